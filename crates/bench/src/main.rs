@@ -1,0 +1,2 @@
+//! Compares OpenCL drivers in interleaved rounds.
+fn main() {}

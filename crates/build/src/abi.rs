@@ -1,0 +1,76 @@
+//! The memory layouts that generated code and the driver share.
+
+/// The alignment of buffers, argument blocks, local memory and scratch: that of `double16`.
+pub const ALIGNMENT: usize = 128;
+
+/// Below this many bytes, an offset into a buffer is right when computed modulo 2^32.
+pub const SMALL_LIMIT: u64 = (1 << 31) - (1 << 24);
+
+/// The most work-items in a work-group of the CPU device.
+pub const MAX_CPU_GROUP_SIZE: u64 = 4096;
+
+/// One launch on the CPU. Unused dimensions have size 1 and offset 0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Launch {
+    pub work_dim: u64,
+    pub global_offset: [u64; 3],
+    pub global_size: [u64; 3],
+    /// The enqueued local size. The last group of a dimension may be smaller.
+    pub local_size: [u64; 3],
+    pub group_count: [u64; 3],
+    pub arguments: *const u8,
+    pub printf: *mut PrintfHeader,
+    /// Non-zero if the launch's buffers outgrow the caches, so that stores should bypass them.
+    pub streaming: u64,
+}
+
+/// Runs `count` work-groups, from the linear group index `first` on (dimension 0 varies fastest).
+/// `local` and `scratch` belong to the calling thread, and their contents do not matter.
+pub type Entry = unsafe extern "C" fn(
+    launch: *const Launch,
+    first: u64,
+    count: u64,
+    local: *mut u8,
+    scratch: *mut u8,
+);
+
+/// Starts a launch's `printf` buffer; `capacity` bytes of records follow.
+///
+/// A record is a 64-bit site index and then each argument, padded to 8 bytes. A call reserves its
+/// record by adding its size to `used`. One that does not fit returns -1 and, if there is room
+/// for it, writes the index `u64::MAX`, which ends the records.
+#[repr(C)]
+#[derive(Debug)]
+pub struct PrintfHeader {
+    pub used: u64,
+    pub capacity: u64,
+}
+
+/// An image, as kernels see it. Unused extents are 1.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ImageDescriptor {
+    pub data: u64,
+    pub row_pitch: u64,
+    /// The bytes between slices of a 3D image, or between layers of an array.
+    pub slice_pitch: u64,
+    pub width: u32,
+    pub height: u32,
+    pub depth: u32,
+    pub layers: u32,
+    /// `cl_channel_order << 16 | cl_channel_type`.
+    pub format: u32,
+    pub pixel_bytes: u32,
+}
+
+/// Starts a pipe's memory; the packets follow. The driver sets the two sizes and zeroes the rest.
+#[repr(C, align(128))]
+#[derive(Debug)]
+pub struct PipeHeader {
+    pub packet_bytes: u64,
+    pub capacity: u64,
+    /// The packets written, and read, since the pipe was made.
+    pub written: u64,
+    pub read: u64,
+}

@@ -1,0 +1,164 @@
+//! What the driver asks of the compiler, and what comes back.
+
+use crate::metadata::Executable;
+use crate::options::Options;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// One request. Each input goes through its front end, the results are linked, and the goal says
+/// how much further to go.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    pub inputs: Vec<Input>,
+    pub options: Options,
+    pub target: Target,
+    pub goal: Goal,
+    pub effort: Effort,
+    /// The application's working directory, against which relative includes resolve.
+    pub directory: Option<PathBuf>,
+    /// A text form to return in [`Output::listing`].
+    pub listing: Option<Listing>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Input {
+    /// OpenCL C, with the headers that `clCompileProgram` was given.
+    Source { text: SourceFile, headers: Vec<SourceFile> },
+    /// A SPIR-V module, and the bytes of each specialisation constant that was set.
+    SpirV {
+        #[serde(with = "serde_bytes")]
+        bytes: Vec<u8>,
+        constants: Vec<(u32, Vec<u8>)>,
+    },
+    /// SPIR 1.2 bitcode.
+    Spir(#[serde(with = "serde_bytes")] Vec<u8>),
+    /// The result of an earlier job.
+    Module(Module),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SourceFile {
+    pub name: String,
+    #[serde(with = "serde_bytes")]
+    pub bytes: Vec<u8>,
+}
+
+/// A program before optimisation and before the built-in library is linked. It suits any target.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Module {
+    /// `spir64` bitcode, with line tables.
+    #[serde(with = "serde_bytes")]
+    pub bitcode: Vec<u8>,
+    /// The sources that the line tables name and that exist nowhere on disk.
+    pub sources: Vec<SourceFile>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Target {
+    Cpu(CpuTarget),
+    /// An NVIDIA GPU, such as 90 for `sm_90`.
+    Cuda { sm: u32 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CpuTarget {
+    pub level: SimdLevel,
+    pub vendor: CpuVendor,
+    pub lowering: Lowering,
+}
+
+/// The x86-64 feature levels 2, 3 and 4.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum SimdLevel {
+    Sse42,
+    Avx2,
+    Avx512,
+}
+
+/// Steers tuning alone: code for one vendor runs on the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum CpuVendor {
+    Amd,
+    Intel,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Lowering {
+    /// Work-items run in SIMD lanes, wherever the kernel allows it.
+    Vector,
+    /// Each work-item runs alone on a stack of its own: the reference.
+    Scalar,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Goal {
+    /// Stop after linking the inputs. Functions may stay undefined.
+    Module,
+    /// Machine code for every kernel.
+    Executable,
+    /// Machine code for one kernel, valid for the launches that match. Its program-scope variables
+    /// are undefined symbols, which resolve to those of the program's own executable.
+    Specialised(Specialisation),
+}
+
+/// Facts about a launch that code may rely on. Results are bit-identical with and without them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Specialisation {
+    pub kernel: String,
+    /// The enqueued local size. When set, it divides the global size: no group is ragged.
+    pub local_size: Option<[u64; 3]>,
+    pub global_size: Option<[u64; 3]>,
+    pub zero_offset: bool,
+    /// No two pointer arguments reach the same bytes, unless the kernel writes through neither.
+    pub disjoint_buffers: bool,
+    /// The bits of integer and sampler arguments, by argument index.
+    pub scalars: Vec<(u32, u64)>,
+    /// [`crate::abi::ImageDescriptor::format`] of image arguments, by argument index.
+    pub image_formats: Vec<(u32, u32)>,
+    /// Lifts the assumption of [`crate::metadata::CpuCode::assumes_small`].
+    pub large: bool,
+}
+
+/// How hard to optimise. A build that passes a limit at full effort is tried again at low effort.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Effort {
+    Full,
+    Low,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Listing {
+    /// Assembly or PTX.
+    Assembly,
+    /// Sorrel's own IR, after the work-group passes.
+    Ir,
+    /// LLVM IR, as it goes to code generation.
+    Llvm,
+}
+
+/// The compiler's answer. The job failed if `product` is `None`, and `log` then says why.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Output {
+    pub log: String,
+    pub product: Option<Product>,
+    /// Every file that the preprocessor read or looked for, so that the cache can tell a stale entry.
+    pub dependencies: Vec<Dependency>,
+    /// False if the result depends on more than the job and its files, as with `__TIME__`.
+    pub cacheable: bool,
+    pub listing: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Product {
+    /// Empty for [`Goal::Specialised`].
+    pub module: Module,
+    pub executable: Option<Executable>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Dependency {
+    pub path: PathBuf,
+    /// The BLAKE3 hash of the bytes that were read, or `None` if the file was not there.
+    pub hash: Option<[u8; 32]>,
+}

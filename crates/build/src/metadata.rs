@@ -1,0 +1,151 @@
+//! What the compiler tells the driver about a built program.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Executable {
+    /// A relocatable, position-independent ELF object for a CPU; PTX or a cubin for a GPU.
+    #[serde(with = "serde_bytes")]
+    pub code: Vec<u8>,
+    pub kernels: Vec<Kernel>,
+    /// The program's `printf` calls. A record in the output buffer starts with an index into this.
+    pub printf_sites: Vec<PrintfSite>,
+    /// The total size of the program-scope variables in the global address space.
+    pub global_variable_bytes: u64,
+    /// Whether kernels run with denormal numbers flushed to zero.
+    pub flush_denormals: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Kernel {
+    pub name: String,
+    pub arguments: Vec<Argument>,
+    /// The size of the argument block, which is aligned to [`crate::abi::ALIGNMENT`].
+    pub argument_bytes: u32,
+    /// `CL_KERNEL_ATTRIBUTES`.
+    pub attributes: String,
+    pub required_local_size: Option<[u64; 3]>,
+    pub required_sub_group_size: Option<u32>,
+    pub sub_group_size: u32,
+    /// Whether the local size must divide the global size.
+    pub uniform_groups: bool,
+    /// The kernel's own `__local` variables. They start a group's local memory.
+    pub local_bytes: u64,
+    pub private_bytes: u64,
+    pub uses_printf: bool,
+    /// Present for a CPU target.
+    pub cpu: Option<CpuCode>,
+    /// What the optimiser decided, and why.
+    pub remarks: Vec<Remark>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Argument {
+    pub kind: ArgumentKind,
+    /// The argument's place in the argument block.
+    pub offset: u32,
+    pub size: u32,
+    /// Whether the kernel may read, or write, through this pointer or image.
+    pub reads: bool,
+    pub writes: bool,
+    /// Absent when the program carries no names, as SPIR-V may not.
+    pub info: Option<ArgumentInfo>,
+}
+
+/// What an argument is, and so what its slot in the argument block holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ArgumentKind {
+    /// An address.
+    Global,
+    /// An address.
+    Constant,
+    /// A 64-bit offset into the group's local memory, aligned to [`crate::abi::ALIGNMENT`].
+    Local,
+    /// The address of an [`crate::abi::ImageDescriptor`].
+    Image(ImageType, Access),
+    /// The bits of an OpenCL C sampler constant, as 64 bits.
+    Sampler,
+    /// The address of a [`crate::abi::PipeHeader`].
+    Pipe(Access),
+    /// The bytes of a scalar integer.
+    Integer,
+    /// The bytes of any other value.
+    Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ImageType {
+    D1,
+    D1Array,
+    D1Buffer,
+    D2,
+    D2Array,
+    D2Depth,
+    D2ArrayDepth,
+    D3,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Access {
+    ReadOnly,
+    WriteOnly,
+    ReadWrite,
+}
+
+/// The answers to `clGetKernelArgInfo` that the argument's kind does not give.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ArgumentInfo {
+    pub name: String,
+    pub type_name: String,
+    pub is_const: bool,
+    pub is_restrict: bool,
+    pub is_volatile: bool,
+}
+
+/// How to call a kernel's [`crate::abi::Entry`].
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct CpuCode {
+    pub symbol: String,
+    /// The work-items that one pass of the code covers, per dimension. Multiples waste no lane.
+    pub step: [u32; 3],
+    /// The SIMD lanes of one vector. It is 1 for scalar code.
+    pub lanes: u32,
+    /// The kernel cannot tell its groups apart, so the device may run it with any local size, even
+    /// one that is above the device's limit or leaves ragged groups.
+    pub free_tiling: bool,
+    /// Scratch bytes per work-item. Count the items with each local size rounded up to `step`.
+    pub scratch_per_item: u64,
+    /// An upper bound on the stack that the entry uses.
+    pub stack_bytes: u64,
+    /// The code needs every buffer that it reaches, and each global size plus offset, to be under
+    /// [`crate::abi::SMALL_LIMIT`]. Other launches need [`crate::job::Specialisation::large`].
+    pub assumes_small: bool,
+    /// Whether a [`crate::job::Specialisation`] can make the code faster.
+    pub specialisable: bool,
+    /// The integer arguments whose value would help most: divisors, strides, bounds and trip counts.
+    pub key_arguments: Vec<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Remark {
+    /// The file and line, where the remark is about one place.
+    pub location: Option<(String, u32)>,
+    pub text: String,
+}
+
+/// One call of `printf`. See [`crate::abi::PrintfHeader`] for its records.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PrintfSite {
+    pub format: Vec<u8>,
+    pub arguments: Vec<PrintfArgument>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum PrintfArgument {
+    /// `count` integers of `bytes` each, packed. A pointer is one integer of 8 bytes.
+    Integer { bytes: u8, count: u8 },
+    /// `count` floating-point numbers of `bytes` each, packed.
+    Float { bytes: u8, count: u8 },
+    /// A string literal: a 64-bit index into the literals that the argument can be.
+    Text(Vec<Vec<u8>>),
+}

@@ -1,0 +1,53 @@
+//! Build options, after parsing.
+
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// A version of the OpenCL C language.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Language {
+    C10,
+    C11,
+    C12,
+    C20,
+    C30,
+    C31,
+}
+
+/// A `-D` or `-U` option. Their order matters, so they share a list.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Macro {
+    /// `NAME`, `NAME=VALUE` or `NAME(x)=VALUE`.
+    Define(String),
+    Undefine(String),
+}
+
+/// What a program's option string asks for. Options that imply others are already expanded.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Options {
+    /// `-cl-std`. Without it the language is OpenCL C 1.2.
+    pub language: Option<Language>,
+    pub macros: Vec<Macro>,
+    pub include_folders: Vec<PathBuf>,
+    pub single_precision_constant: bool,
+    pub denorms_are_zero: bool,
+    pub correctly_rounded_divide_sqrt: bool,
+    pub opt_disable: bool,
+    pub mad_enable: bool,
+    pub no_signed_zeros: bool,
+    pub unsafe_math: bool,
+    pub finite_math_only: bool,
+    pub fast_relaxed_math: bool,
+    pub uniform_work_group_size: bool,
+    pub no_warnings: bool,
+    pub warnings_are_errors: bool,
+    pub kernel_arg_info: bool,
+    /// `-g`.
+    pub debug: bool,
+    /// `-x spir`.
+    pub spir: bool,
+    pub create_library: bool,
+    pub enable_link_options: bool,
+    /// `-sorrel-no-source`: keeps the source text out of the program's binary.
+    pub omit_source: bool,
+}

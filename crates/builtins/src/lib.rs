@@ -1,0 +1,1 @@
+//! The OpenCL C built-in library, as embedded spir64 bitcode.

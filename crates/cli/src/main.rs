@@ -1,0 +1,2 @@
+//! The sorrel command.
+fn main() {}

@@ -1,0 +1,2 @@
+//! The helper program that compiles kernels.
+fn main() {}

@@ -1,0 +1,1 @@
+//! The C ABI of the driver: handles, pointer checks and error codes.

@@ -1,0 +1,1 @@
+//! A small SSA form and the work-group passes on it.

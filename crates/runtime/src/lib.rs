@@ -1,0 +1,1 @@
+//! OpenCL objects and their rules, in safe code.

@@ -1,0 +1,1 @@
+//! Tests that reach the driver through the ICD loader.
