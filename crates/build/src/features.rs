@@ -1,0 +1,95 @@
+//! The one table of what each target offers.
+//!
+//! The driver answers device queries from it and the compiler defines macros from it, so the two
+//! cannot disagree. A row belongs here only when a test uses what it names.
+
+use crate::job::Target;
+use Targets::All;
+
+/// An extension, or an optional feature of OpenCL C.
+#[derive(Clone, Copy, Debug)]
+pub struct Feature {
+    pub name: &'static str,
+    /// Major, minor and patch.
+    pub version: [u32; 3],
+    /// Whether kernels see a macro of this name. Extensions of the host API alone have none.
+    pub has_macro: bool,
+    pub targets: Targets,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Targets {
+    All,
+    Cpu,
+    Cuda,
+}
+
+const EXTENSIONS: &[Feature] = &[
+    host("cl_khr_icd", All),
+    host("cl_khr_extended_versioning", All),
+    kernel("cl_khr_byte_addressable_store", All),
+    kernel("cl_khr_fp64", All),
+    kernel("cl_khr_global_int32_base_atomics", All),
+    kernel("cl_khr_global_int32_extended_atomics", All),
+    kernel("cl_khr_local_int32_base_atomics", All),
+    kernel("cl_khr_local_int32_extended_atomics", All),
+    kernel("cl_khr_int64_base_atomics", All),
+    kernel("cl_khr_int64_extended_atomics", All),
+];
+
+const LANGUAGE_FEATURES: &[Feature] = &[
+    // Each is a macro in OpenCL C 3.0 and later.
+    language("__opencl_c_int64", All),
+    language("__opencl_c_fp64", All),
+];
+
+/// The rows of `CL_DEVICE_EXTENSIONS`.
+pub fn extensions(target: &Target) -> impl Iterator<Item = &'static Feature> + use<> {
+    offered(EXTENSIONS, target)
+}
+
+/// The rows of `CL_DEVICE_OPENCL_C_FEATURES`.
+pub fn language_features(target: &Target) -> impl Iterator<Item = &'static Feature> + use<> {
+    offered(LANGUAGE_FEATURES, target)
+}
+
+/// The rows of `CL_PLATFORM_EXTENSIONS`: those that every kind of device has.
+pub fn platform_extensions() -> impl Iterator<Item = &'static Feature> {
+    EXTENSIONS.iter().filter(|feature| feature.targets == All)
+}
+
+/// Whether `target` has the extension or language feature called `name`.
+pub fn has(target: &Target, name: &str) -> bool {
+    extensions(target).chain(language_features(target)).any(|feature| feature.name == name)
+}
+
+fn offered(
+    table: &'static [Feature],
+    target: &Target,
+) -> impl Iterator<Item = &'static Feature> + use<> {
+    let own = match target {
+        Target::Cpu(_) => Targets::Cpu,
+        Target::Cuda { .. } => Targets::Cuda,
+    };
+    table.iter().filter(move |feature| feature.targets == All || feature.targets == own)
+}
+
+/// An extension of the host API alone.
+const fn host(name: &'static str, targets: Targets) -> Feature {
+    Feature { name, version: [1, 0, 0], has_macro: false, targets }
+}
+
+/// An extension that kernels can test for.
+const fn kernel(name: &'static str, targets: Targets) -> Feature {
+    Feature { has_macro: true, ..host(name, targets) }
+}
+
+const fn language(name: &'static str, targets: Targets) -> Feature {
+    kernel(name, targets).version([3, 0, 0])
+}
+
+impl Feature {
+    const fn version(self, version: [u32; 3]) -> Self {
+        Self { version, ..self }
+    }
+}

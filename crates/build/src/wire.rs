@@ -1,0 +1,80 @@
+//! How jobs and their outputs travel between the driver and the compiler.
+//!
+//! The driver starts `sorrel-compiler` with no arguments and a socket as its standard input. Each
+//! message is [`FINGERPRINT`], a 64-bit length and a `postcard` value. A compiler works on one job
+//! at a time.
+
+use crate::job::{Job, Output};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::net::UnixStream;
+
+/// Differs between two builds whose wire types or memory layouts may differ.
+pub const FINGERPRINT: u64 = {
+    let hash = fold(0xcbf2_9ce4_8422_2325, include_bytes!("job.rs"));
+    let hash = fold(hash, include_bytes!("metadata.rs"));
+    let hash = fold(hash, include_bytes!("options.rs"));
+    fold(hash, include_bytes!("abi.rs"))
+};
+
+/// FNV-1a, which unlike BLAKE3 can run at compile time.
+const fn fold(mut hash: u64, mut bytes: &[u8]) -> u64 {
+    while let [byte, rest @ ..] = bytes {
+        hash = (hash ^ *byte as u64).wrapping_mul(0x100_0000_01b3);
+        bytes = rest;
+    }
+    hash
+}
+
+/// The compiler's main loop: answers the jobs on standard input until the driver hangs up.
+///
+/// The process exits as soon as that happens, even in the middle of a job, so that no compiler
+/// outlives its application.
+pub fn serve(mut compile: impl FnMut(Job) -> Output) -> io::Result<()> {
+    let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let watched = socket.try_clone()?;
+    // Where threads are refused, the loop below still ends after the job in hand.
+    let _ = std::thread::Builder::new().stack_size(64 << 10).spawn(move || exit_with(&watched));
+    loop {
+        match receive(&mut socket) {
+            Ok(job) => socket.write_all(&frame(&compile(job))?)?,
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(()),
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+fn exit_with(socket: &UnixStream) {
+    let mut watch = libc::pollfd { fd: socket.as_raw_fd(), events: libc::POLLRDHUP, revents: 0 };
+    // SAFETY: `watch` is one valid entry, and `_exit` has no preconditions.
+    unsafe {
+        while libc::poll(&mut watch, 1, -1) != 1 {}
+        libc::_exit(0)
+    }
+}
+
+/// The bytes of one message.
+pub fn frame(message: &impl Serialize) -> io::Result<Vec<u8>> {
+    let header = [FINGERPRINT.to_le_bytes(), [0; 8]].concat();
+    let mut bytes = postcard::to_extend(message, header).map_err(io::Error::other)?;
+    let length = bytes.len() as u64 - 16;
+    bytes[8..16].copy_from_slice(&length.to_le_bytes());
+    Ok(bytes)
+}
+
+/// Reads one message.
+pub fn receive<T: DeserializeOwned>(stream: &mut impl Read) -> io::Result<T> {
+    let mut header = [[0; 8]; 2];
+    stream.read_exact(header.as_flattened_mut())?;
+    let [fingerprint, length] = header.map(u64::from_le_bytes);
+    if fingerprint != FINGERPRINT {
+        return Err(io::Error::other("libsorrel.so and sorrel-compiler are from different builds"));
+    }
+    let mut body = Vec::with_capacity(length.min(1 << 24) as usize);
+    if stream.take(length).read_to_end(&mut body)? as u64 != length {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    postcard::from_bytes(&body).map_err(io::Error::other)
+}
