@@ -1,0 +1,141 @@
+//! What a back end implements.
+//!
+//! The runtime validates every argument, orders commands, moves buffers between memories and keeps
+//! alive whatever a command uses. A device sees only [`Operation`]s on plain addresses, and reports
+//! only what nobody could foresee.
+//!
+//! A device runs operations in one of two ways. [`Device::execute`] returns when the work is done,
+//! and the calling thread takes part in it. That thread is the one that enqueued a quick command,
+//! one that waits for a result, or the runtime's own. A device that also has [`Stream`]s gets its
+//! queues' commands through them, without waiting for one before the next.
+
+mod operation;
+mod properties;
+
+pub use operation::{Launch, NdRange, Operation, Place, PointerArgument, Strided};
+pub use properties::{DeviceKind, Properties, SharedMemory};
+
+use crate::host_memory::HostMemory;
+use crate::{Result, bail};
+use sorrel_build::job::Product;
+use sorrel_build::options::Options;
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// One piece of hardware, or a part of one. Any method may be called from many threads at once.
+pub trait Device: Send + Sync {
+    fn properties(&self) -> &Properties;
+
+    /// Allocates at least `size` bytes, aligned to `alignment` (zero or a power of two) and to
+    /// [`sorrel_build::abi::ALIGNMENT`]. The default suits a device that works in host memory.
+    fn allocate(&self, kind: MemoryKind, size: u64, alignment: u64) -> Result<Box<dyn Allocation>> {
+        let _ = kind;
+        Ok(Box::new(HostMemory::new(size, alignment)?))
+    }
+
+    /// Makes a built program ready to run, with its own program-scope variables. `product` holds
+    /// an executable for [`Properties::target`], and `options` are those that it was built with.
+    fn load(&self, product: &Arc<Product>, options: &Options) -> Result<Arc<dyn LoadedProgram>>;
+
+    /// Runs an operation to its end, `printf` output included.
+    ///
+    /// # Safety
+    ///
+    /// Every address in `operation` is valid for its extent until the call returns, and a
+    /// launch's kernel was loaded by this device or by one that shares its root.
+    unsafe fn execute(&self, operation: &Operation<'_>) -> Result<()>;
+
+    /// Whether the operation ends so soon (some tens of microseconds) that the thread that enqueues
+    /// it should run it at once. Asked once per enqueue, so it must be cheap.
+    fn is_quick(&self, operation: &Operation<'_>) -> bool;
+
+    /// A new stream for one command queue, if the device has streams.
+    fn stream(&self) -> Result<Option<Box<dyn Stream>>> {
+        Ok(None)
+    }
+
+    /// A device that uses only these of this device's compute units. Called only if
+    /// [`Properties::partitionable`], with a range that is not empty and lies within them.
+    fn partition(&self, units: Range<u32>) -> Result<Arc<dyn Device>> {
+        bail!(DevicePartitionFailed, "the device cannot set compute units {units:?} apart")
+    }
+}
+
+/// Who reaches an allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MemoryKind {
+    /// The device alone: buffers, images, pipes and device USM.
+    Device,
+    /// Host memory that the device reaches at the same address and copies at full speed: host USM,
+    /// and the memory behind a mapping.
+    Host,
+    /// One address on both sides, stored wherever it is fastest: SVM and shared USM.
+    Shared,
+}
+
+/// Memory that is freed on drop, when no command uses it any more.
+pub trait Allocation: Send + Sync {
+    fn address(&self) -> u64;
+}
+
+/// A program's code on a device. It outlives its kernels.
+pub trait LoadedProgram: Send + Sync {
+    /// The kernel at this index of the executable's list. Asked once per kernel, on first use.
+    fn kernel(&self, index: usize) -> Result<Arc<dyn LoadedKernel>>;
+}
+
+/// A kernel's code on a device, which gets its own type back through [`Any`].
+pub trait LoadedKernel: Any + Send + Sync {
+    fn limits(&self) -> KernelLimits;
+
+    /// The local size that a launch of `range` gets when the application gives none. It keeps to
+    /// the limits, and divides the global size if the kernel needs uniform groups.
+    fn suggest_local_size(&self, range: &NdRange) -> [u64; 3];
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct KernelLimits {
+    pub max_group_size: u64,
+    pub preferred_group_multiple: u64,
+    pub private_bytes: u64,
+}
+
+/// Runs operations in the order of submission, while the host goes on. The runtime makes one call
+/// at a time, from any thread, and drops a stream only when its work has ended.
+pub trait Stream: Send {
+    /// Starts an operation after all earlier ones. The argument block and the fill pattern are
+    /// gone once the call returns.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Device::execute`], with the addresses valid until a later fence has been passed.
+    unsafe fn submit(&mut self, operation: &Operation<'_>) -> Result<()>;
+
+    /// Marks the end of all that was submitted so far. The runtime asks only when something needs
+    /// to know, not after each operation. Only a `timed` fence is asked for its time.
+    fn fence(&mut self, timed: bool) -> Result<Arc<dyn Fence>>;
+
+    /// Holds later operations back until a fence of another stream of this device is passed.
+    fn wait_for(&mut self, fence: &dyn Fence) -> Result<()>;
+
+    /// Turns a command buffer's operations into something that replays faster, if the device can.
+    fn record(&mut self, operations: &[Operation<'_>]) -> Result<Option<Arc<dyn Recording>>> {
+        let _ = operations;
+        Ok(None)
+    }
+}
+
+/// A point in a stream.
+pub trait Fence: Any + Send + Sync {
+    /// Blocks until the point is passed, and writes the `printf` output of the launches before it.
+    /// It spins briefly, then sleeps. An error means that an operation before it failed.
+    fn wait(&self) -> Result<()>;
+
+    /// When the point was passed, on the clock of [`crate::process::now`]. Asked only once a
+    /// `wait` on this fence or on a later one has returned.
+    fn time(&self) -> Result<u64>;
+}
+
+/// What [`Stream::record`] made, for [`Operation::Replay`] on any stream of the same device.
+pub trait Recording: Any + Send + Sync {}

@@ -1,0 +1,98 @@
+//! The work that a device is given.
+
+use super::{LoadedKernel, Recording};
+
+/// Every command comes down to some of these. No size is zero, and no copy overlaps itself.
+#[derive(Clone, Copy)]
+pub enum Operation<'a> {
+    Launch(Launch<'a>),
+    Copy {
+        from: Place,
+        to: Place,
+        bytes: u64,
+    },
+    /// `extent` is the bytes of a row, the rows of a slice, and the slices.
+    CopyRect {
+        from: Strided,
+        to: Strided,
+        extent: [u64; 3],
+    },
+    /// The pattern's length is a power of two up to 128 that divides `bytes`.
+    Fill {
+        to: Place,
+        bytes: u64,
+        pattern: &'a [u8],
+    },
+    /// Fills each row as [`Operation::Fill`] does.
+    FillRect {
+        to: Strided,
+        extent: [u64; 3],
+        pattern: &'a [u8],
+    },
+    /// A hint that [`super::MemoryKind::Shared`] memory is about to be used on one side.
+    Prefetch {
+        address: u64,
+        bytes: u64,
+        to_host: bool,
+    },
+    /// Only ever submitted to a stream.
+    Replay(&'a dyn Recording),
+}
+
+/// An address, and the memory that it lies in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub address: u64,
+    /// False for memory from [`super::Device::allocate`], of any kind. True for any other memory
+    /// of the process, such as the application's own.
+    pub pageable: bool,
+}
+
+/// The first byte of a box, and the bytes from one row, and one slice, to the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Strided {
+    pub start: Place,
+    pub row_pitch: u64,
+    pub slice_pitch: u64,
+}
+
+/// The work-items of a launch. Unused dimensions have size 1 and offset 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NdRange {
+    pub work_dim: u32,
+    pub offset: [u64; 3],
+    pub global: [u64; 3],
+    /// The application's local size, or the one that the kernel requires. It keeps to the kernel's
+    /// limits. With `None` the device chooses.
+    pub local: Option<[u64; 3]>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Launch<'a> {
+    pub kernel: &'a dyn LoadedKernel,
+    pub range: &'a NdRange,
+    /// The finished argument block, aligned to [`sorrel_build::abi::ALIGNMENT`]. Image descriptors
+    /// are already in the device's memory.
+    pub arguments: &'a [u8],
+    /// Each buffer, image, pipe and shared pointer that is not null, in the order of the arguments.
+    pub pointers: &'a [PointerArgument],
+    /// A group's local memory: the kernel's own variables, then its `__local` arguments.
+    pub local_bytes: u64,
+    /// Whether the kernel may reach memory outside `pointers`, of unknown place and size: through
+    /// a system pointer, or through addresses that it loads from SVM or USM.
+    pub reaches_other_memory: bool,
+}
+
+/// The bytes that a kernel may reach through one argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PointerArgument {
+    pub index: u32,
+    /// The start of the buffer, sub-buffer, pixels or whole shared allocation. An SVM or USM
+    /// argument may point into the middle of it.
+    pub start: u64,
+    pub bytes: u64,
+    /// False if the memory object was made with `CL_MEM_READ_ONLY`.
+    pub writable: bool,
+    /// An image's [`sorrel_build::abi::ImageDescriptor::format`], and 0 for anything else.
+    pub image_format: u32,
+}

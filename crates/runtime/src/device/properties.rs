@@ -1,0 +1,58 @@
+//! The facts about a device that its back end must find out.
+
+use sorrel_build::job::Target;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DeviceKind {
+    /// Works in host memory, so nothing is ever moved for it. It also runs native kernels.
+    Cpu,
+    /// Has memory of its own.
+    Gpu,
+}
+
+/// How far the host and a device share addresses. Each level includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SharedMemory {
+    None,
+    /// Coarse-grained SVM, and the three kinds of USM.
+    Coarse,
+    /// Fine-grained SVM with atomics, and any pointer of the process.
+    System,
+}
+
+/// Extensions and OpenCL C features are not here: they follow from `target`.
+#[derive(Clone, Debug)]
+pub struct Properties {
+    pub kind: DeviceKind,
+    /// What to compile for.
+    pub target: Target,
+    pub name: String,
+    pub vendor: String,
+    /// The PCI vendor id.
+    pub vendor_id: u32,
+    /// The same in every process, for the same hardware.
+    pub uuid: [u8; 16],
+    pub compute_units: u32,
+    pub clock_mhz: u32,
+    pub partitionable: bool,
+    pub memory_bytes: u64,
+    pub max_allocation_bytes: u64,
+    pub error_correction: bool,
+    /// The largest cache in front of global memory.
+    pub cache_bytes: u64,
+    pub cache_line_bytes: u32,
+    pub local_memory_bytes: u64,
+    pub constant_buffer_bytes: u64,
+    /// The largest argument block.
+    pub argument_bytes: u64,
+    pub printf_buffer_bytes: u64,
+    pub max_group_size: u64,
+    pub max_local_size: [u64; 3],
+    pub preferred_group_multiple: u64,
+    /// The sizes that a kernel may require, from small to large.
+    pub sub_group_sizes: Vec<u32>,
+    /// The bytes of a SIMD register, or 0 if a work-item has none to itself.
+    pub vector_bytes: u32,
+    pub shared_memory: SharedMemory,
+    pub timer_resolution_ns: u64,
+}
