@@ -20,6 +20,14 @@ pub struct Job {
     pub listing: Option<Listing>,
 }
 
+impl Job {
+    /// A job at full effort, in the current directory and with no listing.
+    pub fn new(inputs: Vec<Input>, options: Options, target: Target, goal: Goal) -> Self {
+        let directory = std::env::current_dir().ok();
+        Self { inputs, options, target, goal, effort: Effort::Full, directory, listing: None }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Input {
     /// OpenCL C, with the headers that `clCompileProgram` was given.
@@ -57,7 +65,9 @@ pub struct Module {
 pub enum Target {
     Cpu(CpuTarget),
     /// An NVIDIA GPU, such as 90 for `sm_90`.
-    Cuda { sm: u32 },
+    Cuda {
+        sm: u32,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

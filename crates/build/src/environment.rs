@@ -1,0 +1,39 @@
+//! Reads `SORREL_*` variables. A value that makes no sense is logged, and the default stands.
+
+use std::fmt::Arguments;
+use std::io::Write;
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+/// Whether the variable is set to anything but nothing or `0`.
+pub fn flag(name: &str) -> bool {
+    std::env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0")
+}
+
+pub fn number<T: FromStr>(name: &str) -> Option<T> {
+    read(name, "a number", |text| text.parse().ok())
+}
+
+pub fn choice<T: Copy>(name: &str, choices: &[(&str, T)]) -> Option<T> {
+    let names: Vec<_> = choices.iter().map(|choice| choice.0).collect();
+    read(name, &names.join(" or "), |text| {
+        choices.iter().find(|choice| choice.0.eq_ignore_ascii_case(text)).map(|choice| choice.1)
+    })
+}
+
+fn read<T>(name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
+    let text = std::env::var_os(name).filter(|text| !text.is_empty())?;
+    let value = parse(text.to_string_lossy().trim());
+    if value.is_none() {
+        log(format_args!("{name}={text:?} is ignored: it must be {expected}"));
+    }
+    value
+}
+
+/// Writes a line to standard error, if `SORREL_LOG` is set.
+pub fn log(message: Arguments) {
+    static ENABLED: LazyLock<bool> = LazyLock::new(|| flag("SORREL_LOG"));
+    if *ENABLED {
+        let _ = std::io::stderr().write_all(format!("sorrel: {message}\n").as_bytes());
+    }
+}

@@ -1,0 +1,106 @@
+//! Gets a job's output: from the cache if it is there, else from a compiler.
+
+use crate::cache::{Cache, Key};
+use crate::client::{self, Failure};
+use crate::installation::compiler_build;
+use crate::job::{Dependency, Effort, Job, Output};
+use crate::limits::Limits;
+use crate::{log, wire};
+use serde::{Deserialize, Serialize};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::LazyLock;
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    output: Output,
+    /// The limits that forced low effort. Under others, the job deserves a new try.
+    forced_by: Option<Limits>,
+}
+
+/// Does a job. Any failure, the compiler's own too, is an output with a log and no product.
+pub fn build(job: &Job) -> Output {
+    let Some(slot) = Slot::of(job) else { return compile(job).output };
+    if let Some(output) = slot.load() {
+        return output;
+    }
+    let _claim = slot.cache.claim(&slot.anywhere);
+    // Whoever held the claim before us may have been doing the same job.
+    slot.load().unwrap_or_else(|| {
+        let entry = compile(job);
+        slot.store(&entry);
+        entry.output
+    })
+}
+
+/// The job's output, if the cache has it.
+pub fn cached(job: &Job) -> Option<Output> {
+    Slot::of(job)?.load()
+}
+
+fn compile(job: &Job) -> Entry {
+    let limits = Limits::configured();
+    let failed = |failure| Output { log: format!("error: {failure}\n"), ..Output::default() };
+    match client::run(job, limits) {
+        Err(limit @ (Failure::Time(_) | Failure::Memory(_))) if job.effort == Effort::Full => {
+            let cheaper = Job { effort: Effort::Low, ..job.clone() };
+            let mut output = client::run(&cheaper, limits).unwrap_or_else(failed);
+            let note = format!("warning: {limit}; trying again with cheaper optimisation\n");
+            output.log.insert_str(0, &note);
+            Entry { output, forced_by: Some(limits) }
+        }
+        result => Entry { output: result.unwrap_or_else(failed), forced_by: None },
+    }
+}
+
+/// A job's place in the cache.
+struct Slot<'a> {
+    cache: &'static Cache,
+    directory: &'a Path,
+    /// The key of an output that depends on no file, and so holds in any working directory.
+    anywhere: Key,
+    here: Key,
+}
+
+impl<'a> Slot<'a> {
+    fn of(job: &'a Job) -> Option<Self> {
+        static CACHE: LazyLock<Option<Cache>> = LazyLock::new(|| {
+            let opened = Cache::open().inspect_err(|why| log(format_args!("no cache: {why}")));
+            opened.ok().filter(|cache| cache.limit() > 0 && !compiler_build().is_empty())
+        });
+        let cache = CACHE.as_ref()?;
+        let Job { inputs, options, target, goal, effort, directory, listing } = job;
+        let facts =
+            (wire::FINGERPRINT, compiler_build(), inputs, options, target, goal, effort, listing);
+        let anywhere = blake3::hash(&postcard::to_stdvec(&facts).ok()?);
+        let directory = directory.as_deref().unwrap_or(Path::new(""));
+        let here = blake3::keyed_hash(anywhere.as_bytes(), directory.as_os_str().as_bytes());
+        Some(Self { cache, directory, anywhere, here })
+    }
+
+    fn load(&self) -> Option<Output> {
+        let bytes = self.cache.load(&self.anywhere).or_else(|| self.cache.load(&self.here))?;
+        let Entry { output, forced_by } = postcard::from_bytes(&bytes).ok()?;
+        let current = forced_by.is_none_or(|limits| limits == Limits::configured())
+            && output.dependencies.iter().all(|dependency| self.unchanged(dependency));
+        current.then_some(output)
+    }
+
+    fn unchanged(&self, dependency: &Dependency) -> bool {
+        let path = self.directory.join(&dependency.path);
+        let bytes = path.is_file().then(|| std::fs::read(&path).ok()).flatten();
+        bytes.map(|bytes| *blake3::hash(&bytes).as_bytes()) == dependency.hash
+    }
+
+    fn store(&self, entry: &Entry) {
+        if !entry.output.cacheable || entry.output.product.is_none() {
+            return;
+        }
+        let key = if entry.output.dependencies.is_empty() { &self.anywhere } else { &self.here };
+        let bytes = postcard::to_stdvec(entry).map_err(std::io::Error::other);
+        if let Err(error) = bytes.and_then(|bytes| self.cache.store(key, &bytes)) {
+            let folder = self.cache.folder().display();
+            log(format_args!("the build was not cached in {folder}: {error}"));
+        }
+    }
+}
