@@ -1,2 +1,7 @@
 //! The helper program that compiles kernels.
-fn main() {}
+
+mod llvm;
+
+fn main() {
+    llvm::initialise(&[]);
+}

@@ -1,0 +1,162 @@
+// The edits to a module that LLVM's C API lacks.
+
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/ReplaceConstant.h"
+#include "llvm/Linker/Linker.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/ValueMapper.h"
+
+using namespace llvm;
+
+namespace {
+
+// OpenCL's opaque types become 64-bit integers.
+struct PlainTypes : ValueMapTypeRemapper {
+  DenseMap<Type *, Type *> Known;
+
+  Type *remapType(Type *Old) override {
+    if (!isa<TargetExtType, FunctionType, StructType, ArrayType>(Old))
+      return Old;
+    if (Type *New = Known.lookup(Old))
+      return New;
+    Type *New = rebuild(Old);
+    return Known[Old] = New;
+  }
+
+  Type *rebuild(Type *Old) {
+    if (isa<TargetExtType>(Old))
+      return Type::getInt64Ty(Old->getContext());
+    SmallVector<Type *> Parts;
+    for (Type *Part : Old->subtypes())
+      Parts.push_back(remapType(Part));
+    if (ArrayRef(Parts) == Old->subtypes())
+      return Old;
+    if (auto *Signature = dyn_cast<FunctionType>(Old))
+      return FunctionType::get(Parts[0], ArrayRef(Parts).drop_front(), Signature->isVarArg());
+    if (auto *Struct = dyn_cast<StructType>(Old))
+      return StructType::get(Old->getContext(), Parts, Struct->isPacked());
+    return ArrayType::get(Parts[0], Old->getArrayNumElements());
+  }
+
+  bool changes(Value *V) { return remapType(V->getType()) != V->getType(); }
+
+  bool changes(Instruction &I) {
+    auto *Variable = dyn_cast<AllocaInst>(&I);
+    if (Variable && remapType(Variable->getAllocatedType()) != Variable->getAllocatedType())
+      return true;
+    auto *Address = dyn_cast<GetElementPtrInst>(&I);
+    if (Address && remapType(Address->getSourceElementType()) != Address->getSourceElementType())
+      return true;
+    return changes(static_cast<Value *>(&I)) ||
+           any_of(I.operand_values(), [&](Value *Operand) { return changes(Operand); });
+  }
+};
+
+} // namespace
+
+extern "C" {
+
+void sorrel_lower_opaque_types(Module *M) {
+  PlainTypes Types;
+  ValueToValueMapTy Map;
+  ValueMapper Mapper(Map, RF_NoModuleLevelChanges | RF_IgnoreMissingLocals, &Types);
+  for (GlobalVariable &Variable : M->globals()) {
+    Type *New = Types.remapType(Variable.getValueType());
+    if (New != Variable.getValueType())
+      Variable.replaceInitializer(Constant::getNullValue(New));
+  }
+  for (Function &Old : make_early_inc_range(*M)) {
+    SmallVector<Instruction *> Changed;
+    for (BasicBlock &Block : Old)
+      for (Instruction &I : Block)
+        if (Types.changes(I))
+          Changed.push_back(&I);
+    for (Instruction *I : Changed)
+      Mapper.remapInstruction(*I);
+
+    auto *Signature = cast<FunctionType>(Types.remapType(Old.getFunctionType()));
+    if (Signature == Old.getFunctionType())
+      continue;
+    Function *New = Function::Create(Signature, Old.getLinkage(), Old.getAddressSpace());
+    M->getFunctionList().insert(Old.getIterator(), New);
+    New->copyAttributesFrom(&Old);
+    New->copyMetadata(&Old, 0);
+    New->takeName(&Old);
+    New->splice(New->begin(), &Old);
+    for (auto [From, To] : zip(Old.args(), New->args())) {
+      From.mutateType(To.getType());
+      From.replaceAllUsesWith(&To);
+      To.takeName(&From);
+    }
+    Old.replaceAllUsesWith(New);
+    Old.eraseFromParent();
+  }
+}
+
+// Consumes `From`. Returns true on failure, which the context's diagnostic handler explains.
+bool sorrel_link(Module *Into, Module *From, bool OnlyNeeded) {
+  unsigned Flags = OnlyNeeded ? Linker::LinkOnlyNeeded : Linker::None;
+  return Linker::linkModules(*Into, std::unique_ptr<Module>(From), Flags);
+}
+
+bool sorrel_inline_call(CallBase *Call) {
+  InlineFunctionInfo Info;
+  return InlineFunction(*Call, Info, /*MergeAttributes=*/false).isSuccess();
+}
+
+Function *sorrel_clone_function(Function *Original) {
+  ValueToValueMapTy Map;
+  return CloneFunction(Original, Map);
+}
+
+void sorrel_delete_body(Function *F) { F->deleteBody(); }
+
+void sorrel_move_body(Function *From, Function *To) { To->splice(To->end(), From); }
+
+BasicBlock *sorrel_split_block(Instruction *First) {
+  return First->getParent()->splitBasicBlock(First);
+}
+
+// Turns the constant expressions that use `C` into instructions, in `Only` or everywhere.
+void sorrel_expand_constant_users(Constant *C, Function *Only) {
+  convertUsersOfConstantsToInstructions({C}, Only);
+}
+
+struct LoopFacts {
+  Instruction *Latch;
+  // The index of the enclosing loop, which comes earlier, or -1.
+  int32_t Parent;
+  // 0 if it is not a constant.
+  uint32_t Trips;
+};
+
+// Reports each loop of `F` that has one latch, outermost first, with its blocks.
+void sorrel_find_loops(Function *F, void *State,
+                       void (*Report)(void *, LoopFacts, BasicBlock *const *, size_t)) {
+  DominatorTree Dominators(*F);
+  LoopInfo Loops(Dominators);
+  if (Loops.empty())
+    return;
+  TargetLibraryInfoImpl NoLibrary(F->getParent()->getTargetTriple());
+  TargetLibraryInfo Library(NoLibrary);
+  AssumptionCache Assumptions(*F);
+  ScalarEvolution Evolution(*F, Library, Assumptions, Dominators, Loops);
+  DenseMap<Loop *, int32_t> Indices;
+  for (Loop *L : Loops.getLoopsInPreorder()) {
+    BasicBlock *Latch = L->getLoopLatch();
+    if (!Latch)
+      continue;
+    uint32_t Trips = Evolution.getSmallConstantTripCount(L, Latch);
+    if (!Trips)
+      Trips = Evolution.getSmallConstantTripCount(L, L->getHeader());
+    int32_t Parent = Indices.lookup_or(L->getParentLoop(), -1);
+    Indices.try_emplace(L, int32_t(Indices.size()));
+    Report(State, {Latch->getTerminator(), Parent, Trips}, L->getBlocks().data(), L->getNumBlocks());
+  }
+}
+}

@@ -1,0 +1,91 @@
+//! Code generation.
+
+use super::module::{take_buffer, take_errors};
+use super::{Module, c_string, take_message};
+use llvm_sys::target_machine::{
+    self as tm, LLVMCodeGenFileType, LLVMCodeGenOptLevel, LLVMCodeModel, LLVMRelocMode,
+    LLVMTargetMachineRef,
+};
+use llvm_sys::{support, target};
+use std::ptr;
+
+/// Registers the targets and sets LLVM's global options. Call it once, before all else.
+pub fn initialise(options: &[&str]) {
+    ffi!(target::LLVMInitializeX86TargetInfo());
+    ffi!(target::LLVMInitializeX86Target());
+    ffi!(target::LLVMInitializeX86TargetMC());
+    ffi!(target::LLVMInitializeX86AsmPrinter());
+    ffi!(target::LLVMInitializeX86AsmParser());
+    ffi!(target::LLVMInitializeNVPTXTargetInfo());
+    ffi!(target::LLVMInitializeNVPTXTarget());
+    ffi!(target::LLVMInitializeNVPTXTargetMC());
+    ffi!(target::LLVMInitializeNVPTXAsmPrinter());
+    let words: Vec<_> = ["sorrel-compiler"].iter().chain(options).map(c_string).collect();
+    let words: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
+    ffi!(support::LLVMParseCommandLineOptions(words.len() as i32, words.as_ptr(), super::UNNAMED));
+}
+
+/// A code generator for position-independent code.
+pub struct Machine(LLVMTargetMachineRef);
+
+impl Machine {
+    pub fn new(triple: &str, cpu: &str, features: &str, level: LLVMCodeGenOptLevel) -> Machine {
+        let (triple, cpu, features) = (c_string(triple), c_string(cpu), c_string(features));
+        let (mut found, mut message) = (ptr::null_mut(), ptr::null_mut());
+        let failed = ffi!(tm::LLVMGetTargetFromTriple(triple.as_ptr(), &mut found, &mut message));
+        assert!(failed == 0, "{}", take_message(message));
+        Machine(ffi!(tm::LLVMCreateTargetMachine(
+            found,
+            triple.as_ptr(),
+            cpu.as_ptr(),
+            features.as_ptr(),
+            level,
+            LLVMRelocMode::LLVMRelocPIC,
+            LLVMCodeModel::LLVMCodeModelSmall,
+        )))
+    }
+
+    pub(super) fn raw(&self) -> LLVMTargetMachineRef {
+        self.0
+    }
+
+    /// Gives a module this machine's triple and data layout.
+    pub fn adopt(&self, module: Module) {
+        let layout = ffi!(tm::LLVMCreateTargetDataLayout(self.0));
+        let text = take_message(ffi!(target::LLVMCopyStringRepOfTargetData(layout)));
+        ffi!(target::LLVMDisposeTargetData(layout));
+        module.set_target(&take_message(ffi!(tm::LLVMGetTargetMachineTriple(self.0))), &text);
+    }
+
+    /// Code generation changes the module, so each module is good for one call.
+    pub fn object(&self, module: Module) -> Result<Vec<u8>, String> {
+        self.emit(module, LLVMCodeGenFileType::LLVMObjectFile)
+    }
+
+    pub fn assembly(&self, module: Module) -> Result<String, String> {
+        let bytes = self.emit(module, LLVMCodeGenFileType::LLVMAssemblyFile)?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    fn emit(&self, module: Module, kind: LLVMCodeGenFileType) -> Result<Vec<u8>, String> {
+        let (mut message, mut buffer) = (ptr::null_mut(), ptr::null_mut());
+        let failed = ffi!(tm::LLVMTargetMachineEmitToMemoryBuffer(
+            self.0,
+            module.0,
+            kind,
+            &mut message,
+            &mut buffer
+        ));
+        if failed != 0 {
+            return Err(take_message(message));
+        }
+        let (bytes, errors) = (take_buffer(buffer), take_errors());
+        if errors.is_empty() { Ok(bytes) } else { Err(errors) }
+    }
+}
+
+impl Drop for Machine {
+    fn drop(&mut self) {
+        ffi!(tm::LLVMDisposeTargetMachine(self.0));
+    }
+}

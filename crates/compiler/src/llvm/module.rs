@@ -1,0 +1,205 @@
+//! Contexts and modules.
+
+use super::{DataLayout, Machine, Type, Value, borrowed, c_string, glue, take_message, walk};
+use llvm_sys::analysis::{self, LLVMVerifierFailureAction};
+use llvm_sys::core::{LLVMGetNextFunction, LLVMGetNextGlobal};
+use llvm_sys::prelude::{
+    LLVMContextRef, LLVMDiagnosticInfoRef, LLVMMemoryBufferRef, LLVMModuleRef, LLVMValueRef,
+};
+use llvm_sys::{LLVMDiagnosticSeverity, bit_reader, bit_writer, debuginfo, ir_reader, target};
+use std::cell::RefCell;
+use std::ffi::c_void;
+use std::{fmt, ptr};
+
+thread_local! {
+    /// The errors that LLVM has reported and nobody has taken yet.
+    static ERRORS: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
+}
+
+extern "C" fn on_diagnostic(diagnostic: LLVMDiagnosticInfoRef, _: *mut c_void) {
+    if ffi!(LLVMGetDiagInfoSeverity(diagnostic)) == LLVMDiagnosticSeverity::LLVMDSError {
+        let text = take_message(ffi!(LLVMGetDiagInfoDescription(diagnostic)));
+        ERRORS.with_borrow_mut(|errors| errors.push(text));
+    }
+}
+
+pub(super) fn take_errors() -> String {
+    ERRORS.take().join("\n")
+}
+
+pub(super) fn take_buffer(buffer: LLVMMemoryBufferRef) -> Vec<u8> {
+    let bytes =
+        borrowed(ffi!(LLVMGetBufferStart(buffer)), ffi!(LLVMGetBufferSize(buffer))).to_vec();
+    ffi!(LLVMDisposeMemoryBuffer(buffer));
+    bytes
+}
+
+fn copy_to_buffer(bytes: &[u8]) -> LLVMMemoryBufferRef {
+    ffi!(LLVMCreateMemoryBufferWithMemoryRangeCopy(
+        bytes.as_ptr().cast(),
+        bytes.len(),
+        super::UNNAMED
+    ))
+}
+
+/// Owns every module, type and value of one job.
+#[derive(Clone, Copy)]
+pub struct Context(pub(super) LLVMContextRef);
+
+impl Context {
+    /// Runs `work` with a new context. No handle may outlive it.
+    pub fn scope<T>(work: impl FnOnce(Context) -> T) -> T {
+        let context = Context(ffi!(LLVMContextCreate()));
+        ffi!(LLVMContextSetDiagnosticHandler(context.0, Some(on_diagnostic), ptr::null_mut()));
+        let result = work(context);
+        ffi!(LLVMContextDispose(context.0));
+        result
+    }
+
+    /// Whether to drop the names of instructions, parameters and blocks, which only a reader needs.
+    pub fn discard_names(self, discard: bool) {
+        ffi!(LLVMContextSetDiscardValueNames(self.0, discard.into()));
+    }
+
+    pub fn parse_bitcode(self, bytes: &[u8]) -> Result<Module, String> {
+        let (buffer, mut module) = (copy_to_buffer(bytes), ptr::null_mut());
+        let failed = ffi!(bit_reader::LLVMParseBitcodeInContext2(self.0, buffer, &mut module));
+        ffi!(LLVMDisposeMemoryBuffer(buffer));
+        if failed == 0 { Ok(Module(module)) } else { Err(take_errors()) }
+    }
+
+    /// Reads a module whose function bodies are parsed only when [`Module::link_needed`] wants them.
+    pub fn parse_lazily(self, bytes: &'static [u8]) -> Result<Module, String> {
+        let (data, name) = (bytes.as_ptr().cast(), super::UNNAMED);
+        let buffer = ffi!(LLVMCreateMemoryBufferWithMemoryRange(data, bytes.len(), name, 0));
+        let mut module = ptr::null_mut();
+        let failed = ffi!(bit_reader::LLVMGetBitcodeModuleInContext2(self.0, buffer, &mut module));
+        if failed == 0 { Ok(Module(module)) } else { Err(take_errors()) }
+    }
+
+    pub fn parse_text(self, text: &str) -> Result<Module, String> {
+        let discarded = ffi!(LLVMContextShouldDiscardValueNames(self.0)) != 0;
+        self.discard_names(false);
+        let buffer = copy_to_buffer(text.as_bytes());
+        let (mut module, mut message) = (ptr::null_mut(), ptr::null_mut());
+        let failed =
+            ffi!(ir_reader::LLVMParseIRInContext2(self.0, buffer, &mut module, &mut message));
+        ffi!(LLVMDisposeMemoryBuffer(buffer));
+        self.discard_names(discarded);
+        if failed == 0 { Ok(Module(module)) } else { Err(take_message(message)) }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Module(pub(super) LLVMModuleRef);
+
+impl Module {
+    pub fn context(self) -> Context {
+        Context(ffi!(LLVMGetModuleContext(self.0)))
+    }
+
+    pub fn layout(self) -> DataLayout {
+        DataLayout(ffi!(target::LLVMGetModuleDataLayout(self.0)))
+    }
+
+    pub fn set_target(self, triple: &str, layout: &str) {
+        let (triple, layout) = (c_string(triple), c_string(layout));
+        ffi!(LLVMSetTarget(self.0, triple.as_ptr()));
+        ffi!(LLVMSetDataLayout(self.0, layout.as_ptr()));
+    }
+
+    /// The current function may be erased on the way.
+    pub fn functions(self) -> impl Iterator<Item = Value> {
+        walk(ffi!(LLVMGetFirstFunction(self.0)), LLVMGetNextFunction).map(Value)
+    }
+
+    pub fn definitions(self) -> impl Iterator<Item = Value> {
+        self.functions().filter(|function| !function.is_declaration())
+    }
+
+    pub fn variables(self) -> impl Iterator<Item = Value> {
+        walk(ffi!(LLVMGetFirstGlobal(self.0)), LLVMGetNextGlobal).map(Value)
+    }
+
+    pub fn function(self, name: &str) -> Option<Value> {
+        let (data, length) = (name.as_ptr().cast(), name.len());
+        Value::nullable(ffi!(LLVMGetNamedFunctionWithLength(self.0, data, length)))
+    }
+
+    /// If the name is taken, the new function gets a suffix.
+    pub fn add_function(self, name: &str, signature: Type) -> Value {
+        let name = c_string(name);
+        Value(ffi!(LLVMAddFunction(self.0, name.as_ptr(), signature.0)))
+    }
+
+    /// The function of this name, declared if it is new.
+    pub fn declare(self, name: &str, signature: Type) -> Value {
+        self.function(name).unwrap_or_else(|| self.add_function(name, signature))
+    }
+
+    /// Declares an intrinsic such as `llvm.fma`, for the types on which it is overloaded.
+    pub fn intrinsic(self, name: &str, overloads: &[Type]) -> Value {
+        let id = ffi!(LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len()));
+        assert!(id != 0, "LLVM has no intrinsic {name}");
+        let (types, count) = (overloads.as_ptr() as _, overloads.len());
+        Value(ffi!(LLVMGetIntrinsicDeclaration(self.0, id, types, count)))
+    }
+
+    pub fn add_variable(self, name: &str, ty: Type, space: u32) -> Value {
+        let name = c_string(name);
+        Value(ffi!(LLVMAddGlobalInAddressSpace(self.0, ty.0, name.as_ptr(), space)))
+    }
+
+    /// Moves all of `other` into this module, and destroys `other`.
+    pub fn link(self, other: Module) -> Result<(), String> {
+        if ffi!(glue::sorrel_link(self.0, other.0, false)) { Err(take_errors()) } else { Ok(()) }
+    }
+
+    /// Takes from `other` what this module declares and what that needs, and destroys `other`.
+    pub fn link_needed(self, other: Module) -> Result<(), String> {
+        if ffi!(glue::sorrel_link(self.0, other.0, true)) { Err(take_errors()) } else { Ok(()) }
+    }
+
+    /// Turns images, samplers, events, pipes and reserve ids into 64-bit integers.
+    /// Functions that take them are replaced, so their handles go stale.
+    pub fn lower_opaque_types(self) {
+        ffi!(glue::sorrel_lower_opaque_types(self.0));
+    }
+
+    pub fn strip_debug_info(self) {
+        ffi!(debuginfo::LLVMStripModuleDebugInfo(self.0));
+    }
+
+    /// Runs passes, written as for `opt -passes=`. `resolve-generic` infers address spaces.
+    pub fn run_passes(self, pipeline: &str, machine: Option<&Machine>) {
+        self.run(ptr::null_mut(), pipeline, machine);
+    }
+
+    pub(super) fn run(self, only: LLVMValueRef, pipeline: &str, machine: Option<&Machine>) {
+        let (text, machine) = (c_string(pipeline), machine.map_or(ptr::null_mut(), Machine::raw));
+        let failure = ffi!(glue::sorrel_run_passes(self.0, only, text.as_ptr(), machine));
+        assert!(failure.is_null(), "bad pipeline {pipeline}: {}", take_message(failure));
+    }
+
+    pub fn verify(self) -> Result<(), String> {
+        let (action, mut message) =
+            (LLVMVerifierFailureAction::LLVMReturnStatusAction, ptr::null_mut());
+        let broken = ffi!(analysis::LLVMVerifyModule(self.0, action, &mut message));
+        let message = take_message(message);
+        if broken == 0 { Ok(()) } else { Err(message) }
+    }
+
+    pub fn bitcode(self) -> Vec<u8> {
+        take_buffer(ffi!(bit_writer::LLVMWriteBitcodeToMemoryBuffer(self.0)))
+    }
+
+    pub fn duplicate(self) -> Module {
+        Module(ffi!(LLVMCloneModule(self.0)))
+    }
+}
+
+impl fmt::Display for Module {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&take_message(ffi!(LLVMPrintModuleToString(self.0))))
+    }
+}
