@@ -3,8 +3,9 @@
 // A vector overload calls the scalar function once for each element. The compiler splits OpenCL
 // vectors into scalars anyway, and then puts work-items in the SIMD lanes.
 //
-// Any built-in may be called without a declaration. Exported functions are not inlined into each
-// other when the library is built; `static` ones are.
+// Any built-in may be called without a declaration. But once a file declares one overload of a
+// name, Clang hides its own, so define an overload before calling it. Exported functions are not
+// inlined into each other when the library is built; `static` ones are.
 #pragma once
 #include "primitives.h"
 
@@ -29,7 +30,7 @@
 #define EACH_INTEGER(M, ...) EACH_SIGNED(M, __VA_ARGS__) EACH_UNSIGNED(M, __VA_ARGS__)
 #define EACH_FLOAT(M, ...) M(half, __VA_ARGS__) M(float, __VA_ARGS__) M(double, __VA_ARGS__)
 #define EACH_TYPE(M, ...) EACH_INTEGER(M, __VA_ARGS__) EACH_FLOAT(M, __VA_ARGS__)
-#define EACH_WRITABLE_SPACE(M, ...)                                          \
+#define EACH_WRITABLE_SPACE(M, ...)                                            \
     M(__private, __VA_ARGS__) M(__global, __VA_ARGS__) M(__local, __VA_ARGS__) \
     M(__generic, __VA_ARGS__)
 #define EACH_SPACE(M, ...) EACH_WRITABLE_SPACE(M, __VA_ARGS__) M(__constant, __VA_ARGS__)
@@ -38,10 +39,10 @@
 #define LANES_2(M, ...) M(0, __VA_ARGS__), M(1, __VA_ARGS__)
 #define LANES_3(M, ...) LANES_2(M, __VA_ARGS__), M(2, __VA_ARGS__)
 #define LANES_4(M, ...) LANES_3(M, __VA_ARGS__), M(3, __VA_ARGS__)
-#define LANES_8(M, ...)                                                             \
+#define LANES_8(M, ...)                                                               \
     LANES_4(M, __VA_ARGS__), M(4, __VA_ARGS__), M(5, __VA_ARGS__), M(6, __VA_ARGS__), \
     M(7, __VA_ARGS__)
-#define LANES_16(M, ...)                                                             \
+#define LANES_16(M, ...)                                                               \
     LANES_8(M, __VA_ARGS__), M(8, __VA_ARGS__), M(9, __VA_ARGS__), M(10, __VA_ARGS__), \
     M(11, __VA_ARGS__), M(12, __VA_ARGS__), M(13, __VA_ARGS__), M(14, __VA_ARGS__),    \
     M(15, __VA_ARGS__)
@@ -88,14 +89,14 @@
 // adds the other address spaces, and every width in every space.
 #define LANE_VP(i, f) (result[i] = f(a[i], &lane), second[i] = lane)
 #define LANE_VVP(i, f) (result[i] = f(a[i], b[i], &lane), second[i] = lane)
-#define WITH_SECOND(N, R, P, lane_macro, f)  \
-    {                                        \
-        R##N result = 0;                     \
-        P##N second = 0;                     \
-        P lane;                              \
-        LANES_##N(lane_macro, f);            \
-        *p = second;                         \
-        return result;                       \
+#define WITH_SECOND(N, R, P, lane_macro, f) \
+    {                                       \
+        R##N result = 0;                    \
+        P##N second = 0;                    \
+        P lane;                             \
+        LANES_##N(lane_macro, f);           \
+        *p = second;                        \
+        return result;                      \
     }
 #define STORE_SECOND(R, P, call) \
     {                            \
@@ -112,9 +113,9 @@
     OVERLOAD R##N f(A##N a, space P##N *p) STORE_SECOND(R##N, P##N, f(a, &second))
 #define SPACE_VVP(N, space, R, f, A, B, P) \
     OVERLOAD R##N f(A##N a, B##N b, space P##N *p) STORE_SECOND(R##N, P##N, f(a, b, &second))
-#define OTHER_SPACES(M, ...)               \
-    EACH_WIDTH(M, __global, __VA_ARGS__)   \
-    EACH_WIDTH(M, __local, __VA_ARGS__)    \
+#define OTHER_SPACES(M, ...)             \
+    EACH_WIDTH(M, __global, __VA_ARGS__) \
+    EACH_WIDTH(M, __local, __VA_ARGS__)  \
     EACH_WIDTH(M, __generic, __VA_ARGS__)
 #define VECTORS_VP(R, f, A, P) \
     EACH_VECTOR_WIDTH(WIDE_VP, R, f, A, P) OTHER_SPACES(SPACE_VP, R, f, A, P)

@@ -52,6 +52,9 @@ PURE_PRIMITIVE bool __sorrel_is_private(const __generic void *pointer);
 // The launch's `PrintfHeader`. Only the compiler's own lowering of `printf` calls it.
 PURE_PRIMITIVE __global ulong *__sorrel_printf_buffer(void);
 
+// A field of an image's `ImageDescriptor`. `offset` and `bytes`, 4 or 8, are constants.
+PURE_PRIMITIVE ulong __sorrel_image_field(ulong image, uint offset, uint bytes);
+
 // The hardware's estimates, with a relative error under 2^-11 for normal arguments and results.
 PURE_PRIMITIVE float __sorrel_estimate_recip(float x);
 PURE_PRIMITIVE float __sorrel_estimate_rsqrt(float x);

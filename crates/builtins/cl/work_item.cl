@@ -2,12 +2,12 @@
 #include "overloads.h"
 
 // The primitives take a constant dimension, and the built-ins any number.
-#define PER_DIMENSION(name, primitive, otherwise)                           \
-    OVERLOAD size_t name(uint dimension) {                                  \
-        size_t x = primitive(0), y = primitive(1), z = primitive(2);        \
-        size_t result = dimension == 2 ? z : otherwise;                     \
-        result = dimension == 1 ? y : result;                               \
-        return dimension == 0 ? x : result;                                 \
+#define PER_DIMENSION(name, primitive, otherwise)                    \
+    OVERLOAD size_t name(uint dimension) {                           \
+        size_t x = primitive(0), y = primitive(1), z = primitive(2); \
+        size_t result = dimension == 2 ? z : otherwise;              \
+        result = dimension == 1 ? y : result;                        \
+        return dimension == 0 ? x : result;                          \
     }
 PER_DIMENSION(get_global_id, __sorrel_global_id, 0)
 PER_DIMENSION(get_local_id, __sorrel_local_id, 0)
@@ -59,13 +59,13 @@ CONVERGENT void work_group_barrier(cl_mem_fence_flags flags) { __sorrel_barrier(
 CONVERGENT void sub_group_barrier(cl_mem_fence_flags flags) { __sorrel_sub_group_barrier(); }
 
 // A barrier with a scope beyond the group also releases and acquires at that scope.
-#define SCOPED_BARRIER(name, primitive)                                                    \
-    CONVERGENT void name(cl_mem_fence_flags flags, memory_scope scope) {                   \
-        bool wide = scope == __OPENCL_MEMORY_SCOPE_DEVICE ||                               \
-                    scope == __OPENCL_MEMORY_SCOPE_ALL_SVM_DEVICES;                        \
-        if (wide) __atomic_thread_fence(__ATOMIC_RELEASE);                                 \
-        primitive();                                                                       \
-        if (wide) __atomic_thread_fence(__ATOMIC_ACQUIRE);                                 \
+#define SCOPED_BARRIER(name, primitive)                                  \
+    CONVERGENT void name(cl_mem_fence_flags flags, memory_scope scope) { \
+        bool wide = scope == __OPENCL_MEMORY_SCOPE_DEVICE ||             \
+                    scope == __OPENCL_MEMORY_SCOPE_ALL_SVM_DEVICES;      \
+        if (wide) __atomic_thread_fence(__ATOMIC_RELEASE);               \
+        primitive();                                                     \
+        if (wide) __atomic_thread_fence(__ATOMIC_ACQUIRE);               \
     }
 SCOPED_BARRIER(work_group_barrier, __sorrel_barrier)
 SCOPED_BARRIER(sub_group_barrier, __sorrel_sub_group_barrier)

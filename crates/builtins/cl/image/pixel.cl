@@ -1,0 +1,121 @@
+// Converts between a pixel in memory and its colour.
+#include "pixel.h"
+
+#pragma OPENCL FP_CONTRACT ON
+
+HELPER uint word_at(uint4 words, uint position) {
+    uint low = position & 32 ? words.y : words.x, high = position & 32 ? words.w : words.z;
+    return position & 64 ? high : low;
+}
+
+// Each component's bits, extended to 32. The border colour is that of a pixel of zero bits.
+HELPER uint4 load(Image image, int x, int y, int z, bool inside) {
+    uint format = format_of(image), bytes = pixel_bytes(format);
+    __global uchar *pixel = pixel_at(image, x, y, z);
+    uint4 words = 0;
+    if (bytes == 4) words.x = *(__global uint *)pixel;
+    else if (bytes == 16) words = *(__global Words4 *)pixel;
+    else if (bytes == 8) words.xy = *(__global Words2 *)pixel;
+    else if (bytes == 2) words.x = *(__global ushort *)pixel;
+    else words.x = *pixel;
+    words = inside ? words : 0;
+
+    Layout layout = layout_of(format);
+    uint4 at = layout.position, spare = 32 - layout.width;
+    uint4 word = (uint4)(word_at(words, at.x), word_at(words, at.y), word_at(words, at.z),
+                         word_at(words, at.w));
+    uint4 top = word << (spare - (at & 31));
+    return is_signed(format) ? as_uint4(as_int4(top) >> spare) : top >> spare;
+}
+
+HELPER uint4 placed(uint component, uint position) {
+    return position / 32 == (uint4)(0, 1, 2, 3) ? component << position : 0;
+}
+
+HELPER void store(Image image, int x, int y, int z, uint4 components) {
+    uint format = format_of(image), bytes = pixel_bytes(format);
+    Layout layout = layout_of(format);
+    // Where several components share a channel, red is written.
+    uint4 at = layout.position;
+    int4 shared = (int4)(0, at.yzw == at.x) & layout.present.x;
+    uint4 bits = components & (uint4)UINT_MAX >> (32 - layout.width);
+    bits &= as_uint4(layout.present & ~shared);
+    uint4 words =
+        placed(bits.x, at.x) | placed(bits.y, at.y) | placed(bits.z, at.z) | placed(bits.w, at.w);
+
+    __global uchar *pixel = pixel_at(image, x, y, z);
+    if (bytes == 4) *(__global uint *)pixel = words.x;
+    else if (bytes == 16) *(__global Words4 *)pixel = words;
+    else if (bytes == 8) *(__global Words2 *)pixel = words.xy;
+    else if (bytes == 2) *(__global ushort *)pixel = words.x;
+    else *pixel = words.x;
+}
+
+// The two powers are least-squares polynomials in a root of their base, exact at 1 and within
+// 1e-5 elsewhere: a four-hundredth of a step of the 8-bit encoding.
+HELPER float3 from_srgb(float3 c) {
+    float3 base = 1 + (c - 1) * (1 / 1.055f), d = __builtin_elementwise_sqrt(base) - 1;
+    float3 p = 0.010451391f + d * (-0.097324568f + d * (-0.12699017f + d * -0.10469802f));
+    float3 power = base * base * (1 + d * (0.799899f + d * (-0.082579902f + d * p)));
+    return c <= 0.04045f ? c * (1 / 12.92f) : power;
+}
+
+HELPER float3 to_srgb(float3 c) {
+    float3 d = __builtin_elementwise_sqrt(__builtin_elementwise_sqrt(c)) - 1;
+    float3 p = 0.58063145f + d * (-0.094335327f + d * (-0.042040643f + d * -0.063529346f));
+    return c < 0.0031308f ? c * 12.92f : 1 + d * (1.758009f + d * p);
+}
+
+OVERLOAD float4 __read_pixel(float4 kind, Image image, int x, int y, int z, bool inside) {
+    uint format = format_of(image);
+    uint4 bits = load(image, x, y, z, inside);
+    float4 colour;
+    if (type_of(format) == CLK_FLOAT) {
+        colour = as_float4(bits);
+    } else if (type_of(format) == CLK_HALF_FLOAT) {
+        colour = __builtin_convertvector(as_half4(__builtin_convertvector(bits, ushort4)), float4);
+    } else {
+        // For each width in use, the largest value times its rounded reciprocal is exactly 1.
+        float4 scale = 1 / __builtin_convertvector(as_int4(largest(format)), float4);
+        int4 value = as_int4(bits);
+        if (is_snorm(format)) value = __builtin_elementwise_max(value, -as_int4(largest(format)));
+        colour = __builtin_convertvector(value, float4) * scale;
+        if (is_srgb(format)) colour.xyz = from_srgb(colour.xyz);
+    }
+    return layout_of(format).present ? colour : (float4)(0, 0, 0, 1);
+}
+
+// SPIR-V does not say whether an integer colour is signed, so the format alone decides.
+OVERLOAD uint4 __read_pixel(uint4 kind, Image image, int x, int y, int z, bool inside) {
+    uint4 bits = load(image, x, y, z, inside);
+    return layout_of(format_of(image)).present ? bits : (uint4)(0, 0, 0, 1);
+}
+
+OVERLOAD void __write_pixel(Image image, int x, int y, int z, float4 colour) {
+    uint format = format_of(image);
+    uint4 bits;
+    if (type_of(format) == CLK_FLOAT) {
+        bits = as_uint4(colour);
+    } else if (type_of(format) == CLK_HALF_FLOAT) {
+        bits = __builtin_convertvector(as_ushort4(__builtin_convertvector(colour, half4)), uint4);
+    } else {
+        float4 scale = __builtin_convertvector(as_int4(largest(format)), float4);
+        colour = colour > 1 ? 1 : colour;
+        colour = is_snorm(format) ? (colour == colour ? colour : 0) : (colour > 0 ? colour : 0);
+        if (is_srgb(format)) colour.xyz = to_srgb(colour.xyz);
+        float4 scaled = colour * scale, lowest = -1 - scale;
+        if (is_snorm(format)) scaled = scaled > lowest ? scaled : lowest;
+        bits = as_uint4(__builtin_convertvector(__builtin_elementwise_rint(scaled), int4));
+    }
+    store(image, x, y, z, bits);
+}
+
+OVERLOAD void __write_pixel(Image image, int x, int y, int z, uint4 colour) {
+    uint format = format_of(image);
+    int4 high = as_int4(largest(format));
+    int4 capped = __builtin_elementwise_min(as_int4(colour), high);
+    int4 clamped = __builtin_elementwise_max(capped, ~high);
+    uint4 bits =
+        is_signed(format) ? as_uint4(clamped) : __builtin_elementwise_min(colour, as_uint4(high));
+    store(image, x, y, z, bits);
+}
