@@ -1,0 +1,15 @@
+//! A small client of any OpenCL driver, for the `sorrel` command and the benchmark.
+//!
+//! The ICD loader is opened on first use, so that its absence is an error and not a failure to
+//! start. Each call is named to an [observer](observe) first, so that a crash can be pinned on it.
+
+pub mod cl;
+mod error;
+mod loader;
+mod objects;
+mod platform;
+
+pub use error::{Error, Result};
+pub use loader::{LOADER, observe};
+pub use objects::{Argument, Context, Kernel, Memory, Program, Queue};
+pub use platform::{Device, Platform, Query, platforms};
