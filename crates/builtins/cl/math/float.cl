@@ -1,0 +1,3 @@
+// The math functions for `float`.
+#define REAL_BITS 32
+#include "functions.h"
