@@ -1,1 +1,40 @@
 //! Translates SPIR-V to LLVM IR.
+//!
+//! The result is LLVM's text form of a `spir64` module, shaped like Clang's output for OpenCL C:
+//! `spir_kernel` functions with argument metadata, and calls to built-ins by their mangled names.
+//! Text keeps this crate safe and free of LLVM. It checks what it needs to know; LLVM's parser and
+//! verifier check the rest, and each line ends in a comment that names the instruction it came from.
+#![forbid(unsafe_code)]
+
+mod body;
+mod capabilities;
+mod constants;
+mod decorations;
+mod error;
+mod fold;
+mod kernels;
+mod mangle;
+mod metadata;
+mod module;
+mod parse;
+mod symbols;
+mod types;
+mod value;
+
+pub use error::Error;
+
+/// A translated module.
+#[derive(Clone, Debug)]
+pub struct Translation {
+    /// LLVM IR, in text form.
+    pub text: String,
+    /// The name and text of each source file that the module embeds.
+    pub sources: Vec<(String, Vec<u8>)>,
+}
+
+/// Translates a module. `constants` gives the bytes of each specialisation constant that is set.
+pub fn translate(bytes: &[u8], constants: &[(u32, Vec<u8>)]) -> Result<Translation, Error> {
+    let words = parse::words(bytes)?;
+    let instructions = parse::instructions(&words)?;
+    module::translate(&instructions, constants)
+}

@@ -1,0 +1,65 @@
+//! The decorations of each id.
+
+use crate::error::{Result, ensure};
+use crate::parse::{self, Id, Instruction};
+use rspirv::spirv::{Decoration, FunctionParameterAttribute, LinkageType};
+use std::collections::HashMap;
+
+/// Far more than one id has use for. It bounds what decoration groups can multiply.
+const MAX_PER_ID: usize = 256;
+
+/// Each entry is a decoration's number and then its operands.
+#[derive(Default)]
+pub struct Decorations<'a>(HashMap<Id, Vec<&'a [u32]>>);
+
+impl<'a> Decorations<'a> {
+    pub fn decorate(&mut self, instruction: &'a Instruction) -> Result<()> {
+        let words = instruction.rest(1);
+        // An id may carry any number of annotations, and none of them changes the code.
+        if instruction.word(1)? == Decoration::UserSemantic as u32 {
+            return Ok(());
+        }
+        self.add(instruction.word(0)?, &[words])
+    }
+
+    pub fn apply_group(&mut self, instruction: &Instruction) -> Result<()> {
+        let group = self.0.get(&instruction.word(0)?).cloned().unwrap_or_default();
+        instruction.rest(1).iter().try_for_each(|&target| self.add(target, &group))
+    }
+
+    fn add(&mut self, target: Id, decorations: &[&'a [u32]]) -> Result<()> {
+        let list = self.0.entry(target).or_default();
+        list.extend(decorations);
+        ensure!(list.len() <= MAX_PER_ID, "%{target} has more than {MAX_PER_ID} decorations");
+        Ok(())
+    }
+
+    /// The operands of each such decoration on `id`.
+    fn all(&self, id: Id, decoration: Decoration) -> impl Iterator<Item = &'a [u32]> {
+        let list = self.0.get(&id).into_iter().flatten();
+        list.filter_map(move |words| words.strip_prefix(&[decoration as u32]))
+    }
+
+    pub fn has(&self, id: Id, decoration: Decoration) -> bool {
+        self.all(id, decoration).next().is_some()
+    }
+
+    /// The decoration's first operand.
+    pub fn word(&self, id: Id, decoration: Decoration) -> Option<u32> {
+        self.all(id, decoration).next()?.first().copied()
+    }
+
+    pub fn has_attribute(&self, id: Id, attribute: FunctionParameterAttribute) -> bool {
+        self.all(id, Decoration::FuncParamAttr).any(|words| words == [attribute as u32])
+    }
+
+    pub fn linkage(&self, id: Id) -> Result<Option<(String, LinkageType)>> {
+        let Some(words) = self.all(id, Decoration::LinkageAttributes).next() else {
+            return Ok(None);
+        };
+        let name = parse::string(words)?;
+        let kind = words.last().and_then(|&word| LinkageType::from_u32(word));
+        ensure!(kind.is_some(), "the symbol {name} has an unknown linkage type");
+        Ok(kind.map(|kind| (name, kind)))
+    }
+}
