@@ -1,0 +1,96 @@
+//! Runs expressions on the device, and holds their results against MPFR's.
+
+use crate::format::{Format, exact};
+use crate::inputs::{Arguments, Domain, arguments};
+use rug::Float;
+use sorrel_tests::Session;
+use std::fmt::Write;
+
+#[derive(Clone, Copy)]
+pub enum Limit {
+    /// Correctly rounded.
+    Exact,
+    /// For `half`, `float` and `double`.
+    Ulps([f64; 3]),
+    /// A share of the result, or of 1 if that is more.
+    Scaled(f64),
+}
+
+/// The exact result, or `None` where the specification leaves it open.
+pub type Reference = fn(Arguments, Format) -> Option<Float>;
+
+pub struct Case {
+    /// OpenCL C on `T x, y, z` and `int n`. It may store to `T t` and `int i`.
+    pub expression: &'static str,
+    pub domain: Domain,
+    pub limit: Limit,
+    pub reference: Reference,
+}
+
+pub const PRELUDE: &str = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
+
+fn source(cases: &[Case], format: Format) -> String {
+    let Format { name, bits_type, .. } = format;
+    let mut text = format!(
+        "{PRELUDE}typedef {name} T; typedef {name}2 T2; typedef {name}3 T3; typedef {name}4 T4;
+        typedef {bits_type} U;\n"
+    );
+    for (index, Case { expression, .. }) in cases.iter().enumerate() {
+        writeln!(
+            text,
+            "kernel void case{index}(global const double4 *in, global double *out) {{
+                double4 row = in[get_global_id(0)];
+                T x = row.x, y = row.y, z = row.z, t;
+                int n = row.w, i;
+                out[get_global_id(0)] = ({expression});
+            }}"
+        )
+        .unwrap();
+    }
+    text
+}
+
+fn is_same(a: f64, b: f64) -> bool {
+    a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan())
+}
+
+fn is_within(limit: Limit, format: Format, x: f64, got: f64, wanted: &Float) -> bool {
+    let rounded = format.round(wanted);
+    // The specification prescribes these results, and allows them no error.
+    let is_prescribed =
+        !wanted.is_normal() || (*wanted == rounded && (x == 0.0 || x.is_infinite()));
+    is_same(got, rounded)
+        || match limit {
+            Limit::Exact => false,
+            Limit::Ulps(limits) => {
+                !is_prescribed && format.ulps(got, wanted) <= limits[format.index]
+            }
+            Limit::Scaled(share) => (exact(got) - wanted).abs() <= share * rounded.abs().max(1.0),
+        }
+}
+
+/// Panics with the first wrong result of each case.
+pub fn check(cases: &[Case], format: Format, options: &str) {
+    let session = Session::new();
+    let program = session.build(source(cases, format), options);
+    let mut failures = String::new();
+    for (index, case) in cases.iter().enumerate() {
+        let arguments = arguments(format, case.domain);
+        let rows: Vec<_> = arguments.iter().map(|a| [a.x, a.y, a.z, f64::from(a.n)]).collect();
+        let (input, output) = (session.buffer(&rows), session.zeros::<f64>(rows.len()));
+        session.run(&program.kernel(&format!("case{index}")), rows.len(), &[&input, &output]);
+        let mut results = arguments.into_iter().zip(session.read(&output));
+        let failure = results.find_map(|(arguments, got)| {
+            let wanted = (case.reference)(arguments, format)?;
+            (!is_within(case.limit, format, arguments.x, got, &wanted)).then(|| {
+                format!(
+                    "{} is {got:e}, not {:e}, for {arguments:?}\n",
+                    case.expression,
+                    wanted.to_f64()
+                )
+            })
+        });
+        failures.extend(failure);
+    }
+    assert!(failures.is_empty(), "wrong results for {}:\n{failures}", format.name);
+}
