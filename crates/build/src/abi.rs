@@ -23,6 +23,8 @@ pub struct Launch {
     pub printf: *mut PrintfHeader,
     /// Non-zero if the launch's buffers outgrow the caches, so that stores should bypass them.
     pub streaming: u64,
+    /// A group's local memory: the kernel's own variables, then its `__local` arguments.
+    pub local_bytes: u64,
 }
 
 /// Runs `count` work-groups, from the linear group index `first` on (dimension 0 varies fastest).

@@ -13,6 +13,7 @@ pub mod job;
 mod limits;
 pub mod metadata;
 pub mod options;
+pub mod printf;
 pub mod process;
 mod service;
 pub mod wire;

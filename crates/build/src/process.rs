@@ -81,7 +81,7 @@ pub fn spawn_thread(name: &str, work: impl FnOnce() + Send + 'static) -> std::io
             libc::sigdelset(&mut blocked, signal);
         }
         libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut before);
-        let started = std::thread::Builder::new().name(name.into()).stack_size(1 << 20).spawn(work);
+        let started = std::thread::Builder::new().name(name.into()).stack_size(8 << 20).spawn(work);
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
         started.map(drop)
     }

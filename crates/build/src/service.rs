@@ -88,8 +88,12 @@ impl<'a> Slot<'a> {
 
     fn unchanged(&self, dependency: &Dependency) -> bool {
         let path = self.directory.join(&dependency.path);
-        let bytes = path.is_file().then(|| std::fs::read(&path).ok()).flatten();
-        bytes.map(|bytes| *blake3::hash(&bytes).as_bytes()) == dependency.hash
+        match dependency.hash {
+            None => !path.exists(),
+            Some(hash) => {
+                path.is_file() && std::fs::read(path).is_ok_and(|now| blake3::hash(&now) == hash)
+            }
+        }
     }
 
     fn store(&self, entry: &Entry) {

@@ -1,1 +1,105 @@
 //! Runs commands on the processor's cores.
+
+mod kernel;
+mod loader;
+mod machine;
+mod mapping;
+mod pool;
+mod program;
+mod specialise;
+mod tiling;
+mod transfer;
+mod wait;
+mod workspace;
+
+use kernel::Kernel;
+use loader::Image;
+use pool::Pool;
+use program::{Loaded, Program};
+use sorrel_build::job::{CpuTarget, Product};
+use sorrel_build::options::Options;
+use sorrel_runtime::device::{Device, Launch, LoadedProgram, Operation, Properties};
+use sorrel_runtime::{Result, error};
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+use transfer::Transfer;
+
+/// An operation that keeps all cores busy for less is run by the thread that enqueues it.
+const QUICK_NANOSECONDS: u64 = 30_000;
+/// A core's own cache, and its part of the shared ones, on machines with many cores.
+const CACHE_BYTES_PER_UNIT: u64 = 2 << 20;
+
+/// The processor as a device. Making it starts no thread and writes nothing.
+pub fn device() -> Result<Arc<dyn Device>> {
+    let target = CpuTarget::host().map_err(|why| error!(DeviceNotAvailable, "{why}"))?;
+    let units = Pool::get().units();
+    Ok(Arc::new(Cpu { properties: machine::properties(target, units), units: 0..units }))
+}
+
+struct Cpu {
+    properties: Properties,
+    /// This device's part of the pool.
+    units: Range<u32>,
+}
+
+impl Cpu {
+    fn outgrows_caches(&self, bytes: u64) -> bool {
+        bytes > self.properties.cache_bytes.max(self.units.len() as u64 * CACHE_BYTES_PER_UNIT)
+    }
+}
+
+fn kernel_of<'a>(launch: &Launch<'a>) -> Option<&'a Kernel> {
+    (launch.kernel as &dyn Any).downcast_ref()
+}
+
+impl Device for Cpu {
+    fn properties(&self) -> &Properties {
+        &self.properties
+    }
+
+    fn load(&self, product: &Arc<Product>, options: &Options) -> Result<Arc<dyn LoadedProgram>> {
+        Ok(Arc::new(Loaded(Arc::new(Program {
+            image: Arc::new(Image::load(&program::executable(product)?.code, None)?),
+            product: product.clone(),
+            options: options.clone(),
+            target: self.properties.target.clone(),
+            compute_units: self.properties.compute_units,
+        }))))
+    }
+
+    unsafe fn execute(&self, operation: &Operation<'_>) -> Result<()> {
+        if let Operation::Launch(launch) = operation {
+            let foreign = || error!(InvalidKernel, "the kernel was not built for the CPU");
+            // SAFETY: the caller's promise is passed on.
+            return unsafe { kernel_of(launch).ok_or_else(foreign)?.launch(self, launch) };
+        }
+        // What is neither a launch nor a transfer is a hint, and host memory needs none.
+        if let Some(transfer) = Transfer::of(operation) {
+            // SAFETY: the caller's promise is passed on.
+            unsafe { transfer.run(self) };
+        }
+        Ok(())
+    }
+
+    fn is_quick(&self, operation: &Operation<'_>) -> bool {
+        let expected = match operation {
+            Operation::Launch(launch) => {
+                kernel_of(launch).and_then(|kernel| kernel.expected_nanoseconds(launch.range))
+            }
+            _ => Some(Transfer::of(operation).map_or(0, |transfer| transfer.nanoseconds())),
+        };
+        expected.is_some_and(|time| time < QUICK_NANOSECONDS * self.units.len().min(4) as u64)
+    }
+
+    fn partition(&self, units: Range<u32>) -> Result<Arc<dyn Device>> {
+        let compute_units = units.end - units.start;
+        let properties = Properties {
+            compute_units,
+            partitionable: compute_units > 1,
+            ..self.properties.clone()
+        };
+        let first = self.units.start + units.start;
+        Ok(Arc::new(Self { properties, units: first..first + compute_units }))
+    }
+}

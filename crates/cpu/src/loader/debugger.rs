@@ -1,0 +1,131 @@
+//! Tells a debugger about generated code, through gdb's JIT interface.
+//!
+//! The debugger breaks on one function and reads a list of objects from one variable. It finds both
+//! by name in each library's symbol table, so ours are hidden, and cannot clash with another JIT's.
+
+use super::Header;
+use object::read::elf::FileHeader;
+use object::{LittleEndian as Le, elf, pod};
+use sorrel_build::process::{PerProcess, lock};
+use std::ptr::{NonNull, null_mut};
+use std::sync::{Mutex, MutexGuard};
+
+std::arch::global_asm!(
+    ".pushsection .text",
+    ".globl __jit_debug_register_code",
+    ".hidden __jit_debug_register_code",
+    ".type __jit_debug_register_code, @function",
+    "__jit_debug_register_code: ret",
+    ".size __jit_debug_register_code, 1",
+    ".popsection",
+    ".pushsection .data",
+    ".balign 8",
+    ".globl __jit_debug_descriptor",
+    ".hidden __jit_debug_descriptor",
+    ".type __jit_debug_descriptor, @object",
+    "__jit_debug_descriptor: .quad 1, 0, 0",
+    ".size __jit_debug_descriptor, 24",
+    ".popsection",
+);
+
+unsafe extern "C" {
+    fn __jit_debug_register_code();
+    static mut __jit_debug_descriptor: Descriptor;
+}
+
+const REGISTER: u32 = 1;
+const UNREGISTER: u32 = 2;
+
+#[repr(C)]
+struct Descriptor {
+    version: u32,
+    action: u32,
+    relevant: *mut Link,
+    first: *mut Link,
+}
+
+#[repr(C)]
+struct Link {
+    next: *mut Link,
+    previous: *mut Link,
+    object: *const u8,
+    size: u64,
+}
+
+/// Keeps an object on the debugger's list.
+pub struct Announcement {
+    link: NonNull<Link>,
+    _object: Vec<u8>,
+}
+
+// SAFETY: the link is touched only under `list_lock`.
+unsafe impl Send for Announcement {}
+// SAFETY: nothing can be done through a shared reference.
+unsafe impl Sync for Announcement {}
+
+fn list_lock() -> MutexGuard<'static, ()> {
+    static LOCK: PerProcess<Mutex<()>> = PerProcess::new();
+    lock(LOCK.get(Mutex::default))
+}
+
+impl Announcement {
+    /// `addresses` says where each of the object's sections was loaded.
+    pub fn new(object: &[u8], addresses: impl Iterator<Item = Option<usize>>) -> Self {
+        let mut object = object.to_vec();
+        for (section, address) in section_headers(&mut object).into_iter().flatten().zip(addresses)
+        {
+            section.sh_addr.set(Le, address.unwrap_or(0) as u64);
+        }
+        let size = object.len() as u64;
+        let link = Link { next: null_mut(), previous: null_mut(), object: object.as_ptr(), size };
+        let link = NonNull::from(Box::leak(Box::new(link)));
+        let _guard = list_lock();
+        // SAFETY: the lock is held, and every link on the list is alive.
+        unsafe {
+            (*link.as_ptr()).next = __jit_debug_descriptor.first;
+            if let Some(next) = __jit_debug_descriptor.first.as_mut() {
+                next.previous = link.as_ptr();
+            }
+            __jit_debug_descriptor.first = link.as_ptr();
+            notify(REGISTER, link.as_ptr());
+        }
+        Self { link, _object: object }
+    }
+}
+
+impl Drop for Announcement {
+    fn drop(&mut self) {
+        let _guard = list_lock();
+        // SAFETY: the lock is held, every link on the list is alive, and ours came from a `Box`.
+        unsafe {
+            let Link { next, previous, .. } = *self.link.as_ptr();
+            match previous.as_mut() {
+                Some(previous) => previous.next = next,
+                None => __jit_debug_descriptor.first = next,
+            }
+            if let Some(next) = next.as_mut() {
+                next.previous = previous;
+            }
+            notify(UNREGISTER, self.link.as_ptr());
+            drop(Box::from_raw(self.link.as_ptr()));
+        }
+    }
+}
+
+/// # Safety
+///
+/// The list's lock is held.
+unsafe fn notify(action: u32, link: *mut Link) {
+    // SAFETY: the lock guards the descriptor, and the function only returns.
+    unsafe {
+        __jit_debug_descriptor.action = action;
+        __jit_debug_descriptor.relevant = link;
+        __jit_debug_register_code();
+    }
+}
+
+fn section_headers(object: &mut [u8]) -> Option<&mut [elf::SectionHeader64<Le>]> {
+    let header = Header::parse(&*object).ok()?;
+    let (start, count) = (header.e_shoff(Le) as usize, header.shnum(Le, &*object).ok()?);
+    Some(pod::slice_from_bytes_mut(object.get_mut(start..)?, count).ok()?.0)
+}

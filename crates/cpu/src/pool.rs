@@ -1,0 +1,352 @@
+//! Spreads a range of units of work over the cores.
+//!
+//! The calling thread works too, and never depends on a worker: it offers its task to the idle
+//! ones, and takes back the offers that nobody has accepted when the work runs out. So the pool
+//! needs no lock, serves many callers at once, and does with however many threads it is allowed.
+//!
+//! Each thread starts on a contiguous share, the same from one launch to the next, so data stays
+//! in its core's cache. It then helps with the lowest share that has work left. Thus the lowest
+//! unfinished unit is always running, and kernels whose groups wait for earlier groups make progress.
+
+use crate::machine;
+use crate::wait::{sleep_while, spin_until, wake};
+use smallvec::SmallVec;
+use sorrel_build::log;
+use sorrel_build::process::{PerProcess, spawn_thread};
+use std::ops::Range;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
+use std::time::Instant;
+
+/// Nanoseconds of work that make one more thread worth its start.
+const WORTH_A_THREAD: u64 = 2_500;
+/// The bounds on one claim, in nanoseconds of work.
+const SMALLEST_CLAIM: u64 = 1_000;
+const LARGEST_CLAIM: u64 = 100_000;
+
+/// What a worker's mailbox holds, if not the address of a task on offer.
+const UNBORN: usize = 0;
+const IDLE: usize = 1;
+const BUSY: usize = 2;
+
+/// In [`Task::finished`]: the caller sleeps.
+const SLEEPING: u32 = 1 << 31;
+
+pub struct Pool {
+    /// One for each compute unit. A caller stands in for the first unit of its device.
+    workers: Box<[Worker]>,
+    affinity: Option<libc::cpu_set_t>,
+}
+
+#[derive(Default)]
+#[repr(align(128))]
+struct Worker {
+    mailbox: AtomicUsize,
+    asleep: AtomicU32,
+}
+
+#[repr(align(128))]
+struct Share {
+    next: AtomicU64,
+    end: u64,
+}
+
+struct Task<'a> {
+    work: &'a (dyn Fn(&mut Claims) + Sync),
+    /// The first is the caller's, and the rest belong to the workers after `first_unit`.
+    shares: &'a [Share],
+    first_unit: usize,
+    claim_sizes: (u64, u64),
+    caller_core: i32,
+    finished: AtomicU32,
+}
+
+/// One thread's supply of ranges to work on.
+pub struct Claims<'a> {
+    task: &'a Task<'a>,
+    share: usize,
+    /// The shares before this one are known to be empty.
+    lowest: usize,
+    claimed: u64,
+    /// For the caller: the workers that have not had the offer yet, and those that have.
+    unasked: SmallVec<[&'static Worker; 16]>,
+    asked: SmallVec<[&'static Worker; 16]>,
+}
+
+impl Pool {
+    /// This process's pool. Its threads start when they are first offered work.
+    pub fn get() -> &'static Self {
+        static POOL: PerProcess<Pool> = PerProcess::new();
+        POOL.get(|| Self::new(machine::compute_units()))
+    }
+
+    fn new(units: u32) -> Self {
+        Self { workers: (0..units).map(|_| Worker::default()).collect(), affinity: affinity() }
+    }
+
+    pub fn units(&self) -> u32 {
+        self.workers.len() as u32
+    }
+
+    /// Whether work that takes one core `nanoseconds` is best left to one core.
+    pub fn is_small(nanoseconds: u64) -> bool {
+        nanoseconds < 2 * WORTH_A_THREAD
+    }
+
+    /// Has the threads of `units` work through `range`, which should take one core `expected`
+    /// nanoseconds. Returns how long one core would have taken, going by the caller's part.
+    ///
+    /// `own` runs on this thread and must use up its claims. `work` runs on any number of workers.
+    pub fn run(
+        &'static self,
+        units: &Range<u32>,
+        range: Range<u64>,
+        expected: Option<u64>,
+        own: impl FnOnce(&mut Claims),
+        work: &(dyn Fn(&mut Claims) + Sync),
+    ) -> Option<u64> {
+        let count = range.end - range.start;
+        let first_unit = units.start as usize;
+        let available = self.units().min(units.end).saturating_sub(units.start);
+        let useful = expected.map_or(count, |time| count.min(time / WORTH_A_THREAD));
+        let threads = useful.min(available.into()).max(1);
+        let bound = |thread: u64| range.start + scale(count, thread, threads);
+        let share = |thread| Share { next: AtomicU64::new(bound(thread)), end: bound(thread + 1) };
+        let shares: SmallVec<[Share; 16]> = (0..threads).map(share).collect();
+        let each = count / threads;
+        let claim_sizes = match expected {
+            _ if threads == 1 => (count, count),
+            // The estimate may be far off, so it is only trusted within bounds.
+            Some(time) => (
+                scale(count, SMALLEST_CLAIM, time).clamp(1, each.div_ceil(4)),
+                scale(count, LARGEST_CLAIM, time).max(each / 256),
+            ),
+            None => (1, each / 32),
+        };
+        let finished = AtomicU32::new(0);
+        let task =
+            Task { work, shares: &shares, first_unit, claim_sizes, caller_core: core(), finished };
+        let mut claims = Claims::new(&task, 0);
+        claims.unasked.extend(self.workers.iter().skip(first_unit + 1).take(shares.len() - 1));
+        self.start_workers(&claims.unasked);
+        claims.offer();
+        let started = Instant::now();
+        own(&mut claims);
+        let busy = started.elapsed().as_nanos() as u64;
+        (claims.claimed > 0).then(|| scale(busy, count, claims.claimed))
+    }
+
+    fn start_workers(&'static self, workers: &[&'static Worker]) {
+        for &worker in workers {
+            if worker.mailbox.load(Relaxed) == UNBORN && worker.swap(UNBORN, IDLE) {
+                // If this fails the worker stays idle for ever, and its offers are all taken back.
+                if let Err(error) = spawn_thread("sorrel-worker", move || self.serve(worker)) {
+                    log(format_args!("working with one thread less: {error}"));
+                }
+            }
+        }
+    }
+
+    fn serve(&self, worker: &Worker) {
+        let unit = self.workers.element_offset(worker).unwrap_or_default();
+        // The thread that started this one may be pinned to a single core.
+        if let Some(cores) = &self.affinity {
+            set_affinity(cores);
+        }
+        loop {
+            let address = worker.accept();
+            // SAFETY: the caller keeps a task whose offer was accepted until `finished` counts us.
+            let task = unsafe { &*(address as *const Task) };
+            if core() == task.caller_core {
+                leave_core(task.caller_core);
+            }
+            (task.work)(&mut Claims::new(task, unit - task.first_unit));
+            worker.mailbox.store(IDLE, Release);
+            let finished = task.finished.as_ptr();
+            if task.finished.fetch_add(1, AcqRel) & SLEEPING != 0 {
+                wake(finished);
+            }
+        }
+    }
+}
+
+impl Worker {
+    fn swap(&self, from: usize, to: usize) -> bool {
+        self.mailbox.compare_exchange(from, to, SeqCst, Relaxed).is_ok()
+    }
+
+    /// Waits for an offer, and accepts it.
+    fn accept(&self) -> usize {
+        loop {
+            if !spin_until(|| self.mailbox.load(Relaxed) > BUSY) {
+                self.asleep.store(1, SeqCst);
+                if self.mailbox.load(SeqCst) <= BUSY {
+                    sleep_while(&self.asleep, 1);
+                }
+                self.asleep.store(0, Relaxed);
+            }
+            let offer = self.mailbox.load(Relaxed);
+            if offer > BUSY && self.swap(offer, BUSY) {
+                return offer;
+            }
+        }
+    }
+}
+
+impl<'a> Claims<'a> {
+    fn new(task: &'a Task<'a>, share: usize) -> Self {
+        Self {
+            task,
+            share,
+            lowest: 0,
+            claimed: 0,
+            unasked: SmallVec::new(),
+            asked: SmallVec::new(),
+        }
+    }
+
+    /// Workers that are busy with another caller's task are asked again at each claim.
+    fn offer(&mut self) {
+        let address = std::ptr::from_ref(self.task) as usize;
+        self.unasked.retain(|worker| {
+            let offered = worker.swap(IDLE, address);
+            if offered {
+                self.asked.push(worker);
+                if worker.asleep.load(SeqCst) == 1 && worker.asleep.swap(0, SeqCst) == 1 {
+                    wake(worker.asleep.as_ptr());
+                }
+            }
+            !offered
+        });
+    }
+}
+
+impl Iterator for Claims<'_> {
+    type Item = Range<u64>;
+
+    fn next(&mut self) -> Option<Range<u64>> {
+        self.offer();
+        let (smallest, largest) = self.task.claim_sizes;
+        loop {
+            let share = self.task.shares.get(self.share)?;
+            let start = share.next.load(Relaxed);
+            let left = share.end - start;
+            if left == 0 {
+                self.share = self.lowest;
+                self.lowest += 1;
+                continue;
+            }
+            // Claims shrink towards the end, so that the threads finish together.
+            let end = start + (left / 3).min(largest).max(smallest).min(left);
+            if share.next.compare_exchange(start, end, Relaxed, Relaxed).is_ok() {
+                self.claimed += end - start;
+                return Some(start..end);
+            }
+        }
+    }
+}
+
+impl Drop for Claims<'_> {
+    /// Takes back the open offers, and waits for the workers that accepted theirs.
+    fn drop(&mut self) {
+        let address = std::ptr::from_ref(self.task) as usize;
+        let accepted =
+            self.asked.iter().filter(|worker| !worker.swap(address, IDLE)).count() as u32;
+        let finished = &self.task.finished;
+        if accepted == 0 || spin_until(|| finished.load(Acquire) == accepted) {
+            return;
+        }
+        let mut seen = finished.fetch_or(SLEEPING, AcqRel) | SLEEPING;
+        while seen != accepted | SLEEPING {
+            sleep_while(finished, seen);
+            seen = finished.load(Acquire);
+        }
+    }
+}
+
+/// `value * numerator / denominator`. The pool keeps to integers, since it runs under the
+/// application's floating-point mode.
+pub fn scale(value: u64, numerator: u64, denominator: u64) -> u64 {
+    let exact = u128::from(value) * u128::from(numerator) / u128::from(denominator.max(1));
+    exact.try_into().unwrap_or(u64::MAX)
+}
+
+fn core() -> i32 {
+    // SAFETY: the call has no preconditions.
+    unsafe { libc::sched_getcpu() }
+}
+
+fn affinity() -> Option<libc::cpu_set_t> {
+    // SAFETY: zero is a valid set, and its true size is passed.
+    unsafe {
+        let mut cores: libc::cpu_set_t = std::mem::zeroed();
+        (libc::sched_getaffinity(0, size_of_val(&cores), &mut cores) == 0).then_some(cores)
+    }
+}
+
+fn set_affinity(cores: &libc::cpu_set_t) {
+    // SAFETY: the set's true size is passed.
+    unsafe { libc::sched_setaffinity(0, size_of_val(cores), cores) };
+}
+
+/// The scheduler tends to wake a thread on its waker's core, above all in a virtual machine, and
+/// takes milliseconds to part them again.
+fn leave_core(core: i32) {
+    if let (Some(all), 0..libc::CPU_SETSIZE) = (affinity(), core) {
+        let mut others = all;
+        // SAFETY: the index is within the set.
+        unsafe { libc::CPU_CLR(core as usize, &mut others) };
+        set_affinity(&others);
+        set_affinity(&all);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::atomic::AtomicBool;
+
+    fn sixteen() -> &'static Pool {
+        Box::leak(Box::new(Pool::new(16)))
+    }
+
+    #[test]
+    fn every_unit_runs_once_under_many_callers() {
+        let pool = sixteen();
+        let caller = |units: Range<u32>| {
+            for round in 0..200 {
+                let runs: Vec<_> = (0..1 + round * 7 % 300).map(|_| AtomicU32::new(0)).collect();
+                let work = |claims: &mut Claims| {
+                    for unit in claims.flatten() {
+                        runs[unit as usize - 5].fetch_add(1, Relaxed);
+                    }
+                };
+                let expected = [None, Some(0), Some(20_000), Some(u64::MAX)][round % 4];
+                pool.run(&units, 5..5 + runs.len() as u64, expected, work, &work);
+                assert!(runs.iter().all(|count| count.load(Relaxed) == 1));
+            }
+        };
+        std::thread::scope(|scope| {
+            for units in [0..16, 0..16, 4..9, 14..40] {
+                scope.spawn(move || caller(units));
+            }
+        });
+    }
+
+    #[test]
+    fn units_that_wait_for_earlier_ones_finish_though_workers_are_missing() {
+        let pool = sixteen();
+        pool.workers.iter().step_by(3).for_each(|worker| worker.mailbox.store(BUSY, Relaxed));
+        let done: Vec<_> = (0..200).map(|_| AtomicBool::new(false)).collect();
+        let work = |claims: &mut Claims| {
+            for unit in claims.flatten().map(|unit| unit as usize) {
+                while unit > 0 && !done[unit - 1].load(Acquire) {
+                    std::thread::yield_now();
+                }
+                done[unit].store(true, Release);
+            }
+        };
+        pool.run(&(0..16), 0..200, None, work, &work);
+        assert!(done[199].load(Acquire));
+    }
+}

@@ -1,0 +1,69 @@
+//! A program's machine code in memory.
+
+use crate::kernel::Kernel;
+use crate::loader::Image;
+use sorrel_build::abi::Entry;
+use sorrel_build::job::{Product, Target};
+use sorrel_build::metadata::{self, CpuCode, Executable, PrintfSite};
+use sorrel_build::options::Options;
+use sorrel_runtime::device::{LoadedKernel, LoadedProgram};
+use sorrel_runtime::{Result, error};
+use std::sync::Arc;
+
+/// The general code of every kernel, and what it takes to compile special code.
+pub struct Program {
+    pub product: Arc<Product>,
+    pub options: Options,
+    pub target: Target,
+    pub image: Arc<Image>,
+    pub compute_units: u32,
+}
+
+/// One compiled form of a kernel.
+pub struct Code {
+    pub entry: Entry,
+    pub traits: CpuCode,
+    /// Present if the kernel prints.
+    pub printf_sites: Option<Vec<PrintfSite>>,
+    pub flush_denormals: bool,
+    _image: Arc<Image>,
+}
+
+pub fn executable(product: &Product) -> Result<&Executable> {
+    let missing = || error!(InvalidProgramExecutable, "the program has no machine code");
+    product.executable.as_ref().ok_or_else(missing)
+}
+
+impl Code {
+    /// `image` is the loaded code of `executable`, and `kernel` one of its kernels.
+    pub fn new(
+        image: Arc<Image>,
+        executable: &Executable,
+        kernel: &metadata::Kernel,
+    ) -> Result<Self> {
+        let missing = || error!(InvalidBinary, "kernel '{}' has no code for the CPU", kernel.name);
+        let traits = kernel.cpu.clone().ok_or_else(missing)?;
+        let address = image.symbol(traits.symbol.as_bytes()).ok_or_else(missing)?;
+        Ok(Self {
+            // SAFETY: the compiler gives this symbol that signature, and `image` keeps it mapped.
+            entry: unsafe { std::mem::transmute::<usize, Entry>(address) },
+            traits,
+            printf_sites: kernel.uses_printf.then(|| executable.printf_sites.clone()),
+            flush_denormals: executable.flush_denormals,
+            _image: image,
+        })
+    }
+}
+
+/// The runtime's handle on a [`Program`].
+pub struct Loaded(pub Arc<Program>);
+
+impl LoadedProgram for Loaded {
+    fn kernel(&self, index: usize) -> Result<Arc<dyn LoadedKernel>> {
+        let executable = executable(&self.0.product)?;
+        let missing = || error!(InvalidKernelName, "the program has no kernel number {index}");
+        let description = executable.kernels.get(index).ok_or_else(missing)?;
+        let general = Code::new(self.0.image.clone(), executable, description)?;
+        Ok(Arc::new(Kernel::new(self.0.clone(), description.clone(), general)))
+    }
+}

@@ -1,0 +1,194 @@
+//! Keeps a kernel's specialised variants, and has new ones compiled in the background.
+//!
+//! A launch waits for the compiler only if it is too large for the general code.
+
+mod facts;
+mod policy;
+
+pub use facts::Facts;
+
+use crate::loader::Image;
+use crate::program::{Code, Program, executable};
+use policy::{MAX_VARIANTS, Policy};
+use sorrel_build::environment::choice;
+use sorrel_build::job::{Goal, Input, Job, Output};
+use sorrel_build::log;
+use sorrel_build::process::{PerProcess, lock, spawn_thread};
+use sorrel_runtime::{Result, error};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, Weak};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    Off,
+    Background,
+    /// Every launch waits for code that is made for all its facts.
+    Always,
+}
+
+static MODE: LazyLock<Mode> = LazyLock::new(|| {
+    let modes = [("off", Mode::Off), ("background", Mode::Background), ("always", Mode::Always)];
+    choice("SORREL_SPECIALISE", &modes).unwrap_or(Mode::Background)
+});
+
+pub struct Specialiser {
+    program: Arc<Program>,
+    kernel: String,
+    mode: Mode,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Those with more facts come first.
+    variants: Vec<Arc<Variant>>,
+    policy: Policy,
+}
+
+struct Variant {
+    program: Arc<Program>,
+    kernel: String,
+    facts: Facts,
+    code: OnceLock<Result<Arc<Code>>>,
+}
+
+impl Specialiser {
+    pub fn new(program: Arc<Program>, kernel: &str, specialisable: bool) -> Self {
+        let mode = if specialisable { *MODE } else { Mode::Off };
+        Self { program, kernel: kernel.to_owned(), mode, state: Mutex::default() }
+    }
+
+    /// The best code that there is for a launch, or `None` if that is the general code.
+    pub fn choose(&self, launch: &Facts) -> Result<Option<Arc<Code>>> {
+        match self.mode {
+            Mode::Always => return self.wait_for(launch).map(Some),
+            Mode::Off => {}
+            Mode::Background => {
+                let state = &mut *lock(&self.state);
+                // An earlier run of the program went the same way, and may have left the variant.
+                if let Some(common) = state.policy.see(launch)
+                    && !state.variants.iter().any(|variant| variant.facts == *common)
+                    && state.variants.len() < MAX_VARIANTS
+                    && let variant = self.variant(common.clone())
+                    && let Some(output) = sorrel_build::cached(&variant.job())
+                {
+                    variant.code.get_or_init(|| variant.load(output));
+                    state.add(variant);
+                }
+                let mut serving =
+                    state.variants.iter().filter(|variant| variant.facts.serve(launch));
+                if let Some(code) = serving.find_map(|variant| variant.code.get()?.as_ref().ok()) {
+                    return Ok(Some(code.clone()));
+                }
+            }
+        }
+        launch.large.then(|| self.wait_for(&Facts { large: true, ..Facts::default() })).transpose()
+    }
+
+    /// Takes in what a launch cost one core.
+    pub fn note(&self, launch: Facts, nanoseconds: u64) {
+        if self.mode != Mode::Background {
+            return;
+        }
+        let state = &mut *lock(&self.state);
+        let best = state.variants.iter().find(|variant| variant.facts.serve(&launch));
+        let served = best.map_or(0, |variant| variant.facts.list.len());
+        if let Some(facts) = state.policy.spent(launch, nanoseconds, served, state.variants.len()) {
+            let variant = self.variant(facts);
+            Backlog::push(Arc::downgrade(&variant));
+            state.add(variant);
+        }
+    }
+
+    fn wait_for(&self, facts: &Facts) -> Result<Arc<Code>> {
+        let variant = {
+            let mut state = lock(&self.state);
+            let known = state.variants.iter().find(|variant| variant.facts == *facts).cloned();
+            known.unwrap_or_else(|| {
+                let variant = self.variant(facts.clone());
+                state.add(variant.clone());
+                variant
+            })
+        };
+        let code = variant.compile().clone();
+        if code.is_err() {
+            // The cause may pass, so the next launch tries again.
+            lock(&self.state).variants.retain(|other| !Arc::ptr_eq(other, &variant));
+        }
+        code
+    }
+
+    fn variant(&self, facts: Facts) -> Arc<Variant> {
+        let (program, kernel) = (self.program.clone(), self.kernel.clone());
+        Arc::new(Variant { program, kernel, facts, code: OnceLock::new() })
+    }
+}
+
+impl State {
+    fn add(&mut self, variant: Arc<Variant>) {
+        let count = variant.facts.list.len();
+        let place = self.variants.partition_point(|other| other.facts.list.len() > count);
+        self.variants.insert(place, variant);
+    }
+}
+
+impl Variant {
+    fn job(&self) -> Job {
+        let Program { product, options, target, .. } = &*self.program;
+        let goal = Goal::Specialised(self.facts.specialisation(&self.kernel));
+        Job::new(vec![Input::Module(product.module.clone())], options.clone(), target.clone(), goal)
+    }
+
+    fn compile(&self) -> &Result<Arc<Code>> {
+        self.code.get_or_init(|| self.load(sorrel_build::build(&self.job())))
+    }
+
+    fn load(&self, output: Output) -> Result<Arc<Code>> {
+        let name = &self.kernel;
+        let failed = || {
+            let why = output.log.trim_end();
+            error!(OutOfResources, "kernel '{name}' could not be compiled for its launch: {why}")
+        };
+        let executable = executable(output.product.as_ref().ok_or_else(failed)?)?;
+        let kernel =
+            executable.kernels.iter().find(|kernel| kernel.name == *name).ok_or_else(failed)?;
+        let image = Image::load(&executable.code, Some(&self.program.image))?;
+        let code = Code::new(Arc::new(image), executable, kernel)?;
+        log(format_args!("kernel '{name}' is specialised on {:?}", self.facts));
+        Ok(Arc::new(code))
+    }
+}
+
+/// The variants that wait to be compiled. One thread takes them in turn, so that they never cost
+/// the application more than one core.
+#[derive(Default)]
+struct Backlog {
+    waiting: Vec<Weak<Variant>>,
+    has_thread: bool,
+}
+
+impl Backlog {
+    fn push(variant: Weak<Variant>) {
+        static BACKLOG: PerProcess<Mutex<Backlog>> = PerProcess::new();
+        let shared = BACKLOG.get(Mutex::default);
+        let mut backlog = lock(shared);
+        backlog.waiting.push(variant);
+        if !backlog.has_thread {
+            backlog.has_thread = spawn_thread("sorrel-compile", || Self::work(shared)).is_ok();
+        }
+    }
+
+    /// The newest comes first: it is the likeliest to be launched again.
+    fn work(shared: &Mutex<Self>) {
+        let next = || {
+            let mut backlog = lock(shared);
+            let variant = backlog.waiting.pop();
+            backlog.has_thread = variant.is_some();
+            variant
+        };
+        for variant in std::iter::from_fn(next).filter_map(|variant| variant.upgrade()) {
+            if let Err(error) = variant.compile() {
+                log(format_args!("the general code stays in use: {error}"));
+            }
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Chooses the shape of work-groups, where the choice is ours.
+
+use crate::pool::scale;
+use sorrel_build::metadata::CpuCode;
+
+/// The largest group for a kernel that can see its groups. Such kernels were written for GPUs, and
+/// often size their arrays for no more than this.
+const VISIBLE_GROUP: u64 = 256;
+/// The largest group for a kernel that cannot. Starting one costs next to nothing by then.
+const INVISIBLE_GROUP: u64 = 4096;
+/// The scratch of a group that we shape should stay in the core's own cache.
+const SCRATCH_BYTES: u64 = 256 << 10;
+/// Enough groups for each core to even out their loads.
+const GROUPS_PER_UNIT: u64 = 16;
+
+pub fn product(sizes: [u64; 3]) -> u64 {
+    sizes.into_iter().fold(1, u64::saturating_mul)
+}
+
+pub fn steps(code: &CpuCode) -> [u64; 3] {
+    code.step.map(|step| step.max(1).into())
+}
+
+/// The work-items that one group should have, at most.
+fn budget(code: &CpuCode, global: [u64; 3], units: u32, largest: u64) -> u64 {
+    let balanced = product(global) / (u64::from(units) * GROUPS_PER_UNIT);
+    let cached = scale(SCRATCH_BYTES, 1, code.scratch_per_item);
+    balanced.min(cached).max(product(steps(code))).min(largest)
+}
+
+/// A local size for a launch that gives none. It divides the global size, unless that would leave
+/// lanes empty and `ragged` groups are allowed.
+pub fn suggest(code: &CpuCode, global: [u64; 3], units: u32, limit: u64, ragged: bool) -> [u64; 3] {
+    let mut room = budget(code, global, units, VISIBLE_GROUP.min(limit));
+    let steps = steps(code);
+    std::array::from_fn(|dimension| {
+        let (size, step) = (global[dimension].max(1), steps[dimension]);
+        let most = (room / steps[dimension + 1..].iter().product::<u64>()).clamp(1, size);
+        let divides = |local: &u64| size.is_multiple_of(*local);
+        let mut full = (1..=most / step).rev().map(|vectors| vectors * step);
+        let local = (full.clone().find(divides))
+            .or_else(|| full.next().filter(|_| ragged && most < size))
+            .or_else(|| (1..=most).rev().find(divides))
+            .unwrap_or(1);
+        room /= local;
+        local
+    })
+}
+
+/// The groups for a kernel with [`CpuCode::free_tiling`]: rows of whole vectors, up to `width` long.
+pub fn free(code: &CpuCode, global: [u64; 3], units: u32, width: u64) -> [u64; 3] {
+    let mut room = budget(code, global, units, INVISIBLE_GROUP);
+    let steps = steps(code);
+    std::array::from_fn(|dimension| {
+        let (size, step) = (global[dimension], steps[dimension]);
+        let most = room / steps[dimension + 1..].iter().product::<u64>();
+        let most = if dimension == 0 { most.min(width) } else { most };
+        let most = (most / step).max(1) * step;
+        // Equal groups, so that the last is no sliver.
+        let local = size.div_ceil(size.div_ceil(most)).next_multiple_of(step).min(size);
+        room = (room / local).max(1);
+        local
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn code(step: [u32; 3]) -> CpuCode {
+        CpuCode { step, ..CpuCode::default() }
+    }
+
+    #[test]
+    fn a_suggestion_divides_the_range_and_keeps_to_the_limit() {
+        for global in [[1, 1, 1], [1009, 1, 1], [1 << 20, 1, 1], [30, 50, 7], [1, 4096, 3]] {
+            for (step, limit) in [([1, 1, 1], 4096), ([64, 1, 1], 16), ([1, 16, 1], 4096)] {
+                let local = suggest(&code(step), global, 16, limit, false);
+                assert!((0..3).all(|d| global[d] % local[d] == 0), "{local:?} for {global:?}");
+                assert!(product(local) <= limit);
+            }
+        }
+    }
+
+    #[test]
+    fn a_prime_range_fills_its_lanes_if_groups_may_be_ragged() {
+        assert_eq!(suggest(&code([16, 1, 1]), [100_003, 1, 1], 2, 4096, true), [256, 1, 1]);
+    }
+
+    #[test]
+    fn free_groups_are_whole_vectors_and_feed_every_core() {
+        let wide = code([32, 1, 1]);
+        assert_eq!(free(&wide, [1 << 24, 1, 1], 16, u64::MAX), [4096, 1, 1]);
+        assert_eq!(free(&wide, [4096, 1, 1], 16, u64::MAX), [32, 1, 1]);
+        assert_eq!(free(&wide, [1000, 1000, 1], 2, u64::MAX), [1000, 4, 1]);
+        assert_eq!(free(&wide, [1024, 1024, 1], 2, 64), [64, 64, 1]);
+        assert_eq!(free(&wide, [5, 1, 1], 2, u64::MAX), [5, 1, 1]);
+    }
+}

@@ -1,0 +1,190 @@
+//! Copies and fills, on all cores when they are large.
+
+use crate::Cpu;
+use crate::pool::{Claims, Pool};
+use sorrel_runtime::device::{Operation, Place, Strided};
+use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
+
+/// The longest part of a row that is one unit of the pool's work.
+const PIECE: u64 = 16 << 10;
+/// A low guess at one core's speed, and at the cost of starting a row.
+const BYTES_PER_NANOSECOND: u64 = 32;
+const ROW_NANOSECONDS: u64 = 4;
+const LINE: usize = 64;
+/// Every pattern's length divides this.
+const PERIOD: usize = 128;
+
+pub struct Transfer<'a> {
+    source: Source<'a>,
+    to: Strided,
+    extent: [u64; 3],
+}
+
+enum Source<'a> {
+    Memory(Strided),
+    Pattern(&'a [u8]),
+}
+
+impl<'a> Transfer<'a> {
+    /// `None` if the operation is no copy or fill.
+    pub fn of(operation: &Operation<'a>) -> Option<Self> {
+        let row = |start: Place| Strided { start, row_pitch: 0, slice_pitch: 0 };
+        let (source, to, extent) = match *operation {
+            Operation::Copy { from, to, bytes } => {
+                (Source::Memory(row(from)), row(to), [bytes, 1, 1])
+            }
+            Operation::CopyRect { from, to, extent } => (Source::Memory(from), to, extent),
+            Operation::Fill { to, bytes, pattern } => {
+                (Source::Pattern(pattern), row(to), [bytes, 1, 1])
+            }
+            Operation::FillRect { to, extent, pattern } => (Source::Pattern(pattern), to, extent),
+            _ => return None,
+        };
+        Some(Self { source, to, extent })
+    }
+
+    /// About how long one core takes.
+    pub fn nanoseconds(&self) -> u64 {
+        let [width, height, depth] = self.extent;
+        height * depth * (width / BYTES_PER_NANOSECOND + ROW_NANOSECONDS)
+    }
+
+    /// # Safety
+    ///
+    /// The boxes are valid memory, and do not overlap.
+    pub unsafe fn run(&self, cpu: &Cpu) {
+        let [width, height, depth] = self.extent;
+        let sides = if matches!(self.source, Source::Memory(_)) { 2 } else { 1 };
+        let streaming = width >= 1024 && cpu.outgrows_caches(sides * width * height * depth);
+        let pieces = width.div_ceil(PIECE);
+        let run = |units: std::ops::Range<u64>| {
+            let mut unit = units.start;
+            while unit < units.end {
+                let (row, piece) = (unit / pieces, unit % pieces);
+                let taken = (pieces - piece).min(units.end - unit);
+                let (start, end) = (piece * PIECE, width.min((piece + taken) * PIECE));
+                let at = |side: &Strided| {
+                    let row_start = row / height * side.slice_pitch + row % height * side.row_pitch;
+                    (side.start.address + row_start + start) as *mut u8
+                };
+                let (to, bytes) = (at(&self.to), (end - start) as usize);
+                // SAFETY: these bytes lie in one row of each box, and no other unit covers them.
+                unsafe {
+                    match &self.source {
+                        Source::Memory(from) if streaming => stream_copy(at(from), to, bytes),
+                        Source::Memory(from) => to.copy_from(at(from), bytes),
+                        Source::Pattern(pattern) => fill(pattern, to, bytes, streaming),
+                    }
+                }
+                unit += taken;
+            }
+            if streaming {
+                // SAFETY: every x86-64 processor has SSE.
+                unsafe { _mm_sfence() };
+            }
+        };
+        let (all, expected) = (0..pieces * height * depth, self.nanoseconds());
+        if Pool::is_small(expected) {
+            return run(all);
+        }
+        let work = |claims: &mut Claims| claims.for_each(run);
+        Pool::get().run(&cpu.units, all, Some(expected), work, &work);
+    }
+}
+
+/// The bytes before the first whole cache line of the destination, and those in whole lines.
+fn lines(to: *mut u8, bytes: usize) -> (usize, usize) {
+    let head = to.align_offset(LINE).min(bytes);
+    (head, (bytes - head) / LINE * LINE)
+}
+
+/// Writes a line past the caches.
+///
+/// # Safety
+///
+/// Both are valid for [`LINE`] bytes, and `to` is aligned to that.
+unsafe fn stream_line(from: *const u8, to: *mut u8) {
+    // SAFETY: as the caller promises.
+    unsafe {
+        let parts = from.cast::<[__m128i; 4]>().read_unaligned();
+        for (index, part) in parts.into_iter().enumerate() {
+            _mm_stream_si128(to.cast::<__m128i>().add(index), part);
+        }
+    }
+}
+
+/// # Safety
+///
+/// Both are valid for `bytes`, and do not overlap.
+unsafe fn stream_copy(from: *const u8, to: *mut u8, bytes: usize) {
+    let (head, body) = lines(to, bytes);
+    let tail = head + body;
+    // SAFETY: head, body and tail make up `bytes`, and the body starts on a line.
+    unsafe {
+        to.copy_from(from, head);
+        for offset in (head..tail).step_by(LINE) {
+            stream_line(from.add(offset), to.add(offset));
+        }
+        to.add(tail).copy_from(from.add(tail), bytes - tail);
+    }
+}
+
+/// # Safety
+///
+/// `to` is valid for `bytes`.
+unsafe fn fill(pattern: &[u8], to: *mut u8, bytes: usize, streaming: bool) {
+    if !streaming && pattern.iter().all(|&byte| byte == pattern[0]) {
+        // SAFETY: as the caller promises.
+        return unsafe { to.write_bytes(pattern[0], bytes) };
+    }
+    let repeated: [u8; PERIOD + LINE] = std::array::from_fn(|at| pattern[at & (pattern.len() - 1)]);
+    let line_at = |offset: usize| repeated[offset % PERIOD..].as_ptr();
+    let (head, body) = lines(to, bytes);
+    let tail = head + body;
+    // SAFETY: head, body and tail make up `bytes`, the body starts on a line, and `repeated` has a
+    // whole line after each phase of the pattern.
+    unsafe {
+        to.copy_from(line_at(0), head);
+        for offset in (head..tail).step_by(LINE) {
+            if streaming {
+                stream_line(line_at(offset), to.add(offset));
+            } else {
+                to.add(offset).copy_from_nonoverlapping(line_at(offset), LINE);
+            }
+        }
+        to.add(tail).copy_from(line_at(tail), bytes - tail);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fills_and_streaming_copies_write_their_bytes_alone_at_any_alignment() {
+        let source: Vec<u8> = (1..=255).cycle().take(512).collect();
+        for (start, bytes) in (0..70).flat_map(|start| [(start, 0), (start, 128), (start, 384)]) {
+            let written = |write: &dyn Fn(*mut u8), expected: Vec<u8>| {
+                let mut memory = vec![0; 512];
+                write(memory[start..].as_mut_ptr());
+                assert_eq!(
+                    memory,
+                    [vec![0; start], expected, vec![0; 512 - start - bytes]].concat()
+                );
+            };
+            // SAFETY: both sides have room for `bytes`.
+            written(
+                &|to| unsafe { stream_copy(source.as_ptr(), to, bytes) },
+                source[..bytes].to_vec(),
+            );
+            for (length, streaming) in [(1, false), (4, true), (16, false), (128, true)] {
+                let pattern = &source[..length];
+                // SAFETY: there is room for `bytes`.
+                written(
+                    &|to| unsafe { fill(pattern, to, bytes, streaming) },
+                    pattern.repeat(bytes / length),
+                );
+            }
+        }
+    }
+}
