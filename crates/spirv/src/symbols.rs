@@ -18,6 +18,8 @@ pub struct Function {
     /// As a debugger shows it.
     pub name: String,
     pub linkage: &'static str,
+    /// Empty for an intrinsic.
+    pub convention: &'static str,
     pub result: Type,
     pub result_attributes: &'static str,
     pub parameters: Vec<Parameter>,
@@ -51,11 +53,15 @@ struct Symbol {
 
 impl Module<'_> {
     fn symbol(&mut self, id: Id) -> Result<Symbol> {
-        // LLVM gives a meaning of its own to names such as `llvm.used`, which the SPIR-V has lost.
-        let linkage = self
-            .decorations
-            .linkage(id)?
-            .filter(|(name, _)| !name.is_empty() && !name.starts_with("llvm."));
+        let mut linkage = self.decorations.linkage(id)?;
+        match &linkage {
+            Some((name, LinkageType::Import)) if name.starts_with("llvm.") => {
+                ensure!(is_harmless_intrinsic(name), "Sorrel lacks the intrinsic {name}");
+            }
+            // LLVM gives a meaning to names such as `llvm.used`, which they have lost in SPIR-V.
+            Some((name, _)) if name.is_empty() || name.starts_with("llvm.") => linkage = None,
+            _ => {}
+        }
         let (name, linkage, imported) = match linkage {
             Some((name, LinkageType::Import)) => (name, "", true),
             Some((name, kind)) => {
@@ -161,13 +167,21 @@ impl Module<'_> {
             None => self.names.get(&id).cloned().unwrap_or_else(|| format!("function.{id}")),
         };
         let result_attributes = self.extension(id, &result);
-        let function =
-            Function { symbol: text, name, linkage, result, result_attributes, parameters };
+        let convention = if text.starts_with("@\"llvm.") { "" } else { "spir_func " };
+        let function = Function {
+            symbol: text,
+            name,
+            linkage,
+            convention,
+            result,
+            result_attributes,
+            parameters,
+        };
         if imported {
             let Function { symbol, result, .. } = &function;
             let parameters = function.parameter_list();
             let declaration = format!(
-                "declare spir_func {result_attributes}{result} {symbol}({parameters}) #0 ; OpFunction %{id}\n"
+                "declare {convention}{result_attributes}{result} {symbol}({parameters}) #0 ; OpFunction %{id}\n"
             );
             self.imports.insert(symbol.clone(), declaration);
         }
@@ -223,4 +237,12 @@ pub fn checked_alignment(alignment: u64) -> Result<u64> {
         "the alignment {alignment} is not a power of two up to 2^30"
     );
     Ok(alignment)
+}
+
+/// DPC++ leaves LLVM intrinsics in a module as imported functions. These only compute a number.
+fn is_harmless_intrinsic(name: &str) -> bool {
+    const STEMS: &str = "abs bitreverse bswap ceil copysign ctlz ctpop cttz fabs floor fma fmuladd fptosi \
+        fptoui fshl fshr is maximum maxnum minimum minnum rint round roundeven sadd scmp smax smin \
+        smul sqrt ssub trunc uadd ucmp umax umin umul usub";
+    STEMS.split(' ').any(|stem| name.split('.').nth(1) == Some(stem))
 }

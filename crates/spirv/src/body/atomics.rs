@@ -1,4 +1,5 @@
-//! Atomic operations, fences and barriers.
+//! Atomic operations, fences and barriers. As in the built-in library, every atomic operation has
+//! the widest scope, which satisfies any other.
 
 use super::calls::{enumeration, unsigned};
 use super::{Body, Handled, emit};
@@ -31,21 +32,9 @@ fn ordering(semantics: &Value, direction: Direction) -> &'static str {
     }
 }
 
-fn scope(value: &Value) -> Option<Scope> {
-    Scope::from_u32(value.bits()? as u32)
-}
-
-fn sync_scope(value: &Value) -> &'static str {
-    match scope(value) {
-        Some(Scope::Invocation | Scope::Subgroup | Scope::Workgroup) => "syncscope(\"workgroup\") ",
-        Some(Scope::Device) => "syncscope(\"device\") ",
-        _ => "",
-    }
-}
-
 /// OpenCL C's `memory_scope`.
 fn memory_scope(value: &Value) -> u32 {
-    match scope(value) {
+    match value.bits().and_then(|bits| Scope::from_u32(bits as u32)) {
         Some(Scope::Invocation) => 0,
         Some(Scope::Workgroup) => 1,
         Some(Scope::Device) => 2,
@@ -91,18 +80,17 @@ impl Body<'_, '_> {
     pub(super) fn atomic(&mut self, instruction: &Instruction, ty: &Type) -> Handled {
         let op = instruction.op;
         if let Some(name) = operation(op) {
-            let [pointer, scope, semantics] = self.operands(instruction)?;
+            let [pointer, _, semantics] = self.operands(instruction)?;
             let value = match op {
                 Op::AtomicFlagTestAndSet => Value::int(1),
                 Op::AtomicIIncrement | Op::AtomicIDecrement => Value::constant(ty, 1)?,
                 _ => self.operand(instruction, 3)?,
             };
-            let (scope, order, alignment) =
-                (sync_scope(&scope), ordering(&semantics, Direction::Both), checked(&value.ty)?);
+            let (order, alignment) = (ordering(&semantics, Direction::Both), checked(&value.ty)?);
             let old = emit!(
                 self,
                 &value.ty,
-                "atomicrmw {name} {pointer}, {value} {scope}{order}, align {alignment}"
+                "atomicrmw {name} {pointer}, {value} {order}, align {alignment}"
             );
             return Ok(Some(if op == Op::AtomicFlagTestAndSet {
                 self.compare("icmp ne", &old, &Value::int(0))
@@ -112,38 +100,34 @@ impl Body<'_, '_> {
         }
         Ok(Some(match op {
             Op::AtomicLoad => {
-                let [pointer, scope, semantics] = self.operands(instruction)?;
-                let (scope, order, alignment) =
-                    (sync_scope(&scope), ordering(&semantics, Direction::Read), checked(ty)?);
-                emit!(self, ty, "load atomic {ty}, {pointer} {scope}{order}, align {alignment}")
+                let [pointer, _, semantics] = self.operands(instruction)?;
+                let (order, alignment) = (ordering(&semantics, Direction::Read), checked(ty)?);
+                emit!(self, ty, "load atomic {ty}, {pointer} {order}, align {alignment}")
             }
             Op::AtomicStore | Op::AtomicFlagClear => {
-                let [pointer, scope, semantics] = self.operands(instruction)?;
+                let [pointer, _, semantics] = self.operands(instruction)?;
                 let value = if op == Op::AtomicStore {
                     self.operand(instruction, 3)?
                 } else {
                     Value::zero(&INT)
                 };
-                let (scope, order, alignment) = (
-                    sync_scope(&scope),
-                    ordering(&semantics, Direction::Write),
-                    checked(&value.ty)?,
-                );
+                let (order, alignment) =
+                    (ordering(&semantics, Direction::Write), checked(&value.ty)?);
                 self.statement(format_args!(
-                    "store atomic {value}, {pointer} {scope}{order}, align {alignment}"
+                    "store atomic {value}, {pointer} {order}, align {alignment}"
                 ))
             }
             Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => {
                 self.compare_exchange(instruction, ty)?
             }
             Op::MemoryBarrier => {
-                let [scope, semantics] = self.operands(instruction)?;
+                let semantics = self.operand(instruction, 1)?;
                 // Some compilers write OpenCL C 1.2's `mem_fence` with no ordering.
                 let order = match ordering(&semantics, Direction::Both) {
                     "monotonic" => "acq_rel",
                     order => order,
                 };
-                self.statement(format_args!("fence {}{order}", sync_scope(&scope)))
+                self.statement(format_args!("fence {order}"))
             }
             // A split barrier that only waits, and does all its work then, is a valid one.
             Op::ControlBarrierArriveINTEL => Value::new(Type::Void, ""),
@@ -161,20 +145,17 @@ impl Body<'_, '_> {
     }
 
     fn compare_exchange(&mut self, instruction: &Instruction, ty: &Type) -> Result<Value> {
-        let [pointer, scope, equal, unequal, new, expected] = self.operands(instruction)?;
+        let [pointer, _, equal, unequal, new, expected] = self.operands(instruction)?;
         let alignment = checked(ty)?;
         let bits = if ty.is_float() { Type::Int(ty.bits()?) } else { ty.clone() };
         let new = self.cast("bitcast", &new.expect(ty)?, &bits);
         let expected = self.cast("bitcast", &expected.expect(ty)?, &bits);
-        let (scope, success, failure) = (
-            sync_scope(&scope),
-            ordering(&equal, Direction::Both),
-            ordering(&unequal, Direction::Read),
-        );
+        let (success, failure) =
+            (ordering(&equal, Direction::Both), ordering(&unequal, Direction::Read));
         let pair = emit!(
             self,
             &bits,
-            "cmpxchg {pointer}, {expected}, {new} {scope}{success} {failure}, align {alignment}"
+            "cmpxchg {pointer}, {expected}, {new} {success} {failure}, align {alignment}"
         );
         let old = emit!(self, &bits, "extractvalue {{ {bits}, i1 }} {}, 0", pair.text);
         Ok(self.cast("bitcast", &old, ty))

@@ -62,7 +62,12 @@ impl Body<'_, '_> {
         let (result, attributes, symbol, arguments) =
             (&function.result, function.result_attributes, &function.symbol, list(arguments));
         self.module.charge(symbol.len() + arguments.len())?;
-        Ok(Some(emit!(self, result, "call spir_func {attributes}{result} {symbol}({arguments})")))
+        Ok(Some(emit!(
+            self,
+            result,
+            "call {}{attributes}{result} {symbol}({arguments})",
+            function.convention
+        )))
     }
 
     /// Calls one of OpenCL C's overloaded functions.
