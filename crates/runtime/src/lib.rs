@@ -1,9 +1,35 @@
-//! OpenCL objects and their rules, in safe code.
+//! OpenCL objects and their rules.
+//!
+//! The C ABI makes these objects from the application's arguments and turns their errors into
+//! codes. A back end implements [`device::Device`]. All that lies between is here.
 
+pub mod command;
+mod context;
 pub mod device;
 mod error;
+mod event;
+mod header;
 pub mod host_memory;
-pub mod log;
+mod host_pointer;
+pub mod kernel;
+mod logical_device;
+pub mod memory;
 pub mod process;
+pub mod program;
+mod queue;
+pub mod sampler;
+mod scheduler;
+mod sync;
+mod trace;
 
+pub use context::{Context, Listener};
 pub use error::{Error, ErrorKind, Result};
+pub use event::{Event, Stage};
+pub use header::{Destructors, Header};
+pub use host_pointer::HostPointer;
+pub use kernel::Kernel;
+pub use logical_device::{LogicalDevice, Partition};
+pub use memory::Memory;
+pub use program::Program;
+pub use queue::{Queue, QueueSettings, Submission};
+pub use sampler::Sampler;

@@ -29,7 +29,7 @@ impl Facts {
     pub fn of(kernel: &Kernel, code: &CpuCode, launch: &Launch, local: Option<[u64; 3]>) -> Self {
         let range = launch.range;
         let large = code.assumes_small
-            && (launch.reaches_other_memory
+            && (launch.other_memory_bytes >= SMALL_LIMIT
                 || launch.pointers.iter().any(|pointer| pointer.bytes >= SMALL_LIMIT)
                 || (0..3).any(|d| range.global[d].saturating_add(range.offset[d]) >= SMALL_LIMIT));
         let mut list = SmallVec::new();
@@ -90,6 +90,6 @@ fn disjoint(kernel: &Kernel, launch: &Launch) -> bool {
         a.start < b.start + b.bytes && b.start < a.start + a.bytes && (writes(a) || writes(b))
     };
     let mut pointers = launch.pointers.iter().enumerate();
-    !launch.reaches_other_memory
+    launch.other_memory_bytes == 0
         && pointers.all(|(place, a)| !launch.pointers[..place].iter().any(|b| clash(a, b)))
 }

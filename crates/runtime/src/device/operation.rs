@@ -48,6 +48,13 @@ pub struct Place {
     pub pageable: bool,
 }
 
+impl Place {
+    #[must_use]
+    pub fn offset(self, bytes: u64) -> Self {
+        Self { address: self.address + bytes, ..self }
+    }
+}
+
 /// The first byte of a box, and the bytes from one row, and one slice, to the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Strided {
@@ -78,9 +85,9 @@ pub struct Launch<'a> {
     pub pointers: &'a [PointerArgument],
     /// A group's local memory: the kernel's own variables, then its `__local` arguments.
     pub local_bytes: u64,
-    /// Whether the kernel may reach memory outside `pointers`, of unknown place and size: through
-    /// a system pointer, or through addresses that it loads from SVM or USM.
-    pub reaches_other_memory: bool,
+    /// The largest allocation that the kernel may reach outside `pointers`, through addresses that
+    /// it loads: 0 if there is none, and `u64::MAX` if it may follow a system pointer.
+    pub other_memory_bytes: u64,
 }
 
 /// The bytes that a kernel may reach through one argument.

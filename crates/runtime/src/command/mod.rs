@@ -1,0 +1,241 @@
+//! Commands: validated work, with every address resolved for one queue's device.
+//!
+//! A command holds each memory object and allocation that its addresses point into. The
+//! application's own memory comes as a [`crate::HostPointer`]. That is what makes running it sound.
+
+mod batch;
+mod buffer;
+mod host;
+mod image;
+mod layout;
+mod mapping;
+mod shared;
+mod transfer;
+
+pub use batch::CommandBuffer;
+pub(crate) use layout::Layout;
+pub use layout::Rect;
+pub(crate) use mapping::Mapping;
+pub use mapping::{MapAccess, Mapped};
+pub use transfer::Direction;
+
+use crate::device::{Operation, Place, Stream, Strided};
+use crate::kernel::PreparedLaunch;
+use crate::memory::{Effect, Memory, SharedAllocation, Site};
+use crate::trace::{self, Activity};
+use crate::{Queue, Result, error};
+use batch::Batch;
+use smallvec::SmallVec;
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+pub struct Command(Box<Parts>);
+
+pub(crate) struct Parts {
+    /// The memory in which the command works.
+    pub site: Site,
+    pub uses: SmallVec<[Use; 4]>,
+    pub shared: Vec<Arc<SharedAllocation>>,
+    pub work: Work,
+    /// What the profile calls a transfer, and its bytes.
+    pub transfer: Option<(&'static str, u64)>,
+}
+
+/// What a command does with some bytes of a memory object.
+pub(crate) struct Use {
+    pub memory: Arc<Memory>,
+    pub range: Range<u64>,
+    pub effect: Effect,
+}
+
+pub(crate) enum Work {
+    /// Bringing the memory objects to the site is all.
+    Nothing,
+    Launch(PreparedLaunch),
+    Copy {
+        from: Strided,
+        to: Strided,
+        extent: [u64; 3],
+    },
+    Fill {
+        to: Strided,
+        extent: [u64; 3],
+        pattern: SmallVec<[u8; 16]>,
+    },
+    Prefetch {
+        ranges: Vec<Range<u64>>,
+        to_host: bool,
+    },
+    /// The application's own code.
+    Call(Box<dyn Fn() + Send + Sync>),
+    Replay(Arc<Batch>),
+}
+
+/// The SVM and USM that a command may touch.
+#[derive(Default)]
+pub(crate) struct SharedUse {
+    starts: Vec<u64>,
+    anything: bool,
+}
+
+impl SharedUse {
+    pub fn may_reach(&self, start: u64) -> bool {
+        self.anything || self.starts.contains(&start)
+    }
+}
+
+impl Command {
+    pub(crate) fn new(site: Site, work: Work) -> Self {
+        Self(Box::new(Parts {
+            site,
+            uses: SmallVec::new(),
+            shared: Vec::new(),
+            work,
+            transfer: None,
+        }))
+    }
+
+    /// A command that only takes its place among the others.
+    pub fn nothing(queue: &Queue) -> Self {
+        Self::new(queue.site, Work::Nothing)
+    }
+
+    pub(crate) fn parts(&mut self) -> &mut Parts {
+        &mut self.0
+    }
+
+    /// Notes a use of a memory object, and returns the object's place.
+    pub(crate) fn add_use(
+        &mut self,
+        memory: Arc<Memory>,
+        range: Range<u64>,
+        effect: Effect,
+    ) -> Result<Place> {
+        let place = memory.place(self.0.site)?;
+        self.0.uses.push(Use { memory, range, effect });
+        Ok(place)
+    }
+
+    pub(crate) fn is_streamed(&self, queue: &Queue) -> bool {
+        queue.lane.is_some() && self.0.site == queue.site && !matches!(self.0.work, Work::Call(_))
+    }
+
+    /// Whether the thread that enqueues the command should start it.
+    pub(crate) fn is_quick(&self, queue: &Queue) -> bool {
+        if queue.lane.is_some() {
+            return self.is_streamed(queue);
+        }
+        match &self.0.work {
+            Work::Call(_) => false,
+            Work::Replay(batch) => batch.is_quick(queue),
+            // Through shared memory, a kernel may wait for what the host does after the enqueue.
+            Work::Launch(launch) if launch.other_memory_bytes > 0 || !self.0.shared.is_empty() => {
+                false
+            }
+            work => work.operation().is_none_or(|operation| queue.backend().is_quick(&operation)),
+        }
+    }
+
+    pub(crate) fn shared_use(&self) -> SharedUse {
+        let anything = match &self.0.work {
+            Work::Launch(launch) => launch.other_memory_bytes > 0,
+            Work::Replay(_) => true,
+            _ => false,
+        };
+        SharedUse { starts: self.0.shared.iter().map(|shared| shared.start).collect(), anything }
+    }
+
+    /// Brings the current bytes of the command's memory objects to its site.
+    pub(crate) fn fetch_memory(&self) -> Result<()> {
+        if let Work::Replay(batch) = &self.0.work {
+            return batch.commands.iter().try_for_each(Self::fetch_memory);
+        }
+        // A copy within one object must fetch its source before it claims its destination.
+        let (reads, rest): (SmallVec<[_; 8]>, SmallVec<[_; 8]>) =
+            self.0.uses.iter().partition(|it| it.effect != Effect::Overwrite);
+        let fetch = |it: &Use| it.memory.fetch(self.0.site, &it.range, it.effect);
+        reads.into_iter().chain(rest).try_for_each(fetch)
+    }
+
+    /// Runs the command to its end.
+    pub(crate) fn execute(&self, queue: &Queue) -> Result<()> {
+        contain(|| {
+            self.fetch_memory()?;
+            // SAFETY: the command holds what its addresses point into, and was made for this device.
+            self.each_operation(&mut |operation| unsafe { queue.backend().execute(operation) })
+        })
+    }
+
+    /// Starts a command whose memory has been fetched. It must live until the stream has passed it.
+    pub(crate) fn submit(&self, stream: &mut dyn Stream) -> Result<()> {
+        // SAFETY: as in `execute`, and the scheduler keeps the command while it is in flight.
+        contain(|| self.each_operation(&mut |operation| unsafe { stream.submit(operation) }))
+    }
+
+    fn each_operation(&self, run: &mut dyn FnMut(&Operation<'_>) -> Result<()>) -> Result<()> {
+        match &self.0.work {
+            Work::Call(call) => {
+                call();
+                Ok(())
+            }
+            &Work::Prefetch { ref ranges, to_host } => ranges.iter().try_for_each(|range| {
+                let (address, bytes) = (range.start, range.end - range.start);
+                run(&Operation::Prefetch { address, bytes, to_host })
+            }),
+            Work::Replay(batch) => match &batch.recording {
+                Some(recording) => run(&Operation::Replay(&**recording)),
+                None => batch.commands.iter().try_for_each(|command| command.each_operation(run)),
+            },
+            work => work.operation().map_or(Ok(()), |operation| run(&operation)),
+        }
+    }
+
+    /// What an error message calls the command.
+    pub(crate) fn title(&self) -> String {
+        match (&self.0.work, self.0.transfer) {
+            (Work::Launch(launch), _) => format!("the kernel {}", launch.name()),
+            (_, Some((name, bytes))) => format!("a {name} of {bytes} bytes"),
+            _ => "a command".into(),
+        }
+    }
+
+    pub(crate) fn trace(&self, queue: &Queue, time: Range<u64>) {
+        let Some(number) = queue.traced else { return };
+        let activity = match (&self.0.work, self.0.transfer) {
+            (Work::Launch(launch), _) => {
+                let (global, local) = (launch.range.global, launch.range.local);
+                Activity::Kernel { name: launch.name(), global, local }
+            }
+            (Work::Replay(_), _) => Activity::Replay { name: "command buffer" },
+            (_, Some((name, bytes))) => Activity::Transfer { name, bytes },
+            _ => return,
+        };
+        trace::record(activity, &queue.device, number, time);
+    }
+}
+
+impl Work {
+    /// The work as one operation, if that is what it is.
+    fn operation(&self) -> Option<Operation<'_>> {
+        let is_row = |extent: &[u64; 3]| extent[1..] == [1, 1];
+        Some(match *self {
+            Self::Launch(ref launch) => Operation::Launch(launch.borrow()),
+            Self::Copy { from, to, extent } if is_row(&extent) => {
+                Operation::Copy { from: from.start, to: to.start, bytes: extent[0] }
+            }
+            Self::Copy { from, to, extent } => Operation::CopyRect { from, to, extent },
+            Self::Fill { to, extent, ref pattern } if is_row(&extent) => {
+                Operation::Fill { to: to.start, bytes: extent[0], pattern }
+            }
+            Self::Fill { to, extent, ref pattern } => Operation::FillRect { to, extent, pattern },
+            _ => return None,
+        })
+    }
+}
+
+/// A fault in a back end fails one command. Otherwise all that waits for it would wait for ever.
+fn contain(work: impl FnOnce() -> Result<()>) -> Result<()> {
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(error!(OutOfResources, "Sorrel met an internal error")))
+}

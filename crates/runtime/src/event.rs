@@ -1,0 +1,197 @@
+//! The progress of a command, or of something that the application does itself.
+
+use crate::scheduler::Ticket;
+use crate::sync::Mutex;
+use crate::{Context, Error, Header, Queue, Result, bail, ensure, error};
+use std::sync::{Arc, OnceLock};
+
+/// The steps of a command, in order. One that fails is `Ended` too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Queued,
+    Submitted,
+    Running,
+    Ended,
+}
+
+/// Gets the stage that it waited for, or the error that ended the command.
+pub type Callback = Box<dyn FnOnce(&Event, Result<Stage>) + Send>;
+
+#[repr(C)]
+pub struct Event {
+    pub header: Header,
+    origin: Origin,
+    /// The application's name for the kind of command.
+    pub command_type: u32,
+    pub(crate) ticket: OnceLock<Ticket>,
+    state: Mutex<State>,
+}
+
+enum Origin {
+    Queue(Arc<Queue>),
+    User(Arc<Context>),
+}
+
+struct State {
+    stage: Stage,
+    failure: Option<Error>,
+    /// When each stage was reached, if the queue is timed.
+    times: [u64; 4],
+    callbacks: Vec<(Stage, Callback)>,
+}
+
+/// Callbacks whose moment has come, to be called once no lock is held.
+#[derive(Default)]
+#[must_use]
+pub(crate) struct DueCallbacks(Vec<(Callback, Result<Stage>)>);
+
+impl DueCallbacks {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn call(self, event: &Event) {
+        self.0.into_iter().for_each(|(callback, status)| callback(event, status));
+    }
+}
+
+impl Event {
+    fn new(origin: Origin, command_type: u32, stage: Stage, time: u64) -> Arc<Self> {
+        let state = State { stage, failure: None, times: [time; 4], callbacks: Vec::new() };
+        Arc::new(Self {
+            header: Header::default(),
+            origin,
+            command_type,
+            ticket: OnceLock::new(),
+            state: Mutex::new(state),
+        })
+    }
+
+    pub(crate) fn of_command(queue: &Arc<Queue>, command_type: u32) -> Arc<Self> {
+        Self::new(Origin::Queue(queue.clone()), command_type, Stage::Queued, queue.clock())
+    }
+
+    pub fn user(context: &Arc<Context>, command_type: u32) -> Arc<Self> {
+        let event = Self::new(Origin::User(context.clone()), command_type, Stage::Submitted, 0);
+        context.scheduler.add_user_event(&event);
+        event
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        match &self.origin {
+            Origin::Queue(queue) => &queue.context,
+            Origin::User(context) => context,
+        }
+    }
+
+    /// `None` for a user event.
+    pub fn queue(&self) -> Option<&Arc<Queue>> {
+        match &self.origin {
+            Origin::Queue(queue) => Some(queue),
+            Origin::User(_) => None,
+        }
+    }
+
+    pub(crate) fn stage(&self) -> Result<Stage> {
+        let state = self.state.lock();
+        state.failure.clone().map_or(Ok(state.stage), Err)
+    }
+
+    /// The stage, or why the command failed. Programs poll without flushing, so this flushes.
+    pub fn poll(&self) -> Result<Stage> {
+        if self.stage()? != Stage::Ended {
+            self.context().scheduler.flush();
+        }
+        self.stage()
+    }
+
+    /// Waits for every event, even if one has failed.
+    pub fn wait_for_all(events: &[&Arc<Self>]) -> Result<()> {
+        let Some(first) = events.first() else { bail!(InvalidValue, "the list has no event") };
+        for event in events {
+            first.context().require_own(event.context(), "an event of the list")?;
+        }
+        for &ticket in events.iter().filter_map(|event| event.ticket.get()) {
+            first.context().scheduler.wait(ticket);
+        }
+        let failure = events.iter().find_map(|event| event.stage().err());
+        failure.map_or(Ok(()), |cause| Err(error!(DependencyFailed, "an event failed: {cause}")))
+    }
+
+    /// Ends a user event.
+    pub fn set_status(&self, outcome: Result<()>) -> Result<()> {
+        ensure!(self.queue().is_none(), InvalidEvent, "the event is not a user event");
+        let ended = self.context().scheduler.end_user_event(self, outcome);
+        ensure!(ended, InvalidOperation, "the user event's status has already been set");
+        Ok(())
+    }
+
+    /// Calls `callback` once `stage` is reached, which may be at once.
+    pub fn on(&self, stage: Stage, callback: Callback) {
+        let mut state = self.state.lock();
+        if state.stage < stage {
+            state.callbacks.push((stage, callback));
+            drop(state);
+            self.context().scheduler.flush();
+        } else {
+            let status = state.failure.clone().map_or(Ok(stage), Err);
+            drop(state);
+            callback(self, status);
+        }
+    }
+
+    /// When the command reached `stage`.
+    pub fn time(&self, stage: Stage) -> Result<u64> {
+        ensure!(
+            self.queue().is_some_and(|queue| queue.settings.profiling),
+            ProfilingInfoNotAvailable,
+            "the event does not come from a queue with CL_QUEUE_PROFILING_ENABLE"
+        );
+        ensure!(
+            matches!(self.poll(), Ok(Stage::Ended)),
+            ProfilingInfoNotAvailable,
+            "the command has not completed"
+        );
+        Ok(self.state.lock().times[stage as usize])
+    }
+
+    /// Moves on to `stage` at `time`, through any stages between.
+    pub(crate) fn advance(&self, stage: Stage, time: u64, failure: Option<Error>) -> DueCallbacks {
+        let mut state = self.state.lock();
+        for next in state.stage as usize + 1..=stage as usize {
+            // A device's clock may lie a little behind the host's.
+            state.times[next] = time.max(state.times[next - 1]);
+        }
+        state.stage = stage;
+        state.failure.clone_from(&failure);
+        if state.callbacks.is_empty() {
+            return DueCallbacks::default();
+        }
+        let due = state.callbacks.extract_if(.., |(awaited, _)| *awaited <= stage);
+        let status = |awaited| failure.clone().map_or(Ok(awaited), Err);
+        DueCallbacks(due.map(|(awaited, callback)| (callback, status(awaited))).collect())
+    }
+
+    /// Notes that nothing holds the command back any more. Callbacks hear of it when it starts.
+    pub(crate) fn mark_submitted(&self, time: u64) {
+        let mut state = self.state.lock();
+        state.stage = Stage::Submitted;
+        state.times[Stage::Submitted as usize] = time;
+    }
+
+    /// Replaces the time of the start by the one that the device measured.
+    pub(crate) fn correct_start(&self, time: u64) {
+        let times = &mut self.state.lock().times;
+        times[Stage::Running as usize] = time.max(times[Stage::Submitted as usize]);
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // Nobody can end this user event any more, so what waits for it would wait for ever.
+        if self.queue().is_none() && matches!(self.stage(), Ok(Stage::Submitted)) {
+            let cause = error!(InvalidEvent, "a user event was released before its status was set");
+            self.context().scheduler.end_user_event(self, Err(cause));
+        }
+    }
+}

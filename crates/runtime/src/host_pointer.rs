@@ -1,0 +1,43 @@
+//! Memory that the application lends.
+
+use crate::device::Place;
+use std::ffi::c_void;
+use std::ptr::NonNull;
+
+/// An address that is good for whatever the call that takes it reads and writes there, for as long
+/// as the specification says: until the command has ended, or the memory object is gone.
+///
+/// `Option<HostPointer>` has the ABI of a C pointer, so the C ABI takes these as arguments.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HostPointer(NonNull<c_void>);
+
+// SAFETY: it is an address. Ordering the accesses through it is the application's part.
+unsafe impl Send for HostPointer {}
+// SAFETY: as above.
+unsafe impl Sync for HostPointer {}
+
+impl HostPointer {
+    /// # Safety
+    ///
+    /// The result is only read from, within `value` and its lifetime.
+    pub(crate) unsafe fn to<T>(value: &T) -> Self {
+        Self(NonNull::from(value).cast())
+    }
+
+    pub fn address(self) -> u64 {
+        self.0.as_ptr() as u64
+    }
+
+    pub fn as_ptr(self) -> *mut c_void {
+        self.0.as_ptr()
+    }
+
+    pub(crate) fn offset(self, bytes: u64) -> Self {
+        Self(self.0.map_addr(|address| address.saturating_add(bytes as usize)))
+    }
+
+    pub(crate) fn place(self) -> Place {
+        Place { address: self.address(), pageable: true }
+    }
+}

@@ -1,0 +1,166 @@
+//! Setting a kernel's arguments.
+
+use super::{Kernel, Variant};
+use crate::memory::{Memory, Shape};
+use crate::{HostPointer, Result, Sampler, bail, ensure};
+use smallvec::SmallVec;
+use sorrel_build::abi::ALIGNMENT;
+use sorrel_build::metadata::{Access, ArgumentKind};
+use std::sync::{Arc, Weak};
+
+/// A value for an argument.
+pub enum ArgumentValue<'a> {
+    Bytes(&'a [u8]),
+    /// The size of a `__local` argument.
+    Local(u64),
+    Memory(Option<&'a Arc<Memory>>),
+    Sampler(&'a Sampler),
+    Svm(Option<HostPointer>),
+    Usm(Option<HostPointer>),
+}
+
+#[derive(Clone)]
+pub(super) enum Stored {
+    Unset,
+    Bytes(SmallVec<[u8; 16]>),
+    Local(u64),
+    /// The specification says that a kernel does not keep its arguments alive.
+    Memory(Weak<Memory>),
+    /// Through SVM, a kernel may follow any pointer that it loads.
+    Pointer {
+        address: u64,
+        is_svm: bool,
+    },
+}
+
+#[derive(Clone)]
+pub(super) struct Arguments {
+    pub values: Vec<Stored>,
+    /// The allocations that the kernel reaches without an argument, for SVM and for USM.
+    pub indirect: [Vec<u64>; 2],
+    /// One bit for each kind of memory of which the kernel may reach all.
+    pub open_kinds: u8,
+}
+
+impl Arguments {
+    pub fn new(count: usize) -> Self {
+        Self { values: vec![Stored::Unset; count], indirect: Default::default(), open_kinds: 0 }
+    }
+}
+
+/// Memory that a kernel may be allowed to reach through any pointer.
+#[derive(Clone, Copy, Debug)]
+pub enum Indirect {
+    System,
+    HostUsm,
+    DeviceUsm,
+    SharedUsm,
+}
+
+impl Kernel {
+    pub fn set_argument(&self, index: u32, value: ArgumentValue<'_>) -> Result<()> {
+        let argument = self.argument(index)?;
+        let takes_address = matches!(argument.kind, ArgumentKind::Global | ArgumentKind::Constant);
+        let is_svm = matches!(value, ArgumentValue::Svm(_));
+        let word = |bits: u64| Stored::Bytes(SmallVec::from_slice(&bits.to_le_bytes()));
+        let stored = match (value, argument.kind) {
+            (ArgumentValue::Bytes(bytes), ArgumentKind::Integer | ArgumentKind::Value) => {
+                ensure!(
+                    bytes.len() == argument.size as usize,
+                    InvalidArgSize,
+                    "{} has {} bytes, not {}",
+                    self.describe(index),
+                    argument.size,
+                    bytes.len()
+                );
+                Stored::Bytes(SmallVec::from_slice(bytes))
+            }
+            (ArgumentValue::Local(bytes), ArgumentKind::Local) => Stored::Local(bytes),
+            (ArgumentValue::Sampler(sampler), ArgumentKind::Sampler) => {
+                self.program.context.require_own(&sampler.context, "the sampler")?;
+                word(sampler.bits())
+            }
+            (
+                ArgumentValue::Memory(None) | ArgumentValue::Svm(None) | ArgumentValue::Usm(None),
+                _,
+            ) if takes_address => word(0),
+            (ArgumentValue::Memory(None), _) => {
+                bail!(InvalidMemObject, "{} cannot be null", self.describe(index))
+            }
+            (ArgumentValue::Memory(Some(memory)), kind) => {
+                self.require_fitting(index, kind, memory)?;
+                Stored::Memory(Arc::downgrade(memory))
+            }
+            (ArgumentValue::Svm(Some(pointer)) | ArgumentValue::Usm(Some(pointer)), _)
+                if takes_address =>
+            {
+                Stored::Pointer { address: pointer.address(), is_svm }
+            }
+            _ => {
+                bail!(InvalidArgValue, "{} does not take this kind of value", self.describe(index))
+            }
+        };
+        self.arguments.lock().values[index as usize] = stored;
+        Ok(())
+    }
+
+    fn require_fitting(&self, index: u32, kind: ArgumentKind, memory: &Memory) -> Result<()> {
+        self.program.context.require_own(&memory.context, "the memory object")?;
+        match (kind, &memory.shape) {
+            (ArgumentKind::Global | ArgumentKind::Constant, Shape::Buffer)
+            | (ArgumentKind::Pipe(_), Shape::Pipe { .. }) => Ok(()),
+            (ArgumentKind::Image(wanted, access), Shape::Image(image))
+                if wanted == image.argument_type() || wanted == image.shape.kind =>
+            {
+                let (reads, writes) = (memory.flags.device_reads(), memory.flags.device_writes());
+                ensure!(
+                    (reads || access != Access::ReadOnly)
+                        && (writes || access != Access::WriteOnly),
+                    InvalidArgValue,
+                    "{} is {access:?}, which the image's memory flags forbid",
+                    self.describe(index)
+                );
+                Ok(())
+            }
+            _ => bail!(
+                InvalidMemObject,
+                "{} is of the kind {kind:?}, and the memory object is not",
+                self.describe(index)
+            ),
+        }
+    }
+
+    /// What an error message calls an argument.
+    pub fn describe(&self, index: u32) -> String {
+        let kernel = self.signature();
+        let info = kernel.arguments.get(index as usize).and_then(|argument| argument.info.as_ref());
+        let name = info.map(|info| format!(" ({} {})", info.type_name, info.name));
+        format!("argument {index}{} of the kernel {}", name.unwrap_or_default(), kernel.name)
+    }
+
+    /// Replaces the list of SVM or USM pointers that the kernel reaches without an argument.
+    pub fn set_indirect_pointers(&self, is_svm: bool, addresses: Vec<u64>) {
+        self.arguments.lock().indirect[usize::from(is_svm)] = addresses;
+    }
+
+    pub fn allow_indirect(&self, kind: Indirect, allowed: bool) {
+        let open_kinds = &mut self.arguments.lock().open_kinds;
+        *open_kinds = *open_kinds & !(1 << kind as u8) | u8::from(allowed) << kind as u8;
+    }
+
+    /// The local memory of a work-group, with the `__local` arguments as they are now.
+    pub fn local_bytes(&self, variant: &Variant) -> u64 {
+        let arguments = self.arguments.lock();
+        let sizes = arguments.values.iter().filter_map(|value| match *value {
+            Stored::Local(bytes) => Some(bytes),
+            _ => None,
+        });
+        sizes.fold(variant.metadata().local_bytes, |used, bytes| place_local(used, bytes).end)
+    }
+}
+
+/// The place of a `__local` argument of `bytes` bytes, after `used` bytes of local memory.
+pub(super) fn place_local(used: u64, bytes: u64) -> std::ops::Range<u64> {
+    let start = used.checked_next_multiple_of(ALIGNMENT as u64).unwrap_or(u64::MAX);
+    start..start.saturating_add(bytes)
+}

@@ -1,0 +1,265 @@
+//! Turns a kernel, its arguments as they are now, and a range into a command.
+
+use super::arguments::{Indirect, Stored, place_local};
+use super::{Kernel, Variant};
+use crate::command::{Command, Work};
+use crate::device::{Launch, NdRange, PointerArgument, SharedMemory};
+use crate::memory::{Effect, Memory, Shape};
+use crate::{ErrorKind, Queue, Result, bail, ensure};
+use smallvec::SmallVec;
+use sorrel_build::abi::ALIGNMENT;
+use sorrel_build::metadata::{Argument, ArgumentKind};
+use std::sync::Arc;
+
+pub(crate) struct PreparedLaunch {
+    variant: Arc<Variant>,
+    pub range: NdRange,
+    block: ArgumentBlock,
+    pointers: SmallVec<[PointerArgument; 4]>,
+    local_bytes: u64,
+    pub other_memory_bytes: u64,
+}
+
+/// Aligned bytes within an ordinary allocation, which is much cheaper than an aligned one.
+struct ArgumentBlock {
+    padded: Vec<u8>,
+    start: usize,
+}
+
+impl ArgumentBlock {
+    fn new(bytes: usize) -> Self {
+        let mut padded = Vec::<u8>::with_capacity(bytes + ALIGNMENT);
+        let start = padded.as_ptr().addr().wrapping_neg() % ALIGNMENT;
+        padded.resize(start + bytes, 0);
+        Self { padded, start }
+    }
+
+    fn set(&mut self, argument: &Argument, bytes: &[u8]) {
+        self.padded[self.start + argument.offset as usize..][..bytes.len()].copy_from_slice(bytes);
+    }
+}
+
+impl PreparedLaunch {
+    pub fn name(&self) -> &str {
+        &self.variant.metadata().name
+    }
+
+    pub fn borrow(&self) -> Launch<'_> {
+        Launch {
+            kernel: &*self.variant.code,
+            range: &self.range,
+            arguments: &self.block.padded[self.block.start..],
+            pointers: &self.pointers,
+            local_bytes: self.local_bytes,
+            other_memory_bytes: self.other_memory_bytes,
+        }
+    }
+}
+
+/// A launch whose arguments are being filled in.
+struct Binder<'a> {
+    queue: &'a Queue,
+    command: Command,
+    launch: PreparedLaunch,
+}
+
+impl Binder<'_> {
+    fn memory(&mut self, index: u32, argument: &Argument, memory: Arc<Memory>) -> Result<u64> {
+        let writable = memory.flags.device_writes();
+        // Kernels do write to buffers that were made read-only, and other drivers let them.
+        let changes = argument.writes || matches!(argument.kind, ArgumentKind::Pipe(_));
+        let effect = if changes { Effect::Modify } else { Effect::Read };
+        let (bytes, start) = (memory.size, memory.place(self.queue.site)?.address);
+        let (slot, image_format) = match &memory.shape {
+            Shape::Image(image) => (image.descriptor(self.queue, start)?, image.format_bits()),
+            _ => (start, 0),
+        };
+        self.launch.pointers.push(PointerArgument { index, start, bytes, writable, image_format });
+        self.command.add_use(memory, 0..bytes, effect)?;
+        Ok(slot)
+    }
+
+    fn pointer(&mut self, index: u32, address: u64, is_svm: bool) -> Result<()> {
+        let heap = &self.queue.context.shared;
+        let device = &self.queue.device;
+        let reaches_all = device.properties().shared_memory == SharedMemory::System;
+        let inside = heap.find(address);
+        let other = match &inside {
+            None => u64::MAX,
+            Some(_) if is_svm && reaches_all => heap.largest(),
+            Some(_) => 0,
+        };
+        self.launch.other_memory_bytes = self.launch.other_memory_bytes.max(other);
+        // A pointer just past an allocation's end is as good as one into it.
+        let Some(shared) = inside.or_else(|| heap.find(address - 1).filter(|_| !reaches_all))
+        else {
+            ensure!(
+                reaches_all,
+                InvalidOperation,
+                "argument {index} is a system pointer, which {} cannot reach",
+                device.properties().name
+            );
+            return Ok(());
+        };
+        shared.require_reachable(device).map_err(|it| it.with_kind(ErrorKind::InvalidOperation))?;
+        let (start, bytes) = (shared.start, shared.size);
+        let pointer = PointerArgument { index, start, bytes, writable: true, image_format: 0 };
+        self.launch.pointers.push(pointer);
+        self.command.parts().shared.push(shared);
+        Ok(())
+    }
+}
+
+impl Kernel {
+    fn on_queue(&self, queue: &Queue) -> Result<&Arc<Variant>> {
+        queue.context.require_own(&self.program.context, "the kernel")?;
+        let variant = self.on(Some(&queue.device));
+        variant.map_err(|error| error.with_kind(ErrorKind::InvalidProgramExecutable))
+    }
+
+    fn bind<'a>(
+        &self,
+        queue: &'a Queue,
+        variant: &Arc<Variant>,
+        range: NdRange,
+    ) -> Result<Binder<'a>> {
+        let kernel = variant.metadata();
+        let arguments = self.arguments.lock();
+        let has_indirect = arguments.indirect.iter().any(|addresses| !addresses.is_empty());
+        let launch = PreparedLaunch {
+            variant: variant.clone(),
+            range,
+            block: ArgumentBlock::new(kernel.argument_bytes as usize),
+            pointers: SmallVec::new(),
+            local_bytes: kernel.local_bytes,
+            other_memory_bytes: match arguments.open_kinds {
+                kinds if kinds & 1 << Indirect::System as u8 != 0 => u64::MAX,
+                0 if !has_indirect => 0,
+                _ => queue.context.shared.largest(),
+            },
+        };
+        let mut binder = Binder { queue, command: Command::nothing(queue), launch };
+        for ((value, argument), index) in arguments.values.iter().zip(&kernel.arguments).zip(0..) {
+            let slot = match value {
+                Stored::Unset => bail!(InvalidKernelArgs, "{} is not set", self.describe(index)),
+                Stored::Bytes(bytes) => {
+                    binder.launch.block.set(argument, bytes);
+                    continue;
+                }
+                &Stored::Local(bytes) => {
+                    let place = place_local(binder.launch.local_bytes, bytes);
+                    binder.launch.local_bytes = place.end;
+                    place.start
+                }
+                Stored::Memory(memory) => match memory.upgrade() {
+                    Some(memory) => binder.memory(index, argument, memory)?,
+                    None if is_unused(argument) => 0,
+                    None => bail!(InvalidKernelArgs, "{} has been released", self.describe(index)),
+                },
+                &Stored::Pointer { address, is_svm } => {
+                    binder.pointer(index, address, is_svm)?;
+                    address
+                }
+            };
+            binder.launch.block.set(argument, &slot.to_le_bytes());
+        }
+        if has_indirect {
+            let listed = arguments.indirect.iter().flatten();
+            binder
+                .command
+                .parts()
+                .shared
+                .extend(listed.filter_map(|&it| queue.context.shared.find(it)));
+        }
+        Ok(binder)
+    }
+
+    /// A range with a global size of 0 gives a command that does nothing.
+    pub fn launch(&self, queue: &Queue, range: NdRange) -> Result<Command> {
+        let variant = self.on_queue(queue)?;
+        let Binder { mut command, mut launch, .. } = self.bind(queue, variant, range)?;
+        require_addressable(&range)?;
+        launch.range.local = variant.checked_local_size(queue, &range)?;
+        let device = queue.device.properties();
+        ensure!(
+            launch.local_bytes <= device.local_memory_bytes,
+            OutOfResources,
+            "the kernel {} needs {} bytes of local memory, and the device has {}",
+            launch.name(),
+            launch.local_bytes,
+            device.local_memory_bytes
+        );
+        if !range.global.contains(&0) {
+            command.parts().work = Work::Launch(launch);
+        }
+        Ok(command)
+    }
+
+    /// The local size that a launch of `range` would get.
+    pub fn suggest_local_size(&self, queue: &Queue, range: NdRange) -> Result<[u64; 3]> {
+        let variant = self.on_queue(queue)?;
+        self.bind(queue, variant, range)?;
+        ensure!(!range.global.contains(&0), InvalidGlobalWorkSize, "the global size is 0");
+        require_addressable(&range)?;
+        let required = variant.metadata().required_local_size;
+        Ok(required.unwrap_or_else(|| variant.code.suggest_local_size(&range)))
+    }
+}
+
+/// Whether a null pointer would do as well as any other.
+fn is_unused(argument: &Argument) -> bool {
+    let is_pointer = matches!(argument.kind, ArgumentKind::Global | ArgumentKind::Constant);
+    is_pointer && !argument.reads && !argument.writes
+}
+
+fn require_addressable(range: &NdRange) -> Result<()> {
+    let NdRange { offset, global, .. } = range;
+    ensure!(
+        (0..3).all(|axis| offset[axis].checked_add(global[axis]).is_some()),
+        InvalidGlobalOffset,
+        "the global size {global:?} at the offset {offset:?} overflows"
+    );
+    ensure!(
+        global.iter().try_fold(1u64, |items, &size| items.checked_mul(size)).is_some(),
+        InvalidGlobalWorkSize,
+        "the global size {global:?} has more than 2^64 work-items"
+    );
+    Ok(())
+}
+
+impl Variant {
+    fn checked_local_size(&self, queue: &Queue, range: &NdRange) -> Result<Option<[u64; 3]>> {
+        let kernel = self.metadata();
+        let (name, required, global) = (&kernel.name, kernel.required_local_size, range.global);
+        let Some(local) = range.local.or(required) else { return Ok(None) };
+        if let Some(required) = required.filter(|&required| required != local) {
+            bail!(
+                InvalidWorkGroupSize,
+                "the kernel {name} requires the local size {required:?}, not {local:?}"
+            );
+        }
+        if global.contains(&0) {
+            return Ok(None);
+        }
+        let sides = queue.device.properties().max_local_size;
+        let items = local.iter().fold(1u64, |items, &size| items.saturating_mul(size));
+        let limit = self.limits.max_group_size;
+        ensure!(
+            (0..3).all(|axis| local[axis] <= sides[axis]),
+            InvalidWorkItemSize,
+            "the local size {local:?} is over the device's {sides:?}"
+        );
+        ensure!(
+            (1..=limit).contains(&items),
+            InvalidWorkGroupSize,
+            "the local size {local:?} has {items} work-items, and the kernel {name} takes 1 to {limit}"
+        );
+        ensure!(
+            !kernel.uniform_groups || (0..3).all(|axis| global[axis].is_multiple_of(local[axis])),
+            InvalidWorkGroupSize,
+            "the local size {local:?} does not divide the global size {global:?}, \
+             and the kernel {name} was built for uniform work-groups"
+        );
+        Ok(Some(local))
+    }
+}

@@ -1,0 +1,135 @@
+//! Kernels: a function of a program, and the arguments set for it so far.
+
+mod arguments;
+mod launch;
+mod sub_groups;
+
+pub use arguments::{ArgumentValue, Indirect};
+pub(crate) use launch::PreparedLaunch;
+pub use sub_groups::SubGroups;
+
+use crate::device::{KernelLimits, LoadedKernel};
+use crate::program::Loaded;
+use crate::sync::Mutex;
+use crate::{Header, LogicalDevice, Program, Result, bail, ensure, error};
+use arguments::Arguments;
+use sorrel_build::metadata;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+#[repr(C)]
+pub struct Kernel {
+    pub header: Header,
+    /// For each of the program's devices that has an executable.
+    variants: Vec<Option<Arc<Variant>>>,
+    /// Any one of them. All take the same arguments.
+    first: Arc<Variant>,
+    arguments: Mutex<Arguments>,
+    pub program: Arc<Program>,
+}
+
+/// A kernel on one device.
+pub struct Variant {
+    code: Arc<dyn LoadedKernel>,
+    pub limits: KernelLimits,
+    index: usize,
+    loaded: Arc<Loaded>,
+}
+
+impl Variant {
+    pub fn metadata(&self) -> &metadata::Kernel {
+        &self.loaded.kernels()[self.index]
+    }
+
+    fn find(loaded: &Arc<Loaded>, name: &str) -> Result<Option<Arc<Self>>> {
+        let index = loaded.kernels().iter().position(|kernel| kernel.name == name);
+        let Some(index) = index else { return Ok(None) };
+        let code = loaded.code(index)?;
+        Ok(Some(Arc::new(Self { limits: code.limits(), code, index, loaded: loaded.clone() })))
+    }
+
+    fn has_signature_of(&self, other: &Self) -> bool {
+        let shape = |argument: &metadata::Argument| (argument.kind, argument.size);
+        self.metadata().arguments.iter().map(shape).eq(other.metadata().arguments.iter().map(shape))
+    }
+}
+
+impl Kernel {
+    pub fn new(program: &Arc<Program>, name: &str) -> Result<Arc<Self>> {
+        let executables = program.executables()?;
+        let find =
+            |loaded: &Option<_>| loaded.as_ref().map_or(Ok(None), |it| Variant::find(it, name));
+        let variants = executables.iter().map(find).collect::<Result<Vec<_>>>()?;
+        let Some(first) = variants.iter().flatten().next().cloned() else {
+            let names = program.kernel_names()?.join(", ");
+            bail!(InvalidKernelName, "the program has no kernel called '{name}', only: {names}")
+        };
+        let alike = variants.iter().flatten().filter(|variant| variant.has_signature_of(&first));
+        ensure!(
+            alike.count() == executables.iter().flatten().count(),
+            InvalidKernelDefinition,
+            "the kernel {name} is not the same on each of the program's devices"
+        );
+        let arguments = Arguments::new(first.metadata().arguments.len());
+        Ok(Self::attach(program, variants, first, arguments))
+    }
+
+    /// One of each kernel that is the same on all of the program's devices.
+    pub fn all_of(program: &Arc<Program>) -> Result<Vec<Arc<Self>>> {
+        let differs =
+            |error: &crate::Error| error.kind() == crate::ErrorKind::InvalidKernelDefinition;
+        let kernels = program.kernel_names()?.into_iter().map(|name| Self::new(program, &name));
+        kernels.filter(|kernel| !kernel.as_ref().is_err_and(differs)).collect()
+    }
+
+    /// A new kernel with the same arguments.
+    pub fn duplicate(&self) -> Arc<Self> {
+        let arguments = self.arguments.lock().clone();
+        Self::attach(&self.program, self.variants.clone(), self.first.clone(), arguments)
+    }
+
+    fn attach(
+        program: &Arc<Program>,
+        variants: Vec<Option<Arc<Variant>>>,
+        first: Arc<Variant>,
+        arguments: Arguments,
+    ) -> Arc<Self> {
+        program.attached_kernels.fetch_add(1, Ordering::AcqRel);
+        let (arguments, program) = (Mutex::new(arguments), program.clone());
+        Arc::new(Self { header: Header::default(), variants, first, arguments, program })
+    }
+
+    /// The name, attributes and arguments, which are the same on every device.
+    pub fn signature(&self) -> &metadata::Kernel {
+        self.first.metadata()
+    }
+
+    pub fn argument(&self, index: u32) -> Result<&metadata::Argument> {
+        let kernel = self.signature();
+        kernel.arguments.get(index as usize).ok_or_else(|| {
+            let count = kernel.arguments.len();
+            error!(
+                InvalidArgIndex,
+                "the kernel {} has {count} arguments, and none at index {index}", kernel.name
+            )
+        })
+    }
+
+    /// The kernel on `device`, which may be left out if the program has only one.
+    pub fn on(&self, device: Option<&LogicalDevice>) -> Result<&Arc<Variant>> {
+        let Some(device) = device else {
+            let count = self.variants.len();
+            ensure!(count == 1, InvalidDevice, "the program has {count} devices, so name one");
+            return Ok(&self.first);
+        };
+        self.variants[self.program.index_of(device)?].as_ref().ok_or_else(|| {
+            error!(InvalidDevice, "the program has not been built for {}", device.properties().name)
+        })
+    }
+}
+
+impl Drop for Kernel {
+    fn drop(&mut self) {
+        self.program.attached_kernels.fetch_sub(1, Ordering::AcqRel);
+    }
+}

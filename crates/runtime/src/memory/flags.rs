@@ -1,0 +1,122 @@
+//! `cl_mem_flags`, and the combinations that make sense.
+
+use crate::{HostPointer, Result, ensure, error};
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct MemoryFlags: u64 {
+        const READ_WRITE = 1 << 0;
+        const WRITE_ONLY = 1 << 1;
+        const READ_ONLY = 1 << 2;
+        const USE_HOST_PTR = 1 << 3;
+        const ALLOC_HOST_PTR = 1 << 4;
+        const COPY_HOST_PTR = 1 << 5;
+        const HOST_WRITE_ONLY = 1 << 7;
+        const HOST_READ_ONLY = 1 << 8;
+        const HOST_NO_ACCESS = 1 << 9;
+        const SVM_FINE_GRAIN_BUFFER = 1 << 10;
+        const SVM_ATOMICS = 1 << 11;
+        const KERNEL_READ_AND_WRITE = 1 << 12;
+    }
+}
+
+impl MemoryFlags {
+    pub const DEVICE_ACCESS: Self = Self::READ_WRITE.union(Self::WRITE_ONLY).union(Self::READ_ONLY);
+    const HOST_ACCESS: Self =
+        Self::HOST_WRITE_ONLY.union(Self::HOST_READ_ONLY).union(Self::HOST_NO_ACCESS);
+    const ORIGIN: Self = Self::USE_HOST_PTR.union(Self::ALLOC_HOST_PTR).union(Self::COPY_HOST_PTR);
+    /// The flags of buffers and images.
+    pub const OBJECT: Self = Self::DEVICE_ACCESS.union(Self::HOST_ACCESS).union(Self::ORIGIN);
+
+    /// Refuses bits outside `allowed`, and flags that contradict each other.
+    pub fn parse(bits: u64, allowed: Self) -> Result<Self> {
+        let flags = Self::from_bits(bits).filter(|flags| allowed.contains(*flags));
+        let flags = flags.ok_or_else(|| {
+            error!(
+                InvalidValue,
+                "the memory flags {:#x} are not valid here",
+                bits & !allowed.bits()
+            )
+        })?;
+        let exclusive = [
+            Self::DEVICE_ACCESS,
+            Self::HOST_ACCESS,
+            Self::USE_HOST_PTR | Self::ALLOC_HOST_PTR,
+            Self::USE_HOST_PTR | Self::COPY_HOST_PTR,
+        ];
+        for chosen in exclusive.map(|group| flags & group) {
+            let clash = chosen.bits().count_ones() > 1;
+            ensure!(!clash, InvalidValue, "the memory flags {} exclude each other", chosen.names());
+        }
+        Ok(flags)
+    }
+
+    fn names(self) -> String {
+        let names: Vec<_> = self.iter_names().map(|(name, _)| format!("CL_MEM_{name}")).collect();
+        names.join(" and ")
+    }
+
+    /// The flags of a new object that has its own storage.
+    pub(super) fn for_new(bits: u64, pointer: Option<HostPointer>) -> Result<Self> {
+        let flags = Self::parse(bits, Self::OBJECT)?;
+        let asks = flags & (Self::USE_HOST_PTR | Self::COPY_HOST_PTR);
+        ensure!(
+            pointer.is_some() || asks.is_empty(),
+            InvalidHostPtr,
+            "{} needs a host pointer",
+            asks.names()
+        );
+        ensure!(
+            pointer.is_none() || !asks.is_empty(),
+            InvalidHostPtr,
+            "a host pointer needs CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR"
+        );
+        Ok(if flags.is_empty() { Self::READ_WRITE } else { flags })
+    }
+
+    /// The flags of a view of an object that has these. It may narrow access, but not widen it.
+    pub(super) fn for_view(self, bits: u64) -> Result<Self> {
+        let mut view = Self::parse(bits, Self::DEVICE_ACCESS | Self::HOST_ACCESS)?;
+        for group in [Self::DEVICE_ACCESS, Self::HOST_ACCESS, Self::ORIGIN] {
+            if !view.intersects(group) {
+                view |= self & group;
+            }
+        }
+        let rights = [Self::device_reads, Self::device_writes, Self::host_reads, Self::host_writes];
+        ensure!(
+            rights.iter().all(|has| has(self) || !has(view)),
+            InvalidValue,
+            "{} allows more than the parent's {}",
+            (view - self).names(),
+            (self - view).names()
+        );
+        Ok(view)
+    }
+
+    pub fn device_reads(self) -> bool {
+        !self.contains(Self::WRITE_ONLY)
+    }
+
+    pub fn device_writes(self) -> bool {
+        !self.contains(Self::READ_ONLY)
+    }
+
+    fn host_reads(self) -> bool {
+        !self.intersects(Self::HOST_WRITE_ONLY | Self::HOST_NO_ACCESS)
+    }
+
+    fn host_writes(self) -> bool {
+        !self.intersects(Self::HOST_READ_ONLY | Self::HOST_NO_ACCESS)
+    }
+
+    pub(crate) fn require_host_access(self, reads: bool, writes: bool) -> Result<()> {
+        ensure!(
+            (self.host_reads() || !reads) && (self.host_writes() || !writes),
+            InvalidOperation,
+            "the host may not {} a memory object made with {}",
+            if reads && !self.host_reads() { "read" } else { "write" },
+            (self & Self::HOST_ACCESS).names()
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,266 @@
+//! Images: pixels in rows, in storage of their own or in that of a buffer or another image.
+
+use super::{ImageFormat, Memory, MemoryFlags, MemoryRequest, Shape, Site};
+use crate::command::{Command, Layout};
+use crate::device::{Allocation, MemoryKind, Operation};
+use crate::sync::Mutex;
+use crate::{ErrorKind, HostPointer, Queue, Result, bail, ensure};
+use sorrel_build::abi::ImageDescriptor;
+use sorrel_build::metadata::ImageType;
+use std::sync::Arc;
+
+/// The most pixels along each side.
+pub mod image_limits {
+    pub const SIDE_2D: u64 = 1 << 15;
+    pub const SIDE_3D: u64 = 1 << 12;
+    pub const LAYERS: u64 = 1 << 11;
+    pub const BUFFER_PIXELS: u64 = 1 << 27;
+}
+
+/// A `cl_image_desc`, without its memory object. Fields that the type lacks may hold anything.
+#[derive(Clone, Copy, Debug)]
+pub struct ImageShape {
+    pub kind: ImageType,
+    pub width: u64,
+    pub height: u64,
+    pub depth: u64,
+    pub layers: u64,
+    pub row_pitch: u64,
+    pub slice_pitch: u64,
+}
+
+pub struct ImageRequest<'a> {
+    pub memory: MemoryRequest<'a>,
+    pub format: ImageFormat,
+    pub shape: ImageShape,
+    /// The buffer or image whose bytes the new image shows.
+    pub parent: Option<&'a Arc<Memory>>,
+}
+
+pub struct Image {
+    pub format: ImageFormat,
+    /// Fields that the type lacks are 0.
+    pub shape: ImageShape,
+    /// The kernels' view of the image, in each memory that has needed it.
+    descriptors: Mutex<Vec<(Site, Box<dyn Allocation>)>>,
+}
+
+impl ImageShape {
+    /// The size along each coordinate of an origin or region.
+    pub(crate) fn extent(&self) -> [u64; 3] {
+        match self.kind {
+            ImageType::D1 | ImageType::D1Buffer => [self.width, 1, 1],
+            ImageType::D1Array => [self.width, self.layers, 1],
+            ImageType::D2 | ImageType::D2Depth => [self.width, self.height, 1],
+            ImageType::D2Array | ImageType::D2ArrayDepth => [self.width, self.height, self.layers],
+            ImageType::D3 => [self.width, self.height, self.depth],
+        }
+    }
+
+    pub(crate) fn has_slices(&self) -> bool {
+        matches!(self.kind, ImageType::D1Array | ImageType::D2Array | ImageType::D3)
+    }
+
+    /// Zeroes the fields that the type lacks, and checks the others against the limits.
+    fn checked(self) -> Result<Self> {
+        use image_limits::{BUFFER_PIXELS, LAYERS, SIDE_2D, SIDE_3D};
+        let limits = match self.kind {
+            ImageType::D1 => [SIDE_2D, 0, 0, 0],
+            ImageType::D1Buffer => [BUFFER_PIXELS, 0, 0, 0],
+            ImageType::D1Array => [SIDE_2D, 0, 0, LAYERS],
+            ImageType::D2 | ImageType::D2Depth => [SIDE_2D, SIDE_2D, 0, 0],
+            ImageType::D2Array | ImageType::D2ArrayDepth => [SIDE_2D, SIDE_2D, 0, LAYERS],
+            ImageType::D3 => [SIDE_3D, SIDE_3D, SIDE_3D, 0],
+        };
+        let mut sides = [self.width, self.height, self.depth, self.layers];
+        let names = ["width", "height", "depth", "array size"];
+        for ((side, limit), name) in sides.iter_mut().zip(limits).zip(names) {
+            *side = if limit == 0 { 0 } else { *side };
+            ensure!(*side > 0 || limit == 0, InvalidImageDescriptor, "the image's {name} is 0");
+            ensure!(*side <= limit, InvalidImageSize, "the image's {name} {side} is over {limit}");
+        }
+        let [width, height, depth, layers] = sides;
+        Ok(Self { width, height, depth, layers, ..self })
+    }
+
+    /// Replaces pitches of 0 by the smallest that fit, and checks the others.
+    fn with_pitches(self, row_pitch: u64, slice_pitch: u64, pixel: u64) -> Result<Self> {
+        let row = self.width * pixel;
+        let row_pitch = if row_pitch == 0 { row } else { row_pitch };
+        ensure!(
+            row_pitch >= row && row_pitch.is_multiple_of(pixel),
+            InvalidImageDescriptor,
+            "the row pitch {row_pitch} must be at least {row}, in whole pixels of {pixel} bytes"
+        );
+        if !self.has_slices() {
+            return Ok(Self { row_pitch, slice_pitch: 0, ..self });
+        }
+        let slice = row_pitch.saturating_mul(self.height.max(1));
+        let slice_pitch = if slice_pitch == 0 { slice } else { slice_pitch };
+        ensure!(
+            slice_pitch >= slice && slice_pitch.is_multiple_of(row_pitch),
+            InvalidImageDescriptor,
+            "the slice pitch {slice_pitch} must be at least {slice}, in whole rows of {row_pitch} bytes"
+        );
+        Ok(Self { row_pitch, slice_pitch, ..self })
+    }
+
+    fn bytes(&self) -> u64 {
+        match self.has_slices() {
+            true => self.slice_pitch.saturating_mul(self.depth.max(self.layers)),
+            false => self.row_pitch.saturating_mul(self.height.max(1)),
+        }
+    }
+
+    /// The bytes between steps of the second and of the third coordinate.
+    fn strides(&self) -> [u64; 2] {
+        match self.kind {
+            ImageType::D1Array => [self.slice_pitch, 0],
+            _ => [self.row_pitch, self.slice_pitch],
+        }
+    }
+
+    fn layout(&self, origin: [u64; 3], region: [u64; 3], pixel: u64) -> Result<Layout> {
+        let in_bytes = |[x, y, z]: [u64; 3]| [x * pixel, y, z];
+        Layout::new(in_bytes(origin), in_bytes(region), self.strides())
+    }
+}
+
+impl Image {
+    /// The bytes of a box of pixels.
+    pub(crate) fn layout(&self, origin: [u64; 3], region: [u64; 3]) -> Result<Layout> {
+        let extent = self.shape.extent();
+        let fits = |axis: usize| {
+            region[axis] > 0 && origin[axis].saturating_add(region[axis]) <= extent[axis]
+        };
+        ensure!(
+            (0..3).all(fits),
+            InvalidValue,
+            "the region {region:?} at {origin:?} is empty or ends past the image's {extent:?}"
+        );
+        self.shape.layout(origin, region, self.format.pixel_bytes())
+    }
+
+    /// The type of the kernel arguments that take this image.
+    pub(crate) fn argument_type(&self) -> ImageType {
+        match (self.shape.kind, self.format.is_depth()) {
+            (ImageType::D2, true) => ImageType::D2Depth,
+            (ImageType::D2Array, true) => ImageType::D2ArrayDepth,
+            (kind, _) => kind,
+        }
+    }
+
+    pub(crate) fn format_bits(&self) -> u32 {
+        self.format.order << 16 | self.format.data_type
+    }
+
+    /// The address of the image's descriptor on a queue's device, where its pixels are at `data`.
+    pub(crate) fn descriptor(&self, queue: &Queue, data: u64) -> Result<u64> {
+        let mut descriptors = self.descriptors.lock();
+        if let Some((_, known)) = descriptors.iter().find(|(site, _)| *site == queue.site) {
+            return Ok(known.address());
+        }
+        let shape = &self.shape;
+        let descriptor = ImageDescriptor {
+            data,
+            row_pitch: shape.row_pitch,
+            slice_pitch: if shape.has_slices() { shape.slice_pitch } else { shape.bytes() },
+            width: shape.width as u32,
+            height: shape.height.max(1) as u32,
+            depth: shape.depth.max(1) as u32,
+            layers: shape.layers.max(1) as u32,
+            format: self.format_bits(),
+            pixel_bytes: self.format.pixel_bytes() as u32,
+        };
+        let bytes = size_of::<ImageDescriptor>() as u64;
+        let allocation = queue.backend().allocate(MemoryKind::Device, bytes, 0)?;
+        let address = allocation.address();
+        // SAFETY: both sides hold `bytes` bytes, and outlive the call.
+        unsafe {
+            let from = HostPointer::to(&descriptor).place();
+            let to = crate::device::Place { address, pageable: false };
+            queue.backend().execute(&Operation::Copy { from, to, bytes })
+        }?;
+        descriptors.push((queue.site, allocation));
+        Ok(address)
+    }
+}
+
+impl Memory {
+    pub fn image(request: ImageRequest<'_>) -> Result<Arc<Self>> {
+        let ImageRequest { memory, format, shape: given, parent } = request;
+        memory.context.require_feature("__opencl_c_images", "images")?;
+        format.require_supported(given.kind)?;
+        let (shape, pixel) = (given.checked()?, format.pixel_bytes());
+        let pitched = shape.with_pitches(given.row_pitch, given.slice_pitch, pixel);
+        if let Some(parent) = parent {
+            return parent.image_view(memory, format, pitched?);
+        }
+        ensure!(
+            shape.kind != ImageType::D1Buffer,
+            InvalidImageDescriptor,
+            "a 1D image buffer needs a buffer"
+        );
+        let pointer = memory.pointer;
+        let flags = MemoryFlags::for_new(memory.flags, pointer)?;
+        ensure!(
+            pointer.is_some() || (given.row_pitch == 0 && given.slice_pitch == 0),
+            InvalidImageDescriptor,
+            "an image without a host pointer takes no pitches"
+        );
+        let pitched = pitched?;
+        let in_place = flags.contains(MemoryFlags::USE_HOST_PTR);
+        let own = if in_place { pitched } else { shape.with_pitches(0, 0, pixel)? };
+        let too_large = ErrorKind::MemObjectAllocationFailure;
+        let image = Self::root(memory, flags, image_of(format, own), own.bytes(), too_large)?;
+        if let Some(pointer) = pointer.filter(|_| !in_place) {
+            let all = |shape: ImageShape| shape.layout([0; 3], shape.extent(), pixel);
+            Command::initialise(&image, all(own)?, pointer, all(pitched)?)?;
+        }
+        Ok(image)
+    }
+
+    fn image_view(
+        self: &Arc<Self>,
+        request: MemoryRequest<'_>,
+        format: ImageFormat,
+        mut shape: ImageShape,
+    ) -> Result<Arc<Self>> {
+        request.context.require_own(&self.context, "the image's memory object")?;
+        let flags = self.flags.for_view(request.flags)?;
+        ensure!(request.pointer.is_none(), InvalidHostPtr, "a view takes no host pointer");
+        match (&self.shape, shape.kind) {
+            (Shape::Buffer, ImageType::D1Buffer | ImageType::D2) => ensure!(
+                shape.bytes() <= self.size,
+                InvalidImageSize,
+                "the image needs {} bytes, and its buffer has {}",
+                shape.bytes(),
+                self.size
+            ),
+            (Shape::Image(image), ImageType::D2) if image.shape.kind == ImageType::D2 => {
+                ensure!(
+                    format.can_view(image.format),
+                    InvalidImageFormatDescriptor,
+                    "an image of format {} cannot be viewed as {format}",
+                    image.format
+                );
+                ensure!(
+                    shape.extent() == image.shape.extent(),
+                    InvalidImageDescriptor,
+                    "the view's size {:?} is not the image's {:?}",
+                    shape.extent(),
+                    image.shape.extent()
+                );
+                shape = image.shape;
+            }
+            _ => bail!(InvalidImageDescriptor, "this type of image cannot view that memory object"),
+        }
+        let mut view = self.view(flags, image_of(format, shape), 0..shape.bytes());
+        view.given_properties = request.given_properties;
+        Ok(Arc::new(view))
+    }
+}
+
+fn image_of(format: ImageFormat, shape: ImageShape) -> Shape {
+    Shape::Image(Box::new(Image { format, shape, descriptors: Mutex::default() }))
+}

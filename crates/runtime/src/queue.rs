@@ -1,0 +1,134 @@
+//! Where commands are enqueued, for one device.
+
+use crate::command::Command;
+use crate::device::{Device, Stream};
+use crate::memory::Site;
+use crate::scheduler::{Ordering, Request};
+use crate::sync::Mutex;
+use crate::{Context, Event, Header, LogicalDevice, Result, process, trace};
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct QueueSettings {
+    pub out_of_order: bool,
+    pub profiling: bool,
+}
+
+#[repr(C)]
+pub struct Queue {
+    pub header: Header,
+    pub device: Arc<LogicalDevice>,
+    pub settings: QueueSettings,
+    pub given_properties: Vec<u64>,
+    pub(crate) site: Site,
+    /// The queue's place in the scheduler.
+    pub(crate) index: usize,
+    pub(crate) lane: Option<Mutex<Box<dyn Stream>>>,
+    /// The queue's number in the profile, if one is being written.
+    pub(crate) traced: Option<u64>,
+    pub context: Arc<Context>,
+}
+
+/// All that an enqueue says beside the command itself.
+#[derive(Clone, Copy)]
+pub struct Submission<'a> {
+    /// For the event's `CL_EVENT_COMMAND_TYPE`.
+    pub command_type: u32,
+    pub wait_list: &'a [&'a Arc<Event>],
+    pub wants_event: bool,
+    pub blocking: bool,
+}
+
+impl Queue {
+    pub fn new(
+        context: &Arc<Context>,
+        device: &Arc<LogicalDevice>,
+        settings: QueueSettings,
+        given_properties: Vec<u64>,
+    ) -> Result<Arc<Self>> {
+        context.require_device(device)?;
+        let lane = device.backend().stream()?.map(Mutex::new);
+        Ok(Arc::new(Self {
+            header: Header::default(),
+            device: device.clone(),
+            settings,
+            given_properties,
+            site: context.site_of(device),
+            index: context.scheduler.add_queue(),
+            lane,
+            traced: trace::next_queue(),
+            context: context.clone(),
+        }))
+    }
+
+    pub(crate) fn backend(&self) -> &dyn Device {
+        &**self.device.backend()
+    }
+
+    pub(crate) fn is_timed(&self) -> bool {
+        self.settings.profiling || self.traced.is_some()
+    }
+
+    /// The time, if anything will ask for it.
+    pub(crate) fn clock(&self) -> u64 {
+        if self.is_timed() { process::now() } else { 0 }
+    }
+
+    /// Returns an event if the submission wants one.
+    pub fn enqueue(
+        self: &Arc<Self>,
+        command: Command,
+        submission: Submission<'_>,
+    ) -> Result<Option<Arc<Event>>> {
+        self.add(command, submission, Ordering::default())
+    }
+
+    /// A command that ends when the wait list has, or without one, all earlier commands. Later
+    /// commands wait for it if it is a `barrier`.
+    pub fn enqueue_marker(
+        self: &Arc<Self>,
+        barrier: bool,
+        submission: Submission<'_>,
+    ) -> Result<Option<Arc<Event>>> {
+        let ordering = Ordering { after_all: submission.wait_list.is_empty(), before_all: barrier };
+        self.add(Command::nothing(self), submission, ordering)
+    }
+
+    fn add(
+        self: &Arc<Self>,
+        command: Command,
+        submission: Submission<'_>,
+        mut ordering: Ordering,
+    ) -> Result<Option<Arc<Event>>> {
+        let Submission { command_type, wait_list, wants_event, blocking } = submission;
+        for event in wait_list {
+            self.context.require_own(event.context(), "an event of the wait list")?;
+        }
+        if !self.settings.out_of_order {
+            ordering = Ordering { after_all: true, before_all: true };
+        }
+        let event = (wants_event || blocking).then(|| Event::of_command(self, command_type));
+        let request = Request { queue: self, event: event.as_ref(), wait_list, ordering, blocking };
+        self.context.scheduler.enqueue(command, &request)?;
+        if let Some(event) = event.as_ref().filter(|_| blocking) {
+            event.stage()?;
+        }
+        Ok(event.filter(|_| wants_event))
+    }
+
+    pub fn flush(&self) {
+        self.context.scheduler.flush();
+    }
+
+    /// Waits for every command enqueued so far. Fails if the device failed to run one that had no
+    /// event to carry the news.
+    pub fn finish(&self) -> Result<()> {
+        self.context.scheduler.finish(self.index)
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.context.scheduler.remove_queue(self.index);
+    }
+}
