@@ -17,6 +17,7 @@ pub mod printf;
 pub mod process;
 mod service;
 pub mod wire;
+pub mod work_item;
 
 pub use client::release_compilers;
 pub use environment::log;

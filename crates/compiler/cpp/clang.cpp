@@ -102,7 +102,7 @@ struct Guard : PPCallbacks {
   }
 
   void checkDepth(SourceLocation Where) {
-    if (uint64_t(StackTop - static_cast<const char *>(__builtin_frame_address(0))) > H.MaxStackBytes)
+    if (StackTop - static_cast<const char *>(__builtin_frame_address(0)) > int64_t(H.MaxStackBytes))
       refuse(Where, "the source is nested too deeply");
   }
 

@@ -116,6 +116,11 @@ Function *sorrel_clone_function(Function *Original) {
 
 void sorrel_delete_body(Function *F) { F->deleteBody(); }
 
+void sorrel_make_preemptible(GlobalValue *Global) {
+  Global->setVisibility(GlobalValue::DefaultVisibility);
+  Global->setDSOLocal(false);
+}
+
 void sorrel_move_body(Function *From, Function *To) { To->splice(To->end(), From); }
 
 BasicBlock *sorrel_split_block(Instruction *First) {

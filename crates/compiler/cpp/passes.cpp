@@ -7,6 +7,7 @@
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/Scalar/InferAddressSpaces.h"
+#include "llvm/Transforms/Scalar/LoopUnrollPass.h"
 
 using namespace llvm;
 
@@ -60,6 +61,13 @@ extern "C" char *sorrel_run_passes(Module *M, Function *Only, const char *Pipeli
         if (Name != "resolve-generic")
           return false;
         Passes.addPass(InferAddressSpacesPass(Generic));
+        return true;
+      });
+  Builder.registerPipelineParsingCallback(
+      [](StringRef Name, LoopPassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
+        if (Name != "unroll-marked")
+          return false;
+        Passes.addPass(LoopFullUnrollPass(/*OptLevel=*/2, /*OnlyWhenForced=*/true));
         return true;
       });
 

@@ -1,7 +1,69 @@
-//! The helper program that compiles kernels.
+//! The helper program that compiles kernels. The driver starts it, and sends it jobs.
 
+mod cpu;
+mod front;
 mod llvm;
+mod middle;
+mod pipeline;
+mod vector;
 
-fn main() {
-    llvm::initialise(&[]);
+use sorrel_build::job::Output;
+use sorrel_build::wire;
+use std::io::{self, IsTerminal, Write};
+use std::net::Shutdown;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::process::{self, ExitCode};
+use std::thread;
+
+/// Clang and LLVM recurse as deeply as the source nests. Only the pages in use cost memory.
+const STACK_BYTES: usize = 256 << 20;
+
+const LLVM_OPTIONS: &[&str] = &[
+    // `middle::unroll` has already weighed each loop that it marks.
+    "-pragma-unroll-threshold=1000000",
+];
+
+fn main() -> ExitCode {
+    if io::stdin().is_terminal() || std::env::args_os().len() > 1 {
+        eprintln!(
+            "sorrel-compiler is started by the driver. To compile a file, use `sorrel build`."
+        );
+        return ExitCode::from(2);
+    }
+    tune_allocator();
+    llvm::initialise(LLVM_OPTIONS);
+    let serve = || wire::serve(|job| pipeline::compile(&job));
+    let served = match thread::Builder::new().stack_size(STACK_BYTES).spawn(serve) {
+        Ok(server) => server.join().unwrap_or_else(|_| process::abort()),
+        Err(_) => serve(),
+    };
+    match served {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("sorrel-compiler: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Keeps the heap in one piece that grows in large steps, which spares a build hundreds of system calls.
+fn tune_allocator() {
+    // SAFETY: `mallopt` only sets parameters, and no other thread exists yet.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+        libc::mallopt(libc::M_TOP_PAD, 8 << 20);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 8 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 32 << 20);
+    }
+}
+
+/// Fails the job in hand from a place that cannot return, and ends the process.
+fn abandon_job(log: String) -> ! {
+    let answer = || {
+        let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+        socket.write_all(&wire::frame(&Output { log, ..Output::default() })?)?;
+        socket.shutdown(Shutdown::Both)
+    };
+    process::exit(answer().is_err().into())
 }

@@ -1,5 +1,6 @@
 //! Runs commands on the processor's cores.
 
+mod fibers;
 mod kernel;
 mod loader;
 mod machine;

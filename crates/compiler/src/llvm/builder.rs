@@ -141,10 +141,22 @@ impl Builder {
         load
     }
 
+    /// Loads from memory that does not change while the code runs.
+    pub fn load_invariant(&self, ty: Type, address: Value, alignment: u32) -> Value {
+        let load = self.load(ty, address, alignment);
+        load.set_metadata("invariant.load", self.context().metadata_node(&[]));
+        load
+    }
+
     pub fn store(&self, value: Value, address: Value, alignment: u32) -> Value {
         let store = Value(ffi!(LLVMBuildStore(self.0, value.0, address.0)));
         store.set_alignment(alignment);
         store
+    }
+
+    pub fn copy(&self, to: Value, from: Value, bytes: u64, alignment: u32) {
+        let bytes = self.context().i64(bytes);
+        ffi!(LLVMBuildMemCpy(self.0, to.0, alignment, from.0, alignment, bytes.0));
     }
 
     /// A `getelementptr` with no flags.

@@ -25,6 +25,7 @@ unsafe extern "C" {
     pub fn sorrel_inline_call(call: LLVMValueRef) -> bool;
     pub fn sorrel_clone_function(original: LLVMValueRef) -> LLVMValueRef;
     pub fn sorrel_delete_body(function: LLVMValueRef);
+    pub fn sorrel_make_preemptible(global: LLVMValueRef);
     pub fn sorrel_move_body(from: LLVMValueRef, to: LLVMValueRef);
     pub fn sorrel_split_block(first: LLVMValueRef) -> LLVMBasicBlockRef;
     pub fn sorrel_expand_constant_users(constant: LLVMValueRef, only: LLVMValueRef);

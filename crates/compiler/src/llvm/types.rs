@@ -36,6 +36,10 @@ impl Context {
         Type(ffi!(LLVMStructTypeInContext(self.0, fields.as_ptr() as _, fields.len() as u32, 0)))
     }
 
+    pub fn constant_struct(self, fields: &[Value]) -> Value {
+        Value(ffi!(LLVMConstStructInContext(self.0, fields.as_ptr() as _, fields.len() as u32, 0)))
+    }
+
     pub fn i32(self, value: u32) -> Value {
         self.int(32).constant(value.into())
     }

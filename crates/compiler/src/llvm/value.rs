@@ -183,6 +183,12 @@ impl Value {
         self.set_linkage(Linkage::LLVMInternalLinkage);
     }
 
+    /// Makes a global visible to other objects, and reached through the global offset table.
+    pub fn export(self, linkage: Linkage) {
+        self.set_linkage(linkage);
+        ffi!(glue::sorrel_make_preemptible(self.0));
+    }
+
     pub fn initializer(self) -> Option<Value> {
         Value::nullable(ffi!(LLVMGetInitializer(self.0)))
     }

@@ -1,0 +1,157 @@
+//! Answers the primitives of scalar code from a [`WorkItem`], which each function gets as a parameter.
+
+use super::waits;
+use crate::llvm::{Builder, IntPredicate, Opcode, Value, space};
+use crate::middle::calls::{CallGraph, instructions_using};
+use crate::middle::{parameter, primitives};
+use sorrel_build::work_item::{Wait, WorkItem};
+use std::collections::{HashMap, HashSet};
+use std::mem::offset_of;
+
+/// Reads and writes the fields of a [`WorkItem`], which are all 8 bytes wide.
+pub struct Item<'a> {
+    pub builder: &'a Builder,
+    pub address: Value,
+}
+
+impl Item<'_> {
+    pub fn field(&self, offset: usize) -> Value {
+        self.builder.offset(self.address, self.builder.context().i64(offset as u64))
+    }
+
+    pub fn get(&self, offset: usize) -> Value {
+        self.builder.load(self.builder.context().int(64), self.field(offset), 8)
+    }
+
+    pub fn set(&self, offset: usize, value: Value) {
+        self.builder.store(value, self.field(offset), 8);
+    }
+
+    pub fn pointer(&self, offset: usize, space: u32) -> Value {
+        self.builder.load(self.builder.context().pointer(space), self.field(offset), 8)
+    }
+
+    fn along(&self, offset: usize, dimension: Value) -> Value {
+        let word = self.builder.context().int(64);
+        self.builder.load(word, self.builder.index(word, self.field(offset), &[dimension]), 8)
+    }
+
+    fn contains(&self, start: usize, bytes: usize, pointer: Value) -> Value {
+        let address = self.builder.coerce(pointer, self.builder.context().int(64));
+        let distance = self.builder.sub(address, self.get(start));
+        self.builder.compare(IntPredicate::LLVMIntULT, distance, self.get(bytes))
+    }
+}
+
+pub fn is_local(value: Value) -> bool {
+    value.ty().is_pointer() && value.ty().address_space() == space::LOCAL
+}
+
+/// Gives the roots, and the functions that need it, their work-item. Returns their replacements.
+pub fn pass_work_item(graph: &CallGraph, locals: &[(Value, u64)]) -> HashMap<Value, Value> {
+    let Some(root) = graph.roots.first() else { return HashMap::new() };
+    let users = locals.iter().flat_map(|&(variable, _)| instructions_using(variable));
+    let seeds: HashSet<_> = users.map(Value::function).chain(graph.roots.clone()).collect();
+    let needs_item = |name: String| !name.starts_with("estimate_");
+    let needing =
+        graph.reaching(|it| seeds.contains(&it) || primitives::name(it).is_some_and(needs_item));
+    let replacements =
+        parameter::add_hidden(graph, &needing, root.context().pointer(space::PRIVATE));
+
+    let functions: HashSet<Value> = replacements.values().copied().collect();
+    for &(variable, offset) in locals {
+        place_variable(variable, offset, &functions);
+    }
+    for function in functions {
+        for (call, name) in primitives::calls_in(function) {
+            let builder = Builder::before(call);
+            let item = Item { builder: &builder, address: parameter::hidden(function) };
+            match answer(&item, call, &name) {
+                Some(_) if call.ty().is_void() => call.erase(),
+                Some(value) => call.replace(builder.coerce(value, call.ty())),
+                None => {}
+            }
+        }
+    }
+    replacements
+}
+
+fn place_variable(variable: Value, offset: u64, functions: &HashSet<Value>) {
+    let users: HashSet<_> = instructions_using(variable).into_iter().map(Value::function).collect();
+    for &function in users.intersection(functions) {
+        variable.expand_constant_users(Some(function));
+        let builder = Builder::before(function.entry().first());
+        let item = Item { builder: &builder, address: parameter::hidden(function) };
+        let memory = item.pointer(offset_of!(WorkItem, local), space::LOCAL);
+        let address = builder.offset(memory, builder.context().i64(offset));
+        let inside = |user: &Value| user.is_instruction() && user.function() == function;
+        for user in variable.users().into_iter().filter(inside) {
+            let places = (0..user.operand_count()).filter(|&at| user.operand(at) == variable);
+            places.for_each(|at| user.set_operand(at, address));
+        }
+    }
+}
+
+fn answer(item: &Item, call: Value, name: &str) -> Option<Value> {
+    let builder = item.builder;
+    let along = |offset| item.along(offset, call.operand(0));
+    let in_sub_groups = |opcode| {
+        let size = item.get(offset_of!(WorkItem, sub_group_size));
+        builder.binary(opcode, item.get(offset_of!(WorkItem, linear_id)), size)
+    };
+    Some(match name {
+        "work_dim" => item.get(offset_of!(WorkItem, launch.work_dim)),
+        "global_id" => along(offset_of!(WorkItem, global_id)),
+        "local_id" => along(offset_of!(WorkItem, local_id)),
+        "group_id" => along(offset_of!(WorkItem, group_id)),
+        "global_size" => along(offset_of!(WorkItem, launch.global_size)),
+        "global_offset" => along(offset_of!(WorkItem, launch.global_offset)),
+        "local_size" => along(offset_of!(WorkItem, local_size)),
+        "enqueued_local_size" => along(offset_of!(WorkItem, launch.local_size)),
+        "group_count" => along(offset_of!(WorkItem, launch.group_count)),
+        "max_sub_group_size" => item.get(offset_of!(WorkItem, sub_group_size)),
+        "sub_group_id" => in_sub_groups(Opcode::LLVMUDiv),
+        "sub_group_local_id" => in_sub_groups(Opcode::LLVMURem),
+        "printf_buffer" => item.pointer(offset_of!(WorkItem, launch.printf), space::GLOBAL),
+        "is_local" => {
+            let bytes = offset_of!(WorkItem, launch.local_bytes);
+            item.contains(offset_of!(WorkItem, local), bytes, call.operand(0))
+        }
+        "is_private" => {
+            let bytes = offset_of!(WorkItem, stack_bytes);
+            item.contains(offset_of!(WorkItem, stack), bytes, call.operand(0))
+        }
+        waits::ADVANCE => {
+            let offset = offset_of!(WorkItem, first_site);
+            let advanced = builder.add(item.get(offset), call.operand(0));
+            item.set(offset, advanced);
+            advanced
+        }
+        _ => return wait(item, call, name),
+    })
+}
+
+fn wait(item: &Item, call: Value, name: &str) -> Option<Value> {
+    let (builder, context) = (item.builder, call.context());
+    let kind = match name {
+        "barrier" => Wait::Barrier,
+        waits::YIELD => Wait::Yield,
+        "sub_group_barrier" => Wait::Meet,
+        "ballot" => Wait::Ballot,
+        "shuffle_i32" | "shuffle_i64" => Wait::Shuffle,
+        "fold_i32" => Wait::FoldI32,
+        "fold_i64" => Wait::FoldI64,
+        "fold_f32" => Wait::FoldF32,
+        "fold_f64" => Wait::FoldF64,
+        _ => return None,
+    };
+    let word = context.int(64);
+    let bits =
+        |value: Value| builder.coerce(builder.coerce(value, context.int(value.ty().bits())), word);
+    let mut arguments =
+        vec![item.address, context.i32(kind as u32), context.i64(waits::site(call))];
+    arguments.extend(call.arguments().into_iter().map(bits));
+    arguments.resize(6, word.zero());
+    let result = builder.call_named("__sorrel_wait", word, &arguments);
+    Some(builder.coerce(result, context.int(call.ty().bits())))
+}

@@ -1,0 +1,114 @@
+//! The CPU target: an entry function for each kernel, and one object file for them all.
+
+mod context;
+mod entry;
+mod scalar;
+mod waits;
+
+use crate::llvm::{Machine, Module, Place, Value};
+use crate::middle::{self, Kernel, Program};
+use crate::vector;
+use llvm_sys::target_machine::LLVMCodeGenOptLevel;
+use sorrel_build::job::{
+    CpuTarget, CpuVendor, Effort, Job, Listing, Lowering, SimdLevel, Specialisation,
+};
+use sorrel_build::metadata::{Executable, Remark};
+use sorrel_build::options::Options;
+use std::cell::RefCell;
+
+/// What a lowering is asked for.
+pub struct Request<'a> {
+    pub target: CpuTarget,
+    pub effort: Effort,
+    pub specialisation: Option<&'a Specialisation>,
+    pub options: &'a Options,
+    pub machine: &'a Machine,
+    /// Where the job wants [`Listing::Ir`], the text so far.
+    pub ir_listing: Option<RefCell<String>>,
+}
+
+pub fn generate(
+    mut program: Program,
+    job: &Job,
+    target: CpuTarget,
+    listing: &mut Option<String>,
+) -> Result<Executable, String> {
+    let (module, machine) = (program.module, machine(target, job));
+    machine.adopt(module);
+    let request = Request {
+        target,
+        effort: job.effort,
+        specialisation: middle::specialisation(job),
+        options: &job.options,
+        machine: &machine,
+        ir_listing: (job.listing == Some(Listing::Ir)).then(RefCell::default),
+    };
+    let mut scalar: Vec<&mut Kernel> = Vec::new();
+    for kernel in &mut program.kernels {
+        let lowered = match target.lowering {
+            _ if middle::is_for_debugger(&job.options) => Err("it is built for a debugger".into()),
+            Lowering::Scalar => Err("the scalar lowering was asked for".into()),
+            Lowering::Vector => vector::lower(kernel, &request),
+        };
+        kernel.function.internalise();
+        match lowered {
+            Ok(code) => kernel.metadata.cpu = Some(code),
+            Err(reason) => {
+                let text = format!("work-items run one at a time: {reason}");
+                kernel.metadata.remarks.push(Remark { location: kernel.function.location(), text });
+                scalar.push(kernel);
+            }
+        }
+    }
+    scalar::lower(module, &mut scalar, &request)?;
+    finish(module, target, &job.options)?;
+    *listing = match job.listing {
+        Some(Listing::Llvm) => Some(module.to_string()),
+        Some(Listing::Assembly) => Some(machine.assembly(module.duplicate())?),
+        Some(Listing::Ir) | None => request.ir_listing.map(RefCell::into_inner),
+    };
+    Ok(program.into_executable(machine.object(module)?, &job.options))
+}
+
+/// The code follows the feature level and not the model, so a CPU that LLVM has never heard of works.
+fn machine(target: CpuTarget, job: &Job) -> Machine {
+    let cpu = match target.level {
+        SimdLevel::Sse42 => "x86-64-v2",
+        SimdLevel::Avx2 => "x86-64-v3",
+        SimdLevel::Avx512 => "x86-64-v4",
+    };
+    let level = match job.effort {
+        _ if middle::is_for_debugger(&job.options) => LLVMCodeGenOptLevel::LLVMCodeGenLevelNone,
+        Effort::Low => LLVMCodeGenOptLevel::LLVMCodeGenLevelNone,
+        Effort::Full => LLVMCodeGenOptLevel::LLVMCodeGenLevelDefault,
+    };
+    Machine::new("x86_64-unknown-linux-gnu", cpu, "", level)
+}
+
+/// Sets the scheduling model and the vector width of a function.
+pub fn tune(function: Value, target: CpuTarget) {
+    let model = match (target.vendor, target.level) {
+        (CpuVendor::Amd, SimdLevel::Avx512) => "znver4",
+        (CpuVendor::Amd, SimdLevel::Avx2) => "znver3",
+        (CpuVendor::Intel, SimdLevel::Avx512) => "icelake-server",
+        (CpuVendor::Intel, SimdLevel::Avx2) => "skylake",
+        _ => "generic",
+    };
+    function.set_property("tune-cpu", model);
+    function.set_property("prefer-vector-width", "512");
+    function.set_property("min-legal-vector-width", "512");
+    function.add_attribute(Place::Function, "nounwind");
+}
+
+fn finish(module: Module, target: CpuTarget, options: &Options) -> Result<(), String> {
+    scalar::lower_estimates(module);
+    module.run_passes("globaldce", None);
+    if !options.debug {
+        module.strip_debug_info();
+    }
+    module.definitions().for_each(|function| tune(function, target));
+    if cfg!(debug_assertions) {
+        module.verify().map_err(|cause| format!("Sorrel made invalid code: {cause}"))?;
+    }
+    Ok(())
+}

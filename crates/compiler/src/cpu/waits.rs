@@ -1,0 +1,129 @@
+//! Marks where a fiber must let the others of its group run.
+//!
+//! A sub-group operation acts on the work-items that reach it together. To find them, each operation
+//! gets a site number that grows in program order, and the scheduler lets the lowest site go first.
+//! A loop ends in a site of its own, so that no work-item runs an iteration ahead.
+
+use crate::llvm::{Block, Builder, Opcode, Ordering, Value};
+use crate::middle::calls::CallGraph;
+use crate::middle::primitives;
+use std::collections::{HashMap, HashSet};
+
+/// Lets the others run, since one of them may be about to write what this work-item waits for.
+pub const YIELD: &str = "yield";
+/// Adds its argument to the site numbers that follow, for the length of a call.
+pub const ADVANCE: &str = "advance";
+
+const SITE: &str = "sorrel.site";
+
+pub fn suspends(function: Value) -> bool {
+    primitives::is_convergent(function) || primitives::name(function).is_some_and(|it| it == YIELD)
+}
+
+/// The number of a sub-group operation within its function.
+pub fn site(call: Value) -> u64 {
+    call.metadata(SITE).and_then(|node| node.items().first()?.as_u64()).unwrap_or(0)
+}
+
+pub fn insert(graph: &CallGraph) {
+    let meeting = graph.reaching(primitives::is_sub_group_operation);
+    let mut spans = HashMap::new();
+    for &function in &graph.bottom_up {
+        yield_before_polls(function, graph.roots.contains(&function));
+        if meeting.contains(&function) {
+            meet_at_loop_ends(function, &meeting);
+            spans.insert(function, number_sites(function, &spans));
+        }
+    }
+}
+
+fn call_primitive(builder: &Builder, name: &str, arguments: &[Value]) {
+    builder.call_named(&format!("__sorrel_{name}"), builder.context().void(), arguments);
+}
+
+fn reverse_postorder(function: Value) -> Vec<Block> {
+    fn visit(block: Block, seen: &mut HashSet<Block>, order: &mut Vec<Block>) {
+        if seen.insert(block) {
+            block.terminator().successors().into_iter().rev().for_each(|it| visit(it, seen, order));
+            order.push(block);
+        }
+    }
+    let mut order = Vec::new();
+    visit(function.entry(), &mut HashSet::new(), &mut order);
+    order.reverse();
+    order
+}
+
+/// Whether this reads memory that another work-item may change while this one waits.
+fn polls(instruction: Value) -> bool {
+    let address = || instruction.operand(0);
+    let is_watched = match instruction.opcode() {
+        Some(Opcode::LLVMLoad) => {
+            let is_atomic = instruction.ordering() != Ordering::LLVMAtomicOrderingNotAtomic;
+            is_atomic || instruction.is_volatile() && !address().is(Opcode::LLVMAlloca)
+        }
+        // The reservation of a `printf` record starts from the call that gives the buffer.
+        Some(Opcode::LLVMAtomicRMW) => !address().callee().is_some_and(primitives::is_primitive),
+        Some(Opcode::LLVMAtomicCmpXchg) => true,
+        _ => false,
+    };
+    is_watched && instruction.is_used()
+}
+
+/// A kernel can wait only inside a cycle. Any other function may be called from one.
+fn yield_before_polls(function: Value, is_kernel: bool) {
+    if !function.instructions().any(polls) {
+        return;
+    }
+    let order = reverse_postorder(function);
+    let ranks: HashMap<Block, usize> = order.iter().copied().zip(0..).collect();
+    let mut earliest_return = if is_kernel { usize::MAX } else { 0 };
+    for (rank, block) in order.iter().enumerate().rev() {
+        let targets = block.terminator().successors().into_iter().map(|target| ranks[&target]);
+        earliest_return = targets.fold(earliest_return, usize::min);
+        if earliest_return <= rank {
+            for poll in block.instructions().filter(|&instruction| polls(instruction)) {
+                call_primitive(&Builder::before(poll), YIELD, &[]);
+            }
+        }
+    }
+}
+
+fn meet_at_loop_ends(function: Value, meeting: &HashSet<Value>) {
+    function.run_passes("loop-simplify", None);
+    for found in function.loops() {
+        let instructions = found.blocks.iter().flat_map(|block| block.instructions());
+        if instructions.filter_map(Value::callee).any(|callee| meeting.contains(&callee)) {
+            call_primitive(&Builder::before(found.latch), "sub_group_barrier", &[]);
+        }
+    }
+}
+
+/// Numbers the sites of a function, leaving room for those of its callees, and returns their count.
+fn number_sites(function: Value, spans: &HashMap<Value, u64>) -> u64 {
+    let mut order = reverse_postorder(function);
+    let ranks: HashMap<Block, usize> = order.iter().copied().zip(0..).collect();
+    // Sorting by the headers of the enclosing loops puts each loop before all that it exits to.
+    let mut headers: HashMap<Block, Vec<usize>> = HashMap::new();
+    for found in function.loops() {
+        let header = ranks[&found.blocks[0]];
+        found.blocks.iter().for_each(|&block| headers.entry(block).or_default().push(header));
+    }
+    order.sort_by_cached_key(|it| {
+        [headers.remove(it).unwrap_or_default(), vec![ranks[it]]].concat()
+    });
+
+    let (context, mut next) = (function.context(), 0u64);
+    for call in order.into_iter().flat_map(Block::instructions) {
+        let Some(callee) = call.callee() else { continue };
+        if let (Some(&span), Some(after)) = (spans.get(&callee), call.next()) {
+            call_primitive(&Builder::before(call), ADVANCE, &[context.i64(next)]);
+            call_primitive(&Builder::before(after), ADVANCE, &[context.i64(next.wrapping_neg())]);
+            next = next.saturating_add(span);
+        } else if primitives::is_sub_group_operation(callee) {
+            call.set_metadata(SITE, context.metadata_node(&[context.i64(next)]));
+            next = next.saturating_add(1);
+        }
+    }
+    next
+}

@@ -1,0 +1,28 @@
+//! The front ends. Each turns one kind of input into a `spir64` module, in the shape that Clang gives.
+
+mod files;
+mod source;
+
+use crate::llvm::{Context, Module};
+use sorrel_build::job::{Input, Job, Output};
+
+/// Reads each input and links them all.
+pub fn link_inputs(context: Context, job: &Job, output: &mut Output) -> Result<Module, String> {
+    let (first, rest) = job.inputs.split_first().ok_or("the program has no input")?;
+    let linked = read(context, first, job, output)?;
+    for input in rest {
+        linked.link(read(context, input, job, output)?)?;
+    }
+    Ok(linked)
+}
+
+fn read(context: Context, input: &Input, job: &Job, output: &mut Output) -> Result<Module, String> {
+    match input {
+        Input::Source { text, headers } => source::translate(context, text, headers, job, output),
+        Input::SpirV { .. } => Err("this compiler does not read SPIR-V".into()),
+        Input::Spir(_) => Err("this compiler does not read SPIR".into()),
+        Input::Module(stored) => context
+            .parse_bitcode(&stored.bitcode)
+            .map_err(|cause| format!("the program's bitcode is damaged: {cause}")),
+    }
+}

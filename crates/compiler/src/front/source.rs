@@ -1,0 +1,123 @@
+//! OpenCL C, through Clang.
+
+use super::files::Files;
+use crate::llvm::{Context, Linkage, Module, clang};
+use sorrel_build::features;
+use sorrel_build::job::{Job, Output, SourceFile};
+use sorrel_build::options::{Language, Macro};
+use std::ffi::OsString;
+
+const PRELUDE: &str = "/sorrel/include/prelude.h";
+
+const HEADERS: [(&str, &[u8]); 2] = [
+    (PRELUDE, include_bytes!("prelude.h")),
+    (
+        "/sorrel/include/opencl-c-base.h",
+        include_bytes!(concat!(env!("CLANG_HEADERS"), "/opencl-c-base.h")),
+    ),
+];
+
+/// `-O2` runs no pass here: it keeps the bodies of `inline` functions and marks variables' lifetimes.
+/// Real programs pun types and pass uninitialised values, so neither may count as impossible.
+const FIXED_ARGUMENTS: &str = "-triple spir64 -x cl -O2 -fdeclare-opencl-builtins \
+    -cl-kernel-arg-info -relaxed-aliasing -no-enable-noundef-analysis -fno-builtin \
+    -nostdsysteminc -nobuiltininc -ferror-limit 20 -fbracket-depth 1024 -Wno-psabi \
+    -fdebug-compilation-dir=. -dwarf-version=4 -I .";
+
+/// Errors in Clang 22 that the drivers for which clBLAS and clFFT were written let pass.
+const TOLERATED: [&str; 3] = ["incompatible-pointer-types", "int-conversion", "implicit-int"];
+
+pub fn translate(
+    context: Context,
+    text: &SourceFile,
+    headers: &[SourceFile],
+    job: &Job,
+    output: &mut Output,
+) -> Result<Module, String> {
+    let mut files = Files::new(job);
+    let own = [text].into_iter().chain(headers).map(|file| (file.name.as_str(), &*file.bytes));
+    HEADERS.into_iter().chain(own).for_each(|(name, bytes)| files.add(name, bytes));
+
+    let mut arguments = arguments(job);
+    arguments.extend(["-main-file-name", &text.name, &text.name].map(OsString::from));
+    let translation = clang::translate(context, &arguments, &mut files);
+    output.log += &String::from_utf8_lossy(&files.log);
+    output.dependencies.append(&mut files.dependencies);
+    output.cacheable &= !translation.reads_clock;
+    let module = translation.module.ok_or_else(String::new)?;
+
+    // C99 expects a second definition of an `inline` function elsewhere. No OpenCL program has one.
+    for function in module.definitions() {
+        if function.linkage() == Linkage::LLVMAvailableExternallyLinkage {
+            function.set_linkage(Linkage::LLVMLinkOnceODRLinkage);
+        }
+    }
+    Ok(module)
+}
+
+fn arguments(job: &Job) -> Vec<OsString> {
+    let options = &job.options;
+    let mut words: Vec<String> = FIXED_ARGUMENTS.split_whitespace().map(String::from).collect();
+    words.extend(language_arguments(job));
+    let switches = [
+        (options.single_precision_constant, "-cl-single-precision-constant"),
+        (options.correctly_rounded_divide_sqrt, "-cl-fp32-correctly-rounded-divide-sqrt"),
+        (options.mad_enable, "-cl-mad-enable"),
+        (options.no_signed_zeros, "-cl-no-signed-zeros"),
+        (options.unsafe_math, "-cl-unsafe-math-optimizations"),
+        (options.finite_math_only, "-cl-finite-math-only"),
+        (options.fast_relaxed_math, "-cl-fast-relaxed-math"),
+        (options.uniform_work_group_size, "-cl-uniform-work-group-size"),
+        (options.no_warnings, "-w"),
+        (options.warnings_are_errors, "-Werror"),
+        (!options.unsafe_math, "-ffp-contract=on"),
+        (crate::middle::is_for_debugger(options), "-debug-info-kind=standalone"),
+        (!crate::middle::is_for_debugger(options), "-debug-info-kind=line-tables-only"),
+    ];
+    words.extend(switches.into_iter().filter(|(on, _)| *on).map(|(_, word)| word.into()));
+    if !options.warnings_are_errors {
+        words.extend(TOLERATED.map(|warning| format!("-Wno-error={warning}")));
+    }
+    words.extend(["-include".into(), PRELUDE.into()]);
+    for definition in &options.macros {
+        words.extend(match definition {
+            Macro::Define(text) => ["-D".into(), text.clone()],
+            Macro::Undefine(name) => ["-U".into(), name.clone()],
+        });
+    }
+    let folders = options.include_folders.iter().flat_map(|path| ["-I".into(), path.into()]);
+    words.into_iter().map(OsString::from).chain(folders).collect()
+}
+
+/// The language version, and the macros of the extensions and features that the target has.
+fn language_arguments(job: &Job) -> Vec<String> {
+    let language = job.options.language.unwrap_or(Language::C12);
+    let standard = match language {
+        Language::C10 => "1.0",
+        Language::C11 => "1.1",
+        Language::C12 => "1.2",
+        Language::C20 => "2.0",
+        Language::C30 | Language::C31 => "3.0",
+    };
+    let mut words = vec![format!("-cl-std=CL{standard}")];
+    let mut offered: Vec<_> = features::extensions(&job.target).collect();
+    if language >= Language::C20 {
+        offered.extend(features::language_features(&job.target));
+    }
+    let names = offered.iter().filter(|feature| feature.has_macro).map(|feature| feature.name);
+    let enabled: String = names.clone().map(|name| format!(",+{name}")).collect();
+    words.push(format!("-cl-ext=-all,+cl_clang_storage_class_specifiers{enabled}"));
+    // Clang defines only the macros that it knows, and some of those only from OpenCL C 2.0 on.
+    words.extend(names.map(|name| format!("-D{name}=1")));
+    words.extend(["-D__OPENCL_VERSION__=310".into(), "-DCL_VERSION_3_1=310".into()]);
+    if language == Language::C31 {
+        words.extend(["-U__OPENCL_C_VERSION__".into(), "-D__OPENCL_C_VERSION__=310".into()]);
+    }
+    if !features::has(&job.target, "__opencl_c_images") {
+        words.push("-U__IMAGE_SUPPORT__".into());
+    }
+    if crate::middle::has_fma(&job.target) {
+        words.extend(["-DFP_FAST_FMAF=1".into(), "-DFP_FAST_FMA=1".into()]);
+    }
+    words
+}

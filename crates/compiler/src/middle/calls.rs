@@ -1,0 +1,108 @@
+//! Who calls whom.
+
+use crate::llvm::Value;
+use std::collections::{HashMap, HashSet};
+
+/// The defined functions that some roots reach. It has no cycle.
+pub struct CallGraph {
+    /// Each function comes after all that it calls.
+    pub bottom_up: Vec<Value>,
+    pub roots: Vec<Value>,
+    /// The callee of each call, declarations included.
+    callees: HashMap<Value, Vec<Value>>,
+}
+
+impl CallGraph {
+    pub fn new(roots: &[Value]) -> Result<CallGraph, String> {
+        let mut graph =
+            CallGraph { bottom_up: Vec::new(), roots: roots.into(), callees: HashMap::new() };
+        roots.iter().try_for_each(|&root| graph.visit(root, &mut HashMap::new()))?;
+        Ok(graph)
+    }
+
+    /// `path` holds the depth of each function that is being visited.
+    fn visit(&mut self, function: Value, path: &mut HashMap<Value, usize>) -> Result<(), String> {
+        if function.is_declaration() || self.callees.contains_key(&function) {
+            return Ok(());
+        }
+        if let Some(&start) = path.get(&function) {
+            let mut cycle: Vec<_> = path.iter().filter(|(_, depth)| **depth >= start).collect();
+            cycle.sort_by_key(|(_, depth)| **depth);
+            let names = cycle.iter().map(|(member, _)| **member).chain([function]).map(source_name);
+            let chain = names.collect::<Vec<_>>().join(" -> ");
+            return Err(format!("OpenCL does not allow recursion: {chain}"));
+        }
+        path.insert(function, path.len());
+        let callees: Vec<Value> = function.instructions().filter_map(Value::callee).collect();
+        callees.iter().try_for_each(|&callee| self.visit(callee, path))?;
+        path.remove(&function);
+        self.callees.insert(function, callees);
+        self.bottom_up.push(function);
+        Ok(())
+    }
+
+    pub fn callees(&self, function: Value) -> &[Value] {
+        self.callees.get(&function).map_or(&[], Vec::as_slice)
+    }
+
+    /// `root` and every function that it reaches, declarations included.
+    pub fn reached_from(&self, root: Value) -> HashSet<Value> {
+        let (mut reached, mut pending) = (HashSet::from([root]), vec![root]);
+        while let Some(function) = pending.pop() {
+            pending.extend(self.callees(function).iter().filter(|&&callee| reached.insert(callee)));
+        }
+        reached
+    }
+
+    /// The functions, declarations included, that pass `test` or reach one that does.
+    pub fn reaching(&self, test: impl Fn(Value) -> bool) -> HashSet<Value> {
+        let (mut found, mut tested) = (HashSet::new(), HashSet::new());
+        for &function in &self.bottom_up {
+            let callees = self.callees(function);
+            let leaves =
+                callees.iter().filter(|leaf| leaf.is_declaration() && tested.insert(**leaf));
+            found.extend(leaves.filter(|&&leaf| test(leaf)));
+            if callees.iter().any(|callee| found.contains(callee)) || test(function) {
+                found.insert(function);
+            }
+        }
+        found
+    }
+
+    /// The greatest sum of `weight` along a chain of calls from `root`.
+    pub fn heaviest_chain(&self, root: Value, weight: impl Fn(Value) -> u64) -> u64 {
+        let reached = self.reached_from(root);
+        let mut totals: HashMap<Value, u64> = HashMap::new();
+        for &function in self.bottom_up.iter().filter(|function| reached.contains(function)) {
+            let below = self.callees(function).iter().filter_map(|callee| totals.get(callee)).max();
+            totals.insert(function, weight(function).saturating_add(*below.unwrap_or(&0)));
+        }
+        totals[&root]
+    }
+}
+
+/// A function's name as its author wrote it.
+pub fn source_name(function: Value) -> String {
+    let name = function.name();
+    let name = name.strip_prefix("__clang_ocl_kern_imp_").unwrap_or(&name);
+    let unmangled = name.strip_prefix("_Z").and_then(|rest| {
+        let digits = rest.find(|letter: char| !letter.is_ascii_digit())?;
+        rest[digits..].get(..rest[..digits].parse().ok()?)
+    });
+    unmangled.unwrap_or(name.split('.').next().unwrap_or(name)).into()
+}
+
+/// The instructions that use a global, directly or through constant expressions.
+pub fn instructions_using(global: Value) -> Vec<Value> {
+    let expand = |user: Value| match user {
+        _ if user.is_instruction() => vec![user],
+        _ if user.is_variable() || user.is_function() => Vec::new(),
+        _ => instructions_using(user),
+    };
+    global.users().into_iter().flat_map(expand).collect()
+}
+
+/// `file:line: `, or nothing where an instruction has no location.
+pub fn place(instruction: Value) -> String {
+    instruction.location().map_or(String::new(), |(file, line)| format!("{file}:{line}: "))
+}

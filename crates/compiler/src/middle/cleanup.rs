@@ -1,0 +1,62 @@
+//! LLVM's scalar passes, chosen to leave code that is easy to run across work-items.
+//!
+//! There is no vectoriser, no loop idiom and no switch table, which would hide what the kernel does.
+//! There is no jump threading and no unswitching, which would copy barriers or tangle the control flow.
+
+use super::calls::CallGraph;
+use super::{Kernel, facts, is_for_debugger, unroll};
+use crate::llvm::{Module, Value};
+use sorrel_build::job::{Effort, Job};
+
+/// The instructions that unrolling may add, beyond a copy of the program.
+const UNROLL_PER_PROGRAM: u64 = 12_000;
+const UNROLL_PER_KERNEL: u64 = 4000;
+/// Unrolling a loop can fix the trip counts of the loops inside it.
+const UNROLL_ROUNDS: usize = 4;
+
+const COMBINE: &str = "instcombine<no-verify-fixpoint>";
+
+pub fn optimise(module: Module, graph: &CallGraph, kernels: &[Kernel], job: &Job) {
+    if is_for_debugger(&job.options) {
+        return;
+    }
+    let size: u64 = graph.bottom_up.iter().copied().map(unroll::size).sum();
+    let mut budget = UNROLL_PER_PROGRAM + UNROLL_PER_KERNEL * kernels.len() as u64 + size;
+    if graph.bottom_up.len() > kernels.len() {
+        module.run_passes("cgscc(function-attrs)", None);
+    }
+    for &function in &graph.bottom_up {
+        simplify(function);
+        if job.effort == Effort::Full {
+            optimise_fully(function, &mut budget);
+        }
+    }
+}
+
+/// The first SROA frees pointers from memory. Casts of arrays to generic pointers can then go, and
+/// the second frees those arrays.
+fn simplify(function: Value) {
+    let passes = format!("sroa,resolve-generic,sroa,early-cse,simplifycfg,{COMBINE},simplifycfg");
+    function.run_passes(&passes, None);
+    facts::fold_pointer_tests(function);
+}
+
+fn optimise_fully(function: Value, budget: &mut u64) {
+    let has_loops = !function.loops().is_empty();
+    if has_loops {
+        unroll::disarm_pragmas(function);
+        function.run_passes(
+            "loop-mssa(licm<no-allowspeculation>,loop-rotate),instsimplify,simplifycfg",
+            None,
+        );
+        for _ in 0..UNROLL_ROUNDS {
+            if !unroll::mark(function, budget) {
+                break;
+            }
+            let passes = "loop(unroll-marked),simplifycfg,sroa,early-cse";
+            function.run_passes(&format!("{passes},{COMBINE},simplifycfg"), None);
+        }
+    }
+    let hoist = if has_loops { "loop-mssa(licm,loop-deletion)," } else { "" };
+    function.run_passes(&format!("memcpyopt,sroa,gvn,dse,{hoist}adce,simplifycfg,{COMBINE}"), None);
+}

@@ -1,0 +1,156 @@
+//! Turns what is known about the target and the launch into constants.
+
+use super::calls::CallGraph;
+use super::{Kernel, primitives, specialisation};
+use crate::llvm::{Builder, Module, Opcode, Place, Value, space};
+use sorrel_build::abi::{ImageDescriptor, MAX_CPU_GROUP_SIZE};
+use sorrel_build::job::{Job, SimdLevel, Specialisation, Target};
+use sorrel_build::metadata::ArgumentKind;
+
+pub fn has_fma(target: &Target) -> bool {
+    !matches!(target, Target::Cpu(cpu) if cpu.level == SimdLevel::Sse42)
+}
+
+pub fn fold_target_facts(module: Module, kernels: &[Kernel], job: &Job) {
+    let is_gpu = matches!(job.target, Target::Cuda { .. });
+    let sizes = kernels.iter().map(|kernel| u64::from(kernel.metadata.sub_group_size));
+    let (smallest, largest) = (sizes.clone().min(), sizes.max());
+    let facts = [
+        ("__sorrel_has_fma", Some(has_fma(&job.target).into())),
+        ("__sorrel_is_gpu", Some(is_gpu.into())),
+        ("__sorrel_relaxed_math", Some(job.options.unsafe_math.into())),
+        ("__sorrel_max_sub_group_size", smallest.filter(|_| smallest == largest)),
+    ];
+    for (symbol, value) in facts {
+        let Some(value) = value else { continue };
+        for call in primitives::calls(module, symbol) {
+            call.replace(call.ty().constant(value));
+        }
+    }
+    let largest_group = if is_gpu { 1024 } else { MAX_CPU_GROUP_SIZE };
+    add_collective_memory(module, largest_group / smallest.unwrap_or(1) + 2);
+    settle_contractions(module, has_fma(&job.target));
+}
+
+fn add_collective_memory(module: Module, words: u64) {
+    let calls = primitives::calls(module, "__sorrel_collective_memory");
+    if !calls.is_empty() {
+        let ty = module.context().int(64).array(words);
+        let memory = module.add_variable("collective.memory", ty, space::LOCAL);
+        memory.set_initializer(Some(ty.undef()));
+        memory.internalise();
+        calls.into_iter().for_each(|call| call.replace(memory));
+    }
+}
+
+/// `llvm.fmuladd` may round once or twice. Choosing now makes every later form of a kernel agree,
+/// whether it is folded, vectorised or specialised.
+fn settle_contractions(module: Module, fused: bool) {
+    let intrinsics = module.functions().filter(|it| it.name().starts_with("llvm.fmuladd."));
+    for call in intrinsics.flat_map(Value::calls).collect::<Vec<_>>() {
+        let (builder, operands) = (Builder::before(call), call.arguments());
+        let result = if fused {
+            builder.intrinsic("llvm.fma", &[call.ty()], &operands)
+        } else {
+            let product = builder.binary(Opcode::LLVMFMul, operands[0], operands[1]);
+            builder.binary(Opcode::LLVMFAdd, product, operands[2])
+        };
+        result.set_fast_math(call.fast_math());
+        call.replace(result);
+    }
+}
+
+/// Comes before inlining, which prunes the branches that constants decide.
+pub fn specialise_arguments(kernels: &[Kernel], job: &Job) {
+    let (Some(facts), [kernel]) = (specialisation(job), kernels) else { return };
+    let parameters = kernel.function.parameters();
+    for &(index, bits) in &facts.scalars {
+        if let Some(parameter) = parameters.get(index as usize).filter(|it| it.ty().is_int()) {
+            parameter.replace_uses(parameter.ty().constant(bits));
+        }
+    }
+    // See `normalise::mark_convergence` for why a kernel with barriers cannot have `noalias`.
+    if facts.disjoint_buffers && !kernel.function.has_attribute(Place::Function, "convergent") {
+        for (index, argument) in (0..).zip(&kernel.metadata.arguments) {
+            if matches!(argument.kind, ArgumentKind::Global | ArgumentKind::Constant) {
+                kernel.function.add_attribute(Place::Parameter(index), "noalias");
+            }
+        }
+    }
+}
+
+/// Folds what is known of a kernel's launches, in the kernel and in the functions that it alone calls.
+pub fn fold_launch_facts(graph: &CallGraph, kernels: &[Kernel], job: &Job) {
+    for kernel in kernels {
+        let mut facts = specialisation(job).cloned().unwrap_or_default();
+        let required = kernel.metadata.required_local_size;
+        facts.local_size = facts.local_size.or(required.filter(|_| kernel.metadata.uniform_groups));
+        let alone = [kernel.function];
+        let functions = if kernels.len() == 1 { &graph.bottom_up[..] } else { &alone };
+        for (call, name) in functions.iter().flat_map(|&function| primitives::calls_in(function)) {
+            match known(call, &name, kernel, &facts) {
+                Known::Value(value) => call.replace(call.ty().constant(value)),
+                Known::Below(1) => call.replace(call.ty().zero()),
+                Known::Below(end) if end > 0 => call.set_return_range(call.ty().bits(), 0, end),
+                Known::Below(_) | Known::Nothing => {}
+            }
+        }
+    }
+}
+
+enum Known {
+    Value(u64),
+    Below(u64),
+    Nothing,
+}
+
+fn known(call: Value, name: &str, kernel: &Kernel, facts: &Specialisation) -> Known {
+    let arguments = call.arguments();
+    let dimension = arguments.first().and_then(|it| it.as_u64());
+    let along = |sizes: Option<[u64; 3]>| sizes?.get(dimension? as usize).copied();
+    let (local, global) = (along(facts.local_size), along(facts.global_size));
+    let enqueued = local.or(along(kernel.metadata.required_local_size));
+    let groups = global.zip(enqueued).map(|(global, local)| global.div_ceil(local.max(1)));
+    let known = match name {
+        "max_sub_group_size" => Some(Known::Value(kernel.metadata.sub_group_size.into())),
+        "local_size" => local.map(Known::Value),
+        "enqueued_local_size" => enqueued.map(Known::Value),
+        "global_size" => global.map(Known::Value),
+        "group_count" => groups.map(Known::Value),
+        "global_offset" => facts.zero_offset.then_some(Known::Value(0)),
+        "local_id" => enqueued.map(Known::Below),
+        "group_id" => groups.map(Known::Below),
+        "global_id" => global.filter(|_| facts.zero_offset).map(Known::Below),
+        "image_field" => image_format(&arguments, kernel, facts).map(Known::Value),
+        _ => None,
+    };
+    known.unwrap_or(Known::Nothing)
+}
+
+fn image_format(arguments: &[Value], kernel: &Kernel, facts: &Specialisation) -> Option<u64> {
+    if arguments[1].as_u64()? != std::mem::offset_of!(ImageDescriptor, format) as u64 {
+        return None;
+    }
+    let index = kernel.function.parameters().iter().position(|&it| it == arguments[0])?;
+    let known = facts.image_formats.iter().find(|(argument, _)| *argument as usize == index);
+    known.map(|&(_, format)| format.into())
+}
+
+/// Answers `is_local` and `is_private` for pointers whose origin is plain to see.
+pub fn fold_pointer_tests(function: Value) {
+    for (call, name) in primitives::calls_in(function) {
+        let wanted = match name.as_str() {
+            "is_local" => space::LOCAL,
+            "is_private" => space::PRIVATE,
+            _ => continue,
+        };
+        let mut pointer = call.operand(0);
+        while pointer.is(Opcode::LLVMGetElementPtr) {
+            pointer = pointer.operand(0);
+        }
+        if pointer.is(Opcode::LLVMAddrSpaceCast) {
+            let origin = pointer.operand(0).ty().address_space();
+            call.replace(call.ty().constant((origin == wanted).into()));
+        }
+    }
+}

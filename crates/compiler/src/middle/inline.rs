@@ -1,0 +1,119 @@
+//! Inlines calls within a budget, so that a build's cost follows the size of the source.
+//!
+//! A function is inlined at all its calls or at none. One that is tiny or called once always is.
+//! Any other is if the code that its copies add is under a threshold, and the threshold is the
+//! highest at which the whole program fits its budget. So where everything fits, everything is
+//! inlined, and otherwise the functions that multiply most stay out of line.
+
+use super::calls::CallGraph;
+use super::{is_for_debugger, library, unroll};
+use crate::llvm::{Place, Value};
+use sorrel_build::job::{Effort, Job};
+use std::collections::{HashMap, HashSet};
+
+/// Sizes are in instructions. A call with its arguments costs about this much.
+const TINY: u64 = 24;
+const BUDGET_PER_PROGRAM: u64 = 6000;
+const BUDGET_PER_KERNEL: u64 = 2000;
+/// The budget also holds this many copies of the source.
+const SOURCE_COPIES: u64 = 2;
+/// A barrier that stays out of line costs the whole kernel its SIMD, which is worth a larger budget.
+const CONVERGENT_FACTOR: u64 = 6;
+
+struct Candidate {
+    /// With its loops unrolled as they are likely to be.
+    size: u64,
+    /// The index of each call's callee.
+    callees: Vec<usize>,
+    calls: u64,
+    convergent: bool,
+    pinned: bool,
+}
+
+pub fn inline_calls(graph: &CallGraph, job: &Job) {
+    let chosen: HashSet<Value> = if is_for_debugger(&job.options) {
+        let built_in = |function: &Value| function.property(library::MARK).is_some();
+        graph.bottom_up.iter().copied().filter(|it| built_in(it) && !is_pinned(*it)).collect()
+    } else {
+        let pairs = graph.bottom_up.iter().zip(plan(&candidates(graph), graph.roots.len(), job));
+        pairs.filter(|(_, inlined)| *inlined).map(|(&function, _)| function).collect()
+    };
+    // From the top down, so that constant arguments prune each callee as it is copied.
+    for &function in graph.bottom_up.iter().filter(|function| !chosen.contains(function)) {
+        loop {
+            let wanted = |call: &Value| call.callee().is_some_and(|it| chosen.contains(&it));
+            let calls: Vec<Value> = function.instructions().filter(wanted).collect();
+            // Inlining splits a block, at a cost that grows with what follows the call.
+            if calls.into_iter().rev().filter(|call| call.inline()).count() == 0 {
+                break;
+            }
+        }
+    }
+}
+
+fn is_pinned(function: Value) -> bool {
+    function.has_attribute(Place::Function, "noinline")
+        && !function.has_attribute(Place::Function, "convergent")
+}
+
+fn candidates(graph: &CallGraph) -> Vec<Candidate> {
+    let indices: HashMap<Value, usize> = graph.bottom_up.iter().copied().zip(0..).collect();
+    let mut candidates: Vec<Candidate> = Vec::new();
+    for &function in &graph.bottom_up {
+        let defined = graph.callees(function).iter().filter_map(|callee| indices.get(callee));
+        let callees: Vec<usize> = defined.copied().collect();
+        callees.iter().for_each(|&callee| candidates[callee].calls += 1);
+        candidates.push(Candidate {
+            size: unroll::likely_size(function),
+            callees,
+            calls: 0,
+            convergent: function.has_attribute(Place::Function, "convergent"),
+            pinned: is_pinned(function),
+        });
+    }
+    candidates
+}
+
+/// Which candidates to inline.
+fn plan(candidates: &[Candidate], kernels: usize, job: &Job) -> Vec<bool> {
+    let source: u64 = candidates.iter().map(|candidate| candidate.size).sum();
+    let budget = match job.effort {
+        Effort::Full => {
+            BUDGET_PER_PROGRAM + BUDGET_PER_KERNEL * kernels as u64 + SOURCE_COPIES * source
+        }
+        Effort::Low => source,
+    };
+    let highest = |budget: u64, choose: &dyn Fn(u64) -> (u64, Vec<bool>)| {
+        let mut thresholds =
+            std::iter::successors(Some(budget), |&it| (it > 0).then(|| it * 3 / 4));
+        choose(thresholds.find(|&threshold| choose(threshold).0 <= budget).unwrap_or(0))
+    };
+    let (needed, first) = highest(CONVERGENT_FACTOR * budget, &|threshold| {
+        outcome(candidates, |index, growth| candidates[index].convergent && growth <= threshold)
+    });
+    let (_, inlined) = highest(budget.max(needed + budget / 2), &|threshold| {
+        let convergent = |index: usize| candidates[index].convergent;
+        outcome(
+            candidates,
+            |at, growth| if convergent(at) { first[at] } else { growth <= threshold },
+        )
+    });
+    inlined
+}
+
+/// The program's size, and what is inlined, if `accepts` decides from each candidate's growth.
+fn outcome(candidates: &[Candidate], accepts: impl Fn(usize, u64) -> bool) -> (u64, Vec<bool>) {
+    let (mut total, mut sizes, mut inlined) = (0u64, Vec::new(), Vec::new());
+    for (index, candidate) in candidates.iter().enumerate() {
+        let inside = candidate.callees.iter().filter(|&&callee| inlined[callee]);
+        // An inlined call is gone, so that a chain of wrappers stays tiny.
+        let size = inside.fold(candidate.size, |sum, &it| (sum - 1).saturating_add(sizes[it]));
+        let growth = size.saturating_mul(candidate.calls.saturating_sub(1));
+        let worthwhile = size <= TINY || growth == 0 || accepts(index, growth);
+        let inline = worthwhile && candidate.calls > 0 && !candidate.pinned;
+        total = total.saturating_add(if inline { 0 } else { size });
+        sizes.push(size);
+        inlined.push(inline);
+    }
+    (total, inlined)
+}

@@ -1,0 +1,65 @@
+//! Links the built-in functions that a program calls, and names those that nobody defines.
+
+use super::calls::{instructions_using, place, source_name};
+use super::primitives;
+use crate::llvm::{Builder, Linkage, Module, Value};
+use std::collections::BTreeSet;
+
+/// Marks the library's functions. A debugger steps over them, so they are always inlined.
+pub const MARK: &str = "sorrel-built-in";
+
+pub fn link(module: Module) -> Result<(), String> {
+    lower_sampler_constants(module);
+    // The library must not call the program's own `min`, nor LLVM its `memcpy`.
+    for function in module.definitions().filter(|it| it.linkage() == Linkage::LLVMInternalLinkage) {
+        function.set_name(&format!("{}.cl", function.name()));
+    }
+    let own: std::collections::HashSet<Value> = module.definitions().collect();
+    loop {
+        let missing = module.functions().filter(|it| it.is_declaration() && !it.is_intrinsic());
+        let parts: BTreeSet<_> =
+            missing.filter_map(|it| sorrel_builtins::find(it.name().as_bytes())).collect();
+        if parts.is_empty() {
+            break;
+        }
+        for part in parts {
+            module.link_needed(module.context().parse_lazily(part.bitcode())?)?;
+        }
+    }
+    for function in module.definitions().filter(|function| !own.contains(function)) {
+        function.internalise();
+        function.set_property(MARK, "");
+    }
+    for variable in module.variables() {
+        if variable.linkage() == Linkage::LLVMLinkOnceODRLinkage {
+            variable.internalise();
+        }
+    }
+    check_defined(module)
+}
+
+/// A sampler is the bits of its constant.
+fn lower_sampler_constants(module: Module) {
+    for call in primitives::calls(module, "__translate_sampler_initializer") {
+        call.replace(Builder::before(call).coerce(call.operand(0), call.ty()));
+    }
+}
+
+fn check_defined(module: Module) -> Result<(), String> {
+    let functions = module.functions().filter(|function| {
+        !function.is_intrinsic()
+            && !primitives::is_primitive(*function)
+            && function.name() != "printf"
+    });
+    // Specialised code leaves the program's variables undefined, and `variables::export` marks those.
+    let variables = module.variables().filter(|it| it.metadata(super::variables::SHARED).is_none());
+    let mut complaints = String::new();
+    for global in functions.chain(variables).filter(|it| it.is_declaration() && it.is_used()) {
+        let place = instructions_using(global).pop().map(place).unwrap_or_default();
+        let kind = if global.is_function() { "function" } else { "variable" };
+        let (name, symbol) = (source_name(global), global.name());
+        let symbol = if symbol.starts_with("_Z") { format!(" ({symbol})") } else { String::new() };
+        complaints += &format!("{place}the {kind} '{name}'{symbol} is used but never defined\n");
+    }
+    if complaints.is_empty() { Ok(()) } else { Err(complaints) }
+}

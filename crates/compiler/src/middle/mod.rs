@@ -1,0 +1,114 @@
+//! What happens between the front ends and the targets, and serves every target.
+//!
+//! [`prepare`] takes a linked `spir64` module and leaves each kernel as one clean function, with the
+//! built-in library inlined. Its only undefined functions are LLVM's intrinsics and the primitives
+//! about work-items, sub-groups, generic pointers, estimates and the `printf` buffer.
+
+pub mod access;
+pub mod calls;
+mod cleanup;
+mod facts;
+mod inline;
+mod library;
+mod locals;
+mod normalise;
+pub mod parameter;
+pub mod primitives;
+mod printf;
+mod signature;
+mod unroll;
+mod variables;
+
+use crate::llvm::{Linkage, Module, Value};
+use calls::CallGraph;
+pub use facts::has_fma;
+use sorrel_build::job::{Goal, Job, Specialisation};
+use sorrel_build::metadata::{self, Executable, PrintfSite};
+use sorrel_build::options::Options;
+
+pub struct Program {
+    pub module: Module,
+    pub kernels: Vec<Kernel>,
+    printf_sites: Vec<PrintfSite>,
+    global_variable_bytes: u64,
+}
+
+pub struct Kernel {
+    /// Nothing calls it. Each parameter holds its argument's slot, except that a `Local` one is the
+    /// pointer itself, and a struct is a constant pointer to its slot.
+    pub function: Value,
+    pub metadata: metadata::Kernel,
+    /// The `__local` variables that it reaches, with their offsets. A variable has one offset in
+    /// all kernels.
+    pub locals: Vec<(Value, u64)>,
+}
+
+impl Kernel {
+    /// No C identifier has a dot, so this clashes with nothing.
+    pub fn entry_symbol(&self) -> String {
+        format!("{}.entry", self.metadata.name)
+    }
+}
+
+impl Program {
+    pub fn into_executable(self, code: Vec<u8>, options: &Options) -> Executable {
+        Executable {
+            code,
+            kernels: self.kernels.into_iter().map(|kernel| kernel.metadata).collect(),
+            printf_sites: self.printf_sites,
+            global_variable_bytes: self.global_variable_bytes,
+            flush_denormals: options.denorms_are_zero,
+        }
+    }
+}
+
+/// Whether the code must stay as it was written. Each option alone leaves it at full speed.
+pub fn is_for_debugger(options: &Options) -> bool {
+    options.debug && options.opt_disable
+}
+
+pub fn specialisation(job: &Job) -> Option<&Specialisation> {
+    match &job.goal {
+        Goal::Specialised(specialisation) => Some(specialisation),
+        Goal::Module | Goal::Executable => None,
+    }
+}
+
+pub fn prepare(module: Module, job: &Job) -> Result<Program, String> {
+    let described = signature::describe_kernels(module, job)?;
+    module.lower_opaque_types();
+    let global_variable_bytes = variables::export(module, specialisation(job).is_some());
+    let mut kernels = normalise::isolate_kernels(module, described);
+    module.run_passes("globaldce", None);
+    normalise::guard_divisions(module);
+    library::link(module)?;
+    normalise::simplify_calls(module)?;
+    facts::fold_target_facts(module, &kernels, job);
+    primitives::describe(module);
+
+    let roots: Vec<Value> = kernels.iter().map(|kernel| kernel.function).collect();
+    let graph = CallGraph::new(&roots)?;
+    normalise::mark_convergence(&graph);
+    let offsets = locals::lay_out(module, &graph, &mut kernels);
+    facts::specialise_arguments(&kernels, job);
+    if !is_for_debugger(&job.options) {
+        module.run_passes("function(lower-expect,sroa,early-cse,simplifycfg)", None);
+    }
+    inline::inline_calls(&CallGraph::new(&roots)?, job);
+    module.run_passes("globaldce", None);
+
+    let graph = CallGraph::new(&roots)?;
+    facts::fold_launch_facts(&graph, &kernels, job);
+    cleanup::optimise(module, &graph, &kernels, job);
+    let printf_sites = printf::lower(module)?;
+    primitives::load_image_fields(module);
+    module.run_passes("globaldce", None);
+
+    let graph = CallGraph::new(&roots)?;
+    for kernel in &mut kernels {
+        locals::attach(kernel, &graph, &offsets);
+        access::summarise(kernel, &graph);
+        debug_assert_eq!(kernel.function.linkage(), Linkage::LLVMExternalLinkage);
+    }
+    Ok(Program { module, kernels, printf_sites, global_variable_bytes })
+}

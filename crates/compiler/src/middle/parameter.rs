@@ -1,0 +1,48 @@
+//! Adds a hidden last parameter to functions, through which a target hands down its launch's state.
+
+use super::calls::CallGraph;
+use crate::llvm::{Builder, Place, Type, Value};
+use std::collections::{HashMap, HashSet};
+
+/// Replaces each function of `needing`, which must hold all their callers too, and returns each one's
+/// replacement. The old handles stay valid as keys alone.
+pub fn add_hidden(graph: &CallGraph, needing: &HashSet<Value>, ty: Type) -> HashMap<Value, Value> {
+    let functions = graph.bottom_up.iter().filter(|function| needing.contains(function));
+    let replacements: HashMap<_, _> = functions.map(|&old| (old, widen(old, ty))).collect();
+    for &new in replacements.values() {
+        for call in new.instructions() {
+            let Some(&callee) = call.callee().and_then(|it| replacements.get(&it)) else {
+                continue;
+            };
+            let arguments = [call.arguments(), vec![hidden(new)]].concat();
+            call.replace(Builder::before(call).call(callee, &arguments));
+        }
+    }
+    replacements
+}
+
+pub fn hidden(function: Value) -> Value {
+    let parameters = function.parameters();
+    parameters[parameters.len() - 1]
+}
+
+/// Leaves `old` as an empty declaration, for the next removal of dead code.
+fn widen(old: Value, ty: Type) -> Value {
+    let types: Vec<Type> = old.parameters().into_iter().map(Value::ty).chain([ty]).collect();
+    let (name, signature) = (old.name(), old.value_type().return_type().function(&types));
+    old.set_name("");
+    let new = old.module().add_function(&name, signature);
+    old.move_body_to(new);
+    old.delete_body();
+    new.internalise();
+    new.copy_attributes(Place::Function, old);
+    new.copy_attributes(Place::Return, old);
+    for promise in ["memory", "nosync", "speculatable"] {
+        new.remove_attribute(Place::Function, promise);
+    }
+    for (index, (from, to)) in (0..).zip(old.parameters().into_iter().zip(new.parameters())) {
+        new.copy_attributes(Place::Parameter(index), old);
+        from.replace_uses(to);
+    }
+    new
+}

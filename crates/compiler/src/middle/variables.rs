@@ -1,0 +1,40 @@
+//! Program-scope variables, of which all the code built from one program shares a single copy.
+
+use crate::llvm::{Linkage, Module, space};
+
+/// Marks a variable that the program's own executable defines.
+pub const SHARED: &str = "sorrel.shared";
+
+/// Gives each variable in the global address space a symbol, which specialised code leaves undefined,
+/// and hides the others. Returns the size of the first kind.
+pub fn export(module: Module, specialised: bool) -> u64 {
+    let mut bytes = 0;
+    for (index, variable) in module.variables().enumerate() {
+        let name = variable.name();
+        if name.starts_with("llvm.") {
+            // Lists such as `llvm.used` would keep dead functions alive.
+            variable.erase();
+            continue;
+        }
+        // The number also keeps a variable from taking a name of the C library.
+        variable.set_name(&format!("{name}.{index}"));
+        if variable.is_declaration() {
+            continue;
+        }
+        variable.internalise();
+        if variable.ty().address_space() != space::GLOBAL {
+            continue;
+        }
+        bytes += module.layout().size(variable.value_type());
+        if specialised && variable.is_read_only() {
+            variable.export(Linkage::LLVMAvailableExternallyLinkage);
+        } else {
+            variable.export(Linkage::LLVMExternalLinkage);
+            if specialised {
+                variable.set_initializer(None);
+                variable.set_metadata(SHARED, module.context().metadata_node(&[]));
+            }
+        }
+    }
+    bytes
+}

@@ -1,0 +1,53 @@
+//! Takes one job from its inputs to its goal.
+
+use crate::llvm::{Context, Module};
+use crate::{cpu, front, middle};
+use sorrel_build::job::{self, Goal, Input, Job, Listing, Output, Product, Target};
+
+pub fn compile(job: &Job) -> Output {
+    let mut output = Output { cacheable: true, ..Output::default() };
+    let result = Context::scope(|context| {
+        context.discard_names(job.listing.is_none());
+        build(context, job, &mut output)
+    });
+    match result {
+        Ok(product) => output.product = Some(product),
+        Err(reason) => reason.lines().for_each(|line| output.log += &format!("error: {line}\n")),
+    }
+    output
+}
+
+/// An error is the sentences to add to the log. Clang writes its own there, and leaves none.
+fn build(context: Context, job: &Job, output: &mut Output) -> Result<Product, String> {
+    let module = front::link_inputs(context, job, output)?;
+    let stored = match job.goal {
+        Goal::Specialised(_) => job::Module::default(),
+        Goal::Module | Goal::Executable => store(module, job),
+    };
+    if job.goal == Goal::Module {
+        output.listing = (job.listing == Some(Listing::Llvm)).then(|| module.to_string());
+        return Ok(Product { module: stored, executable: None });
+    }
+    let program = middle::prepare(module, job)?;
+    let executable = match job.target {
+        Target::Cpu(target) => cpu::generate(program, job, target, &mut output.listing)?,
+        Target::Cuda { .. } => return Err("this compiler has no GPU target".into()),
+    };
+    Ok(Product { module: stored, executable: Some(executable) })
+}
+
+fn store(module: Module, job: &Job) -> job::Module {
+    let mut sources = Vec::new();
+    for input in job.inputs.iter().filter(|_| !job.options.omit_source) {
+        match input {
+            Input::Source { text, headers } => sources.extend([text].into_iter().chain(headers)),
+            Input::Module(earlier) => sources.extend(&earlier.sources),
+            Input::SpirV { .. } | Input::Spir(_) => {}
+        }
+    }
+    let bitcode = match job.inputs.as_slice() {
+        [Input::Module(only)] => only.bitcode.clone(),
+        _ => module.bitcode(),
+    };
+    job::Module { bitcode, sources: sources.into_iter().cloned().collect() }
+}
