@@ -141,6 +141,8 @@ pub enum Effort {
 pub enum Listing {
     /// Assembly or PTX.
     Assembly,
+    /// LLVM IR after inlining and clean-up, before a target has seen it.
+    Clean,
     /// Sorrel's own IR, after the work-group passes.
     Ir,
     /// LLVM IR, as it goes to code generation.

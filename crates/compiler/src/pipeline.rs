@@ -29,6 +29,7 @@ fn build(context: Context, job: &Job, output: &mut Output) -> Result<Product, St
         return Ok(Product { module: stored, executable: None });
     }
     let program = middle::prepare(module, job)?;
+    output.listing = (job.listing == Some(Listing::Clean)).then(|| module.to_string());
     let executable = match job.target {
         Target::Cpu(target) => cpu::generate(program, job, target, &mut output.listing)?,
         Target::Cuda { .. } => return Err("this compiler has no GPU target".into()),

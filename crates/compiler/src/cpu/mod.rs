@@ -65,7 +65,8 @@ pub fn generate(
     *listing = match job.listing {
         Some(Listing::Llvm) => Some(module.to_string()),
         Some(Listing::Assembly) => Some(machine.assembly(module.duplicate())?),
-        Some(Listing::Ir) | None => request.ir_listing.map(RefCell::into_inner),
+        Some(Listing::Ir) => request.ir_listing.map(RefCell::into_inner),
+        Some(Listing::Clean) | None => listing.take(),
     };
     Ok(program.into_executable(machine.object(module)?, &job.options))
 }
