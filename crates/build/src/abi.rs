@@ -76,3 +76,31 @@ pub struct PipeHeader {
     pub written: u64,
     pub read: u64,
 }
+
+/// One grid of a launch on a GPU. A kernel's two parameters are this and its argument block, both
+/// by value, and its local memory is the block's dynamic shared memory.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct GpuLaunch {
+    /// The global id of the grid's first work-item, and the id of its first group.
+    pub first_id: [u64; 3],
+    pub first_group: [u64; 3],
+    pub global_offset: [u64; 3],
+    pub global_size: [u64; 3],
+    pub group_count: [u64; 3],
+    /// The enqueued local size. A grid of ragged groups has smaller blocks.
+    pub local_size: [u64; 3],
+    pub work_dim: u64,
+    /// The address of a [`PrintfHeader`].
+    pub printf: u64,
+}
+
+/// What is left of CUDA's 4 KiB of parameters beside a [`GpuLaunch`].
+pub const GPU_ARGUMENT_BYTES: u64 = 3840;
+
+/// A kernel's name in PTX, which allows fewer characters than SPIR-V does.
+pub fn gpu_symbol(index: usize, name: &str) -> String {
+    format!("{}_k{index}", name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_"))
+        .trim_start_matches(|letter: char| letter.is_ascii_digit())
+        .to_owned()
+}

@@ -16,8 +16,8 @@ use std::time::{Duration, Instant};
 
 /// How often the limits are checked, in milliseconds.
 const WATCH_INTERVAL: i32 = 10;
-/// A compiler that holds more than this after a job is not kept.
-const KEPT_MEBIBYTES: u64 = 128;
+/// A compiler that holds more than this after a job is not kept. NVIDIA's driver alone takes half.
+const KEPT_MEBIBYTES: u64 = 512;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {

@@ -2,6 +2,7 @@
 
 use crate::pool::scale;
 use sorrel_build::metadata::CpuCode;
+use sorrel_runtime::device::fit_local_size;
 
 /// The largest group for a kernel that can see its groups. Such kernels were written for GPUs, and
 /// often size their arrays for no more than this.
@@ -31,20 +32,8 @@ fn budget(code: &CpuCode, global: [u64; 3], units: u32, largest: u64) -> u64 {
 /// A local size for a launch that gives none. It divides the global size, unless that would leave
 /// lanes empty and `ragged` groups are allowed.
 pub fn suggest(code: &CpuCode, global: [u64; 3], units: u32, limit: u64, ragged: bool) -> [u64; 3] {
-    let mut room = budget(code, global, units, VISIBLE_GROUP.min(limit));
-    let steps = steps(code);
-    std::array::from_fn(|dimension| {
-        let (size, step) = (global[dimension].max(1), steps[dimension]);
-        let most = (room / steps[dimension + 1..].iter().product::<u64>()).clamp(1, size);
-        let divides = |local: &u64| size.is_multiple_of(*local);
-        let mut full = (1..=most / step).rev().map(|vectors| vectors * step);
-        let local = (full.clone().find(divides))
-            .or_else(|| full.next().filter(|_| ragged && most < size))
-            .or_else(|| (1..=most).rev().find(divides))
-            .unwrap_or(1);
-        room /= local;
-        local
-    })
+    let room = budget(code, global, units, VISIBLE_GROUP.min(limit));
+    fit_local_size(global, room, steps(code), [limit; 3], ragged)
 }
 
 /// The groups for a kernel with [`CpuCode::free_tiling`]: rows of whole vectors, up to `width` long.

@@ -9,9 +9,11 @@
 //! one that waits for a result, or the runtime's own. A device that also has [`Stream`]s gets its
 //! queues' commands through them, without waiting for one before the next.
 
+mod local_size;
 mod operation;
 mod properties;
 
+pub use local_size::fit_local_size;
 pub use operation::{Launch, NdRange, Operation, Place, PointerArgument, Strided};
 pub use properties::{DeviceKind, Properties, SharedMemory};
 

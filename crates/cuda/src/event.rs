@@ -1,0 +1,147 @@
+//! Points in a stream: waiting for them, and telling their time.
+
+use crate::context::{Context, Current};
+use crate::stream::Suspects;
+use sorrel_build::process::lock;
+use sorrel_libcuda::{EVENT_DISABLE_TIMING, Handle, STREAM_NON_BLOCKING, Status};
+use sorrel_runtime::Result;
+use sorrel_runtime::device::Fence;
+use sorrel_runtime::process::now;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+/// A sleep overshoots by some 60 µs, which is a few percent of a wait this long.
+const SPIN: Duration = Duration::from_millis(2);
+const LONGEST_SLEEP: Duration = Duration::from_millis(1);
+/// CUDA gives times as single-precision differences, so the origin must be recent. That also keeps
+/// the two clocks from drifting apart.
+const ORIGIN_NANOSECONDS: u64 = 500_000_000;
+
+/// What a context's events share.
+#[derive(Default)]
+pub struct Events {
+    /// Those that are free for reuse: the untimed ones, and the timed ones.
+    spare: [Mutex<Vec<Handle>>; 2],
+    clock: Mutex<Clock>,
+}
+
+#[derive(Default)]
+struct Clock {
+    /// A stream with no work, on which an event is passed as soon as it is recorded.
+    stream: Option<Handle>,
+    origin: Option<Arc<Origin>>,
+}
+
+/// An event, and the host's time when it was passed.
+struct Origin {
+    event: Event,
+    nanoseconds: u64,
+}
+
+struct Event {
+    context: Arc<Context>,
+    handle: Handle,
+    timed: bool,
+}
+
+pub struct GpuFence {
+    event: Event,
+    origin: Option<Arc<Origin>>,
+    suspects: Suspects,
+}
+
+impl Event {
+    fn record(context: &Arc<Context>, cuda: &Current, stream: Handle, timed: bool) -> Result<Self> {
+        let spare = lock(&context.events.spare[usize::from(timed)]).pop();
+        let flags = if timed { 0 } else { EVENT_DISABLE_TIMING };
+        // SAFETY: `fetch` passes a valid place.
+        let create =
+            || cuda.fetch("making an event", |event| unsafe { (cuda.create_event)(event, flags) });
+        let event =
+            Self { context: context.clone(), handle: spare.map_or_else(create, Ok)?, timed };
+        // SAFETY: both handles are alive.
+        cuda.check(unsafe { (cuda.record_event)(event.handle, stream) }, "recording an event")?;
+        Ok(event)
+    }
+
+    /// The driver's own wait either spins for ever or is slow to wake.
+    fn wait(&self, cuda: &Current) -> Status {
+        let started = Instant::now();
+        loop {
+            // SAFETY: the event is alive.
+            match unsafe { (cuda.query_event)(self.handle) } {
+                Status::NOT_READY => {}
+                status => return status,
+            }
+            let waited = started.elapsed();
+            if waited > SPIN {
+                std::thread::sleep((waited / 128).min(LONGEST_SLEEP));
+            }
+        }
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        if !self.context.is_inherited() {
+            lock(&self.context.events.spare[usize::from(self.timed)]).push(self.handle);
+        }
+    }
+}
+
+impl Origin {
+    fn recent(context: &Arc<Context>, cuda: &Current) -> Result<Arc<Self>> {
+        let mut clock = lock(&context.events.clock);
+        if let Some(origin) = &clock.origin
+            && now() - origin.nanoseconds < ORIGIN_NANOSECONDS
+        {
+            return Ok(origin.clone());
+        }
+        let stream = clock.stream.map_or_else(|| new_stream(cuda), Ok)?;
+        clock.stream = Some(stream);
+        let event = Event::record(context, cuda, stream, true)?;
+        cuda.check(event.wait(cuda), "reading the clock")?;
+        Ok(clock.origin.insert(Arc::new(Self { event, nanoseconds: now() })).clone())
+    }
+}
+
+pub fn new_stream(cuda: &Current) -> Result<Handle> {
+    // SAFETY: `fetch` passes a valid place.
+    cuda.fetch("making a stream", |stream| unsafe {
+        (cuda.create_stream)(stream, STREAM_NON_BLOCKING)
+    })
+}
+
+impl GpuFence {
+    pub fn record(
+        context: &Arc<Context>,
+        stream: Handle,
+        timed: bool,
+        suspects: Suspects,
+    ) -> Result<Self> {
+        let cuda = context.enter()?;
+        let origin = timed.then(|| Origin::recent(context, &cuda)).transpose()?;
+        Ok(Self { event: Event::record(context, &cuda, stream, timed)?, origin, suspects })
+    }
+
+    pub fn handle(&self) -> Handle {
+        self.event.handle
+    }
+}
+
+impl Fence for GpuFence {
+    fn wait(&self) -> Result<()> {
+        let cuda = self.event.context.enter()?;
+        cuda.check(self.event.wait(&cuda), &self.suspects)
+    }
+
+    fn time(&self) -> Result<u64> {
+        let Some(origin) = &self.origin else { return Ok(now()) };
+        let cuda = self.event.context.enter()?;
+        // SAFETY: `fetch` passes a valid place, and both events are alive.
+        let milliseconds = cuda.fetch("timing a command", |time| unsafe {
+            (cuda.elapsed)(time, origin.event.handle, self.event.handle)
+        })?;
+        Ok(origin.nanoseconds + (f64::from(milliseconds) * 1e6) as u64)
+    }
+}

@@ -1,0 +1,139 @@
+//! Runs commands on NVIDIA GPUs, through the driver API alone.
+
+mod context;
+mod event;
+mod grid;
+mod memory;
+mod program;
+mod stream;
+mod transfer;
+
+use context::Context;
+use sorrel_build::abi::GPU_ARGUMENT_BYTES;
+use sorrel_build::job::{Product, Target};
+use sorrel_build::log;
+use sorrel_build::options::Options;
+use sorrel_build::process::lock;
+use sorrel_libcuda::{DeviceAttribute, Driver, Status, fetch};
+use sorrel_runtime::Result;
+use sorrel_runtime::device::{
+    Allocation, Device, DeviceKind, LoadedProgram, MemoryKind, Operation, Properties, SharedMemory,
+    Stream,
+};
+use std::ffi::CStr;
+use std::sync::{Arc, Mutex};
+use stream::GpuStream;
+
+/// Volta, the first whose threads make progress independently of the rest of their warp.
+const OLDEST_ARCHITECTURE: u32 = 70;
+const WARP: u64 = 32;
+const PRINTF_BUFFER_BYTES: u64 = 16 << 20;
+
+/// The GPUs that Sorrel can use. The log says why any is left out.
+pub fn devices() -> Vec<Arc<dyn Device>> {
+    let Ok(driver) = Driver::get().inspect_err(|why| log(format_args!("no GPU: {why}"))) else {
+        return Vec::new();
+    };
+    let usable = |device| {
+        let properties = properties(driver, device)
+            .inspect_err(|&why| {
+                log(format_args!("GPU {device} does not answer: {}", driver.describe(why)))
+            })
+            .ok()?;
+        if let Target::Cuda { sm: sm @ ..OLDEST_ARCHITECTURE } = properties.target {
+            log(format_args!(
+                "{} is sm_{sm}, and Sorrel needs sm_{OLDEST_ARCHITECTURE}",
+                properties.name
+            ));
+            return None;
+        }
+        let context = Arc::new(Context::new(driver, device));
+        Some(Arc::new(Gpu { properties, context, spare_streams: Mutex::default() })
+            as Arc<dyn Device>)
+    };
+    driver.devices().into_iter().filter_map(usable).collect()
+}
+
+fn properties(driver: &Driver, device: i32) -> Result<Properties, Status> {
+    use DeviceAttribute::*;
+    let attribute = |attribute| driver.attribute(device, attribute);
+    let size = |name| attribute(name).map(u64::from);
+    let mut name = [0; 256];
+    // SAFETY: each result goes to a local of the size that the call expects.
+    let (uuid, memory_bytes) = unsafe {
+        (driver.device_name)(name.as_mut_ptr(), 255, device).result()?;
+        (
+            fetch(|uuid| (driver.device_uuid)(uuid, device))?,
+            fetch(|bytes| (driver.device_memory)(bytes, device))?,
+        )
+    };
+    Ok(Properties {
+        kind: DeviceKind::Gpu,
+        target: Target::Cuda { sm: driver.architecture(device)? },
+        name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
+        // Programs take the vendor "NVIDIA" as leave to use inline PTX and to assume that warps
+        // run in lock step.
+        vendor: "Sorrel".to_owned(),
+        vendor_id: 0x10de,
+        uuid,
+        compute_units: attribute(Multiprocessors)?,
+        clock_mhz: attribute(ClockKilohertz)? / 1000,
+        partitionable: false,
+        memory_bytes,
+        // The context and the kernels' stacks take some of the memory.
+        max_allocation_bytes: (memory_bytes - (memory_bytes / 4).min(2 << 30)) & !0xf_ffff,
+        error_correction: attribute(EccEnabled)? != 0,
+        cache_bytes: size(L2Bytes)?,
+        cache_line_bytes: 128,
+        local_memory_bytes: size(MaxSharedBytesOptIn)?,
+        constant_buffer_bytes: 4 << 20,
+        argument_bytes: GPU_ARGUMENT_BYTES,
+        printf_buffer_bytes: PRINTF_BUFFER_BYTES,
+        max_group_size: size(MaxThreadsPerBlock)?,
+        max_local_size: [size(MaxBlockX)?, size(MaxBlockY)?, size(MaxBlockZ)?],
+        preferred_group_multiple: WARP,
+        sub_group_sizes: vec![WARP as u32],
+        vector_bytes: 0,
+        shared_memory: SharedMemory::Coarse,
+        timer_resolution_ns: 500,
+    })
+}
+
+struct Gpu {
+    properties: Properties,
+    context: Arc<Context>,
+    /// For operations outside any queue.
+    spare_streams: Mutex<Vec<GpuStream>>,
+}
+
+impl Device for Gpu {
+    fn properties(&self) -> &Properties {
+        &self.properties
+    }
+
+    fn allocate(&self, kind: MemoryKind, size: u64, alignment: u64) -> Result<Box<dyn Allocation>> {
+        Ok(Box::new(memory::Memory::new(&self.context, kind, size, alignment)?))
+    }
+
+    fn load(&self, product: &Arc<Product>, _: &Options) -> Result<Arc<dyn LoadedProgram>> {
+        Ok(Arc::new(program::Program::load(&self.context, &self.properties, product)?))
+    }
+
+    unsafe fn execute(&self, operation: &Operation<'_>) -> Result<()> {
+        let spare = lock(&self.spare_streams).pop();
+        let mut stream = spare.map_or_else(|| GpuStream::new(&self.context), Ok)?;
+        // SAFETY: the addresses are valid until we return, which is after the fence.
+        let submitted = unsafe { stream.submit(operation) };
+        let finished = stream.fence(false).and_then(|fence| fence.wait());
+        lock(&self.spare_streams).push(stream);
+        submitted.and(finished)
+    }
+
+    fn is_quick(&self, _: &Operation<'_>) -> bool {
+        false
+    }
+
+    fn stream(&self) -> Result<Option<Box<dyn Stream>>> {
+        Ok(Some(Box::new(GpuStream::new(&self.context)?)))
+    }
+}

@@ -1,0 +1,257 @@
+//! A command queue's CUDA stream, and command buffers as CUDA graphs.
+
+use crate::PRINTF_BUFFER_BYTES;
+use crate::context::{Context, Current};
+use crate::event::{GpuFence, new_stream};
+use crate::memory::Memory;
+use crate::program::Kernel;
+use crate::transfer::Transfers;
+use smallvec::SmallVec;
+use sorrel_build::metadata::PrintfSite;
+use sorrel_build::printf;
+use sorrel_libcuda::{CAPTURE_RELAXED, Handle, fetch};
+use sorrel_runtime::device::{Allocation, Fence, Launch, MemoryKind, Operation, Recording, Stream};
+use sorrel_runtime::{Result, error};
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+const MAX_SUSPECTS: usize = 4;
+
+pub struct GpuStream {
+    context: Arc<Context>,
+    handle: Handle,
+    suspects: Suspects,
+    /// The kernels before the latest fence, which may still be running.
+    earlier: Suspects,
+    printf_buffer: Option<Memory>,
+}
+
+/// The latest kernels on a stream. The GPU does not say which of them faulted.
+#[derive(Clone, Default)]
+pub struct Suspects(SmallVec<[Arc<str>; MAX_SUSPECTS]>);
+
+struct Graph {
+    context: Arc<Context>,
+    handle: Handle,
+    suspects: Suspects,
+}
+
+impl Suspects {
+    fn add(&mut self, name: &Arc<str>) {
+        if !self.0.contains(name) {
+            self.0.truncate(MAX_SUSPECTS - 1);
+            self.0.insert(0, name.clone());
+        }
+    }
+}
+
+impl fmt::Display for Suspects {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.len() {
+            0 => write!(formatter, "a command"),
+            MAX_SUSPECTS => write!(formatter, "kernel '{}' or an earlier one", self.0.join("', '")),
+            _ => write!(formatter, "kernel '{}'", self.0.join("' or '")),
+        }
+    }
+}
+
+fn downcast<T: Any>(object: &dyn Any) -> Result<&T> {
+    object.downcast_ref().ok_or_else(|| error!(InvalidOperation, "the object is another device's"))
+}
+
+impl GpuStream {
+    pub fn new(context: &Arc<Context>) -> Result<Self> {
+        Ok(Self {
+            context: context.clone(),
+            handle: new_stream(&context.enter()?)?,
+            suspects: Suspects::default(),
+            earlier: Suspects::default(),
+            printf_buffer: None,
+        })
+    }
+
+    /// A fault shows in whichever call comes next, and is then blamed on the kernels before it.
+    fn check(
+        &self,
+        done: Result<(), sorrel_libcuda::Status>,
+        action: impl fmt::Display,
+    ) -> Result<()> {
+        done.map_err(|status| match status.is_fault() {
+            true if self.suspects.0.is_empty() => self.context.error(status, &self.earlier),
+            true => self.context.error(status, &self.suspects),
+            false => self.context.error(status, action),
+        })
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Stream::submit`].
+    unsafe fn launch(
+        &mut self,
+        cuda: &Current,
+        kernel: &Kernel,
+        launch: &Launch,
+        printf: u64,
+    ) -> Result<()> {
+        // SAFETY: as the caller promises.
+        let done = unsafe { kernel.launch(cuda, self.handle, launch, printf) };
+        self.check(done, format_args!("launching kernel '{}'", kernel.name))?;
+        self.suspects.add(&kernel.name);
+        Ok(())
+    }
+
+    /// Runs a kernel that prints to its end, so that one buffer serves every launch.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Stream::submit`].
+    unsafe fn launch_and_print(
+        &mut self,
+        cuda: &Current,
+        kernel: &Kernel,
+        launch: &Launch,
+        sites: &[PrintfSite],
+    ) -> Result<()> {
+        // The two words of a `PrintfHeader`.
+        let mut header = [0, PRINTF_BUFFER_BYTES];
+        let header_bytes = size_of_val(&header) as u64;
+        let new = || {
+            Memory::new(&self.context, MemoryKind::Device, header_bytes + PRINTF_BUFFER_BYTES, 0)
+        };
+        let buffer = self.printf_buffer.take().map_or_else(new, Ok)?;
+        let buffer = self.printf_buffer.insert(buffer).address();
+        let transfers = Transfers { cuda, stream: self.handle };
+        let action = "moving printf output";
+        // SAFETY: each copy fits both sides, and is over before its host side is used or dropped.
+        let records = unsafe {
+            self.check(transfers.copy(header.as_ptr() as u64, buffer, header_bytes), action)?;
+            self.launch(cuda, kernel, launch, buffer)?;
+            self.fence(false)?.wait()?;
+            self.check(transfers.copy(buffer, header.as_mut_ptr() as u64, header_bytes), action)?;
+            self.fence(false)?.wait()?;
+            let mut records = vec![0u8; header[0].min(PRINTF_BUFFER_BYTES) as usize];
+            if !records.is_empty() {
+                let (to, bytes) = (records.as_mut_ptr() as u64, records.len() as u64);
+                self.check(transfers.copy(buffer + header_bytes, to, bytes), action)?;
+                self.fence(false)?.wait()?;
+            }
+            records
+        };
+        printf::print(&kernel.name, sites, header[0], &records);
+        Ok(())
+    }
+}
+
+/// Whether the GPU can do the operation with no help from the host.
+fn needs_no_host(operation: &Operation<'_>) -> bool {
+    match *operation {
+        Operation::Launch(launch) => {
+            downcast::<Kernel>(launch.kernel).is_ok_and(|kernel| kernel.printf_sites().is_none())
+        }
+        Operation::Copy { from, to, .. } => !from.pageable && !to.pageable,
+        Operation::CopyRect { from, to, .. } => !from.start.pageable && !to.start.pageable,
+        Operation::Fill { .. } | Operation::FillRect { .. } | Operation::Prefetch { .. } => true,
+        Operation::Replay(_) => false,
+    }
+}
+
+impl Stream for GpuStream {
+    unsafe fn submit(&mut self, operation: &Operation<'_>) -> Result<()> {
+        let context = self.context.clone();
+        let cuda = &context.enter()?;
+        let transfers = Transfers { cuda, stream: self.handle };
+        // SAFETY: the caller's promise is passed on.
+        let (done, action) = unsafe {
+            match *operation {
+                Operation::Launch(ref launch) => {
+                    let kernel = downcast::<Kernel>(launch.kernel)?;
+                    return match kernel.printf_sites() {
+                        Some(sites) => self.launch_and_print(cuda, kernel, launch, sites),
+                        None => self.launch(cuda, kernel, launch, 0),
+                    };
+                }
+                Operation::Copy { from, to, bytes } => {
+                    (transfers.copy(from.address, to.address, bytes), "a copy")
+                }
+                Operation::CopyRect { from, to, extent } => {
+                    (transfers.copy_rect(from, to, extent), "a copy")
+                }
+                Operation::Fill { to, bytes, pattern } => {
+                    (transfers.fill(to.address, bytes, pattern), "a fill")
+                }
+                Operation::FillRect { to, extent, pattern } => {
+                    (transfers.fill_rect(to, extent, pattern), "a fill")
+                }
+                // Shared memory stays in the host's, so there is nowhere to move it.
+                Operation::Prefetch { .. } => return Ok(()),
+                Operation::Replay(recording) => {
+                    let graph = downcast::<Graph>(recording)?;
+                    graph.suspects.0.iter().rev().for_each(|name| self.suspects.add(name));
+                    ((cuda.launch_graph)(graph.handle, self.handle).result(), "a command buffer")
+                }
+            }
+        };
+        self.check(done, action)
+    }
+
+    fn fence(&mut self, timed: bool) -> Result<Arc<dyn Fence>> {
+        if !self.suspects.0.is_empty() {
+            self.earlier = std::mem::take(&mut self.suspects);
+        }
+        Ok(Arc::new(GpuFence::record(&self.context, self.handle, timed, self.earlier.clone())?))
+    }
+
+    fn wait_for(&mut self, fence: &dyn Fence) -> Result<()> {
+        let (cuda, event) = (self.context.enter()?, downcast::<GpuFence>(fence)?.handle());
+        // SAFETY: both handles are alive, and the stream takes the event's present state.
+        self.check(
+            unsafe { (cuda.stream_wait)(self.handle, event, 0) }.result(),
+            "waiting for a queue",
+        )
+    }
+
+    fn record(&mut self, operations: &[Operation<'_>]) -> Result<Option<Arc<dyn Recording>>> {
+        if operations.is_empty() || !operations.iter().all(needs_no_host) {
+            return Ok(None);
+        }
+        let cuda = self.context.enter()?;
+        let mut capture = Self::new(&self.context)?;
+        let action = "recording a command buffer";
+        // SAFETY: a stream that captures runs nothing, and the graph is destroyed once, after use.
+        let handle = unsafe {
+            cuda.check((cuda.begin_capture)(capture.handle, CAPTURE_RELAXED), action)?;
+            let captured = operations.iter().try_for_each(|operation| capture.submit(operation));
+            let instance =
+                fetch(|graph| (cuda.end_capture)(capture.handle, graph)).and_then(|graph| {
+                    let instance = fetch(|instance| (cuda.instantiate_graph)(instance, graph, 0));
+                    (cuda.destroy_graph)(graph);
+                    instance
+                });
+            captured?;
+            instance.map_err(|status| self.context.error(status, action))?
+        };
+        let suspects = std::mem::take(&mut capture.suspects);
+        Ok(Some(Arc::new(Graph { context: self.context.clone(), handle, suspects })))
+    }
+}
+
+impl Drop for GpuStream {
+    fn drop(&mut self) {
+        if let Ok(cuda) = self.context.enter() {
+            // SAFETY: the stream is ours.
+            unsafe { (cuda.destroy_stream)(self.handle) };
+        }
+    }
+}
+
+impl Recording for Graph {}
+
+impl Drop for Graph {
+    fn drop(&mut self) {
+        if let Ok(cuda) = self.context.enter() {
+            // SAFETY: the instance is ours, and the driver lets a replay in flight finish.
+            unsafe { (cuda.destroy_graph_instance)(self.handle) };
+        }
+    }
+}
