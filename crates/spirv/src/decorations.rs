@@ -3,14 +3,18 @@
 use crate::error::{Result, ensure};
 use crate::parse::{self, Id, Instruction};
 use rspirv::spirv::{Decoration, FunctionParameterAttribute, LinkageType};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// Far more than one id has use for. It bounds what decoration groups can multiply.
 const MAX_PER_ID: usize = 256;
 
-/// Each entry is a decoration's number and then its operands.
 #[derive(Default)]
-pub struct Decorations<'a>(HashMap<Id, Vec<&'a [u32]>>);
+pub struct Decorations<'a> {
+    /// Each entry is a decoration's number and then its operands.
+    by_id: HashMap<Id, Vec<&'a [u32]>>,
+    /// Every name that is imported or exported.
+    pub linked_names: HashSet<String>,
+}
 
 impl<'a> Decorations<'a> {
     pub fn decorate(&mut self, instruction: &'a Instruction) -> Result<()> {
@@ -19,16 +23,19 @@ impl<'a> Decorations<'a> {
         if instruction.word(1)? == Decoration::UserSemantic as u32 {
             return Ok(());
         }
+        if instruction.word(1)? == Decoration::LinkageAttributes as u32 {
+            self.linked_names.insert(instruction.string(2)?);
+        }
         self.add(instruction.word(0)?, &[words])
     }
 
     pub fn apply_group(&mut self, instruction: &Instruction) -> Result<()> {
-        let group = self.0.get(&instruction.word(0)?).cloned().unwrap_or_default();
+        let group = self.by_id.get(&instruction.word(0)?).cloned().unwrap_or_default();
         instruction.rest(1).iter().try_for_each(|&target| self.add(target, &group))
     }
 
     fn add(&mut self, target: Id, decorations: &[&'a [u32]]) -> Result<()> {
-        let list = self.0.entry(target).or_default();
+        let list = self.by_id.entry(target).or_default();
         list.extend(decorations);
         ensure!(list.len() <= MAX_PER_ID, "%{target} has more than {MAX_PER_ID} decorations");
         Ok(())
@@ -36,7 +43,7 @@ impl<'a> Decorations<'a> {
 
     /// The operands of each such decoration on `id`.
     fn all(&self, id: Id, decoration: Decoration) -> impl Iterator<Item = &'a [u32]> {
-        let list = self.0.get(&id).into_iter().flatten();
+        let list = self.by_id.get(&id).into_iter().flatten();
         list.filter_map(move |words| words.strip_prefix(&[decoration as u32]))
     }
 

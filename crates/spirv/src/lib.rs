@@ -23,17 +23,12 @@ mod value;
 
 pub use error::Error;
 
-/// A translated module.
-#[derive(Clone, Debug)]
-pub struct Translation {
-    /// LLVM IR, in text form.
-    pub text: String,
-    /// The name and text of each source file that the module embeds.
-    pub sources: Vec<(String, Vec<u8>)>,
-}
+/// The layout of `spir64`, as Clang spells it.
+pub const DATA_LAYOUT: &str =
+    "e-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-G1";
 
 /// Translates a module. `constants` gives the bytes of each specialisation constant that is set.
-pub fn translate(bytes: &[u8], constants: &[(u32, Vec<u8>)]) -> Result<Translation, Error> {
+pub fn translate(bytes: &[u8], constants: &[(u32, Vec<u8>)]) -> Result<String, Error> {
     let words = parse::words(bytes)?;
     let instructions = parse::instructions(&words)?;
     module::translate(&instructions, constants)

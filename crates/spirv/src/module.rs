@@ -1,6 +1,6 @@
 //! The pass over a whole module: first everything outside functions, then each function's body.
 
-use crate::Translation;
+use crate::DATA_LAYOUT;
 use crate::body;
 use crate::capabilities;
 use crate::constants::Deferred;
@@ -8,7 +8,7 @@ use crate::decorations::Decorations;
 use crate::error::{Result, bail, ensure, error};
 use crate::kernels::EntryPoint;
 use crate::metadata::{Line, Metadata, Node};
-use crate::parse::{self, Id, Instruction};
+use crate::parse::{Id, Instruction};
 use crate::symbols::Function;
 use crate::types::Type;
 use crate::value::Value;
@@ -19,12 +19,6 @@ use std::rc::Rc;
 
 /// Constants that contain each other can double in size with each instruction.
 const MAX_TEXT_BYTES: usize = 1 << 28;
-
-const PREAMBLE: &str = "\
-target datalayout = \"e-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-G1\"
-target triple = \"spir64\"
-attributes #0 = { convergent nounwind }
-";
 
 /// `DebugSource` and `DebugLine` in the `NonSemantic.Shader.DebugInfo` sets.
 const DEBUG_SOURCE: u32 = 35;
@@ -71,7 +65,6 @@ pub struct Module<'a> {
     pub function_lines: HashMap<Id, Line>,
     /// The file of each `OpString` or `DebugSource` that a line names.
     files: HashMap<Id, Node>,
-    sources: Vec<(String, Vec<u8>)>,
     has_memory_model: bool,
     spent: Cell<usize>,
 }
@@ -79,9 +72,12 @@ pub struct Module<'a> {
 pub fn translate<'a>(
     instructions: &'a [Instruction<'a>],
     constants: &'a [(u32, Vec<u8>)],
-) -> Result<Translation> {
+) -> Result<String> {
     let mut module = Module {
-        text: PREAMBLE.to_owned(),
+        text: format!(
+            "target datalayout = \"{DATA_LAYOUT}\"\ntarget triple = \"spir64\"\n\
+             attributes #0 = {{ convergent nounwind }}\n"
+        ),
         specialisations: constants.iter().map(|(id, bytes)| (*id, bytes.as_slice())).collect(),
         ..Module::default()
     };
@@ -137,16 +133,6 @@ impl<'a> Module<'a> {
             Op::Name => {
                 self.names.insert(instruction.word(0)?, instruction.string(1)?);
             }
-            Op::Source if instruction.operands.len() > 3 => {
-                let name = self.strings.get(&instruction.word(2)?).cloned().unwrap_or_default();
-                self.charge(name.len())?;
-                self.sources.push((name, parse::bytes(instruction.rest(3))?));
-            }
-            Op::SourceContinued => {
-                if let Some((_, text)) = self.sources.last_mut() {
-                    text.extend(parse::bytes(instruction.rest(0))?);
-                }
-            }
             Op::Decorate | Op::DecorateId | Op::DecorateString => {
                 self.decorations.decorate(instruction)?
             }
@@ -168,6 +154,7 @@ impl<'a> Module<'a> {
             Op::Nop
             | Op::Extension
             | Op::Source
+            | Op::SourceContinued
             | Op::SourceExtension
             | Op::MemberName
             | Op::ModuleProcessed
@@ -262,13 +249,13 @@ impl<'a> Module<'a> {
         Ok(value.clone())
     }
 
-    fn finish(mut self) -> Translation {
+    fn finish(mut self) -> String {
         for (symbol, declaration) in &self.imports {
             if !self.symbols.contains(symbol) {
                 self.text += declaration;
             }
         }
-        Translation { text: self.text + &self.metadata.finish(), sources: self.sources }
+        self.text + &self.metadata.finish()
     }
 }
 

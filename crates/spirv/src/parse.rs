@@ -56,16 +56,12 @@ impl fmt::Display for Instruction<'_> {
     }
 }
 
-/// The bytes of the literal string that starts `words`.
-pub fn bytes(words: &[u32]) -> Result<Vec<u8>> {
+/// The literal string that starts `words`.
+pub fn string(words: &[u32]) -> Result<String> {
     let all = words.iter().flat_map(|word| word.to_le_bytes());
     let bytes: Vec<u8> = all.take_while(|&byte| byte != 0).collect();
     ensure!(bytes.len() < words.len() * 4, "its string has no terminating zero");
-    Ok(bytes)
-}
-
-pub fn string(words: &[u32]) -> Result<String> {
-    Ok(String::from_utf8_lossy(&bytes(words)?).into_owned())
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// Checks the header, and returns the whole module as words.

@@ -60,19 +60,19 @@ impl Module<'_> {
             }
             // LLVM gives a meaning to names such as `llvm.used`, which they have lost in SPIR-V.
             Some((name, _)) if name.is_empty() || name.starts_with("llvm.") => linkage = None,
+            Some((name, LinkageType::Export | LinkageType::LinkOnceODR))
+                if self.kernel_names.contains(name) =>
+            {
+                let body = format!("{KERNEL_BODY_PREFIX}{name}");
+                let is_free = !self.decorations.linked_names.contains(&body);
+                linkage = is_free.then_some((body, LinkageType::Export));
+            }
             _ => {}
         }
         let (name, linkage, imported) = match linkage {
             Some((name, LinkageType::Import)) => (name, "", true),
-            Some((name, kind)) => {
-                let prefix =
-                    if self.kernel_names.contains(&name) { KERNEL_BODY_PREFIX } else { "" };
-                (
-                    format!("{prefix}{name}"),
-                    if kind == LinkageType::Export { "" } else { "linkonce_odr " },
-                    false,
-                )
-            }
+            Some((name, LinkageType::Export)) => (name, "", false),
+            Some((name, _)) => (name, "linkonce_odr ", false),
             None => {
                 let name = self.names.get(&id).map_or("", |name| name.trim_start_matches("llvm"));
                 (format!("{name}.{id}"), "internal ", false)

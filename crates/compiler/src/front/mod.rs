@@ -2,6 +2,8 @@
 
 mod files;
 mod source;
+mod spir;
+mod spirv;
 
 use crate::llvm::{Context, Module};
 use sorrel_build::job::{Input, Job, Output};
@@ -19,8 +21,8 @@ pub fn link_inputs(context: Context, job: &Job, output: &mut Output) -> Result<M
 fn read(context: Context, input: &Input, job: &Job, output: &mut Output) -> Result<Module, String> {
     match input {
         Input::Source { text, headers } => source::translate(context, text, headers, job, output),
-        Input::SpirV { .. } => Err("this compiler does not read SPIR-V".into()),
-        Input::Spir(_) => Err("this compiler does not read SPIR".into()),
+        Input::SpirV { bytes, constants } => spirv::translate(context, bytes, constants),
+        Input::Spir(bytes) => spir::read(context, bytes),
         Input::Module(stored) => context
             .parse_bitcode(&stored.bitcode)
             .map_err(|cause| format!("the program's bitcode is damaged: {cause}")),

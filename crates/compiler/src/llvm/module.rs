@@ -108,6 +108,20 @@ impl Module {
         ffi!(LLVMSetDataLayout(self.0, layout.as_ptr()));
     }
 
+    pub fn triple(self) -> String {
+        let text = ffi!(LLVMGetTarget(self.0));
+        super::borrowed_text(text, ffi!(libc::strlen(text)))
+    }
+
+    /// The nodes of a list such as `!opencl.kernels`.
+    pub fn named_metadata(self, name: &str) -> Vec<Value> {
+        let name = c_string(name);
+        let count = ffi!(LLVMGetNamedMetadataNumOperands(self.0, name.as_ptr()));
+        let mut nodes = vec![ptr::null_mut(); count as usize];
+        ffi!(LLVMGetNamedMetadataOperands(self.0, name.as_ptr(), nodes.as_mut_ptr()));
+        nodes.into_iter().map(Value).collect()
+    }
+
     /// The current function may be erased on the way.
     pub fn functions(self) -> impl Iterator<Item = Value> {
         walk(ffi!(LLVMGetFirstFunction(self.0)), LLVMGetNextFunction).map(Value)

@@ -1,0 +1,100 @@
+//! SPIR 1.2, which is the bitcode of LLVM 3.2. LLVM still reads it. What has changed since is where
+//! a kernel's metadata hangs, and how the names of some built-ins are mangled.
+
+use super::spirv::excerpt;
+use crate::llvm::{Context, Module};
+
+/// SPIR's image types, which have no access qualifier, and today's spelling of each.
+const IMAGES: [(&str, &str); 8] = [
+    ("image1d", "image1d"),
+    ("image1darray", "image1d_array"),
+    ("image1dbuffer", "image1d_buffer"),
+    ("image2d", "image2d"),
+    ("image2darray", "image2d_array"),
+    ("image2ddepth", "image2d_depth"),
+    ("image2darraydepth", "image2d_array_depth"),
+    ("image3d", "image3d"),
+];
+
+pub fn read(context: Context, bytes: &[u8]) -> Result<Module, String> {
+    let module = context
+        .parse_bitcode(bytes)
+        .map_err(|cause| format!("the SPIR bitcode is damaged: {cause}"))?;
+    match module.triple().split('-').next() {
+        Some("spir64") => {}
+        Some("spir") => {
+            return Err(
+                "this is 32-bit SPIR, and Sorrel's pointers have 64 bits: compile for spir64"
+                    .into(),
+            );
+        }
+        _ => {
+            return Err(format!(
+                "the bitcode is for the target '{}', and SPIR's is spir64",
+                module.triple()
+            ));
+        }
+    }
+    module
+        .verify()
+        .map_err(|complaint| format!("the SPIR module is invalid: {}", excerpt(&complaint)))?;
+    module.set_target("spir64", sorrel_spirv::DATA_LAYOUT);
+    attach_kernel_metadata(module);
+    for function in module.functions().filter(|function| function.is_declaration()) {
+        let name = current_name(&function.name());
+        match module.function(&name) {
+            Some(other) if other != function => function.replace_uses(other),
+            _ => function.set_name(&name),
+        }
+    }
+    Ok(module)
+}
+
+/// SPIR lists each kernel as `!{@kernel, !{!"name", items..}, ..}`.
+fn attach_kernel_metadata(module: Module) {
+    for entry in module.named_metadata("opencl.kernels") {
+        let items = entry.items();
+        let Some((kernel, lists)) = items.split_first().filter(|(kernel, _)| kernel.is_function())
+        else {
+            continue;
+        };
+        kernel.set_property("uniform-work-group-size", "true");
+        for list in lists {
+            if let [name, rest @ ..] = &list.items()[..]
+                && let Some(name) = name.as_text()
+                && (name.starts_with("kernel_arg_")
+                    || name.ends_with("_size")
+                    || name.ends_with("_hint"))
+            {
+                kernel.set_metadata(&name, module.context().metadata_node(rest));
+            }
+        }
+    }
+}
+
+fn current_name(old: &str) -> String {
+    if !old.starts_with("_Z") || sorrel_builtins::find(old.as_bytes()).is_some() {
+        return old.to_owned();
+    }
+    // A single half has no aligned form any more.
+    let mut name = old.replace("U3AS0", "").replace("_Z11vloada_half", "_Z10vload_half");
+    name = name
+        .replace("_Z12vstorea_half", "_Z11vstore_half")
+        .replace("_Z16vstorea_half_", "_Z15vstore_half_");
+    for space in 1..=3 {
+        for qualifiers in ["VK", "K", "V"] {
+            name = name.replace(
+                &format!("P{qualifiers}U3AS{space}"),
+                &format!("PU3AS{space}{qualifiers}"),
+            );
+        }
+    }
+    let access = if name.contains("write_image") { "wo" } else { "ro" };
+    let mangled = |ty: String| format!("{}{ty}", ty.len());
+    for (then, now) in IMAGES {
+        name =
+            name.replace(&mangled(format!("ocl_{then}")), &mangled(format!("ocl_{now}_{access}")));
+    }
+    // A function of the program's own keeps the name under which another module defines it.
+    if sorrel_builtins::find(name.as_bytes()).is_some() { name } else { old.to_owned() }
+}
