@@ -22,6 +22,8 @@ const STACK_BYTES: usize = 256 << 20;
 const LLVM_OPTIONS: &[&str] = &[
     // `middle::unroll` has already weighed each loop that it marks.
     "-pragma-unroll-threshold=1000000",
+    // Otherwise LLVM aborts while it reads an invalid module that has line tables.
+    "-disable-auto-upgrade-debug-info",
 ];
 
 fn main() -> ExitCode {

@@ -35,6 +35,8 @@ pub fn read(context: Context, bytes: &[u8]) -> Result<Module, String> {
             ));
         }
     }
+    // LLVM 3.2's debug information has a form that nothing reads any more.
+    module.strip_debug_info();
     module
         .verify()
         .map_err(|complaint| format!("the SPIR module is invalid: {}", excerpt(&complaint)))?;
