@@ -84,6 +84,13 @@ impl Argument for Local {
     }
 }
 
+impl<T> Buffer<T> {
+    /// Takes over a reference to any memory object.
+    pub fn adopt(raw: cl::cl_mem, length: usize) -> Self {
+        Self { raw, length, element: PhantomData }
+    }
+}
+
 impl Range {
     pub fn new(global: &[usize], local: &[usize]) -> Self {
         Self { global: global.to_vec(), local: local.to_vec(), offset: Vec::new() }
@@ -175,7 +182,7 @@ impl Session {
         let flags = cl::CL_MEM_COPY_HOST_PTR;
         // SAFETY: the range is that of a slice, and it is only read.
         let raw = create(|e| unsafe { cl::clCreateBuffer(self.context, flags, bytes, data, e) });
-        Buffer { raw, length: values.len(), element: PhantomData }
+        Buffer::adopt(raw, values.len())
     }
 
     #[track_caller]

@@ -1,0 +1,12 @@
+// Two arguments may be one buffer, whatever an earlier launch was specialised on.
+//! buffer int a[32] = 1
+//! buffer int b[32] = 1
+//! run test(a, b) global 32
+//! expect a = 6
+//! run test(b, b) global 32
+//! expect b = 10
+kernel void test(global int *a, global const int *b) {
+    size_t i = get_global_id(0);
+    a[i] = 4 + b[i];
+    a[i] += b[i];
+}

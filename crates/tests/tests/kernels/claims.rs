@@ -1,0 +1,174 @@
+//! Every advertised extension and feature is true: its macro is defined, a case uses it, and each
+//! function that Clang's own header declares for it exists, builds and runs.
+
+use crate::case::Case;
+use crate::files::{case_files, cases_folder};
+use sorrel_tests::{Range, Session, cl, device, device_text, query_list};
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+/// The device's extensions and OpenCL C features.
+pub fn offered() -> Vec<String> {
+    // SAFETY: `query_list` passes a buffer of the size that it states.
+    let features =
+        query_list::<[u8; size_of::<cl::cl_name_version>()]>(|size, list, used| unsafe {
+            cl::clGetDeviceInfo(device(), cl::CL_DEVICE_OPENCL_C_FEATURES, size, list, used)
+        });
+    let features = features.iter().map(|entry| {
+        let name = std::ffi::CStr::from_bytes_until_nul(&entry[size_of::<cl::cl_version>()..]);
+        name.unwrap().to_string_lossy().into_owned()
+    });
+    let extensions = device_text(cl::CL_DEVICE_EXTENSIONS);
+    extensions.split_whitespace().map(String::from).chain(features).collect()
+}
+
+/// Those of [`offered`] that are about kernels, and not about the host's API alone.
+fn offered_to_kernels() -> Vec<String> {
+    use sorrel_build::{features, job};
+    let target = job::Target::Cpu(job::CpuTarget::host().unwrap());
+    let host_only: Vec<_> = features::extensions(&target).filter(|row| !row.has_macro).collect();
+    offered().into_iter().filter(|name| host_only.iter().all(|row| row.name != name)).collect()
+}
+
+/// Runs Clang on `source`, with the base of its OpenCL C header and nothing else.
+fn clang(source: &str, arguments: &[&str]) -> String {
+    let mut clang = Command::new(env::var("CLANG").unwrap_or("clang-22".into()))
+        .args(["-xcl", "--target=spir64", "-cl-std=CL3.0", "-cl-no-stdinc", "-w", "-"])
+        .args(arguments)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .expect("Clang 22 starts");
+    write!(clang.stdin.take().unwrap(), "#include <opencl-c-base.h>\n{source}").unwrap();
+    let output = clang.wait_with_output().unwrap();
+    assert!(output.status.success());
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// The macros of every extension and feature that Clang knows.
+fn known_macros() -> Vec<String> {
+    let definitions = clang("", &["-E", "-dM"]);
+    let names = definitions.lines().filter_map(|line| line.strip_suffix(" 1")?.split(' ').nth(1));
+    names
+        .filter(|name| name.starts_with("cl_") || name.starts_with("__opencl_c_"))
+        .map(String::from)
+        .collect()
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Declaration {
+    name: String,
+    mangled: String,
+    /// Such as `int (__private int, __global int *__private)`.
+    signature: String,
+}
+
+/// The built-ins of a device that offers these names.
+fn declarations(offered: &[String]) -> BTreeSet<Declaration> {
+    let absent = known_macros().into_iter().filter(|name| !offered.contains(name));
+    let source: String = absent.map(|name| format!("#undef {name}\n")).collect();
+    let tree = clang(
+        &(source + "#include <opencl-c.h>\n"),
+        &["-fsyntax-only", "-Xclang", "-ast-dump=json"],
+    );
+    // Parsing all of the JSON would take longer than the rest of the test.
+    let field = |text: &str, key: &str| Some(text.split_once(key)?.1.split('"').nth(1)?.to_owned());
+    let functions = tree.split(r#""kind": "FunctionDecl""#).skip(1).map(|text| Declaration {
+        name: field(text, r#""name":"#).unwrap(),
+        mangled: field(text, r#""mangledName":"#).unwrap(),
+        signature: field(text, r#""qualType":"#).unwrap(),
+    });
+    functions.filter(|function| function.name != "printf").collect()
+}
+
+/// A call with harmless arguments. Images, pipes and events need objects, which the cases supply.
+fn call(Declaration { name, signature, .. }: &Declaration) -> Option<String> {
+    if ["image", "event_t", "reserve_id_t"].iter().any(|opaque| signature.contains(opaque)) {
+        return None;
+    }
+    let (result, parameters) = signature.split_once(" (")?;
+    let parameters = parameters.split_once(')')?.0.split(", ").filter(|&kind| kind != "void");
+    let arguments: Vec<_> = parameters
+        .map(|kind| match kind.replace("*__private", "*").trim_start_matches("__private ") {
+            "memory_order" => "memory_order_relaxed".into(),
+            "memory_scope" => "memory_scope_work_group".into(),
+            kind if kind.contains("__constant") => format!("({kind})fixed"),
+            kind if kind.contains("__local") => format!("({kind})shared"),
+            kind if kind.contains("__global") || kind.contains("__generic") => {
+                format!("({kind})memory")
+            }
+            kind if kind.ends_with('*') => {
+                format!("(__private {})own", kind.replace("__private", ""))
+            }
+            kind => format!("({kind})1"),
+        })
+        .collect();
+    let call = format!("{name}({});\n", arguments.join(", "));
+    Some(if result == "void" {
+        call
+    } else {
+        format!("*(volatile global {result} *)result = {call}")
+    })
+}
+
+#[test]
+fn kernels_see_a_macro_for_each_claim_and_for_nothing_else() {
+    let offered = offered_to_kernels();
+    // Clang needs this one to declare the built-ins' overloads for named address spaces.
+    let known = known_macros().into_iter().filter(|name| !name.contains("named_address_space"));
+    let checks = known.chain(offered.clone()).map(|name| {
+        let test = if offered.contains(&name) { "ifndef" } else { "ifdef" };
+        format!("#{test} {name}\n#error {name} disagrees with the device\n#endif\n")
+    });
+    Session::new().build(checks.collect::<String>() + "kernel void test() {}", "-cl-std=CL3.0");
+}
+
+#[test]
+fn each_claim_is_needed_by_a_case() {
+    let cases =
+        case_files(&cases_folder()).into_iter().map(|path| fs::read_to_string(path).unwrap());
+    let needed: Vec<_> = cases.flat_map(|text| Case::parse(&text).unwrap().needs).collect();
+    let unused: Vec<_> =
+        offered_to_kernels().into_iter().filter(|name| !needed.contains(name)).collect();
+    assert!(unused.is_empty(), "no case needs {unused:?}");
+}
+
+#[test]
+fn each_claimed_function_exists_builds_and_runs() {
+    let all = declarations(&offered_to_kernels());
+    let missing =
+        all.iter().filter(|function| sorrel_builtins::find(function.mangled.as_bytes()).is_none());
+    let missing: Vec<_> = missing.map(|function| &function.mangled).collect();
+    assert!(all.len() > 10_000 && missing.is_empty(), "the library lacks {missing:?}");
+
+    // The overloads of a name come from one macro, so one of them runs: each in turn, by name.
+    let mut overloads = BTreeMap::<_, Vec<_>>::new();
+    for function in &all {
+        let narrow = !["8", "16"].iter().any(|width| function.signature.contains(width));
+        if let Some(call) = call(function).filter(|_| narrow || function.name.contains("load")) {
+            overloads.entry(&function.name).or_default().push(call);
+        }
+    }
+    let calls = overloads.values().enumerate().map(|(turn, calls)| &*calls[turn % calls.len()]);
+    let session = Session::new();
+    for calls in calls.collect::<Vec<_>>().chunks(32) {
+        let source = format!(
+            "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+            kernel void test(global long16 *memory, constant long16 *fixed, global int *finished) {{
+                local long16 shared[2];
+                long16 own[2] = {{0}};
+                global long16 *result = memory + 2 + get_local_linear_id();
+                {}
+                atomic_inc(finished);
+            }}",
+            calls.concat()
+        );
+        let program = session.try_build(&source, "-cl-std=CL3.0");
+        let kernel = program.unwrap_or_else(|failure| panic!("{}", failure.log)).kernel("test");
+        let [memory, fixed, finished] = [32 * 10, 64, 1].map(|length| session.zeros::<i32>(length));
+        session.run(&kernel, Range::new(&[2; 3], &[2; 3]), &[&memory, &fixed, &finished]);
+        assert_eq!(session.read(&finished), [8], "{source}");
+    }
+}

@@ -1,0 +1,46 @@
+//! Runs the case files under `cases/` in every mode.
+
+use crate::case::Case;
+use crate::modes::modes;
+use crate::worker::{Worker, fault};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+/// The `.cl` files in a folder and below it, or the one file.
+pub fn case_files(path: &Path) -> Vec<PathBuf> {
+    let Ok(entries) = fs::read_dir(path) else { return vec![path.into()] };
+    let mut files: Vec<_> = entries.flat_map(|entry| case_files(&entry.unwrap().path())).collect();
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "cl"));
+    files.sort();
+    files
+}
+
+pub fn cases_folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/kernels/cases")
+}
+
+#[test]
+fn cases_give_their_expected_values_in_every_mode() {
+    let mut workers: Vec<_> = modes().into_iter().map(Worker::new).collect();
+    let root = env::var_os("SORREL_TEST_CASES").map_or_else(cases_folder, PathBuf::from);
+    let mut faults = Vec::new();
+    for path in case_files(&root) {
+        let text = fs::read_to_string(&path).unwrap();
+        let case = Case::parse(&text).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+        let outcomes: Vec<_> = workers.iter_mut().map(|worker| worker.run(&text)).collect();
+        let reference = outcomes[0].as_deref().unwrap_or_default();
+        if outcomes[0] == Ok(Vec::new()) {
+            faults.push(format!(
+                "{}: the CPU device lacks one of {:?}",
+                path.display(),
+                case.needs
+            ));
+        }
+        for (worker, outcome) in workers.iter().zip(&outcomes) {
+            if let Some(fault) = fault(&case, outcome, reference) {
+                faults.push(format!("{}, {}: {fault}", path.display(), worker.mode.name));
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}

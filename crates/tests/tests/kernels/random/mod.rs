@@ -1,0 +1,64 @@
+//! Seeded random kernels, whose vectorised results must be those of the scalar reference.
+//!
+//! A kernel that fails is shrunk, and written as a case file.
+
+mod generate;
+mod grammar;
+mod program;
+mod shrink;
+
+use crate::case::Case;
+use crate::modes::modes;
+use crate::worker::{Worker, fault};
+use std::ops::Range;
+use std::path::Path;
+use std::time::Duration;
+use std::{env, fs};
+
+fn seeds() -> Range<u64> {
+    let Ok(text) = env::var("SORREL_TEST_SEEDS") else { return 0..60 };
+    let bounds = text.split_once("..").and_then(|(a, b)| Some(a.parse().ok()?..b.parse().ok()?));
+    bounds.expect("SORREL_TEST_SEEDS is a range, such as 0..1000")
+}
+
+/// The first line of a fault is its kind, which shrinking preserves.
+fn disagreement(reference: &mut Worker, subject: &mut Worker, text: &str) -> Option<String> {
+    let case = Case::parse(text).unwrap();
+    let outcome = subject.run(text);
+    match reference.run(text) {
+        Ok(expected) => fault(&case, &outcome, &expected),
+        Err(error) => Some(format!("in the reference, {error}")),
+    }
+}
+
+#[test]
+fn random_kernels_agree_with_the_scalar_reference() {
+    let mut workers: Vec<_> = modes().into_iter().map(Worker::new).collect();
+    let (reference, subjects) = workers.split_first_mut().unwrap();
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("random");
+    let to_shrink = env::var("SORREL_TEST_SHRINK").map_or(1, |count| count.parse().unwrap());
+    let mut failed = Vec::new();
+    for seed in seeds() {
+        // New kernels find more faults than one kernel in more modes does.
+        let subject = &mut subjects[seed as usize % subjects.len()];
+        subject.patience = Duration::from_secs(20);
+        let mut program = generate::program(seed);
+        let Some(mut fault) = disagreement(reference, subject, &program.to_case()) else {
+            continue;
+        };
+        if failed.len() < to_shrink {
+            subject.patience = Duration::from_secs(3);
+            program = shrink::shrink(program, |smaller| {
+                let new = disagreement(reference, subject, &smaller.to_case());
+                let same = new.filter(|new| new.lines().next() == fault.lines().next());
+                same.map(|new| fault = new).is_some()
+            });
+        }
+        let path = folder.join(format!("seed_{seed}.cl"));
+        fs::create_dir_all(&folder).unwrap();
+        fs::write(&path, program.to_case()).unwrap();
+        eprintln!("{}, {}: {fault}", path.display(), subject.mode.name);
+        failed.push(seed);
+    }
+    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
+}
