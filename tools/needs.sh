@@ -1,0 +1,105 @@
+# Installs what ./dev lacks or, where it cannot, names it. The caller sets $root and $target.
+# shellcheck shell=bash
+
+venv=${target:?}/venv
+
+fail() {
+  echo "dev: $*" >&2
+  exit 2
+}
+
+have() { command -v "$1" >/dev/null; }
+
+links() { [[ $(cc "-print-file-name=$1" 2>/dev/null) == /* ]]; }
+
+in_llvm() { [[ -e $("${LLVM_CONFIG:-llvm-config-22}" --libdir 2>/dev/null)/$1 ]]; }
+
+# Succeeds if what a Debian package provides is here, from whatever source. Sets $what to words
+# that mean something on any system.
+present() {
+  case $1 in
+    g++) what="a C++ compiler with a static libstdc++" && links libstdc++.a ;;
+    binutils) what="strip and readelf" && have strip && have readelf ;;
+    llvm-22-dev) what="LLVM 22's static libraries (LLVM_CONFIG names its llvm-config)" && in_llvm libLLVMCore.a ;;
+    libclang-22-dev) what="Clang 22's static libraries and headers" && in_llvm libclangCodeGen.a ;;
+    clang-22) what="Clang 22 (CLANG names it)" && have "${CLANG:-clang-22}" ;;
+    zlib1g-dev) what="a static zlib" && links libz.a ;;
+    libzstd-dev) what="a static zstd" && links libzstd.a ;;
+    libmpfr-dev) what="MPFR's library and headers" && links libmpfr.so ;;
+    ocl-icd-opencl-dev) what="an OpenCL ICD loader and the OpenCL headers" && links libOpenCL.so ;;
+    python3-venv) what="Python's venv module" && python3 -c 'import ensurepip' 2>/dev/null ;;
+    mpich) what="an MPI library and its mpiexec" && have mpiexec ;;
+    dpkg-dev) what="dpkg-deb" && have dpkg-deb ;;
+    xz-utils) what="xz" && have xz ;;
+    *) what=$1 && have "$1" ;;
+  esac
+}
+
+need_packages() {
+  local package what missing=() described=() as_root=()
+  for package; do
+    present "$package" || { missing+=("$package") && described+=("$what"); }
+  done
+  ((${#missing[@]})) || return 0
+  have apt-get || fail "install these, and try again:$(printf '\n  %s' "${described[@]}")"
+  if ((EUID != 0)); then
+    have sudo || fail "ask root to run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  echo "dev: installing ${missing[*]}" >&2
+  # One source that cannot be reached must not hide the packages of the others.
+  "${as_root[@]}" apt-get update -qq >&2 || true
+  for package in "${missing[@]}"; do
+    apt-cache show "$package" &>/dev/null && continue
+    [[ $package != *-22* ]] || fail "apt has no $package: add the LLVM project's own apt source for LLVM 22"
+    fail "apt has no $package"
+  done
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+need_rust() {
+  have cargo || fail "install Rust $(sed -n 's/^rust-version = "\(.*\)"/\1/p' "${root:?}/Cargo.toml") or later"
+}
+
+need_build_tools() {
+  need_rust
+  need_packages g++ binutils llvm-22-dev libclang-22-dev clang-22 zlib1g-dev libzstd-dev ocl-icd-opencl-dev
+}
+
+# A virtual environment with the packages of tools/requirements.txt.
+need_python() {
+  cmp -s "$root/tools/requirements.txt" "$venv/requirements.txt" && return
+  need_packages python3 python3-venv
+  python3 -m venv --clear "$venv"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$root/tools/requirements.txt"
+  cp "$root/tools/requirements.txt" "$venv/"
+}
+
+need_linters() {
+  need_packages shellcheck libmpfr-dev
+  need_python
+  if ! { cargo fmt --version && cargo clippy --version; } &>/dev/null; then
+    have rustup || fail "install rustfmt and clippy"
+    rustup component add rustfmt clippy
+  fi
+}
+
+need_test_tools() {
+  need_packages gdb clinfo libmpfr-dev mpich
+  need_python
+}
+
+# need_peer NAME PREFIX
+need_peer() {
+  [[ -d $2/etc/OpenCL/vendors ]] && return
+  local -A packages=([intel]=intel-opencl-rt [pocl]="pocl-cpu>=7.1")
+  local installer
+  for installer in micromamba mamba conda; do
+    have "$installer" || continue
+    echo "dev: installing ${packages[$1]} in $2" >&2
+    "$installer" create --yes --quiet --prefix "$2" --override-channels -c conda-forge "${packages[$1]}" >&2
+    return
+  done
+  fail "the peers come from conda-forge: install micromamba, mamba or conda, or pass --no-peers"
+}
