@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::{env, fs};
 
-const GLUE: [&str; 3] = ["clang", "passes", "edits"];
+const GLUE: [&str; 4] = ["clang", "passes", "edits", "spaces"];
 
 const CLANG_LIBRARIES: &str = "CodeGen Frontend Driver Options Parse Serialization Sema APINotes \
     Edit Analysis AnalysisLifetimeSafety ASTMatchers AST Lex Support Basic";
@@ -49,10 +49,12 @@ fn link_argument(argument: &str) {
 /// Starts compiling one file, unless its object is newer: Clang's headers are slow to parse.
 fn compile(name: &str, out: &Path) -> Option<Child> {
     let source = PathBuf::from(format!("cpp/{name}.cpp"));
+    let header = Path::new("cpp/remap.h");
+    println!("cargo::rerun-if-changed={}", header.display());
     let object = out.join(format!("{name}.o"));
     println!("cargo::rerun-if-changed={}", source.display());
     let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
-    if modified(&object) > modified(&source) {
+    if modified(&object) > modified(&source).max(modified(header)) {
         return None;
     }
     let flags = llvm_config(&["--cxxflags"]).replace("-I", "-isystem");

@@ -119,6 +119,8 @@ impl Compiler {
             .stderr(output().map_or_else(Stdio::null, Stdio::from))
             .env_remove("LD_PRELOAD")
             .env_remove("LD_AUDIT")
+            // We cache what NVIDIA's driver compiles, so it need not.
+            .env("CUDA_CACHE_DISABLE", "1")
             // Ctrl-C is for the application, which may mean to carry on.
             .process_group(0)
             .spawn()?;

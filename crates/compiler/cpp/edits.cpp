@@ -10,37 +10,16 @@
 #include "llvm/Linker/Linker.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/ValueMapper.h"
+#include "remap.h"
 
 using namespace llvm;
 
 namespace {
 
 // OpenCL's opaque types become 64-bit integers.
-struct PlainTypes : ValueMapTypeRemapper {
-  DenseMap<Type *, Type *> Known;
-
-  Type *remapType(Type *Old) override {
-    if (!isa<TargetExtType, FunctionType, StructType, ArrayType>(Old))
-      return Old;
-    if (Type *New = Known.lookup(Old))
-      return New;
-    Type *New = rebuild(Old);
-    return Known[Old] = New;
-  }
-
-  Type *rebuild(Type *Old) {
-    if (isa<TargetExtType>(Old))
-      return Type::getInt64Ty(Old->getContext());
-    SmallVector<Type *> Parts;
-    for (Type *Part : Old->subtypes())
-      Parts.push_back(remapType(Part));
-    if (ArrayRef(Parts) == Old->subtypes())
-      return Old;
-    if (auto *Signature = dyn_cast<FunctionType>(Old))
-      return FunctionType::get(Parts[0], ArrayRef(Parts).drop_front(), Signature->isVarArg());
-    if (auto *Struct = dyn_cast<StructType>(Old))
-      return StructType::get(Old->getContext(), Parts, Struct->isPacked());
-    return ArrayType::get(Parts[0], Old->getArrayNumElements());
+struct PlainTypes : LeafRemapper {
+  Type *replacement(Type *Old) override {
+    return isa<TargetExtType>(Old) ? Type::getInt64Ty(Old->getContext()) : Old;
   }
 
   bool changes(Value *V) { return remapType(V->getType()) != V->getType(); }
@@ -78,23 +57,7 @@ void sorrel_lower_opaque_types(Module *M) {
           Changed.push_back(&I);
     for (Instruction *I : Changed)
       Mapper.remapInstruction(*I);
-
-    auto *Signature = cast<FunctionType>(Types.remapType(Old.getFunctionType()));
-    if (Signature == Old.getFunctionType())
-      continue;
-    Function *New = Function::Create(Signature, Old.getLinkage(), Old.getAddressSpace());
-    M->getFunctionList().insert(Old.getIterator(), New);
-    New->copyAttributesFrom(&Old);
-    New->copyMetadata(&Old, 0);
-    New->takeName(&Old);
-    New->splice(New->begin(), &Old);
-    for (auto [From, To] : zip(Old.args(), New->args())) {
-      From.mutateType(To.getType());
-      From.replaceAllUsesWith(&To);
-      To.takeName(&From);
-    }
-    Old.replaceAllUsesWith(New);
-    Old.eraseFromParent();
+    retype(Old, Types);
   }
 }
 

@@ -1,6 +1,7 @@
 //! The helper program that compiles kernels. The driver starts it, and sends it jobs.
 
 mod cpu;
+mod cuda;
 mod front;
 mod llvm;
 mod middle;

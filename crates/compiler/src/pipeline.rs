@@ -1,7 +1,7 @@
 //! Takes one job from its inputs to its goal.
 
 use crate::llvm::{Context, Module};
-use crate::{cpu, front, middle};
+use crate::{cpu, cuda, front, middle};
 use sorrel_build::job::{self, Goal, Input, Job, Listing, Output, Product, Target};
 
 pub fn compile(job: &Job) -> Output {
@@ -28,11 +28,14 @@ fn build(context: Context, job: &Job, output: &mut Output) -> Result<Product, St
         output.listing = (job.listing == Some(Listing::Llvm)).then(|| module.to_string());
         return Ok(Product { module: stored, executable: None });
     }
+    if let Target::Cuda { sm } = job.target {
+        cuda::begin(module, job, sm);
+    }
     let program = middle::prepare(module, job)?;
     output.listing = (job.listing == Some(Listing::Clean)).then(|| module.to_string());
     let executable = match job.target {
         Target::Cpu(target) => cpu::generate(program, job, target, &mut output.listing)?,
-        Target::Cuda { .. } => return Err("this compiler has no GPU target".into()),
+        Target::Cuda { sm } => cuda::generate(program, job, sm, &mut output.listing)?,
     };
     Ok(Product { module: stored, executable: Some(executable) })
 }

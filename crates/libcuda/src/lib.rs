@@ -72,7 +72,6 @@ pub enum JitOption {
     ErrorLog = 5,
     ErrorLogBytes = 6,
     OptimisationLevel = 7,
-    CacheMode = 14,
 }
 
 pub const MEMORY_HOST: c_uint = 1;

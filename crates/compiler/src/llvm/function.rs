@@ -233,6 +233,10 @@ impl Value {
     }
 
     pub fn set_property(self, key: &str, value: &str) {
+        self.set_property_at(Place::Function, key, value);
+    }
+
+    pub fn set_property_at(self, place: Place, key: &str, value: &str) {
         let attribute = ffi!(LLVMCreateStringAttribute(
             self.context().0,
             key.as_ptr().cast(),
@@ -240,6 +244,6 @@ impl Value {
             value.as_ptr().cast(),
             value.len() as u32,
         ));
-        self.attach(Place::Function, attribute);
+        self.attach(place, attribute);
     }
 }

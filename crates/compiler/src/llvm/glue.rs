@@ -1,4 +1,4 @@
-//! The functions of `cpp/passes.cpp` and `cpp/edits.cpp`.
+//! The functions of `cpp/passes.cpp`, `cpp/edits.cpp` and `cpp/spaces.cpp`.
 
 use llvm_sys::prelude::{LLVMBasicBlockRef, LLVMModuleRef, LLVMValueRef};
 use llvm_sys::target_machine::LLVMTargetMachineRef;
@@ -21,6 +21,7 @@ unsafe extern "C" {
         machine: LLVMTargetMachineRef,
     ) -> *mut c_char;
     pub fn sorrel_lower_opaque_types(module: LLVMModuleRef);
+    pub fn sorrel_flatten_address_spaces(module: LLVMModuleRef);
     pub fn sorrel_link(into: LLVMModuleRef, from: LLVMModuleRef, only_needed: bool) -> bool;
     pub fn sorrel_inline_call(call: LLVMValueRef) -> bool;
     pub fn sorrel_clone_function(original: LLVMValueRef) -> LLVMValueRef;

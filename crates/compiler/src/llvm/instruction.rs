@@ -155,6 +155,12 @@ impl Value {
         ffi!(LLVMSetOrdering(self.0, ordering));
     }
 
+    /// Names the threads that an atomic operation or a fence synchronises with.
+    pub fn set_scope(self, name: &str) {
+        let scope = ffi!(LLVMGetSyncScopeID(self.context().0, name.as_ptr().cast(), name.len()));
+        ffi!(LLVMSetAtomicSyncScopeID(self.0, scope));
+    }
+
     /// The orderings of `cmpxchg` on success and on failure.
     pub fn exchange_orderings(self) -> (Ordering, Ordering) {
         (ffi!(LLVMGetCmpXchgSuccessOrdering(self.0)), ffi!(LLVMGetCmpXchgFailureOrdering(self.0)))

@@ -180,6 +180,12 @@ impl Module {
         ffi!(glue::sorrel_lower_opaque_types(self.0));
     }
 
+    /// Moves constant and generic pointers to address space 0, and constant variables to global
+    /// memory. The handles of those variables, and of functions that take such pointers, go stale.
+    pub fn flatten_address_spaces(self) {
+        ffi!(glue::sorrel_flatten_address_spaces(self.0));
+    }
+
     pub fn strip_debug_info(self) {
         ffi!(debuginfo::LLVMStripModuleDebugInfo(self.0));
     }

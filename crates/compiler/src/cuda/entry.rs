@@ -1,0 +1,60 @@
+//! Wraps a kernel in the function that [`GpuLaunch`] describes.
+
+use crate::llvm::{Builder, Place, Value, space};
+use llvm_sys::LLVMCallConv;
+use sorrel_build::abi::{ALIGNMENT, GPU_ARGUMENT_BYTES, GpuLaunch, gpu_symbol};
+use sorrel_build::metadata::{ArgumentKind, Kernel};
+
+/// The widest load that there is.
+const BLOCK_ALIGNMENT: u32 = 16;
+
+/// `body` takes the kernel's arguments and then the launch. `shared` is the start of local memory.
+pub fn add(index: usize, kernel: &Kernel, body: Value, shared: Value) -> Result<(), String> {
+    let (module, context) = (body.module(), body.context());
+    let bytes = u64::from(kernel.argument_bytes);
+    if bytes > GPU_ARGUMENT_BYTES {
+        let name = &kernel.name;
+        return Err(format!(
+            "the arguments of kernel {name} take {bytes} bytes, and the GPU's limit is {GPU_ARGUMENT_BYTES}"
+        ));
+    }
+    let sizes = [size_of::<GpuLaunch>() as u64, bytes];
+    let sizes = &sizes[..if bytes == 0 { 1 } else { 2 }];
+    let pointers = vec![context.pointer(space::PRIVATE); sizes.len()];
+    let entry =
+        module.add_function(&gpu_symbol(index, &kernel.name), context.void().function(&pointers));
+    entry.set_convention(LLVMCallConv::LLVMPTXKernelCallConv);
+    entry.add_attribute(Place::Function, "convergent");
+    for (place, &size) in (0..).zip(sizes) {
+        entry.set_by_value_type(place, context.int(8).array(size));
+        entry.add_attribute_value(Place::Parameter(place), "align", BLOCK_ALIGNMENT.into());
+        // This lets its address be taken with no copy for each thread.
+        entry.add_attribute(Place::Parameter(place), "readonly");
+        entry.set_property_at(Place::Parameter(place), "nvvm.grid_constant", "");
+    }
+    if let Some(size) = kernel.required_local_size {
+        let threads = size.into_iter().fold(1, u64::saturating_mul);
+        entry.set_property("nvvm.maxntid", &threads.clamp(1, 1024).to_string());
+    }
+
+    let (builder, parameters) = (Builder::at_end(entry.append_block()), entry.parameters());
+    let values = kernel.arguments.iter().zip(body.parameters()).map(|(argument, parameter)| {
+        let slot = builder.offset(parameters[1], context.i64(argument.offset.into()));
+        let load =
+            |ty| builder.load(ty, slot, 1 << (argument.offset | BLOCK_ALIGNMENT).trailing_zeros());
+        let value = match argument.kind {
+            ArgumentKind::Local => {
+                let aligned = context.i64(u64::from(u32::MAX) & !(ALIGNMENT as u64 - 1));
+                builder.offset(shared, builder.and(load(context.int(64)), aligned))
+            }
+            ArgumentKind::Global | ArgumentKind::Constant => load(context.pointer(space::GLOBAL)),
+            ArgumentKind::Value if parameter.ty().is_pointer() => slot,
+            _ => load(parameter.ty()),
+        };
+        builder.coerce(value, parameter.ty())
+    });
+    builder.call(body, &values.chain([parameters[0]]).collect::<Vec<_>>());
+    builder.ret(None);
+    body.add_attribute(Place::Function, "alwaysinline");
+    Ok(())
+}

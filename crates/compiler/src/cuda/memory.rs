@@ -1,0 +1,129 @@
+//! Fits memory accesses to the GPU: read-only loads, shared memory, and the scopes of atomics.
+
+use crate::llvm::{Builder, IntPredicate, Module, Opcode, Ordering, Value, space};
+use crate::middle::Program;
+use sorrel_build::abi::ALIGNMENT;
+use std::collections::HashMap;
+
+const SHARED: &str = "sorrel_shared";
+
+/// Marks the loads from constant memory, and through `restrict` pointers that are never written.
+/// They go through the read-only cache, and may move past stores and barriers.
+pub fn mark_read_only_loads(program: &Program) {
+    let mut read_only = Vec::new();
+    for kernel in &program.kernels {
+        let pairs = kernel.metadata.arguments.iter().zip(kernel.function.parameters());
+        let restricted = pairs.filter(|(argument, parameter)| {
+            let is_global =
+                parameter.ty().is_pointer() && parameter.ty().address_space() == space::GLOBAL;
+            is_global
+                && !argument.writes
+                && argument.info.as_ref().is_some_and(|info| info.is_restrict)
+        });
+        read_only.extend(restricted.map(|(_, parameter)| parameter));
+    }
+    let mark = program.module.context().metadata_node(&[]);
+    for load in instructions(program.module).filter(|it| it.is(Opcode::LLVMLoad)) {
+        let address = load.operand(0);
+        let is_plain =
+            !load.is_volatile() && load.ordering() == Ordering::LLVMAtomicOrderingNotAtomic;
+        if is_plain
+            && (address.ty().address_space() == space::CONSTANT
+                || read_only.contains(&base(address)))
+        {
+            load.set_metadata("invariant.load", mark);
+        }
+    }
+}
+
+fn instructions(module: Module) -> impl Iterator<Item = Value> {
+    module.definitions().flat_map(Value::instructions)
+}
+
+fn base(mut address: Value) -> Value {
+    while address.is(Opcode::LLVMGetElementPtr) {
+        address = address.operand(0);
+    }
+    address
+}
+
+/// The block's dynamic shared memory, which holds all of a group's local memory.
+pub fn dynamic_shared(module: Module) -> Value {
+    module.variables().find(|variable| variable.name() == SHARED).unwrap_or_else(|| {
+        let variable = module.add_variable(SHARED, module.context().int(8).array(0), space::LOCAL);
+        variable.set_alignment(ALIGNMENT as u32);
+        variable
+    })
+}
+
+/// By name, since optimisation deletes the variables that it finds dead.
+pub fn local_offsets(program: &Program) -> HashMap<String, u64> {
+    let locals = program.kernels.iter().flat_map(|kernel| &kernel.locals);
+    locals.map(|&(variable, offset)| (variable.name(), offset)).collect()
+}
+
+/// Comes after optimisation, which can tell separate variables apart. Static shared variables
+/// would be limited to 48 KiB.
+pub fn place_locals(module: Module, offsets: &HashMap<String, u64>) {
+    let (shared, context) = (dynamic_shared(module), module.context());
+    for variable in module.variables() {
+        if let Some(&offset) = offsets.get(&variable.name()) {
+            variable.replace_uses(Builder::new(context).offset(shared, context.i64(offset)));
+            variable.erase();
+        }
+    }
+}
+
+/// The hardware converts between shared and generic addresses by adding a base, also to null.
+pub fn keep_null_pointers(module: Module) {
+    let is_local =
+        |value: Value| value.ty().is_pointer() && value.ty().address_space() == space::LOCAL;
+    module.context().pointer(space::LOCAL).zero().expand_constant_users(None);
+    let casts = instructions(module).filter(|it| it.is(Opcode::LLVMAddrSpaceCast));
+    for cast in casts.collect::<Vec<_>>() {
+        let source = cast.operand(0);
+        let only_accessed = cast.users().iter().all(|user| user.is(Opcode::LLVMLoad));
+        if (is_local(cast) || is_local(source)) && !base(source).is_variable() && !only_accessed {
+            let builder = Builder::before(cast);
+            let is_null = builder.compare(IntPredicate::LLVMIntEQ, source, source.ty().zero());
+            cast.replace(builder.select(
+                is_null,
+                cast.ty().zero(),
+                builder.coerce(source, cast.ty()),
+            ));
+        }
+    }
+}
+
+/// The library asks for the whole system. Only this GPU can see a kernel's memory while it runs, and
+/// only one group sees local memory. The code generator ignores the ordering of `atomicrmw`, so that
+/// becomes fences.
+pub fn scope_atomics(module: Module) {
+    use Ordering::{
+        LLVMAtomicOrderingAcquire as Acquire, LLVMAtomicOrderingAcquireRelease as Both,
+        LLVMAtomicOrderingMonotonic as Relaxed, LLVMAtomicOrderingNotAtomic as Plain,
+        LLVMAtomicOrderingRelease as Release, LLVMAtomicOrderingSequentiallyConsistent as Total,
+    };
+    for access in instructions(module).collect::<Vec<_>>() {
+        let address = match access.opcode() {
+            Some(Opcode::LLVMFence) => None,
+            Some(Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg) => Some(access.operand(0)),
+            Some(Opcode::LLVMLoad) if access.ordering() != Plain => Some(access.operand(0)),
+            Some(Opcode::LLVMStore) if access.ordering() != Plain => Some(access.operand(1)),
+            _ => continue,
+        };
+        let is_local = address.is_some_and(|address| address.ty().address_space() == space::LOCAL);
+        let scope = if is_local { "block" } else { "device" };
+        access.set_scope(scope);
+        if let (true, Some(next)) = (access.is(Opcode::LLVMAtomicRMW), access.next()) {
+            let ordering = access.ordering();
+            access.set_ordering(Relaxed);
+            if matches!(ordering, Release | Both | Total) {
+                Builder::before(access).fence(ordering).set_scope(scope);
+            }
+            if matches!(ordering, Acquire | Both | Total) {
+                Builder::before(next).fence(Acquire).set_scope(scope);
+            }
+        }
+    }
+}

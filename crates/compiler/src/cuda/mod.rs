@@ -1,0 +1,98 @@
+//! The NVIDIA target: PTX for every kernel, compiled by the driver where there is one.
+
+mod approximate;
+mod entry;
+mod jit;
+mod memory;
+mod primitives;
+mod warp;
+
+use crate::llvm::{Machine, Module, Place};
+use crate::middle::Program;
+use llvm_sys::target_machine::LLVMCodeGenOptLevel;
+use sorrel_build::job::{Effort, Job, Listing};
+use sorrel_build::metadata::Executable;
+
+/// PTX runs on every later GPU too, so one newer than these gets the last.
+const ARCHITECTURES: [u32; 7] = [70, 72, 75, 80, 86, 89, 90];
+const PTX_VERSION: &str = "+ptx78";
+
+const INLINE: &str =
+    "always-inline,globaldce,function(sroa,early-cse,simplifycfg,infer-address-spaces)";
+/// The common clean-up leaves loops rolled. A GPU wants several loads in flight, and so unrolling.
+const OPTIMISE: &str = "function(instcombine<no-verify-fixpoint>,loop-mssa(licm),\
+    loop-unroll<O3;no-peeling>,sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,\
+    infer-alignment)";
+
+/// Comes before [`crate::middle::prepare`].
+pub fn begin(module: Module, job: &Job, sm: u32) {
+    if job.listing.is_none() {
+        jit::start(sm);
+    }
+    approximate::use_hardware_functions(module, &job.options);
+    approximate::relax_divisions(module, &job.options);
+}
+
+pub fn generate(
+    program: Program,
+    job: &Job,
+    sm: u32,
+    listing: &mut Option<String>,
+) -> Result<Executable, String> {
+    let Some(architecture) = ARCHITECTURES.into_iter().rfind(|&known| known <= sm) else {
+        return Err(format!("sm_{sm} is too old: Sorrel needs sm_{}", ARCHITECTURES[0]));
+    };
+    let module = program.module;
+    let level = match job.effort {
+        Effort::Full => LLVMCodeGenOptLevel::LLVMCodeGenLevelAggressive,
+        Effort::Low => LLVMCodeGenOptLevel::LLVMCodeGenLevelLess,
+    };
+    let machine =
+        Machine::new("nvptx64-nvidia-cuda", &format!("sm_{architecture}"), PTX_VERSION, level);
+    lower(&program, job, &machine)?;
+    if job.listing == Some(Listing::Llvm) {
+        *listing = Some(module.to_string());
+    }
+    let ptx = machine.assembly(module)?;
+    if job.listing == Some(Listing::Assembly) {
+        *listing = Some(ptx.clone());
+    }
+    let cubin = if job.listing.is_none() { jit::compile(&ptx, sm, job.effort)? } else { None };
+    Ok(program.into_executable(cubin.unwrap_or_else(|| ptx.into_bytes()), &job.options))
+}
+
+fn lower(program: &Program, job: &Job, machine: &Machine) -> Result<(), String> {
+    let module = program.module;
+    module.strip_debug_info();
+    module
+        .variables()
+        .filter(|variable| !variable.is_declaration())
+        .for_each(|it| it.internalise());
+    memory::mark_read_only_loads(program);
+    let locals = memory::local_offsets(program);
+    let shared = memory::dynamic_shared(module);
+    let kernels = primitives::lower(program)?;
+    for (index, (kernel, body)) in program.kernels.iter().zip(kernels).enumerate() {
+        entry::add(index, &kernel.metadata, body, shared)?;
+    }
+    module.run_passes("globaldce", None);
+    module.flatten_address_spaces();
+    machine.adopt(module);
+    for function in module.definitions() {
+        function.add_attribute(Place::Function, "nounwind");
+        if job.options.denorms_are_zero {
+            function.set_property("denormal-fp-math-f32", "preserve-sign,preserve-sign");
+        }
+    }
+    module.run_passes(INLINE, Some(machine));
+    if job.effort == Effort::Full {
+        module.run_passes(OPTIMISE, Some(machine));
+    }
+    memory::scope_atomics(module);
+    memory::keep_null_pointers(module);
+    memory::place_locals(module, &locals);
+    if cfg!(debug_assertions) {
+        module.verify().map_err(|cause| format!("Sorrel made invalid code: {cause}"))?;
+    }
+    Ok(())
+}
