@@ -93,6 +93,20 @@
     SHORT_FORMS(bool, atomic_flag_test_and_set, (OBJECT(space, flag)), (object))             \
     SHORT_FORMS(void, atomic_flag_clear, (OBJECT(space, flag)), (object))
 
+// Clang's table of built-ins gives the value that is stored the type `atomic_half`.
+#define STORE_HALF(space)                                                                      \
+    OVERLOAD void atomic_store_explicit(OBJECT(space, half), atomic_half value,                \
+                                        memory_order order, memory_scope scope) {              \
+        __atomic_store_n(PLAIN(space, ushort), *(__private ushort *)&value, order);            \
+    }                                                                                          \
+    OVERLOAD void atomic_store_explicit(OBJECT(space, half), atomic_half value,                \
+                                        memory_order order) {                                  \
+        __atomic_store_n(PLAIN(space, ushort), *(__private ushort *)&value, order);            \
+    }                                                                                          \
+    OVERLOAD void atomic_store(OBJECT(space, half), atomic_half value) {                       \
+        __atomic_store_n(PLAIN(space, ushort), *(__private ushort *)&value, __ATOMIC_SEQ_CST); \
+    }
+
 #define ATOMICS_IN(space)         \
     INTEGER(space, int, uint)     \
     INTEGER(space, uint, uint)    \
@@ -106,6 +120,7 @@
     EXTREMES(space, long, ulong)  \
     LOGIC(space, ulong, long)     \
     LOGIC(space, long, ulong)     \
+    STORE_HALF(space)             \
     FLAG(space)
 ATOMICS_IN(__global)
 ATOMICS_IN(__local)

@@ -28,8 +28,8 @@ pub fn offered() -> Vec<String> {
 fn offered_to_kernels() -> Vec<String> {
     use sorrel_build::{features, job};
     let target = job::Target::Cpu(job::CpuTarget::host().unwrap());
-    let host_only: Vec<_> = features::extensions(&target).filter(|row| !row.has_macro).collect();
-    offered().into_iter().filter(|name| host_only.iter().all(|row| row.name != name)).collect()
+    let rows = features::extensions(&target).chain(features::language_features(&target));
+    rows.filter(|row| row.has_macro).map(|row| row.name.into()).collect()
 }
 
 /// Runs Clang on `source`, with the base of its OpenCL C header and nothing else.
@@ -60,37 +60,45 @@ fn known_macros() -> Vec<String> {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Declaration {
     name: String,
-    mangled: String,
     /// Such as `int (__private int, __global int *__private)`.
     signature: String,
+}
+
+impl Declaration {
+    fn result_and_parameters(&self) -> (&str, Vec<&str>) {
+        let (result, rest) = self.signature.split_once(" (").unwrap();
+        let parameters = rest.split_once(')').unwrap().0.split(", ");
+        (result, parameters.filter(|&kind| kind != "void" && !kind.is_empty()).collect())
+    }
 }
 
 /// The built-ins of a device that offers these names.
 fn declarations(offered: &[String]) -> BTreeSet<Declaration> {
     let absent = known_macros().into_iter().filter(|name| !offered.contains(name));
-    let source: String = absent.map(|name| format!("#undef {name}\n")).collect();
-    let tree = clang(
-        &(source + "#include <opencl-c.h>\n"),
-        &["-fsyntax-only", "-Xclang", "-ast-dump=json"],
-    );
-    // Parsing all of the JSON would take longer than the rest of the test.
-    let field = |text: &str, key: &str| Some(text.split_once(key)?.1.split('"').nth(1)?.to_owned());
-    let functions = tree.split(r#""kind": "FunctionDecl""#).skip(1).map(|text| Declaration {
-        name: field(text, r#""name":"#).unwrap(),
-        mangled: field(text, r#""mangledName":"#).unwrap(),
-        signature: field(text, r#""qualType":"#).unwrap(),
+    let mut source: String = absent.map(|name| format!("#undef {name}\n")).collect();
+    if !offered.iter().any(|name| name == "__opencl_c_generic_address_space") {
+        source += "#define __opencl_c_named_address_space_builtins 1\n";
+    }
+    source += "#include <opencl-c.h>\n";
+    let tree = clang(&source, &["-fsyntax-only", "-Xclang", "-ast-dump"]);
+    // Such a line ends with `name 'signature'`.
+    let functions = tree.lines().filter(|line| line.contains("-FunctionDecl ")).map(|line| {
+        let mut parts = line.split('\'');
+        let name = parts.next().unwrap().split_whitespace().last().unwrap().into();
+        Declaration { name, signature: parts.next().unwrap().into() }
     });
     functions.filter(|function| function.name != "printf").collect()
 }
 
 /// A call with harmless arguments. Images, pipes and events need objects, which the cases supply.
-fn call(Declaration { name, signature, .. }: &Declaration) -> Option<String> {
+fn call(function: &Declaration) -> Option<String> {
+    let Declaration { name, signature } = function;
     if ["image", "event_t", "reserve_id_t"].iter().any(|opaque| signature.contains(opaque)) {
         return None;
     }
-    let (result, parameters) = signature.split_once(" (")?;
-    let parameters = parameters.split_once(')')?.0.split(", ").filter(|&kind| kind != "void");
+    let (result, parameters) = function.result_and_parameters();
     let arguments: Vec<_> = parameters
+        .iter()
         .map(|kind| match kind.replace("*__private", "*").trim_start_matches("__private ") {
             "memory_order" => "memory_order_relaxed".into(),
             "memory_scope" => "memory_scope_work_group".into(),
@@ -135,14 +143,39 @@ fn each_claim_is_needed_by_a_case() {
     assert!(unused.is_empty(), "no case needs {unused:?}");
 }
 
+/// Kernels are compiled with Clang's built-in table of declarations, which departs from its header
+/// here and there, so this looks up the names that calls really get.
 #[test]
-fn each_claimed_function_exists_builds_and_runs() {
-    let all = declarations(&offered_to_kernels());
-    let missing =
-        all.iter().filter(|function| sorrel_builtins::find(function.mangled.as_bytes()).is_none());
-    let missing: Vec<_> = missing.map(|function| &function.mangled).collect();
-    assert!(all.len() > 10_000 && missing.is_empty(), "the library lacks {missing:?}");
+fn each_claimed_function_is_in_the_library() {
+    for without in [vec![], vec!["__opencl_c_generic_address_space", "__opencl_c_pipes"]] {
+        let mut offered = offered_to_kernels();
+        offered.retain(|name| !without.contains(&name.as_str()));
+        let mut source = String::from("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n");
+        for (index, function) in declarations(&offered).iter().enumerate() {
+            let (result, kinds) = function.result_and_parameters();
+            let arguments: Vec<_> = (0..kinds.len()).map(|index| format!("a{index}")).collect();
+            let parameters: Vec<_> =
+                kinds.iter().zip(&arguments).map(|(kind, name)| format!("{kind} {name}")).collect();
+            let call = format!("{}({})", function.name, arguments.join(","));
+            source +=
+                &format!("{result} f{index}({}) {{ return {call}; }}\n", parameters.join(","));
+        }
+        let removed: String = without.iter().map(|name| format!(",-{name}")).collect();
+        let features = format!("-cl-ext=+all,-__opencl_c_device_enqueue{removed}");
+        let table = ["-Xclang", "-fdeclare-opencl-builtins", "-Xclang", &features];
+        let code = clang(&source, &[&table[..], &["-O0", "-S", "-emit-llvm", "-o-"]].concat());
+        let declared = code.lines().filter(|line| line.starts_with("declare"));
+        let called: Vec<_> =
+            declared.filter_map(|line| line.split_once("@_Z")?.1.split('(').next()).collect();
+        let absent = |name: &&&str| sorrel_builtins::find(format!("_Z{name}").as_bytes()).is_none();
+        let missing: Vec<_> = called.iter().filter(absent).collect();
+        assert!(called.len() > 10_000 && missing.is_empty(), "the library lacks {missing:?}");
+    }
+}
 
+#[test]
+fn each_claimed_function_builds_and_runs() {
+    let all = declarations(&offered_to_kernels());
     // The overloads of a name come from one macro, so one of them runs: each in turn, by name.
     let mut overloads = BTreeMap::<_, Vec<_>>::new();
     for function in &all {
