@@ -29,6 +29,7 @@ present() {
     ocl-icd-opencl-dev) what="an OpenCL ICD loader and the OpenCL headers" && links libOpenCL.so ;;
     python3-venv) what="Python's venv module" && python3 -c 'import ensurepip' 2>/dev/null ;;
     mpich) what="an MPI library and its mpiexec" && have mpiexec ;;
+    spirv-tools) what="spirv-as" && have spirv-as ;;
     dpkg-dev) what="dpkg-deb" && have dpkg-deb ;;
     xz-utils) what="xz" && have xz ;;
     *) what=$1 && have "$1" ;;
@@ -86,7 +87,7 @@ need_linters() {
 }
 
 need_test_tools() {
-  need_packages gdb clinfo libmpfr-dev mpich
+  need_packages gdb clinfo libmpfr-dev spirv-tools mpich
   need_python
 }
 

@@ -7,6 +7,7 @@ use crate::worker::Request;
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use sorrel_client::CACHE_VARIABLES;
 use std::fs;
 use std::io::{BufRead, BufReader, ErrorKind, Write};
 use std::os::fd::OwnedFd;
@@ -16,10 +17,6 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
-
-/// Where the drivers that we know keep compiled kernels.
-const CACHE_VARIABLES: [&str; 4] =
-    ["XDG_CACHE_HOME", "SORREL_CACHE_DIR", "POCL_CACHE_DIR", "CUDA_CACHE_PATH"];
 
 /// The longest wait for a driver to fall idle.
 const SETTLE_LIMIT: Duration = Duration::from_secs(3);

@@ -2,11 +2,17 @@
 
 mod build;
 mod cache;
+mod doctor;
 mod explain;
+mod hardware;
+mod info;
 mod install;
 mod output;
+mod probe;
 mod profile;
+mod registry;
 mod run;
+mod survey;
 mod tree;
 
 use anyhow::Result;
@@ -34,6 +40,8 @@ Exit status: 0 for success, 1 for a fault or a failed build, 2 if the command co
 #[derive(Subcommand)]
 enum Command {
     Run(run::Arguments),
+    Info(info::Arguments),
+    Doctor(doctor::Arguments),
     Build(build::Arguments),
     Profile(profile::Arguments),
     Cache(cache::Arguments),
@@ -50,6 +58,9 @@ enum Command {
     Completions {
         shell: clap_complete::Shell,
     },
+    /// The child process of info and doctor
+    #[command(hide = true)]
+    Probe(probe::child::Arguments),
     /// Write the manual pages into a folder
     #[command(hide = true)]
     Manual {
@@ -69,6 +80,9 @@ fn main() -> ExitCode {
 fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Run(arguments) => return run::run(&arguments),
+        Command::Info(arguments) => return info::run(&arguments),
+        Command::Doctor(arguments) => return doctor::run(&arguments),
+        Command::Probe(arguments) => probe::child::run(&arguments)?,
         Command::Build(arguments) => return build::run(&arguments),
         Command::Profile(arguments) => return profile::run(&arguments),
         Command::Cache(arguments) => cache::run(&arguments)?,

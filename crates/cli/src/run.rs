@@ -9,6 +9,7 @@ use std::process::{Command, ExitCode};
 
 /// Run a program with Sorrel as its only OpenCL platform
 #[derive(clap::Args)]
+#[group(skip)]
 #[command(after_help = "Example:\n  sorrel run -- python3 simulate.py --steps 100")]
 pub struct Arguments {
     /// The program and its arguments. Its exit status is passed on

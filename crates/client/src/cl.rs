@@ -5,18 +5,18 @@ pub const PLATFORM_NOT_FOUND_KHR: i32 = -1001;
 
 pub const PLATFORM_VERSION: u32 = 0x0901;
 pub const PLATFORM_NAME: u32 = 0x0902;
-pub const PLATFORM_VENDOR: u32 = 0x0903;
 
 pub const DEVICE_TYPE_CPU: u64 = 1 << 1;
 pub const DEVICE_TYPE_GPU: u64 = 1 << 2;
-pub const DEVICE_TYPE_ACCELERATOR: u64 = 1 << 3;
 pub const DEVICE_TYPE_ALL: u64 = 0xFFFF_FFFF;
 
-pub const DEVICE_TYPE: u32 = 0x1000;
+pub const DEVICE_ADDRESS_BITS: u32 = 0x100D;
 pub const DEVICE_IMAGE_SUPPORT: u32 = 0x1016;
 pub const DEVICE_NAME: u32 = 0x102B;
 pub const DRIVER_VERSION: u32 = 0x102D;
+pub const DEVICE_VERSION: u32 = 0x102F;
 pub const DEVICE_EXTENSIONS: u32 = 0x1030;
+pub const DEVICE_PLATFORM: u32 = 0x1031;
 pub const DEVICE_MAX_NUM_SUB_GROUPS: u32 = 0x105C;
 
 pub const R: u32 = 0x10B0;

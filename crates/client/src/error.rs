@@ -6,7 +6,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error("cannot open the OpenCL loader: {0}")]
     NoLoader(String),
-    #[error("the OpenCL loader has no {0}")]
+    #[error("the function {0} is missing")]
     NoFunction(&'static str),
     #[error("{call} returned {} ({code})", code_name(*code))]
     Call { call: &'static str, code: i32 },

@@ -10,6 +10,10 @@ mod objects;
 mod platform;
 
 pub use error::{Error, Result};
-pub use loader::{LOADER, observe};
+pub use loader::{LOADER, observe, open_loader};
 pub use objects::{Argument, Context, Kernel, Memory, Program, Queue};
 pub use platform::{Device, Platform, Query, platforms};
+
+/// The variables that say where the drivers that we know keep compiled kernels.
+pub const CACHE_VARIABLES: [&str; 4] =
+    ["XDG_CACHE_HOME", "SORREL_CACHE_DIR", "POCL_CACHE_DIR", "CUDA_CACHE_PATH"];

@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 pub const LOADER: &str = "libOpenCL.so.1";
 
 pub(crate) type Handle = *mut c_void;
+pub(crate) type CreateWithIl = unsafe extern "C" fn(Handle, *const u8, usize, *mut i32) -> Handle;
 type In = *const c_void;
 type Out = *mut c_void;
 
@@ -16,6 +17,11 @@ static OBSERVER: OnceLock<fn(&'static str)> = OnceLock::new();
 /// Has `observer` told the name of each OpenCL call before it is made. The first observer stays.
 pub fn observe(observer: fn(&'static str)) {
     OBSERVER.get_or_init(|| observer);
+}
+
+/// Opens the loader, which loads no driver until it is first called.
+pub fn open_loader() -> Result<()> {
+    library().map(drop)
 }
 
 fn library() -> Result<&'static Library> {
@@ -50,6 +56,7 @@ functions! {
     clGetPlatformInfo(Handle, u32, usize, Out, *mut usize) -> i32;
     clGetDeviceIDs(Handle, u64, u32, *mut Handle, *mut u32) -> i32;
     clGetDeviceInfo(Handle, u32, usize, Out, *mut usize) -> i32;
+    clGetExtensionFunctionAddressForPlatform(Handle, *const c_char) -> Option<CreateWithIl>;
     clCreateContext(In, u32, *const Handle, In, Out, *mut i32) -> Handle;
     clReleaseContext(Handle) -> i32;
     clCreateCommandQueue(Handle, Handle, u64, *mut i32) -> Handle;

@@ -3,7 +3,7 @@
 use crate::error::check;
 use crate::loader::{self, Handle};
 use crate::platform::{answer, text};
-use crate::{Device, Error, Result, cl};
+use crate::{Device, Error, Query, Result, cl};
 use std::ffi::CString;
 use std::ptr::{from_ref, null, null_mut};
 
@@ -131,6 +131,17 @@ impl Context {
         self.program("clCreateProgramWithIL", |code| unsafe {
             create(self.0.handle, il.as_ptr(), il.len(), code)
         })
+    }
+
+    /// As [`Self::il_program`], through `cl_khr_il_program`, for platforms before OpenCL 2.1.
+    pub fn il_program_khr(&self, il: &[u8]) -> Result<Program> {
+        const CALL: &str = "clCreateProgramWithILKHR";
+        let platform = self.1.value::<usize>(cl::DEVICE_PLATFORM)? as Handle;
+        let (name, find) = (c_string(CALL)?, loader::clGetExtensionFunctionAddressForPlatform()?);
+        // SAFETY: the device gave this platform, and the name ends in NUL.
+        let create = unsafe { find(platform, name.as_ptr()) }.ok_or(Error::NoFunction(CALL))?;
+        // SAFETY: the context is live, and the bytes are passed with their length.
+        self.program(CALL, |code| unsafe { create(self.0.handle, il.as_ptr(), il.len(), code) })
     }
 
     pub fn binary_program(&self, binary: &[u8]) -> Result<Program> {
