@@ -25,7 +25,13 @@ pub enum Targets {
 }
 
 const EXTENSIONS: &[Feature] = &[
-    host("cl_khr_icd", All),
+    host("cl_khr_icd", All).version([2, 0, 1]),
+    host("cl_khr_create_command_queue", All),
+    host("cl_khr_device_uuid", All),
+    host("cl_khr_suggested_local_work_size", All),
+    host("cl_khr_command_buffer", All).version([0, 9, 8]),
+    host("cl_intel_unified_shared_memory", All).version([1, 1, 0]),
+    kernel("cl_khr_image2d_from_buffer", All),
     host("cl_khr_extended_versioning", All),
     kernel("cl_khr_byte_addressable_store", All),
     kernel("cl_khr_fp64", All),

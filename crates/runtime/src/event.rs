@@ -106,7 +106,7 @@ impl Event {
     }
 
     /// Waits for every event, even if one has failed.
-    pub fn wait_for_all(events: &[&Arc<Self>]) -> Result<()> {
+    pub fn wait_for_all(events: &[Arc<Self>]) -> Result<()> {
         let Some(first) = events.first() else { bail!(InvalidValue, "the list has no event") };
         for event in events {
             first.context().require_own(event.context(), "an event of the list")?;

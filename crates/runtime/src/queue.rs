@@ -94,6 +94,13 @@ impl Queue {
         self.add(Command::nothing(self), submission, ordering)
     }
 
+    pub fn require_events(&self, wait_list: &[&Arc<Event>]) -> Result<()> {
+        let check = |event: &&Arc<Event>| {
+            self.context.require_own(event.context(), "an event of the wait list")
+        };
+        wait_list.iter().try_for_each(check)
+    }
+
     fn add(
         self: &Arc<Self>,
         command: Command,
@@ -101,9 +108,7 @@ impl Queue {
         mut ordering: Ordering,
     ) -> Result<Option<Arc<Event>>> {
         let Submission { command_type, wait_list, wants_event, blocking } = submission;
-        for event in wait_list {
-            self.context.require_own(event.context(), "an event of the wait list")?;
-        }
+        self.require_events(wait_list)?;
         if !self.settings.out_of_order {
             ordering = Ordering { after_all: true, before_all: true };
         }

@@ -1,6 +1,5 @@
 //! Image formats: which exist, which Sorrel supports, and what a colour looks like in each.
 
-use super::MemoryFlags;
 use crate::{Result, bail, ensure};
 use smallvec::SmallVec;
 use sorrel_build::metadata::ImageType;
@@ -57,18 +56,14 @@ impl fmt::Display for ImageFormat {
 }
 
 impl ImageFormat {
-    /// The formats of images of this type, for kernels that access them as `flags` say.
-    pub fn supported(kind: ImageType, flags: MemoryFlags) -> impl Iterator<Item = Self> {
+    pub(super) fn supported(kind: ImageType) -> impl Iterator<Item = Self> {
         let with_types =
             |order| (SNORM_INT8..=FLOAT).map(move |data_type| Self { order, data_type });
-        let written = MemoryFlags::WRITE_ONLY | MemoryFlags::READ_WRITE;
-        let written = flags.intersects(written | MemoryFlags::KERNEL_READ_AND_WRITE);
-        (order::R..=order::ABGR).flat_map(with_types).filter(move |format| {
-            format.require_supported(kind).is_ok() && !(written && format.is_srgb())
-        })
+        let formats = (order::R..=order::ABGR).flat_map(with_types);
+        formats.filter(move |format| format.require_supported(kind).is_ok())
     }
 
-    fn is_srgb(self) -> bool {
+    pub(super) fn is_srgb(self) -> bool {
         (order::SRGB..=order::SBGRA).contains(&self.order)
     }
 

@@ -4,7 +4,7 @@ use super::{ImageFormat, Memory, MemoryFlags, MemoryRequest, Shape, Site};
 use crate::command::{Command, Layout};
 use crate::device::{Allocation, MemoryKind, Operation};
 use crate::sync::Mutex;
-use crate::{ErrorKind, HostPointer, Queue, Result, bail, ensure};
+use crate::{Context, ErrorKind, HostPointer, Queue, Result, bail, ensure};
 use sorrel_build::abi::ImageDescriptor;
 use sorrel_build::metadata::ImageType;
 use std::sync::Arc;
@@ -183,6 +183,25 @@ impl Image {
         }?;
         descriptors.push((queue.site, allocation));
         Ok(address)
+    }
+}
+
+impl Context {
+    /// The formats that kernels can use as `flags` say, in images of this type.
+    pub fn image_formats(&self, kind: ImageType, flags: MemoryFlags) -> Vec<ImageFormat> {
+        let has = |feature| self.devices().iter().any(|device| device.has(feature));
+        let reads_and_writes = flags.contains(MemoryFlags::KERNEL_READ_AND_WRITE);
+        let writes =
+            reads_and_writes || flags.intersects(MemoryFlags::WRITE_ONLY | MemoryFlags::READ_WRITE);
+        let is_offered = has("__opencl_c_images")
+            && (!reads_and_writes || has("__opencl_c_read_write_images"))
+            && (!writes || kind != ImageType::D3 || has("__opencl_c_3d_image_writes"));
+        let is_usable = |format: &ImageFormat| {
+            is_offered
+                && (!format.is_depth() || has("cl_khr_depth_images"))
+                && (!format.is_srgb() || !writes || has("cl_khr_srgb_image_writes"))
+        };
+        ImageFormat::supported(kind).filter(is_usable).collect()
     }
 }
 

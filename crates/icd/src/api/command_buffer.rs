@@ -1,0 +1,289 @@
+//! `cl_khr_command_buffer`, revision 0.9.8.
+
+use super::enqueue::image::Colour;
+use super::enqueue::kernel::WorkSize;
+use super::enqueue::{Events, buffer, image, shared};
+use crate::abi::{Bytes, Handle, Info, List, Out, Properties, Triple};
+use crate::cl;
+use sorrel_runtime::command::{Command, CommandBuffer, Direction};
+use sorrel_runtime::{ErrorKind, HostPointer, Kernel, Memory, Queue, Result, bail, ensure};
+
+/// The first three parameters of a recording call.
+type Target = (Handle<CommandBuffer>, Handle<Queue>, Properties);
+
+/// The last four: the wait list, and the places for the sync point and for a mutable handle.
+pub struct SyncPoints {
+    wait_list: List<u32>,
+    point: Out<u32>,
+    mutable: Out<usize>,
+}
+
+impl SyncPoints {
+    /// # Safety
+    ///
+    /// As for [`List::new`].
+    unsafe fn new(count: u32, start: *const u32, point: Out<u32>, mutable: Out<usize>) -> Self {
+        // SAFETY: as the caller promises.
+        Self { wait_list: unsafe { List::new(count, start) }, point, mutable }
+    }
+
+    fn record(
+        self,
+        (target, queue, properties): Target,
+        make: impl FnOnce(&Queue) -> Result<Command>,
+    ) -> Result<()> {
+        let target = target.get()?;
+        ensure!(queue.is_null(), InvalidCommandQueue, "a command is recorded with a null queue");
+        properties.parse([], ErrorKind::InvalidValue)?;
+        ensure!(self.mutable.is_null(), InvalidValue, "commands are not mutable");
+        let wait_list = self.wait_list.get("sync points");
+        let wait_list =
+            wait_list.map_err(|error| error.with_kind(ErrorKind::InvalidSyncPointWaitList))?;
+        self.point.set(target.record(wait_list, make)?);
+        Ok(())
+    }
+}
+
+entry_points!(
+    fn clCreateCommandBufferKHR(
+        queues: List<Handle<Queue>>,
+        properties: Properties,
+    ) -> Result<Handle<CommandBuffer>> {
+        let [queue] = queues.get("queues")? else {
+            bail!(InvalidValue, "a command buffer takes one queue, not {}", queues.count)
+        };
+        let queue = queue.get()?;
+        let (given, [flags]) =
+            properties.parse([cl::COMMAND_BUFFER_FLAGS_KHR], ErrorKind::InvalidValue)?;
+        let flags = flags.unwrap_or(0);
+        let of_other_extensions = cl::COMMAND_BUFFER_SIMULTANEOUS_USE_KHR
+            | cl::COMMAND_BUFFER_MUTABLE_KHR
+            | cl::COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR;
+        ensure!(
+            flags & !of_other_extensions == 0,
+            InvalidValue,
+            "{flags:#x} is not a set of flags"
+        );
+        ensure!(
+            flags == 0,
+            InvalidProperty,
+            "the flags {flags:#x} need an extension that is not supported"
+        );
+        Ok(Handle::publish(CommandBuffer::new(&queue, given)))
+    }
+
+    fn clRetainCommandBufferKHR(commands: Handle<CommandBuffer>) -> Status {
+        commands.retain()
+    }
+
+    fn clReleaseCommandBufferKHR(commands: Handle<CommandBuffer>) -> Status {
+        commands.release()
+    }
+
+    fn clFinalizeCommandBufferKHR(commands: Handle<CommandBuffer>) -> Status {
+        commands.get()?.finalise()
+    }
+
+    fn clEnqueueCommandBufferKHR(
+        queues: List<Handle<Queue>>,
+        commands: Handle<CommandBuffer>,
+        events: Events,
+    ) -> Status {
+        let commands = commands.get()?;
+        let queue = match queues.get("queues")? {
+            [] => Handle::of(&*commands.queue),
+            &[queue] => queue,
+            _ => bail!(InvalidValue, "the command buffer has one queue, not {}", queues.count),
+        };
+        events.enqueue(queue, cl::COMMAND_COMMAND_BUFFER_KHR, |queue| commands.replay(queue))
+    }
+
+    fn clGetCommandBufferInfoKHR(handle: Handle<CommandBuffer>, name: u32, info: Info) -> Status {
+        let commands = handle.get()?;
+        match name {
+            cl::COMMAND_BUFFER_NUM_QUEUES_KHR => info.uint(1),
+            cl::COMMAND_BUFFER_QUEUES_KHR => info.handle(&*commands.queue),
+            cl::COMMAND_BUFFER_CONTEXT_KHR => info.handle(&*commands.queue.context),
+            cl::COMMAND_BUFFER_REFERENCE_COUNT_KHR => info.uint(handle.references()?),
+            cl::COMMAND_BUFFER_STATE_KHR if commands.is_executable() => {
+                info.uint(cl::COMMAND_BUFFER_STATE_EXECUTABLE_KHR)
+            }
+            cl::COMMAND_BUFFER_STATE_KHR => info.uint(cl::COMMAND_BUFFER_STATE_RECORDING_KHR),
+            cl::COMMAND_BUFFER_PROPERTIES_ARRAY_KHR => info.list(&commands.given_properties),
+            _ => info.unknown(name),
+        }
+    }
+
+    fn clCommandBarrierWithWaitListKHR(
+        commands: Handle<CommandBuffer>,
+        queue: Handle<Queue>,
+        properties: Properties,
+        points: SyncPoints,
+    ) -> Status {
+        points.record((commands, queue, properties), |queue| Ok(Command::nothing(queue)))
+    }
+
+    fn clCommandNDRangeKernelKHR(
+        commands: Handle<CommandBuffer>,
+        queue: Handle<Queue>,
+        properties: Properties,
+        kernel: Handle<Kernel>,
+        size: WorkSize,
+        points: SyncPoints,
+    ) -> Status {
+        points
+            .record((commands, queue, properties), |queue| kernel.get()?.launch(queue, size.get()?))
+    }
+
+    fn clCommandCopyBufferKHR(
+        commands: Handle<CommandBuffer>,
+        queue: Handle<Queue>,
+        properties: Properties,
+        source: Handle<Memory>,
+        destination: Handle<Memory>,
+        from: u64,
+        to: u64,
+        size: u64,
+        points: SyncPoints,
+    ) -> Status {
+        points.record((commands, queue, properties), |queue| {
+            Command::copy_buffer(queue, (&*source.get()?, from), (&*destination.get()?, to), size)
+        })
+    }
+
+    fn clCommandCopyBufferRectKHR(
+        commands: Handle<CommandBuffer>,
+        queue: Handle<Queue>,
+        properties: Properties,
+        source: Handle<Memory>,
+        destination: Handle<Memory>,
+        from: Triple,
+        to: Triple,
+        region: Triple,
+        from_row_pitch: u64,
+        from_slice_pitch: u64,
+        to_row_pitch: u64,
+        to_slice_pitch: u64,
+        points: SyncPoints,
+    ) -> Status {
+        let from = (source, from, [from_row_pitch, from_slice_pitch]);
+        let to = (destination, to, [to_row_pitch, to_slice_pitch]);
+        points.record((commands, queue, properties), |queue| {
+            buffer::copy_rect(queue, from, to, region)
+        })
+    }
+
+    fn clCommandFillBufferKHR(
+        commands: Handle<CommandBuffer>,
+        queue: Handle<Queue>,
+        properties: Properties,
+        buffer: Handle<Memory>,
+        pattern: Bytes,
+        offset: u64,
+        size: u64,
+        points: SyncPoints,
+    ) -> Status {
+        points.record((commands, queue, properties), |queue| {
+            Command::fill_buffer(queue, &*buffer.get()?, pattern.get("the pattern")?, offset, size)
+        })
+    }
+
+    fn clCommandCopyImageKHR(
+        commands: Handle<CommandBuffer>,
+        queue: Handle<Queue>,
+        properties: Properties,
+        source: Handle<Memory>,
+        destination: Handle<Memory>,
+        from: Triple,
+        to: Triple,
+        region: Triple,
+        points: SyncPoints,
+    ) -> Status {
+        points.record((commands, queue, properties), |queue| {
+            image::copy(queue, (source, from), (destination, to), region)
+        })
+    }
+
+    fn clCommandCopyImageToBufferKHR(
+        commands: Handle<CommandBuffer>,
+        queue: Handle<Queue>,
+        properties: Properties,
+        image: Handle<Memory>,
+        buffer: Handle<Memory>,
+        origin: Triple,
+        region: Triple,
+        offset: u64,
+        points: SyncPoints,
+    ) -> Status {
+        points.record((commands, queue, properties), |queue| {
+            image::copy_with_buffer(
+                queue,
+                Direction::Read,
+                (image, origin),
+                region,
+                (buffer, offset),
+            )
+        })
+    }
+
+    fn clCommandCopyBufferToImageKHR(
+        commands: Handle<CommandBuffer>,
+        queue: Handle<Queue>,
+        properties: Properties,
+        buffer: Handle<Memory>,
+        image: Handle<Memory>,
+        offset: u64,
+        origin: Triple,
+        region: Triple,
+        points: SyncPoints,
+    ) -> Status {
+        points.record((commands, queue, properties), |queue| {
+            image::copy_with_buffer(
+                queue,
+                Direction::Write,
+                (image, origin),
+                region,
+                (buffer, offset),
+            )
+        })
+    }
+
+    fn clCommandFillImageKHR(
+        commands: Handle<CommandBuffer>,
+        queue: Handle<Queue>,
+        properties: Properties,
+        image: Handle<Memory>,
+        colour: Colour,
+        origin: Triple,
+        region: Triple,
+        points: SyncPoints,
+    ) -> Status {
+        points.record((commands, queue, properties), |queue| {
+            image::fill(queue, (image, origin), region, colour)
+        })
+    }
+
+    fn clCommandSVMMemcpyKHR(
+        commands: Handle<CommandBuffer>,
+        queue: Handle<Queue>,
+        properties: Properties,
+        to: Option<HostPointer>,
+        from: Option<HostPointer>,
+        size: u64,
+        points: SyncPoints,
+    ) -> Status {
+        points.record((commands, queue, properties), |queue| shared::copy(queue, to, from, size))
+    }
+
+    fn clCommandSVMMemFillKHR(
+        commands: Handle<CommandBuffer>,
+        queue: Handle<Queue>,
+        properties: Properties,
+        to: Option<HostPointer>,
+        pattern: Bytes,
+        size: u64,
+        points: SyncPoints,
+    ) -> Status {
+        points.record((commands, queue, properties), |queue| shared::fill(queue, to, pattern, size))
+    }
+);

@@ -1,0 +1,190 @@
+//! Commands on images.
+
+use super::{Events, map_access, required};
+use crate::abi::{Handle, Out, Triple};
+use crate::cl;
+use sorrel_runtime::command::{Command, Direction};
+use sorrel_runtime::{HostPointer, Memory, Queue, Result, ensure};
+
+/// An image and an origin in it.
+type Corner = (Handle<Memory>, Triple);
+
+/// A fill colour, whose length depends on the image's format.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub struct Colour(*const u32);
+
+fn transfer(
+    queue: &Queue,
+    direction: Direction,
+    (image, origin): Corner,
+    region: Triple,
+    (pointer, pitches): (Option<HostPointer>, [u64; 2]),
+) -> Result<Command> {
+    let corner = (&*image.get()?, origin.get()?);
+    Command::transfer_image(queue, direction, corner, region.get()?, required(pointer)?, pitches)
+}
+
+pub fn copy(queue: &Queue, from: Corner, to: Corner, region: Triple) -> Result<Command> {
+    let (source, destination) = (from.0.get()?, to.0.get()?);
+    Command::copy_image(queue, (&source, from.1.get()?), (&destination, to.1.get()?), region.get()?)
+}
+
+pub fn copy_with_buffer(
+    queue: &Queue,
+    direction: Direction,
+    (image, origin): Corner,
+    region: Triple,
+    (buffer, offset): (Handle<Memory>, u64),
+) -> Result<Command> {
+    let (image, buffer) = (image.get()?, buffer.get()?);
+    Command::copy_image_and_buffer(
+        queue,
+        direction,
+        (&image, origin.get()?),
+        region.get()?,
+        (&buffer, offset),
+    )
+}
+
+pub fn fill(
+    queue: &Queue,
+    (image, origin): Corner,
+    region: Triple,
+    colour: Colour,
+) -> Result<Command> {
+    let image = image.get()?;
+    let components = image.as_image()?.format.colour_components();
+    ensure!(!colour.0.is_null(), InvalidValue, "the fill colour is null");
+    // SAFETY: the application's colour has as many components as the image's format asks for.
+    let colour: Vec<_> =
+        (0..components).map(|it| unsafe { colour.0.add(it).read_unaligned() }).collect();
+    Command::fill_image(queue, (&image, origin.get()?), region.get()?, &colour)
+}
+
+entry_points!(
+    fn clEnqueueReadImage(
+        queue: Handle<Queue>,
+        image: Handle<Memory>,
+        blocking: u32,
+        origin: Triple,
+        region: Triple,
+        row_pitch: u64,
+        slice_pitch: u64,
+        pointer: Option<HostPointer>,
+        events: Events,
+    ) -> Status {
+        events.blocking(blocking).enqueue(queue, cl::COMMAND_READ_IMAGE, |queue| {
+            transfer(
+                queue,
+                Direction::Read,
+                (image, origin),
+                region,
+                (pointer, [row_pitch, slice_pitch]),
+            )
+        })
+    }
+
+    fn clEnqueueWriteImage(
+        queue: Handle<Queue>,
+        image: Handle<Memory>,
+        blocking: u32,
+        origin: Triple,
+        region: Triple,
+        row_pitch: u64,
+        slice_pitch: u64,
+        pointer: Option<HostPointer>,
+        events: Events,
+    ) -> Status {
+        events.blocking(blocking).enqueue(queue, cl::COMMAND_WRITE_IMAGE, |queue| {
+            transfer(
+                queue,
+                Direction::Write,
+                (image, origin),
+                region,
+                (pointer, [row_pitch, slice_pitch]),
+            )
+        })
+    }
+
+    fn clEnqueueCopyImage(
+        queue: Handle<Queue>,
+        source: Handle<Memory>,
+        destination: Handle<Memory>,
+        from: Triple,
+        to: Triple,
+        region: Triple,
+        events: Events,
+    ) -> Status {
+        events.enqueue(queue, cl::COMMAND_COPY_IMAGE, |queue| {
+            copy(queue, (source, from), (destination, to), region)
+        })
+    }
+
+    fn clEnqueueCopyImageToBuffer(
+        queue: Handle<Queue>,
+        image: Handle<Memory>,
+        buffer: Handle<Memory>,
+        origin: Triple,
+        region: Triple,
+        offset: u64,
+        events: Events,
+    ) -> Status {
+        events.enqueue(queue, cl::COMMAND_COPY_IMAGE_TO_BUFFER, |queue| {
+            copy_with_buffer(queue, Direction::Read, (image, origin), region, (buffer, offset))
+        })
+    }
+
+    fn clEnqueueCopyBufferToImage(
+        queue: Handle<Queue>,
+        buffer: Handle<Memory>,
+        image: Handle<Memory>,
+        offset: u64,
+        origin: Triple,
+        region: Triple,
+        events: Events,
+    ) -> Status {
+        events.enqueue(queue, cl::COMMAND_COPY_BUFFER_TO_IMAGE, |queue| {
+            copy_with_buffer(queue, Direction::Write, (image, origin), region, (buffer, offset))
+        })
+    }
+
+    fn clEnqueueFillImage(
+        queue: Handle<Queue>,
+        image: Handle<Memory>,
+        colour: Colour,
+        origin: Triple,
+        region: Triple,
+        events: Events,
+    ) -> Status {
+        events.enqueue(queue, cl::COMMAND_FILL_IMAGE, |queue| {
+            fill(queue, (image, origin), region, colour)
+        })
+    }
+
+    fn clEnqueueMapImage(
+        queue: Handle<Queue>,
+        image: Handle<Memory>,
+        blocking: u32,
+        flags: u64,
+        origin: Triple,
+        region: Triple,
+        row_pitch: Out<u64>,
+        slice_pitch: Out<u64>,
+        events: Events,
+    ) -> Result<u64> {
+        events.blocking(blocking).map(queue, cl::COMMAND_MAP_IMAGE, image, |queue, image| {
+            let shape = image.as_image()?.shape;
+            let has_places =
+                !row_pitch.is_null() && (shape.slice_pitch == 0 || !slice_pitch.is_null());
+            ensure!(
+                has_places,
+                InvalidValue,
+                "the place for the row pitch or the slice pitch is null"
+            );
+            row_pitch.set(shape.row_pitch);
+            slice_pitch.set(shape.slice_pitch);
+            Command::map_image(queue, image, map_access(flags)?, origin.get()?, region.get()?)
+        })
+    }
+);

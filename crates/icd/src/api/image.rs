@@ -1,0 +1,170 @@
+//! Images.
+
+use super::buffer::no_properties;
+use crate::abi::{Handle, Info, Listing, Nullable, Properties};
+use crate::cl;
+use sorrel_build::metadata::ImageType;
+use sorrel_runtime::memory::{ImageFormat, ImageRequest, ImageShape, MemoryFlags, MemoryRequest};
+use sorrel_runtime::{Context, ErrorKind, HostPointer, Memory, Result, bail, ensure, error};
+
+const TYPES: [(u32, ImageType); 6] = [
+    (cl::MEM_OBJECT_IMAGE1D, ImageType::D1),
+    (cl::MEM_OBJECT_IMAGE1D_ARRAY, ImageType::D1Array),
+    (cl::MEM_OBJECT_IMAGE1D_BUFFER, ImageType::D1Buffer),
+    (cl::MEM_OBJECT_IMAGE2D, ImageType::D2),
+    (cl::MEM_OBJECT_IMAGE2D_ARRAY, ImageType::D2Array),
+    (cl::MEM_OBJECT_IMAGE3D, ImageType::D3),
+];
+
+pub fn type_code(kind: ImageType) -> u32 {
+    TYPES.iter().find(|entry| entry.1 == kind).map_or(0, |entry| entry.0)
+}
+
+fn image_type(code: u32) -> Result<ImageType> {
+    let entry = TYPES.iter().find(|entry| entry.0 == code);
+    entry.map(|entry| entry.1).ok_or_else(|| error!(InvalidValue, "{code:#X} is not an image type"))
+}
+
+/// A `cl_image_desc`.
+#[repr(C)]
+pub struct Description {
+    kind: u32,
+    /// The width, height, depth and array size.
+    sides: [u64; 4],
+    pitches: [u64; 2],
+    mip_levels: u32,
+    samples: u32,
+    parent: Handle<Memory>,
+}
+
+fn create(
+    context: Handle<Context>,
+    properties: Option<Properties>,
+    flags: u64,
+    format: Option<&ImageFormat>,
+    description: Option<&Description>,
+    pointer: Option<HostPointer>,
+) -> Result<Handle<Memory>> {
+    let context = &*context.get()?;
+    let memory =
+        MemoryRequest { context, flags, pointer, given_properties: no_properties(properties)? };
+    let Some(&format) = format else { bail!(InvalidImageFormatDescriptor, "the format is null") };
+    let Some(description) = description else {
+        bail!(InvalidImageDescriptor, "the descriptor is null")
+    };
+    let in_descriptor =
+        |error: sorrel_runtime::Error| error.with_kind(ErrorKind::InvalidImageDescriptor);
+    let kind = image_type(description.kind).map_err(in_descriptor)?;
+    ensure!(
+        description.mip_levels == 0 && description.samples == 0,
+        InvalidImageDescriptor,
+        "mipmaps and multisampling are not supported"
+    );
+    let ([width, height, depth, layers], [row_pitch, slice_pitch]) =
+        (description.sides, description.pitches);
+    let shape = ImageShape { kind, width, height, depth, layers, row_pitch, slice_pitch };
+    let parent = description.parent.get_optional().map_err(in_descriptor)?;
+    Memory::image(ImageRequest { memory, format, shape, parent: parent.as_deref() })
+        .map(Handle::publish)
+}
+
+/// The calls of OpenCL 1.0 have no descriptor, and blame the size instead.
+fn create_plain(
+    (context, flags, format): (Handle<Context>, u64, Option<&ImageFormat>),
+    (kind, sides, pitches): (u32, [u64; 4], [u64; 2]),
+    pointer: Option<HostPointer>,
+) -> Result<Handle<Memory>> {
+    let description =
+        Description { kind, sides, pitches, mip_levels: 0, samples: 0, parent: Handle::NULL };
+    create(context, None, flags, format, Some(&description), pointer).map_err(|error| {
+        match error.kind() {
+            ErrorKind::InvalidImageDescriptor => error.with_kind(ErrorKind::InvalidImageSize),
+            _ => error,
+        }
+    })
+}
+
+entry_points!(
+    fn clCreateImage(
+        context: Handle<Context>,
+        flags: u64,
+        format: Option<&ImageFormat>,
+        description: Option<&Description>,
+        pointer: Option<HostPointer>,
+    ) -> Result<Handle<Memory>> {
+        create(context, None, flags, format, description, pointer)
+    }
+
+    fn clCreateImageWithProperties(
+        context: Handle<Context>,
+        properties: Properties,
+        flags: u64,
+        format: Option<&ImageFormat>,
+        description: Option<&Description>,
+        pointer: Option<HostPointer>,
+    ) -> Result<Handle<Memory>> {
+        create(context, Some(properties), flags, format, description, pointer)
+    }
+
+    fn clCreateImage2D(
+        context: Handle<Context>,
+        flags: u64,
+        format: Option<&ImageFormat>,
+        width: u64,
+        height: u64,
+        row_pitch: u64,
+        pointer: Option<HostPointer>,
+    ) -> Result<Handle<Memory>> {
+        let shape = (cl::MEM_OBJECT_IMAGE2D, [width, height, 0, 0], [row_pitch, 0]);
+        create_plain((context, flags, format), shape, pointer)
+    }
+
+    fn clCreateImage3D(
+        context: Handle<Context>,
+        flags: u64,
+        format: Option<&ImageFormat>,
+        width: u64,
+        height: u64,
+        depth: u64,
+        row_pitch: u64,
+        slice_pitch: u64,
+        pointer: Option<HostPointer>,
+    ) -> Result<Handle<Memory>> {
+        let shape = (cl::MEM_OBJECT_IMAGE3D, [width, height, depth, 0], [row_pitch, slice_pitch]);
+        create_plain((context, flags, format), shape, pointer)
+    }
+
+    fn clGetSupportedImageFormats(
+        context: Handle<Context>,
+        flags: u64,
+        kind: u32,
+        listing: Listing<ImageFormat>,
+    ) -> Status {
+        let context = context.get()?;
+        let flags =
+            MemoryFlags::parse(flags, MemoryFlags::OBJECT | MemoryFlags::KERNEL_READ_AND_WRITE)?;
+        let kind = image_type(kind)?;
+        listing.require_room(1)?;
+        let formats = context.image_formats(kind, flags);
+        listing.give(formats.len(), formats);
+        Ok(())
+    }
+
+    fn clGetImageInfo(memory: Handle<Memory>, name: u32, info: Info) -> Status {
+        let memory = memory.get()?;
+        let image = memory.as_image()?;
+        match name {
+            cl::IMAGE_FORMAT => info.list(&[image.format]),
+            cl::IMAGE_ELEMENT_SIZE => info.ulong(image.format.pixel_bytes()),
+            cl::IMAGE_ROW_PITCH => info.ulong(image.shape.row_pitch),
+            cl::IMAGE_SLICE_PITCH => info.ulong(image.shape.slice_pitch),
+            cl::IMAGE_WIDTH => info.ulong(image.shape.width),
+            cl::IMAGE_HEIGHT => info.ulong(image.shape.height),
+            cl::IMAGE_DEPTH => info.ulong(image.shape.depth),
+            cl::IMAGE_ARRAY_SIZE => info.ulong(image.shape.layers),
+            cl::IMAGE_BUFFER => info.optional_handle(memory.parent.as_ref()),
+            cl::IMAGE_NUM_MIP_LEVELS | cl::IMAGE_NUM_SAMPLES => info.uint(0),
+            _ => info.unknown(name),
+        }
+    }
+);

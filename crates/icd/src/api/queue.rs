@@ -1,0 +1,102 @@
+//! Command queues.
+
+use super::bits;
+use super::device_info::QUEUE_PROPERTIES;
+use crate::abi::{Handle, Info, Out, Properties};
+use crate::cl;
+use sorrel_runtime::{
+    Context, ErrorKind, LogicalDevice, Queue, QueueSettings, Result, bail, ensure,
+};
+
+fn settings(flags: u64) -> Result<QueueSettings> {
+    let on_device = cl::QUEUE_ON_DEVICE | cl::QUEUE_ON_DEVICE_DEFAULT;
+    let unknown = flags & !(QUEUE_PROPERTIES | on_device);
+    ensure!(unknown == 0, InvalidValue, "{unknown:#x} is not a queue property");
+    ensure!(flags & on_device == 0, InvalidQueueProperties, "device-side queues are not supported");
+    Ok(QueueSettings {
+        out_of_order: flags & cl::QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0,
+        profiling: flags & cl::QUEUE_PROFILING_ENABLE != 0,
+    })
+}
+
+fn flags(settings: QueueSettings) -> u64 {
+    bits([
+        (settings.out_of_order, cl::QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
+        (settings.profiling, cl::QUEUE_PROFILING_ENABLE),
+    ])
+}
+
+entry_points!(
+    fn clCreateCommandQueue(
+        context: Handle<Context>,
+        device: Handle<LogicalDevice>,
+        flags: u64,
+    ) -> Result<Handle<Queue>> {
+        Queue::new(&*context.get()?, &*device.get()?, settings(flags)?, Vec::new())
+            .map(Handle::publish)
+    }
+
+    fn clCreateCommandQueueWithProperties(
+        context: Handle<Context>,
+        device: Handle<LogicalDevice>,
+        properties: Properties,
+    ) -> Result<Handle<Queue>> {
+        let (context, device) = (context.get()?, device.get()?);
+        let names = [cl::QUEUE_PROPERTIES, cl::QUEUE_SIZE];
+        let (given, [flags, size]) = properties.parse(names, ErrorKind::InvalidValue)?;
+        let settings = settings(flags.unwrap_or(0))?;
+        ensure!(size.is_none(), InvalidValue, "only a device-side queue has CL_QUEUE_SIZE");
+        Queue::new(&context, &device, settings, given).map(Handle::publish)
+    }
+
+    fn clRetainCommandQueue(queue: Handle<Queue>) -> Status {
+        queue.retain()
+    }
+
+    fn clReleaseCommandQueue(queue: Handle<Queue>) -> Status {
+        queue.get()?.flush();
+        queue.release()
+    }
+
+    fn clGetCommandQueueInfo(handle: Handle<Queue>, name: u32, info: Info) -> Status {
+        let queue = handle.get()?;
+        match name {
+            cl::QUEUE_CONTEXT => info.handle(&*queue.context),
+            cl::QUEUE_DEVICE => info.handle(&*queue.device),
+            cl::QUEUE_REFERENCE_COUNT => info.uint(handle.references()?),
+            cl::QUEUE_PROPERTIES => info.ulong(flags(queue.settings)),
+            cl::QUEUE_PROPERTIES_ARRAY => info.list(&queue.given_properties),
+            cl::QUEUE_DEVICE_DEFAULT => info.optional_handle::<Queue>(None),
+            cl::QUEUE_SIZE => bail!(InvalidCommandQueue, "only a device-side queue has a size"),
+            _ => info.unknown(name),
+        }
+    }
+
+    fn clSetCommandQueueProperty(
+        queue: Handle<Queue>,
+        changed: u64,
+        enable: u32,
+        old: Out<u64>,
+    ) -> Status {
+        let current = flags(queue.get()?.settings);
+        settings(changed)?;
+        old.set(current);
+        let wanted = if enable == 0 { current & !changed } else { current | changed };
+        ensure!(
+            wanted == current,
+            InvalidOperation,
+            "since OpenCL 1.1 a queue's properties are fixed"
+        );
+        Ok(())
+    }
+
+    fn clFlush(queue: Handle<Queue>) -> Status {
+        queue.get()?.flush();
+        Ok(())
+    }
+
+    fn clFinish(queue: Handle<Queue>) -> Status {
+        // A callback may release the queue meanwhile.
+        std::sync::Arc::clone(&*queue.get()?).finish()
+    }
+);

@@ -1,0 +1,90 @@
+//! Samplers.
+
+use crate::abi::{Handle, Info, Properties};
+use crate::cl;
+use sorrel_runtime::sampler::{Addressing, Filter, Sampling};
+use sorrel_runtime::{Context, ErrorKind, Result, Sampler, error};
+
+const FLAGS: [(u32, bool); 2] = [(0, false), (1, true)];
+const FILTERS: [(u32, Filter); 2] =
+    [(cl::FILTER_NEAREST, Filter::Nearest), (cl::FILTER_LINEAR, Filter::Linear)];
+const ADDRESSING: [(u32, Addressing); 5] = [
+    (cl::ADDRESS_NONE, Addressing::None),
+    (cl::ADDRESS_CLAMP_TO_EDGE, Addressing::ClampToEdge),
+    (cl::ADDRESS_CLAMP, Addressing::Clamp),
+    (cl::ADDRESS_REPEAT, Addressing::Repeat),
+    (cl::ADDRESS_MIRRORED_REPEAT, Addressing::MirroredRepeat),
+];
+
+fn decode<T: Copy>(table: &[(u32, T)], code: u64, what: &str) -> Result<T> {
+    let entry = table.iter().find(|entry| u64::from(entry.0) == code);
+    entry.map(|entry| entry.1).ok_or_else(|| error!(InvalidValue, "{code:#X} is not {what}"))
+}
+
+fn encode<T: PartialEq>(table: &[(u32, T)], value: T) -> u32 {
+    table.iter().find(|entry| entry.1 == value).map_or(0, |entry| entry.0)
+}
+
+fn create(
+    context: Handle<Context>,
+    [normalised, addressing, filter]: [u64; 3],
+    given: Vec<u64>,
+) -> Result<Handle<Sampler>> {
+    let context = context.get()?;
+    let sampling = Sampling {
+        normalised: decode(&FLAGS, normalised, "CL_TRUE or CL_FALSE")?,
+        addressing: decode(&ADDRESSING, addressing, "an addressing mode")?,
+        filter: decode(&FILTERS, filter, "a filter mode")?,
+    };
+    Sampler::new(&context, sampling, given).map(Handle::publish)
+}
+
+entry_points!(
+    fn clCreateSampler(
+        context: Handle<Context>,
+        normalised: u32,
+        addressing: u32,
+        filter: u32,
+    ) -> Result<Handle<Sampler>> {
+        create(context, [normalised, addressing, filter].map(u64::from), Vec::new())
+    }
+
+    fn clCreateSamplerWithProperties(
+        context: Handle<Context>,
+        properties: Properties,
+    ) -> Result<Handle<Sampler>> {
+        context.get()?;
+        let names =
+            [cl::SAMPLER_NORMALIZED_COORDS, cl::SAMPLER_ADDRESSING_MODE, cl::SAMPLER_FILTER_MODE];
+        let (given, values) = properties.parse(names, ErrorKind::InvalidValue)?;
+        let defaults = [1, cl::ADDRESS_CLAMP, cl::FILTER_NEAREST];
+        create(
+            context,
+            std::array::from_fn(|index| values[index].unwrap_or(defaults[index].into())),
+            given,
+        )
+    }
+
+    fn clRetainSampler(sampler: Handle<Sampler>) -> Status {
+        sampler.retain()
+    }
+
+    fn clReleaseSampler(sampler: Handle<Sampler>) -> Status {
+        sampler.release()
+    }
+
+    fn clGetSamplerInfo(handle: Handle<Sampler>, name: u32, info: Info) -> Status {
+        let sampler = handle.get()?;
+        match name {
+            cl::SAMPLER_REFERENCE_COUNT => info.uint(handle.references()?),
+            cl::SAMPLER_CONTEXT => info.handle(&*sampler.context),
+            cl::SAMPLER_NORMALIZED_COORDS => info.flag(sampler.sampling.normalised),
+            cl::SAMPLER_ADDRESSING_MODE => {
+                info.uint(encode(&ADDRESSING, sampler.sampling.addressing))
+            }
+            cl::SAMPLER_FILTER_MODE => info.uint(encode(&FILTERS, sampler.sampling.filter)),
+            cl::SAMPLER_PROPERTIES => info.list(&sampler.given_properties),
+            _ => info.unknown(name),
+        }
+    }
+);

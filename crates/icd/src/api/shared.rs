@@ -1,0 +1,122 @@
+//! Allocating SVM, and the memory of `cl_intel_unified_shared_memory`.
+
+use crate::abi::{Handle, Info, Properties};
+use crate::cl;
+use sorrel_runtime::memory::SharedKind;
+use sorrel_runtime::{Context, ErrorKind, LogicalDevice, Result, ensure};
+use std::sync::Arc;
+
+fn allocate(
+    context: &Context,
+    kind: SharedKind,
+    properties: Properties,
+    size: u64,
+    alignment: u32,
+) -> Result<u64> {
+    let (_, [flags]) = properties.parse([cl::MEM_ALLOC_FLAGS_INTEL], ErrorKind::InvalidProperty)?;
+    let flags = flags.unwrap_or(0);
+    let placements =
+        cl::MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL | cl::MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL;
+    ensure!(
+        flags & !(placements | cl::MEM_ALLOC_WRITE_COMBINED_INTEL) == 0
+            && flags & placements != placements,
+        InvalidProperty,
+        "the allocation flags {flags:#x} are unknown or exclude each other"
+    );
+    context.allocate_shared(kind, flags, size, alignment.into())
+}
+
+fn free(context: Handle<Context>, address: u64, blocking: bool) -> Result<()> {
+    let context = context.get()?;
+    if address == 0 { Ok(()) } else { context.free_shared(address, blocking) }
+}
+
+entry_points!(
+    fn clSVMAlloc(
+        context: Handle<Context>,
+        flags: u64,
+        size: u64,
+        alignment: u32,
+    ) -> NullOnError<u64> {
+        context.get()?.allocate_svm(flags, size, alignment.into())
+    }
+
+    fn clSVMFree(context: Handle<Context>, address: u64) -> NullOnError<()> {
+        free(context, address, false)
+    }
+
+    fn clHostMemAllocINTEL(
+        context: Handle<Context>,
+        properties: Properties,
+        size: u64,
+        alignment: u32,
+    ) -> Result<u64> {
+        allocate(&*context.get()?, SharedKind::Host, properties, size, alignment)
+    }
+
+    fn clDeviceMemAllocINTEL(
+        context: Handle<Context>,
+        device: Handle<LogicalDevice>,
+        properties: Properties,
+        size: u64,
+        alignment: u32,
+    ) -> Result<u64> {
+        allocate(
+            &*context.get()?,
+            SharedKind::Device(Arc::clone(&*device.get()?)),
+            properties,
+            size,
+            alignment,
+        )
+    }
+
+    fn clSharedMemAllocINTEL(
+        context: Handle<Context>,
+        device: Handle<LogicalDevice>,
+        properties: Properties,
+        size: u64,
+        alignment: u32,
+    ) -> Result<u64> {
+        let (context, device) = (context.get()?, device.get_optional()?);
+        allocate(
+            &context,
+            SharedKind::Shared(device.as_deref().cloned()),
+            properties,
+            size,
+            alignment,
+        )
+    }
+
+    fn clMemFreeINTEL(context: Handle<Context>, address: u64) -> Status {
+        free(context, address, false)
+    }
+
+    fn clMemBlockingFreeINTEL(context: Handle<Context>, address: u64) -> Status {
+        free(context, address, true)
+    }
+
+    fn clGetMemAllocInfoINTEL(
+        context: Handle<Context>,
+        address: u64,
+        name: u32,
+        info: Info,
+    ) -> Status {
+        let found = context.get()?.find_shared(address);
+        let found = found.as_deref().filter(|found| !matches!(found.kind, SharedKind::Svm));
+        match name {
+            cl::MEM_ALLOC_TYPE_INTEL => info.uint(match found.map(|found| &found.kind) {
+                Some(SharedKind::Host) => cl::MEM_TYPE_HOST_INTEL,
+                Some(SharedKind::Device(_)) => cl::MEM_TYPE_DEVICE_INTEL,
+                Some(SharedKind::Shared(_)) => cl::MEM_TYPE_SHARED_INTEL,
+                _ => cl::MEM_TYPE_UNKNOWN_INTEL,
+            }),
+            cl::MEM_ALLOC_BASE_PTR_INTEL => info.ulong(found.map_or(0, |found| found.start)),
+            cl::MEM_ALLOC_SIZE_INTEL => info.ulong(found.map_or(0, |found| found.size)),
+            cl::MEM_ALLOC_DEVICE_INTEL => {
+                info.optional_handle(found.and_then(|found| found.kind.device()))
+            }
+            cl::MEM_ALLOC_FLAGS_INTEL => info.ulong(found.map_or(0, |found| found.flags)),
+            _ => info.unknown(name),
+        }
+    }
+);

@@ -1,0 +1,69 @@
+//! Calls of features that Sorrel does not advertise. A loader dispatches them all the same.
+
+use crate::abi::Handle;
+use sorrel_runtime::{Context, Memory, Program, Result, bail};
+
+fn no_sharing<T>() -> Result<T> {
+    bail!(InvalidOperation, "sharing with OpenGL and EGL is not supported")
+}
+
+entry_points!(
+    fn clSetDefaultDeviceCommandQueue(context: Handle<Context>) -> Status {
+        context.get()?;
+        bail!(InvalidOperation, "device-side queues are not supported")
+    }
+
+    fn clSetProgramReleaseCallback(program: Handle<Program>) -> Status {
+        program.get()?;
+        bail!(InvalidOperation, "no device supports program-scope destructors")
+    }
+
+    fn clCreateSubDevicesEXT() -> Status {
+        bail!(InvalidOperation, "cl_ext_device_fission is not supported: use clCreateSubDevices")
+    }
+
+    /// Stands for each sharing call that returns a status.
+    fn clShareWithGraphics() -> Status {
+        no_sharing()
+    }
+
+    fn clCreateFromGLBuffer(
+        _context: Handle<Context>,
+        _flags: u64,
+        _name: u32,
+    ) -> Result<Handle<Memory>> {
+        no_sharing()
+    }
+
+    fn clCreateFromGLTexture(
+        _context: Handle<Context>,
+        _flags: u64,
+        _target: u32,
+        _level: i32,
+        _name: u32,
+    ) -> Result<Handle<Memory>> {
+        no_sharing()
+    }
+
+    fn clCreateEventFromGLsyncKHR(_context: Handle<Context>, _sync: usize) -> Result<u64> {
+        no_sharing()
+    }
+
+    fn clCreateFromEGLImageKHR(
+        _context: Handle<Context>,
+        _display: usize,
+        _image: usize,
+        _flags: u64,
+        _properties: usize,
+    ) -> Result<Handle<Memory>> {
+        no_sharing()
+    }
+
+    fn clCreateEventFromEGLSyncKHR(
+        _context: Handle<Context>,
+        _sync: usize,
+        _display: usize,
+    ) -> Result<u64> {
+        no_sharing()
+    }
+);
