@@ -4,11 +4,10 @@
 //! therefore written out by hand, apart from the wire types. Only the `CODE` section uses those,
 //! and it is dropped unless this very build made it for this very target.
 
-use crate::installation::compiler_build;
+use crate::installation::toolchain;
 use crate::job::{Module, SourceFile, Target};
 use crate::metadata::Executable;
 use crate::options::Options;
-use crate::wire;
 
 const MAGIC: &[u8; 8] = b"SORRELCL";
 const VERSION: u32 = 1;
@@ -131,7 +130,7 @@ fn counted(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
 }
 
 fn code_key(target: &Target) -> [u8; 32] {
-    let facts = postcard::to_stdvec(&(wire::FINGERPRINT, compiler_build(), target));
+    let facts = postcard::to_stdvec(&(toolchain(target), target));
     blake3::hash(&facts.unwrap_or_default()).into()
 }
 

@@ -1,5 +1,7 @@
 //! Finds the compiler, and tells its builds apart without starting it.
 
+use crate::job::Target;
+use crate::wire;
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{LittleEndian, ReadCache, elf};
 use std::ffi::{CStr, OsStr};
@@ -26,6 +28,14 @@ pub fn compiler_build() -> &'static [u8] {
         Some(build_id(file).unwrap_or_else(|| stamp.map(i64::to_le_bytes).concat()))
     });
     BUILD.as_deref().unwrap_or_default()
+}
+
+/// Everything outside a job that decides its machine code: our own build, and NVIDIA's compiler.
+pub fn toolchain(target: &Target) -> (u64, &'static [u8], &'static [u8]) {
+    static NVIDIA: LazyLock<Vec<u8>> =
+        LazyLock::new(|| std::fs::read("/proc/driver/nvidia/version").unwrap_or_default());
+    let driver = if matches!(target, Target::Cuda { .. }) { &NVIDIA[..] } else { &[] };
+    (wire::FINGERPRINT, compiler_build(), driver)
 }
 
 /// The linker's hash of the program, which unlike a time stamp is the same on every node.

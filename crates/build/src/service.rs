@@ -2,10 +2,10 @@
 
 use crate::cache::{Cache, Key};
 use crate::client::{self, Failure};
-use crate::installation::compiler_build;
+use crate::installation::{compiler_build, toolchain};
 use crate::job::{Dependency, Effort, Job, Output};
 use crate::limits::Limits;
-use crate::{log, wire};
+use crate::log;
 use serde::{Deserialize, Serialize};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -70,8 +70,7 @@ impl<'a> Slot<'a> {
         });
         let cache = CACHE.as_ref()?;
         let Job { inputs, options, target, goal, effort, directory, listing } = job;
-        let facts =
-            (wire::FINGERPRINT, compiler_build(), inputs, options, target, goal, effort, listing);
+        let facts = (toolchain(target), inputs, options, target, goal, effort, listing);
         let anywhere = blake3::hash(&postcard::to_stdvec(&facts).ok()?);
         let directory = directory.as_deref().unwrap_or(Path::new(""));
         let here = blake3::keyed_hash(anywhere.as_bytes(), directory.as_os_str().as_bytes());

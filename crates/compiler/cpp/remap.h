@@ -47,6 +47,7 @@ inline void retype(llvm::Function &Old, LeafRemapper &Types) {
   New->copyAttributesFrom(&Old);
   New->copyMetadata(&Old, 0);
   New->takeName(&Old);
+  New->updateAfterNameChange();
   New->splice(New->begin(), &Old);
   for (auto [From, To] : zip(Old.args(), New->args())) {
     From.mutateType(To.getType());
