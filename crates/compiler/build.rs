@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::{env, fs};
 
-const GLUE: [&str; 4] = ["clang", "passes", "edits", "spaces"];
+const GLUE: &[&str] = &["debug", "clang", "passes", "edits", "spaces"];
 
 const CLANG_LIBRARIES: &str = "CodeGen Frontend Driver Options Parse Serialization Sema APINotes \
     Edit Analysis AnalysisLifetimeSafety ASTMatchers AST Lex Support Basic";

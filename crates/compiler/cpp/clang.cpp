@@ -113,6 +113,9 @@ struct Guard : PPCallbacks {
     if (Info->isBuiltinMacro())
       H.ReadsClock |= Spelling == "__DATE__" || Spelling.starts_with("__TIME");
     checkDepth(Name.getLocation());
+    // Nested calls copy their arguments at each level, before any is substituted.
+    for (unsigned I = 0; Arguments && I < Info->getNumParams(); ++I)
+      count(Name.getLocation(), MacroArgs::getArgLength(Arguments->getUnexpArgument(I)));
     count(Name.getLocation(), 1 + Info->getNumTokens() + argumentTokens(*Info, Arguments));
   }
 
@@ -139,10 +142,11 @@ uint64_t Guard::argumentTokens(const MacroInfo &Info, const MacroArgs *Arguments
     const Token *Written = Arguments->getUnexpArgument(Parameter);
     bool Verbatim = (I > 0 && Body[I - 1].isOneOf(tok::hash, tok::hashhash)) ||
                     (I + 1 < Body.size() && Body[I + 1].is(tok::hashhash));
-    if (Verbatim || !Arguments->ArgNeedsPreexpansion(Written, PP))
-      Total += MacroArgs::getArgLength(Written);
-    else
-      Total += const_cast<MacroArgs *>(Arguments)->getPreExpArgument(Parameter, PP).size();
+    if (!Verbatim && Arguments->ArgNeedsPreexpansion(Written, PP))
+      Written = const_cast<MacroArgs *>(Arguments)->getPreExpArgument(Parameter, PP).data();
+    // Pasting can double a token's length, so a long one counts as several.
+    for (; Written->isNot(tok::eof); ++Written)
+      Total += 1 + (Written->isAnnotation() ? 0 : Written->getLength() / 8);
   }
   return Total;
 }

@@ -11,10 +11,10 @@ mod vector;
 use sorrel_build::job::Output;
 use sorrel_build::wire;
 use std::io::{self, IsTerminal, Write};
-use std::net::Shutdown;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::process::{self, ExitCode};
+use std::os::unix::process::CommandExt;
+use std::process::{self, Command, ExitCode};
 use std::thread;
 
 /// Clang and LLVM recurse as deeply as the source nests. Only the pages in use cost memory.
@@ -36,7 +36,10 @@ fn main() -> ExitCode {
     }
     tune_allocator();
     llvm::initialise(LLVM_OPTIONS);
-    let serve = || wire::serve(|job| pipeline::compile(&job));
+    let serve = || {
+        let mut machines = cpu::Machines::default();
+        wire::serve(|job| pipeline::compile(&job, &mut machines))
+    };
     let served = match thread::Builder::new().stack_size(STACK_BYTES).spawn(serve) {
         Ok(server) => server.join().unwrap_or_else(|_| process::abort()),
         Err(_) => serve(),
@@ -61,12 +64,14 @@ fn tune_allocator() {
     }
 }
 
-/// Fails the job in hand from a place that cannot return, and ends the process.
+/// Fails the job in hand from a place that cannot return. The process then starts afresh, on the
+/// same socket, since the driver may already be sending the next job.
 fn abandon_job(log: String) -> ! {
     let answer = || {
         let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-        socket.write_all(&wire::frame(&Output { log, ..Output::default() })?)?;
-        socket.shutdown(Shutdown::Both)
+        socket.write_all(&wire::frame(&Output { log, ..Output::default() })?)
     };
-    process::exit(answer().is_err().into())
+    let error = answer().err().unwrap_or_else(|| Command::new("/proc/self/exe").exec());
+    eprintln!("sorrel-compiler: {error}");
+    process::exit(1)
 }

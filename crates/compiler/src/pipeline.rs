@@ -4,11 +4,16 @@ use crate::llvm::{Context, Module};
 use crate::{cpu, cuda, front, middle};
 use sorrel_build::job::{self, Goal, Input, Job, Listing, Output, Product, Target};
 
-pub fn compile(job: &Job) -> Output {
+pub fn compile(job: &Job, machines: &mut cpu::Machines) -> Output {
+    if let Target::Cpu(target) = job.target
+        && job.goal != Goal::Module
+    {
+        machines.prepare(target, job);
+    }
     let mut output = Output { cacheable: true, ..Output::default() };
     let result = Context::scope(|context| {
         context.discard_names(job.listing.is_none());
-        build(context, job, &mut output)
+        build(context, job, machines, &mut output)
     });
     match result {
         Ok(product) => output.product = Some(product),
@@ -18,7 +23,12 @@ pub fn compile(job: &Job) -> Output {
 }
 
 /// An error is the sentences to add to the log. Clang writes its own there, and leaves none.
-fn build(context: Context, job: &Job, output: &mut Output) -> Result<Product, String> {
+fn build(
+    context: Context,
+    job: &Job,
+    machines: &mut cpu::Machines,
+    output: &mut Output,
+) -> Result<Product, String> {
     let module = front::link_inputs(context, job, output)?;
     let stored = match job.goal {
         Goal::Specialised(_) => job::Module::default(),
@@ -34,7 +44,9 @@ fn build(context: Context, job: &Job, output: &mut Output) -> Result<Product, St
     let program = middle::prepare(module, job)?;
     output.listing = (job.listing == Some(Listing::Clean)).then(|| module.to_string());
     let executable = match job.target {
-        Target::Cpu(target) => cpu::generate(program, job, target, &mut output.listing)?,
+        Target::Cpu(target) => {
+            cpu::generate(program, job, target, machines.get(target, job), &mut output.listing)?
+        }
         Target::Cuda { sm } => cuda::generate(program, job, sm, &mut output.listing)?,
     };
     Ok(Product { module: stored, executable: Some(executable) })

@@ -6,7 +6,17 @@ use crate::middle::calls::{CallGraph, instructions_using};
 use crate::middle::{parameter, primitives};
 use sorrel_build::work_item::{Wait, WorkItem};
 use std::collections::{HashMap, HashSet};
+use std::ffi::CStr;
 use std::mem::offset_of;
+
+/// What a debugger shows of a work-item.
+const SHOWN: [(&CStr, usize); 5] = [
+    (c"global_id", offset_of!(WorkItem, global_id)),
+    (c"local_id", offset_of!(WorkItem, local_id)),
+    (c"group_id", offset_of!(WorkItem, group_id)),
+    (c"local_size", offset_of!(WorkItem, local_size)),
+    (c"global_size", offset_of!(WorkItem, launch.global_size)),
+];
 
 /// Reads and writes the fields of a [`WorkItem`], which are all 8 bytes wide.
 pub struct Item<'a> {
@@ -48,10 +58,17 @@ pub fn is_local(value: Value) -> bool {
 }
 
 /// Gives the roots, and the functions that need it, their work-item. Returns their replacements.
-pub fn pass_work_item(graph: &CallGraph, locals: &[(Value, u64)]) -> HashMap<Value, Value> {
+pub fn pass_work_item(
+    graph: &CallGraph,
+    locals: &[(Value, u64)],
+    for_debugger: bool,
+) -> HashMap<Value, Value> {
     let Some(root) = graph.roots.first() else { return HashMap::new() };
     let users = locals.iter().flat_map(|&(variable, _)| instructions_using(variable));
-    let seeds: HashSet<_> = users.map(Value::function).chain(graph.roots.clone()).collect();
+    let mut seeds: HashSet<_> = users.map(Value::function).chain(graph.roots.clone()).collect();
+    if for_debugger {
+        seeds.extend(graph.bottom_up.iter().filter(|it| it.location().is_some()));
+    }
     let needs_item = |name: String| !name.starts_with("estimate_");
     let needing =
         graph.reaching(|it| seeds.contains(&it) || primitives::name(it).is_some_and(needs_item));
@@ -59,10 +76,14 @@ pub fn pass_work_item(graph: &CallGraph, locals: &[(Value, u64)]) -> HashMap<Val
         parameter::add_hidden(graph, &needing, root.context().pointer(space::PRIVATE));
 
     let functions: HashSet<Value> = replacements.values().copied().collect();
-    for &(variable, offset) in locals {
+    let mut placed = HashSet::new();
+    for &(variable, offset) in locals.iter().filter(|(variable, _)| placed.insert(*variable)) {
         place_variable(variable, offset, &functions);
     }
     for function in functions {
+        if for_debugger {
+            parameter::hidden(function).describe_triples(c"work_item", &SHOWN);
+        }
         for (call, name) in primitives::calls_in(function) {
             let builder = Builder::before(call);
             let item = Item { builder: &builder, address: parameter::hidden(function) };
@@ -84,6 +105,7 @@ fn place_variable(variable: Value, offset: u64, functions: &HashSet<Value>) {
         let item = Item { builder: &builder, address: parameter::hidden(function) };
         let memory = item.pointer(offset_of!(WorkItem, local), space::LOCAL);
         let address = builder.offset(memory, builder.context().i64(offset));
+        variable.describe_at(address);
         let inside = |user: &Value| user.is_instruction() && user.function() == function;
         for user in variable.users().into_iter().filter(inside) {
             let places = (0..user.operand_count()).filter(|&at| user.operand(at) == variable);

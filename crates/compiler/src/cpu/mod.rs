@@ -2,16 +2,15 @@
 
 mod context;
 mod entry;
+mod machines;
 mod scalar;
 mod waits;
 
-use crate::llvm::{Machine, Module, Place, Value};
+use crate::llvm::{Machine, Module};
 use crate::middle::{self, Kernel, Program};
 use crate::vector;
-use llvm_sys::target_machine::LLVMCodeGenOptLevel;
-use sorrel_build::job::{
-    CpuTarget, CpuVendor, Effort, Job, Listing, Lowering, SimdLevel, Specialisation,
-};
+pub use machines::{Machines, tune};
+use sorrel_build::job::{CpuTarget, Effort, Job, Listing, Lowering, Specialisation};
 use sorrel_build::metadata::{Executable, Remark};
 use sorrel_build::options::Options;
 use std::cell::RefCell;
@@ -31,16 +30,20 @@ pub fn generate(
     mut program: Program,
     job: &Job,
     target: CpuTarget,
+    machine: &Machine,
     listing: &mut Option<String>,
 ) -> Result<Executable, String> {
-    let (module, machine) = (program.module, machine(target, job));
+    let module = program.module;
     machine.adopt(module);
+    if job.options.debug {
+        module.flatten_debug_info();
+    }
     let request = Request {
         target,
         effort: job.effort,
         specialisation: middle::specialisation(job),
         options: &job.options,
-        machine: &machine,
+        machine,
         ir_listing: (job.listing == Some(Listing::Ir)).then(RefCell::default),
     };
     let mut scalar: Vec<&mut Kernel> = Vec::new();
@@ -69,36 +72,6 @@ pub fn generate(
         Some(Listing::Clean) | None => listing.take(),
     };
     Ok(program.into_executable(machine.object(module)?, &job.options))
-}
-
-/// The code follows the feature level and not the model, so a CPU that LLVM has never heard of works.
-fn machine(target: CpuTarget, job: &Job) -> Machine {
-    let cpu = match target.level {
-        SimdLevel::Sse42 => "x86-64-v2",
-        SimdLevel::Avx2 => "x86-64-v3",
-        SimdLevel::Avx512 => "x86-64-v4",
-    };
-    let level = match job.effort {
-        _ if middle::is_for_debugger(&job.options) => LLVMCodeGenOptLevel::LLVMCodeGenLevelNone,
-        Effort::Low => LLVMCodeGenOptLevel::LLVMCodeGenLevelNone,
-        Effort::Full => LLVMCodeGenOptLevel::LLVMCodeGenLevelDefault,
-    };
-    Machine::new("x86_64-unknown-linux-gnu", cpu, "", level)
-}
-
-/// Sets the scheduling model and the vector width of a function.
-pub fn tune(function: Value, target: CpuTarget) {
-    let model = match (target.vendor, target.level) {
-        (CpuVendor::Amd, SimdLevel::Avx512) => "znver4",
-        (CpuVendor::Amd, SimdLevel::Avx2) => "znver3",
-        (CpuVendor::Intel, SimdLevel::Avx512) => "icelake-server",
-        (CpuVendor::Intel, SimdLevel::Avx2) => "skylake",
-        _ => "generic",
-    };
-    function.set_property("tune-cpu", model);
-    function.set_property("prefer-vector-width", "512");
-    function.set_property("min-legal-vector-width", "512");
-    function.add_attribute(Place::Function, "nounwind");
 }
 
 fn finish(module: Module, target: CpuTarget, options: &Options) -> Result<(), String> {

@@ -32,16 +32,20 @@ pub fn lower(module: Module, kernels: &mut [&mut Kernel], request: &Request) -> 
     let graph = CallGraph::new(&roots)?;
     waits::insert(&graph);
     let graph = CallGraph::new(&roots)?;
+    let for_debugger = middle::is_for_debugger(request.options);
     let waiting = graph.reaching(waits::suspends);
     let tiled =
         graph.reaching(|it| primitives::name(it).is_some_and(|name| !UNTILED.contains(&&*name)));
     for kernel in kernels.iter_mut() {
-        kernel.metadata.cpu = Some(describe(kernel, &graph, &waiting, &tiled));
+        let mut code = describe(kernel, &graph, &waiting, &tiled);
+        // A debugger shows the group's id even if the kernel never asks for it.
+        code.free_tiling &= !for_debugger;
+        kernel.metadata.cpu = Some(code);
     }
     let locals: Vec<_> = kernels.iter().flat_map(|kernel| kernel.locals.clone()).collect();
-    let replacements = context::pass_work_item(&graph, &locals);
+    let replacements = context::pass_work_item(&graph, &locals, for_debugger);
 
-    let optimise = !middle::is_for_debugger(request.options) && request.effort == Effort::Full;
+    let optimise = !for_debugger && request.effort == Effort::Full;
     for (kernel, original) in kernels.iter_mut().zip(roots) {
         kernel.function = replacements[&original];
         let caller = if waiting.contains(&original) {
@@ -50,10 +54,9 @@ pub fn lower(module: Module, kernels: &mut [&mut Kernel], request: &Request) -> 
             entry::with_loops(module, kernel)
         };
         if optimise {
-            // Debug information lives on a function, so under `-g` the kernel keeps its own.
-            if !request.options.debug {
-                kernel.function.calls().into_iter().for_each(|call| _ = call.inline());
-            }
+            kernel.function.calls().into_iter().for_each(|call| _ = call.inline());
+            kernel.function.move_debug_info_to(caller);
+            kernel.function.delete_body();
             super::tune(caller, request.target);
             let passes = "sroa,early-cse,simplifycfg,loop-mssa(licm,loop-rotate),loop(indvars),\
                 instcombine<no-verify-fixpoint>,simplifycfg";

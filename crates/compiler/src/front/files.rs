@@ -37,8 +37,8 @@ impl<'a> Files<'a> {
     }
 
     /// Adds a file that hides any of its name on disk. The first of one name wins.
-    pub fn add(&mut self, name: &str, bytes: &[u8]) {
-        let path = tidy(Path::new(name));
+    pub fn add(&mut self, path: &Path, bytes: &[u8]) {
+        let path = tidy(path);
         path.ancestors().skip(1).for_each(|folder| self.add_folder(folder));
         let node = Node { identity: self.new_identity(), contents: Some(terminated(bytes)) };
         self.known.entry(path).or_insert(Some(node));
@@ -85,7 +85,7 @@ impl<'a> Files<'a> {
 }
 
 impl Host for Files<'_> {
-    const MAX_TOKENS: u64 = 20_000_000;
+    const MAX_TOKENS: u64 = 8_000_000;
     const MAX_STACK_BYTES: u64 = 16 << 20;
 
     fn open(&mut self, path: &Path) -> Entry<'_> {
@@ -123,10 +123,12 @@ fn tidy(path: &Path) -> PathBuf {
 
 /// A program that is several files joined has each one's byte order mark, at the start of a line.
 fn terminated(bytes: &[u8]) -> Vec<u8> {
-    let mut text = Vec::with_capacity(bytes.len() + 1);
+    let mut text = Vec::with_capacity(bytes.len() + 2);
     for line in bytes.split_inclusive(|&byte| byte == b'\n') {
         text.extend_from_slice(line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line));
     }
-    text.push(0);
+    // Clang finds a column on a file's last line by scanning, which takes quadratic time on a program
+    // that is one long line.
+    text.extend(b"\n\0");
     text
 }

@@ -1,11 +1,13 @@
 //! OpenCL C, through Clang.
 
+use super::debugger;
 use super::files::Files;
 use crate::llvm::{Context, Linkage, Module, clang};
 use sorrel_build::features;
 use sorrel_build::job::{Job, Output, SourceFile};
 use sorrel_build::options::{Language, Macro};
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 const PRELUDE: &str = "/sorrel/include/prelude.h";
 
@@ -34,12 +36,30 @@ pub fn translate(
     job: &Job,
     output: &mut Output,
 ) -> Result<Module, String> {
-    let mut files = Files::new(job);
-    let own = [text].into_iter().chain(headers).map(|file| (file.name.as_str(), &*file.bytes));
-    HEADERS.into_iter().chain(own).for_each(|(name, bytes)| files.add(name, bytes));
-
+    let own = || [text].into_iter().chain(headers);
     let mut arguments = arguments(job);
-    arguments.extend(["-main-file-name", &text.name, &text.name].map(OsString::from));
+    let mut folder = PathBuf::new();
+    if crate::middle::is_for_debugger(&job.options) {
+        // A cached result could name files that have since been deleted.
+        output.cacheable = false;
+        match debugger::save_sources(own()) {
+            Ok(saved) => folder = saved,
+            Err(cause) => output.log += &format!("note: a debugger will find no source: {cause}\n"),
+        }
+        let directory = job.directory.clone().unwrap_or_default();
+        arguments.extend(["-fdebug-compilation-dir".into(), directory.into()]);
+    }
+    // The program's own headers come before all others.
+    arguments.splice(0..0, ["-I".into(), folder.join(".").into()]);
+    arguments.extend([
+        "-main-file-name".into(),
+        (&text.name).into(),
+        folder.join(&text.name).into(),
+    ]);
+
+    let mut files = Files::new(job);
+    HEADERS.into_iter().for_each(|(name, bytes)| files.add(Path::new(name), bytes));
+    own().for_each(|file| files.add(&folder.join(&file.name), &file.bytes));
     let translation = clang::translate(context, &arguments, &mut files);
     output.log += &String::from_utf8_lossy(&files.log);
     output.dependencies.append(&mut files.dependencies);
@@ -113,6 +133,8 @@ fn language_arguments(job: &Job) -> Vec<String> {
     if language == Language::C31 {
         words.extend(["-U__OPENCL_C_VERSION__".into(), "-D__OPENCL_C_VERSION__=310".into()]);
     }
+    // Programs that test for a sub-group extension use the core functions too, in any version.
+    words.push("-D__opencl_subgroup_builtins=1".into());
     if !features::has(&job.target, "__opencl_c_images") {
         words.push("-U__IMAGE_SUPPORT__".into());
     }

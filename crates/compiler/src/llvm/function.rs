@@ -116,9 +116,7 @@ impl Value {
     /// Moves the blocks and the debug information. The caller replaces the parameters' uses.
     pub fn move_body_to(self, other: Value) {
         ffi!(glue::sorrel_move_body(self.0, other.0));
-        let subprogram = ffi!(llvm_sys::debuginfo::LLVMGetSubprogram(self.0));
-        ffi!(llvm_sys::debuginfo::LLVMSetSubprogram(self.0, std::ptr::null_mut()));
-        ffi!(llvm_sys::debuginfo::LLVMSetSubprogram(other.0, subprogram));
+        self.move_debug_info_to(other);
     }
 
     /// Runs function passes, written as for `opt -passes=`.

@@ -28,6 +28,9 @@ pub fn initialise(options: &[&str]) {
 /// A code generator for position-independent code.
 pub struct Machine(LLVMTargetMachineRef);
 
+// SAFETY: a machine belongs to no context or thread, and `Machine` is not `Sync`.
+unsafe impl Send for Machine {}
+
 impl Machine {
     pub fn new(triple: &str, cpu: &str, features: &str, level: LLVMCodeGenOptLevel) -> Machine {
         let (triple, cpu, features) = (c_string(triple), c_string(cpu), c_string(features));

@@ -19,6 +19,7 @@ macro_rules! ffi {
 
 mod builder;
 pub mod clang;
+mod debug;
 mod function;
 mod glue;
 mod instruction;

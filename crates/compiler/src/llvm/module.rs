@@ -61,6 +61,10 @@ impl Context {
         ffi!(LLVMContextSetDiscardValueNames(self.0, discard.into()));
     }
 
+    pub fn module(self) -> Module {
+        Module(ffi!(LLVMModuleCreateWithNameInContext(super::UNNAMED, self.0)))
+    }
+
     pub fn parse_bitcode(self, bytes: &[u8]) -> Result<Module, String> {
         let (buffer, mut module) = (copy_to_buffer(bytes), ptr::null_mut());
         let failed = ffi!(bit_reader::LLVMParseBitcodeInContext2(self.0, buffer, &mut module));

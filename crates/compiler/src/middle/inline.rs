@@ -39,14 +39,10 @@ pub fn inline_calls(graph: &CallGraph, job: &Job) {
         pairs.filter(|(_, inlined)| *inlined).map(|(&function, _)| function).collect()
     };
     // From the top down, so that constant arguments prune each callee as it is copied.
-    for &function in graph.bottom_up.iter().filter(|function| !chosen.contains(function)) {
-        loop {
-            let wanted = |call: &Value| call.callee().is_some_and(|it| chosen.contains(&it));
-            let calls: Vec<Value> = function.instructions().filter(wanted).collect();
-            // Inlining splits a block, at a cost that grows with what follows the call.
-            if calls.into_iter().rev().filter(|call| call.inline()).count() == 0 {
-                break;
-            }
+    let survivors: HashSet<_> = graph.bottom_up.iter().filter(|it| !chosen.contains(it)).collect();
+    for callee in graph.bottom_up.iter().rev().filter(|function| chosen.contains(function)) {
+        for call in callee.calls().into_iter().filter(|it| survivors.contains(&it.function())) {
+            call.inline();
         }
     }
 }

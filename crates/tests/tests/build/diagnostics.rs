@@ -1,0 +1,67 @@
+//! What the build log says.
+
+use crate::{assert_mentions, refusal, results};
+use sorrel_tests::{Child, Session, in_child};
+
+#[test]
+fn error_has_its_line_and_column_and_stays_off_the_console() {
+    let output = in_child(&[], || {
+        let log = refusal("kernel void k(global int *o) {\n    *o = missing;\n}", "");
+        assert_mentions(&log, ":2:10: error: use of undeclared identifier 'missing'");
+    });
+    assert!(!Child::is_parent() || output.stdout.is_empty() && output.stderr.is_empty());
+}
+
+#[test]
+fn warning_is_logged_or_dropped_or_fatal_as_the_options_say() {
+    let (session, source) = (Session::new(), "#warning mind the gap\nkernel void k() {}");
+    assert_mentions(&session.build(source, "").log(), "warning: mind the gap");
+    assert_eq!(session.build(source, "-w").log(), "");
+    assert_mentions(&refusal(source, "-Werror"), "error: mind the gap");
+}
+
+#[test]
+fn clean_source_leaves_an_empty_log_in_every_language_version() {
+    for version in ["1.1", "1.2", "3.0", "3.1"] {
+        let program =
+            Session::new().build("kernel void k() {}", &format!("-cl-std=CL{version} -Werror"));
+        assert_eq!(program.log(), "");
+    }
+}
+
+#[test]
+fn language_version_is_the_one_asked_for() {
+    let source = "kernel void k(global uint *o) { o[0] = __OPENCL_C_VERSION__; }";
+    assert_eq!(results(source, "")[0], 120);
+    for (version, number) in [("1.1", 110), ("2.0", 200), ("3.0", 300), ("3.1", 310)] {
+        assert_eq!(results(source, &format!("-cl-std=CL{version}"))[0], number);
+    }
+}
+
+#[test]
+fn everything_undefined_is_named_with_its_line() {
+    let source = "int weigh(int);\nextern constant int scale;\n\
+        kernel void k(global int *o) { *o = weigh(scale); }";
+    let log = refusal(source, "");
+    assert_mentions(&log, ":3: the function 'weigh' is used but never defined");
+    assert_mentions(&log, ":3: the variable 'scale' is used but never defined");
+}
+
+#[test]
+fn function_that_no_kernel_reaches_may_call_an_undefined_one() {
+    let source = "int absent(int); int unused(int x) { return absent(x); }
+        kernel void k(global uint *o) { o[0] = 5; }";
+    assert_eq!(results(source, "")[0], 5);
+}
+
+#[test]
+fn missing_include_is_named() {
+    assert_mentions(&refusal("#include \"nowhere.h\"", ""), "'nowhere.h' file not found");
+}
+
+#[test]
+fn utf16_source_is_refused_by_name() {
+    let units = "\u{feff}kernel void k() {}".encode_utf16();
+    let source: Vec<u8> = units.flat_map(u16::to_le_bytes).collect();
+    assert_mentions(&refusal(source, ""), "UTF-16");
+}

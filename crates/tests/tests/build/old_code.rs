@@ -1,0 +1,132 @@
+//! Source as people save it, and as older drivers took it.
+
+use crate::{assert_mentions, results, run};
+use sorrel_tests::{Range, Session, scratch_folder};
+use std::fs;
+
+const CLEAN: &str = "// cafe\n#define TRIPLE(x) \\\n  (3 * (x))\n\
+    kernel void k(global uint *o) {\n  o[get_global_id(0)] = TRIPLE(get_global_id(0)) + __LINE__;\n}\n";
+
+fn variants(text: &str) -> Vec<Vec<u8>> {
+    let latin1 = text.replace("cafe", "caf\u{e9}").chars().map(|letter| letter as u8).collect();
+    let texts = [
+        text.replace('\n', "\r\n"),
+        text.replace('\n', "\r"),
+        format!("\u{feff}{text}"),
+        text.replace("kernel", "\u{feff}kernel"),
+        text.trim_end().into(),
+    ];
+    texts.into_iter().map(String::into_bytes).chain([latin1]).collect()
+}
+
+#[test]
+fn line_ends_and_encodings_make_no_difference() {
+    let session = Session::new();
+    for source in variants(CLEAN) {
+        let program = session.build(&source, "-Werror");
+        assert_eq!(run(&session, &program, 4, 4), [5, 8, 11, 14], "{}", source.escape_ascii());
+    }
+}
+
+#[test]
+fn header_in_a_folder_with_spaces_may_be_saved_in_any_way() {
+    let scratch = scratch_folder();
+    let folder = scratch.path().join("my headers");
+    fs::create_dir(&folder).unwrap();
+    for header in variants(CLEAN) {
+        fs::write(folder.join("all.h"), header).unwrap();
+        let options = format!("-I \"{}\"", folder.display());
+        assert_eq!(results("#include \"all.h\"", &options), [5, 8, 11, 14]);
+    }
+}
+
+#[test]
+fn header_that_appears_earlier_on_the_path_is_not_hidden_by_the_cache() {
+    let scratch = scratch_folder();
+    let [first, second] = ["first", "second"].map(|name| scratch.path().join(name));
+    let options = format!("-I {} -I {}", first.display(), second.display());
+    let source = "#include <sub/value.h>\nkernel void k(global uint *o) { o[0] = VALUE; }";
+    for (folder, value) in [(second, 2), (first, 1)] {
+        fs::create_dir_all(folder.join("sub")).unwrap();
+        fs::write(folder.join("sub/value.h"), format!("#define VALUE {value}")).unwrap();
+        assert_eq!(results(source, &options)[0], value);
+    }
+}
+
+#[track_caller]
+fn builds_with_warning(source: &str, warning: &str, expected: [u32; 4]) {
+    let session = Session::new();
+    let program = session.build(source, "");
+    assert_mentions(&program.log(), warning);
+    assert_eq!(run(&session, &program, Range::new(&[4], &[4]), 4), expected);
+}
+
+#[test]
+fn incompatible_pointers_convert() {
+    let source = "void fill(global uint4 *all) { *all = (uint4)(1, 2, 3, 4); }
+        kernel void k(global uint *o) { if (get_global_id(0) == 0) fill(o); }";
+    builds_with_warning(source, "warning: incompatible pointer types", [1, 2, 3, 4]);
+}
+
+#[test]
+fn qualifiers_may_be_discarded() {
+    let source = "void set(global uint *p) { p[get_global_id(0)] = 9; }
+        kernel void k(global uint *o) { global const uint *view = o; set(view); }";
+    builds_with_warning(source, "discards qualifiers", [9; 4]);
+}
+
+#[test]
+fn local_and_constant_variables_may_be_declared_in_nested_blocks() {
+    let source = "kernel void k(global uint *o) {
+        uint me = get_local_id(0);
+        for (int round = 0; round < 3; round++) {
+            if (round == 2) break;
+            local uint tile[4];
+            constant uint weights[2] = {10, 100};
+            tile[me] = me * weights[round];
+            barrier(CLK_LOCAL_MEM_FENCE);
+            { __local uint tile[4]; tile[me] = 1; o[me] += tile[me]; }
+            o[me] += tile[3 - me];
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (round == 0) continue;
+            goto done;
+        }
+        done:;
+    }";
+    builds_with_warning(source, "warning: 'tile' should be declared", [332, 222, 112, 2]);
+}
+
+#[test]
+fn unknown_vendor_pragmas_are_ignored() {
+    let source = "#pragma OPENCL EXTENSION cl_amd_fp64 : enable
+        kernel void k(global uint *o) { o[get_global_id(0)] = 2.5 * (double)get_global_id(0); }";
+    builds_with_warning(source, "cl_amd_fp64", [0, 2, 5, 7]);
+}
+
+#[test]
+fn every_kind_of_inline_and_storage_class_links() {
+    let source = "inline uint a(uint x) { return x + 1; }
+        static uint b(uint x) { return x * 2; }
+        extern inline uint c(uint x) { register uint y = x; return y + 10; }
+        kernel void k(global uint *o) { o[get_global_id(0)] = c(b(a(get_global_id(0)))); }";
+    for options in ["", "-cl-std=CL1.1", "-cl-opt-disable", "-g -cl-opt-disable"] {
+        assert_eq!(results(source, options), [12, 14, 16, 18], "{options}");
+    }
+}
+
+#[test]
+fn functions_may_take_the_names_of_the_c_library() {
+    let source = "uint memcpy(uint x) { return x + 1; }
+        uint strlen(uint x) { return 2 * x; }
+        typedef struct { uint words[999]; } Big;
+        kernel void k(global uint *o) {
+            uint i = get_global_id(0);
+            Big first = {{0}};
+            first.words[i] = strlen(memcpy(i));
+            Big second = first;
+            o[i] = second.words[o[i] + i];
+        }";
+    for options in ["", "-g -cl-opt-disable"] {
+        assert_eq!(results(source, options), [2, 4, 6, 8], "{options}");
+    }
+}

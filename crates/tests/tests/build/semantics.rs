@@ -1,0 +1,134 @@
+//! What the clean-up must not break.
+
+use crate::{results, run};
+use sorrel_tests::{Local, Range, Session, in_child};
+
+#[test]
+fn division_by_zero_and_overflow_neither_trap_nor_delete_code() {
+    let source =
+        "kernel void k(global int *o, global int *sink, int zero, int minus_one, int least) {
+        int i = get_global_id(0);
+        sink[i] = i / zero + i % zero + (uint)i / (uint)zero + i / 0 + least / minus_one
+            + least % minus_one + ((long4)(i) / (long4)(1, zero, 0, 2)).y;
+        o[i] = (i + 7) / minus_one * 100 + (i + 7) % minus_one + (i + 7) / (i - 5);
+    }";
+    let session = Session::new();
+    let (out, sink) = (session.zeros::<i32>(4), session.zeros::<i32>(4));
+    session.run(&session.build(source, "").kernel("k"), 4, &[&out, &sink, &0, &-1, &i32::MIN]);
+    assert_eq!(session.read(&out), [-701, -802, -903, -1005]);
+}
+
+#[test]
+fn restrict_does_not_carry_a_value_across_a_barrier() {
+    let source = "void pass_on(local uint *restrict l, global uint *restrict o, uint me) {
+            l[me] = 1;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (me == 0) l[1] = l[2] = l[3] = 5;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            o[me] = l[me];
+        }
+        kernel void k(global uint *restrict o, local uint *restrict l) { pass_on(l, o, get_local_id(0)); }";
+    let session = Session::new();
+    let out = session.zeros::<u32>(4);
+    session.run(
+        &session.build(source, "").kernel("k"),
+        Range::new(&[4], &[4]),
+        &[&out, &Local(16)],
+    );
+    assert_eq!(session.read(&out), [1, 5, 5, 5]);
+}
+
+#[test]
+fn types_may_be_punned_and_uninitialised_values_passed() {
+    let source = "__attribute__((noinline)) uint bits(float *f, uint *u, uint unused) { *u = 0; *f = 1; return *u; }
+        kernel void k(global uint *o) { float f; uint unset; o[get_global_id(0)] = bits(&f, (uint *)&f, unset); }";
+    assert_eq!(results(source, ""), [1f32.to_bits(); 4]);
+}
+
+#[test]
+fn each_work_item_has_its_own_copy_of_a_struct_argument() {
+    let source = "typedef struct { uint words[4]; } Four;
+        __attribute__((noinline)) uint spoil(Four four, uint at) { return four.words[at] *= 10; }
+        kernel void k(global uint *o, char pad, Four four) {
+            uint i = get_global_id(0);
+            four.words[(i + 1) % 4] = 0;
+            o[i] = spoil(four, i) + four.words[i];
+        }";
+    let session = Session::new();
+    let out = session.zeros::<u32>(4);
+    session.run(&session.build(source, "").kernel("k"), 4, &[&out, &0i8, &[1u32, 2, 3, 4]]);
+    assert_eq!(session.read(&out), [11, 22, 33, 44]);
+}
+
+#[test]
+fn kernel_that_calls_a_kernel_keeps_their_local_variables_apart() {
+    let source = "__attribute__((noinline)) kernel void inner(global uint *o) {
+            local uint theirs[4];
+            theirs[get_local_id(0)] = get_local_id(0);
+            barrier(CLK_LOCAL_MEM_FENCE);
+            o[get_local_id(0)] = theirs[3 - get_local_id(0)];
+        }
+        kernel void k(global uint *o) {
+            local uint ours[4];
+            ours[get_local_id(0)] = 10 * get_local_id(0);
+            inner(o);
+            o[get_local_id(0)] += ours[3 - get_local_id(0)];
+        }";
+    for options in ["", "-g -cl-opt-disable"] {
+        assert_eq!(results(source, options), [33, 22, 11, 0], "{options}");
+    }
+}
+
+#[test]
+fn program_variables_outlive_launches_and_specialisation() {
+    let source = "global uint total = 100;
+        global uint *global alias = &total;
+        kernel void k(global uint *o) { static global uint calls; o[0] = *alias += ++calls; }";
+    for specialise in ["off", "always"] {
+        in_child(&[("SORREL_SPECIALISE", specialise)], || {
+            let session = Session::new();
+            let program = session.build(source, "-cl-std=CL3.0");
+            assert_eq!([(); 3].map(|()| run(&session, &program, 1, 1)[0]), [101, 103, 106]);
+        });
+    }
+}
+
+#[test]
+fn generic_pointer_knows_its_memory_at_run_time() {
+    let source = "__attribute__((noinline)) uint kind(uint *p) {
+            return (to_global(p) != NULL) + 2 * (to_local(p) != NULL) + 4 * (to_private(p) != NULL);
+        }
+        kernel void k(global uint *o) {
+            local uint shared;
+            uint own, i = get_global_id(0);
+            uint *choices[4] = {o, &shared, &own, NULL};
+            WAIT;
+            o[i] = kind(choices[i]);
+        }";
+    for wait in ["", "barrier(CLK_LOCAL_MEM_FENCE)"] {
+        for mode in ["", "-g -cl-opt-disable"] {
+            assert_eq!(
+                results(source, &format!("-cl-std=CL3.0 {mode} -DWAIT={wait}")),
+                [1, 2, 4, 0]
+            );
+        }
+    }
+}
+
+#[test]
+fn printf_takes_literals_that_are_chosen_at_run_time() {
+    let source = r#"constant char *constant names[] = {"zero", "one"};
+        void say(constant char *word) { printf("%%s %s\n", word); }
+        kernel void k(global uint *o) {
+            printf(o[0] ? "odd %d\n" : "even %d\n", 4);
+            say(names[o[0] + 1]);
+            say(o[0] ? "yes" : "no");
+        }"#;
+    let outputs = ["", "-g -cl-opt-disable"].map(|options| {
+        in_child(&[], || {
+            let session = Session::new();
+            run(&session, &session.build(source, options), 1, 1);
+        })
+    });
+    assert_eq!(outputs.map(|output| output.stdout), ["even 4\n%s one\n%s no\n"; 2]);
+}
