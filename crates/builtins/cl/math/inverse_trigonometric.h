@@ -2,7 +2,7 @@
 #pragma once
 #include "real.h"
 
-HELPER real to_half_turns(real angle) { return madd(angle, INVERSE_PI, angle * INVERSE_PI_LOW); }
+HELPER real to_half_turns(real angle) { return angle * INVERSE_PI; }
 
 // asin a for `a` up to 1/2. Above that it is half of acos a, which is asin sqrt((1 - a) / 2).
 HELPER Sum folded_asin(real a) {
@@ -29,33 +29,34 @@ OVERLOAD real acos(real x) {
 
 OVERLOAD real acospi(real x) { return to_half_turns(acos(x)); }
 
-// atan r, or atan(1 / r) if `is_steep`, for `r` in [0, 1].
-HELPER real first_quadrant(real r, bool is_steep) {
+// For `r` in [0, 1].
+HELPER real first_octant(real r, bool in_half_turns) {
     real square = r * r;
     real angle = madd(atan_series(square), square * r, r);
-    return is_steep ? PI / 2 - angle : angle;
+    return in_half_turns ? to_half_turns(angle) : angle;
 }
 
-HELPER real atan_magnitude(real x) {
-    real a = ABS(x);
-    return first_quadrant(at_most(a, 1 / a), a > 1);
+HELPER real slope_angle(real x, bool in_half_turns) {
+    real a = ABS(x), straight = in_half_turns ? 1 : PI;
+    real angle = first_octant(at_most(a, 1 / a), in_half_turns);
+    return COPYSIGN(a > 1 ? straight / 2 - angle : angle, x);
 }
 
-OVERLOAD real atan(real x) { return COPYSIGN(atan_magnitude(x), x); }
-OVERLOAD real atanpi(real x) { return COPYSIGN(to_half_turns(atan_magnitude(x)), x); }
+OVERLOAD real atan(real x) { return slope_angle(x, false); }
+OVERLOAD real atanpi(real x) { return slope_angle(x, true); }
 
-HELPER real atan2_magnitude(real y, real x) {
-    real rise = ABS(y), run = ABS(x);
+HELPER real point_angle(real y, real x, bool in_half_turns) {
+    real rise = ABS(y), run = ABS(x), straight = in_half_turns ? 1 : PI;
     bool is_steep = rise > run;
-    real r = (is_steep ? run : rise) / (is_steep ? rise : run);
+    real angle = first_octant((is_steep ? run : rise) / (is_steep ? rise : run), in_half_turns);
     // Two zeros or two infinities have no quotient.
-    r = rise != run ? r : rise == 0 ? 0 : 1;
-    real angle = first_quadrant(r, is_steep);
-    return (signed_bits)to_bits(x) < 0 ? PI - angle + PI_LOW : angle;
+    angle = rise != run ? angle : rise == 0 ? 0 : straight / 4;
+    angle = is_steep ? straight / 2 - angle : angle;
+    return COPYSIGN((signed_bits)to_bits(x) < 0 ? straight - angle : angle, y);
 }
 
-OVERLOAD real atan2(real y, real x) { return COPYSIGN(atan2_magnitude(y, x), y); }
-OVERLOAD real atan2pi(real y, real x) { return COPYSIGN(to_half_turns(atan2_magnitude(y, x)), y); }
+OVERLOAD real atan2(real y, real x) { return point_angle(y, x, false); }
+OVERLOAD real atan2pi(real y, real x) { return point_angle(y, x, true); }
 
 UNARY(asin)
 UNARY(asinpi)

@@ -35,7 +35,6 @@ typedef BY_TYPE(int, long) signed_bits;
 #define PI_LOW BY_TYPE(-0x1.777a5cp-24f, 0x1.1a62633145c07p-53)
 #define PI_LOWER BY_TYPE(-0x1.ee59dap-49f, -0x1.f1976b7ed8fbcp-109)
 #define INVERSE_PI BY_TYPE(0x1.45f306p-2f, 0x1.45f306dc9c883p-2)
-#define INVERSE_PI_LOW BY_TYPE(0x1.b9391p-27f, -0x1.6b01ec5417056p-56)
 #define LN2 BY_TYPE(0x1.62e43p-1f, 0x1.62e42fefa39efp-1)
 #define LOG2_E BY_TYPE(0x1.715476p+0f, 0x1.71547652b82fep+0)
 #define LOG2_E_LOW BY_TYPE(0x1.4ae0cp-26f, 0x1.777d0ffda0d24p-56)

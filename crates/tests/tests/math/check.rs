@@ -69,8 +69,8 @@ fn is_within(limit: Limit, format: Format, x: f64, got: f64, wanted: &Float) -> 
         }
 }
 
-/// Panics with the first wrong result of each case.
-pub fn check(cases: &[Case], format: Format, options: &str) {
+/// A line for the first wrong result of each case.
+pub fn failures(cases: &[Case], format: Format, options: &str) -> String {
     let session = Session::new();
     let program = session.build(source(cases, format), options);
     let mut failures = String::new();
@@ -84,7 +84,8 @@ pub fn check(cases: &[Case], format: Format, options: &str) {
             let wanted = (case.reference)(arguments, format)?;
             (!is_within(case.limit, format, arguments.x, got, &wanted)).then(|| {
                 format!(
-                    "{} is {got:e}, not {:e}, for {arguments:?}\n",
+                    "{}: {} is {got:e}, not {:e}, for {arguments:?}\n",
+                    format.name,
                     case.expression,
                     wanted.to_f64()
                 )
@@ -92,5 +93,5 @@ pub fn check(cases: &[Case], format: Format, options: &str) {
         });
         failures.extend(failure);
     }
-    assert!(failures.is_empty(), "wrong results for {}:\n{failures}", format.name);
+    failures
 }

@@ -3,7 +3,7 @@
 use rug::Float;
 
 /// Bits in a reference value.
-pub const PRECISION: u32 = 96;
+pub const PRECISION: u32 = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Format {

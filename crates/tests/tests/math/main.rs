@@ -7,17 +7,19 @@ mod inputs;
 mod overloads;
 mod reference;
 
-use check::check;
+use check::failures;
 use format::{DOUBLE, FLOAT, HALF};
 use sorrel_tests::in_child;
 
 fn check_every_function() {
+    let mut wrong = String::new();
     for format in [FLOAT, DOUBLE, HALF] {
-        check(&cases::rounded(), format, "");
-        check(&cases::exact_ones(), format, "-cl-fp32-correctly-rounded-divide-sqrt");
+        wrong += &failures(&cases::rounded(), format, "");
+        wrong += &failures(&cases::exact_ones(), format, "-cl-fp32-correctly-rounded-divide-sqrt");
     }
-    check(&cases::approximate(), FLOAT, "");
-    check(&cases::relaxed(), FLOAT, "-cl-fast-relaxed-math");
+    wrong += &failures(&cases::approximate(), FLOAT, "");
+    wrong += &failures(&cases::relaxed(), FLOAT, "-cl-fast-relaxed-math");
+    assert!(wrong.is_empty(), "{wrong}");
 }
 
 #[test]
