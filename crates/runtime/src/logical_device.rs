@@ -70,9 +70,10 @@ impl LogicalDevice {
                 ensure!(share > 0, InvalidValue, "a sub-device needs at least one compute unit");
                 ensure!(
                     share <= units,
-                    DevicePartitionFailed,
+                    InvalidDevicePartitionCount,
                     "a sub-device of {share} compute units does not fit in the device's {units}"
                 );
+                ensure!(share < units, DevicePartitionFailed, "{share} compute units are the whole device");
                 Ok(vec![share as u32; (units / share) as usize])
             }
             Partition::ByCounts(counts) => {

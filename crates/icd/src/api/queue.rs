@@ -2,7 +2,7 @@
 
 use super::bits;
 use super::device_info::QUEUE_PROPERTIES;
-use crate::abi::{Handle, Info, Out, Properties};
+use crate::abi::{Handle, Info, Properties};
 use crate::cl;
 use sorrel_runtime::{
     Context, ErrorKind, LogicalDevice, Queue, QueueSettings, Result, bail, ensure,
@@ -72,22 +72,10 @@ entry_points!(
         }
     }
 
-    fn clSetCommandQueueProperty(
-        queue: Handle<Queue>,
-        changed: u64,
-        enable: u32,
-        old: Out<u64>,
-    ) -> Status {
-        let current = flags(queue.get()?.settings);
+    fn clSetCommandQueueProperty(queue: Handle<Queue>, changed: u64) -> Status {
+        queue.get()?;
         settings(changed)?;
-        old.set(current);
-        let wanted = if enable == 0 { current & !changed } else { current | changed };
-        ensure!(
-            wanted == current,
-            InvalidOperation,
-            "since OpenCL 1.1 a queue's properties are fixed"
-        );
-        Ok(())
+        bail!(InvalidOperation, "since OpenCL 1.1 a queue's properties are fixed")
     }
 
     fn clFlush(queue: Handle<Queue>) -> Status {

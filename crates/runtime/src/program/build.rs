@@ -115,11 +115,14 @@ impl Program {
         Ok((program, outcome))
     }
 
+    /// What is built for a device is built for its sub-devices too.
     fn indices(&self, devices: &[&Arc<LogicalDevice>]) -> Result<Vec<usize>> {
         if devices.is_empty() {
             return Ok((0..self.devices.len()).collect());
         }
-        devices.iter().map(|device| self.index_of(device)).collect()
+        let named = devices.iter().map(|device| self.index_of(device)).collect::<Result<Vec<_>>>()?;
+        let is_named = |it: &LogicalDevice| named.iter().any(|&own| std::ptr::eq(&*self.devices[own], it));
+        Ok((0..self.devices.len()).filter(|&it| self.devices[it].lineage().any(is_named)).collect())
     }
 
     /// The binary of Sorrel's own that the program was made from.
