@@ -9,7 +9,7 @@
 HELPER ulong lowest_bits(uint count) { return count >= 64 ? ULONG_MAX : (1ul << count) - 1; }
 HELPER uint4 to_ballot(ulong bits) { return (uint4)(bits, bits >> 32, 0, 0); }
 HELPER ulong from_ballot(uint4 ballot) { return (ulong)ballot.y << 32 | ballot.x; }
-HELPER ulong own_bits(uint4 bits) { return from_ballot(bits) & lowest_bits(get_sub_group_size()); }
+HELPER ulong own_bits(uint4 bits) { return from_ballot(bits) & lowest_bits(SIZE); }
 COLLECTIVE_HELPER uint first_active(void) { return __builtin_ctzl(__sorrel_ballot(true)); }
 
 CONVERGENT int sub_group_any(int x) { return __sorrel_ballot(x != 0) != 0; }

@@ -1,6 +1,6 @@
 // The core functions, with a last sub-group that is only partly filled.
 //! options -cl-std=CL3.0
-//! needs __opencl_c_subgroups cl_khr_subgroup_extended_types
+//! needs __opencl_c_subgroups cl_khr_subgroup_extended_types cl_khr_subgroup_ballot
 //! buffer int failed[150] = -1
 //! run test(failed) global 150 local 75
 //! expect failed = 0
@@ -24,6 +24,8 @@ kernel void test(global int *failed) {
     CHECK(sub_group_scan_exclusive_max(1.0f) == (lane ? 1 : -INFINITY));
     CHECK(sub_group_broadcast((long)lane << 33, size - 1) == (long)(size - 1) << 33);
     CHECK(sub_group_broadcast((char3)(1, 2, -lane), size - 1).z == 1 - size);
+    // A ballot has a bit for each lane, filled or not.
+    CHECK(sub_group_ballot_find_msb((uint4)UINT_MAX) == most - 1);
 
     local int shared[75];
     shared[first + lane] = lane;
