@@ -10,7 +10,7 @@ use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -165,13 +165,22 @@ impl Compiler {
     fn crash(&mut self, error: &io::Error) -> Failure {
         // A socket that is closed with a request still in it is reset.
         let took_job = !matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset);
-        let ending = if self.ready(libc::POLLRDHUP, 0) {
-            // The status is lost if the application ignores SIGCHLD, or reaps every child itself.
-            self.child.wait().map_or("its status is unknown".into(), |status| status.to_string())
-        } else {
-            error.to_string()
+        let hung_up = self.ready(libc::POLLRDHUP, 0);
+        let ending = match self.end() {
+            Some(status) if hung_up => status.to_string(),
+            _ => error.to_string(),
         };
         Failure::Crash { ending, last_words: self.printed(), took_job }
+    }
+
+    /// The status is lost if the application ignores SIGCHLD, or reaps every child itself.
+    fn end(&mut self) -> Option<ExitStatus> {
+        // A process that has been reaped must not be signalled: its id may be another's by now.
+        // One that is already ending keeps its own status.
+        if self.child.try_wait().ok()?.is_none() {
+            self.child.kill().ok()?;
+        }
+        self.child.wait().ok()
     }
 
     fn ready(&self, events: i16, milliseconds: i32) -> bool {
@@ -206,13 +215,7 @@ impl Compiler {
 
 impl Drop for Compiler {
     fn drop(&mut self) {
-        // Once it has hung up, the application may have reaped it and its id may be another's.
-        if self.ready(libc::POLLRDHUP, 0) {
-            let _ = self.child.try_wait();
-        } else {
-            let _ = self.child.kill();
-            let _ = self.child.wait();
-        }
+        self.end();
     }
 }
 

@@ -14,7 +14,8 @@ static CPUS: LazyLock<Vec<Arc<LogicalDevice>>> = LazyLock::new(|| {
     let complain = |error: &_| sorrel_build::log(format_args!("there is no CPU device: {error}"));
     roots("cpu", || sorrel_cpu::device().inspect_err(complain).into_iter().collect())
 });
-static GPUS: LazyLock<Vec<Arc<LogicalDevice>>> = LazyLock::new(|| roots("gpu", Vec::new));
+static GPUS: LazyLock<Vec<Arc<LogicalDevice>>> =
+    LazyLock::new(|| roots("gpu", sorrel_cuda::devices));
 
 /// The devices that `find` returns, unless `SORREL_DEVICES` hides this kind.
 fn roots(kind: &str, find: impl FnOnce() -> Vec<Arc<dyn Device>>) -> Vec<Arc<LogicalDevice>> {

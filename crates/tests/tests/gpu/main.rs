@@ -1,0 +1,196 @@
+//! Tests that need an NVIDIA GPU, and so run only when named:
+//! `SORREL_TEST_DEVICE=gpu cargo test -p sorrel-tests --test gpu`.
+
+use sorrel_tests::{
+    Child, Local, Range, Session, check, cl, create, device_info, platform, try_create,
+};
+use std::ptr::{null, null_mut};
+
+const RAMP: &str =
+    "kernel void ramp(global uint *out) { out[get_global_id(0)] += get_global_id(0); }";
+
+fn gpu() -> Session {
+    assert_eq!(
+        device_info::<u64>(cl::CL_DEVICE_TYPE) & cl::CL_DEVICE_TYPE_GPU,
+        cl::CL_DEVICE_TYPE_GPU
+    );
+    Session::new()
+}
+
+fn check_ramp(session: &Session) {
+    let out = session.zeros::<u32>(100);
+    session.run(&session.build(RAMP, "").kernel("ramp"), 100, &[&out]);
+    assert_eq!(session.read(&out), (0..100).collect::<Vec<_>>());
+}
+
+fn first_device(kind: cl::cl_device_type) -> cl::cl_device_id {
+    let mut device = null_mut();
+    // SAFETY: there is room for one device.
+    check(unsafe { cl::clGetDeviceIDs(platform(), kind, 1, &mut device, null_mut()) });
+    device
+}
+
+/// A session on each device, all in one context.
+fn sessions<const COUNT: usize>(kinds: [cl::cl_device_type; COUNT]) -> [Session; COUNT] {
+    let devices = kinds.map(first_device);
+    // SAFETY: the devices are valid, and each session gets a reference of its own to the context.
+    unsafe {
+        let context = create(|e| {
+            cl::clCreateContext(null(), COUNT as u32, devices.as_ptr(), None, null_mut(), e)
+        });
+        devices.map(|device| {
+            let mut session = Session::new();
+            check(cl::clRetainContext(context));
+            session.queue =
+                create(|e| cl::clCreateCommandQueueWithProperties(context, device, null(), e));
+            (session.device, session.context) = (device, context);
+            session
+        })
+    }
+}
+
+#[test]
+fn the_gpu_comes_first_and_is_the_default() {
+    let device = gpu().device;
+    assert_eq!([cl::CL_DEVICE_TYPE_ALL, cl::CL_DEVICE_TYPE_DEFAULT].map(first_device), [device; 2]);
+}
+
+#[test]
+fn a_buffer_follows_its_kernels_between_the_devices() {
+    let pair = sessions([cl::CL_DEVICE_TYPE_GPU, cl::CL_DEVICE_TYPE_CPU]);
+    let out = pair[0].zeros::<u32>(1000);
+    for session in [0, 1, 0, 0, 1].map(|index| &pair[index]) {
+        session.run(&session.build(RAMP, "").kernel("ramp"), 1000, &[&out]);
+    }
+    assert_eq!(pair[0].read(&out), (0..1000).map(|index| 5 * index).collect::<Vec<_>>());
+}
+
+#[test]
+fn ragged_groups_and_long_dimensions_see_their_true_ids() {
+    let source = "kernel void k(global uint4 *out) {
+        out[get_global_linear_id()] =
+            (uint4)(get_global_id(1), get_group_id(1), get_local_size(0), get_num_groups(1));
+    }";
+    let (session, rows) = (gpu(), 140_001);
+    let out = session.zeros::<[u32; 4]>(5 * rows);
+    let range = Range { offset: vec![1, 7], ..Range::new(&[5, rows], &[3, 2]) };
+    session.run(&session.build(source, "-cl-std=CL3.0").kernel("k"), range, &[&out]);
+    let expected =
+        (0..rows as u32).flat_map(|y| [3, 3, 3, 2, 2].map(|size| [y + 7, y / 2, size, 70_001]));
+    assert!(session.read(&out).into_iter().eq(expected));
+}
+
+#[test]
+fn all_the_local_memory_can_be_used() {
+    let source = "kernel void k(global uint *out, local uint *rest, uint count) {
+        local uint own[15000];
+        for (uint i = get_local_id(0); i < 15000 + count; i += 64) *(i < 15000 ? own + i : rest + i - 15000) = i;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[get_local_id(0)] = own[14999 - get_local_id(0)] + rest[count - 1];
+    }";
+    let session = gpu();
+    let count = (device_info::<u64>(cl::CL_DEVICE_LOCAL_MEM_SIZE) as u32 - 60_032) / 4;
+    let out = session.zeros::<u32>(64);
+    let kernel = session.build(source, "").kernel("k");
+    session.run(&kernel, Range::new(&[64], &[64]), &[&out, &Local(4 * count as usize), &count]);
+    assert_eq!(session.read(&out), (0..64).map(|id| 2 * 14999 - id + count).collect::<Vec<_>>());
+}
+
+#[test]
+fn running_out_of_memory_is_survived() {
+    Child::new().run(|| {
+        let session = gpu();
+        let bytes = device_info::<u64>(cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE) as usize / 3 * 2;
+        let mut buffers = Vec::new();
+        // SAFETY: the handles are valid, and the pattern has the size that is stated.
+        unsafe {
+            let mut touch = || {
+                let buffer =
+                    try_create(|e| cl::clCreateBuffer(session.context, 0, bytes, null_mut(), e))?;
+                buffers.push(buffer);
+                let pattern = [7u8].as_ptr().cast();
+                match cl::clEnqueueFillBuffer(
+                    session.queue,
+                    buffer,
+                    pattern,
+                    1,
+                    0,
+                    bytes,
+                    0,
+                    null(),
+                    null_mut(),
+                ) {
+                    cl::CL_SUCCESS => Ok(()),
+                    status => Err(status),
+                }
+            };
+            assert_eq!([touch(), touch()], [Ok(()), Err(cl::CL_MEM_OBJECT_ALLOCATION_FAILURE)]);
+            buffers.into_iter().for_each(|buffer| check(cl::clReleaseMemObject(buffer)));
+        }
+        check_ramp(&session);
+    });
+}
+
+#[test]
+fn a_fault_names_its_kernel_and_spares_the_cpu() {
+    Child::new().run(|| {
+        let session = gpu();
+        let kernel = session
+            .build("kernel void wild(global int *p) { p[1L << 44] = 1; }", "")
+            .kernel("wild");
+        let buffer = session.zeros::<i32>(1);
+        check(kernel.set(0, &buffer));
+        let mut event = null_mut();
+        // SAFETY: the handles are valid, and the range has one dimension.
+        let status = unsafe {
+            check(cl::clEnqueueNDRangeKernel(
+                session.queue,
+                kernel.raw,
+                1,
+                null(),
+                &1,
+                null(),
+                0,
+                null(),
+                &mut event,
+            ));
+            cl::clWaitForEvents(1, &event)
+        };
+        assert_eq!(status, cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+        let told = session.take_messages().concat();
+        assert!(told.contains("kernel 'wild'") && told.contains("illegal"), "{told}");
+        let mut cpu = std::mem::ManuallyDrop::new(session);
+        cpu.device = first_device(cl::CL_DEVICE_TYPE_CPU);
+        // SAFETY: the device is valid.
+        unsafe {
+            cpu.context =
+                create(|e| cl::clCreateContext(null(), 1, &cpu.device, None, null_mut(), e));
+            cpu.queue = create(|e| {
+                cl::clCreateCommandQueueWithProperties(cpu.context, cpu.device, null(), e)
+            });
+        }
+        check_ramp(&cpu);
+    });
+}
+
+#[test]
+fn a_forked_child_is_told_why_it_has_no_gpu() {
+    Child::new().run(|| {
+        let session = gpu();
+        check_ramp(&session);
+        let mut status = -1;
+        // SAFETY: the copy exits without returning into the test harness.
+        unsafe {
+            let copy = libc::fork();
+            if copy == 0 {
+                libc::alarm(60);
+                let log = session.try_build(RAMP, "").err().map(|failure| failure.log);
+                let told = log.unwrap_or_default() + &session.take_messages().concat();
+                libc::_exit((!told.contains("forked")).into());
+            }
+            libc::waitpid(copy, &mut status, 0);
+        }
+        assert_eq!(status, 0);
+        check_ramp(&session);
+    });
+}

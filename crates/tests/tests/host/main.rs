@@ -1,0 +1,69 @@
+//! Tests of Sorrel as a guest in an application's process, and of what it keeps on disk.
+
+mod binaries;
+mod cache;
+mod compiler;
+mod guest;
+mod launches;
+mod nvidia;
+
+use sorrel_tests::{Child, Program, Session};
+
+/// Writes `FACTOR` times each index.
+const RAMP: &str =
+    "kernel void ramp(global uint *out) { out[get_global_id(0)] = get_global_id(0) * FACTOR; }";
+
+#[track_caller]
+fn check_ramp(session: &Session, program: &Program, factor: u32) {
+    let out = session.zeros::<u32>(1000);
+    session.run(&program.kernel("ramp"), 1000, &[&out]);
+    assert_eq!(session.read(&out), (0..1000).map(|index| index * factor).collect::<Vec<_>>());
+}
+
+/// Goes the whole way, from a new context to a checked result.
+#[track_caller]
+fn ramp(factor: u32) {
+    let session = Session::new();
+    check_ramp(&session, &session.build(RAMP, &format!("-DFACTOR={factor}")), factor);
+}
+
+/// A child that logs each start of the compiler, for [`compiler_starts`].
+fn logging_child() -> Child {
+    Child::new().env("SORREL_LOG", "1").env("SORREL_SPECIALISE", "off")
+}
+
+fn compiler_starts(log: &str) -> usize {
+    log.lines().filter(|line| line.starts_with("sorrel: starting ")).count()
+}
+
+fn set_limit(resource: libc::__rlimit_resource_t, value: u64) {
+    // SAFETY: the limit is a valid local.
+    assert_eq!(
+        unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: value, rlim_max: value }) },
+        0
+    );
+}
+
+/// Runs `body` in a forked copy of this process, and returns the copy's id.
+fn fork(body: impl FnOnce()) -> libc::pid_t {
+    // SAFETY: the copy runs `body` and exits, without returning into the test harness.
+    unsafe {
+        match libc::fork() {
+            0 => {
+                libc::alarm(100);
+                libc::_exit(
+                    std::panic::catch_unwind(std::panic::AssertUnwindSafe(body)).is_err().into(),
+                )
+            }
+            copy => copy,
+        }
+    }
+}
+
+#[track_caller]
+fn join(copy: libc::pid_t) {
+    let mut status = -1;
+    // SAFETY: the status goes to a local.
+    unsafe { libc::waitpid(copy, &mut status, 0) };
+    assert_eq!(status, 0, "the forked copy failed");
+}
