@@ -39,13 +39,19 @@ HELPER real rescue_scale(real squares) {
     OVERLOAD real distance(vector a, vector b) { return length(a - b); }                 \
     OVERLOAD vector normalize(vector p) {                                                \
         real squares = dot(p, p);                                                        \
+        vector result = p * (1 / SQRT(squares));                                         \
         if (RARE(!is_safe_sum(squares))) {                                               \
-            p *= rescue_scale(squares);                                                  \
+            real scale = rescue_scale(squares);                                          \
+            squares = dot(p * scale, p * scale);                                         \
+            bool is_infinite = squares == REAL_INFINITY;                                 \
             vector signs = ABS(p) == REAL_INFINITY ? COPYSIGN((vector)1, p) : 0 * p;     \
-            p = dot(p, p) == REAL_INFINITY ? signs : p;                                  \
-            squares = dot(p, p) == 0 ? 1 : dot(p, p);                                    \
+            squares = is_infinite ? dot(signs, signs) : squares == 0 ? 1 : squares;      \
+            /* Scaling down comes last, or it would round the small elements. */         \
+            real inverse = 1 / SQRT(squares);                                            \
+            result = p * at_least(scale, 1) * inverse * at_most(scale, 1);               \
+            result = is_infinite ? signs * inverse : result;                             \
         }                                                                                \
-        return p * (1 / SQRT(squares));                                                  \
+        return result;                                                                   \
     }
 
 LENGTHS(real2)

@@ -72,6 +72,9 @@ pub fn rounded() -> Vec<Case> {
         case("normalize(x)", One, ulps(2, 3), |a, _| Some(reference::normalised(&[a.x]))),
         case("normalize((T3)(x, y, z)).x", Many, ulps(2, 5),
             |a, _| Some(reference::normalised(&[a.x, a.y, a.z]))),
+        // The sum of squares overflows, and the first element of the result is denormal.
+        case("normalize((T2)(ldexp(x, -LARGEST_EXPONENT / 2), ldexp((T)4, LARGEST_EXPONENT / 2))).x",
+            Between(1.0, 2.0), ulps(2, 4), |a, format| Some(exact(a.x) >> (format.max_exponent + 1))),
         case("dot((T2)(x, y), (T2)(z, x))", Between(-1.0, 1.0), Scaled(2e-3),
             |a, _| Some(exact(a.x * a.z + a.y * a.x))),
         case("cross((T4)(x, y, z, 1), (T4)(y, z, x, 1)).y", Between(-1.0, 1.0), Scaled(2e-3),

@@ -30,10 +30,10 @@ pub struct Case {
 pub const PRELUDE: &str = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
 
 fn source(cases: &[Case], format: Format) -> String {
-    let Format { name, bits_type, .. } = format;
+    let Format { name, bits_type, max_exponent, .. } = format;
     let mut text = format!(
         "{PRELUDE}typedef {name} T; typedef {name}2 T2; typedef {name}3 T3; typedef {name}4 T4;
-        typedef {bits_type} U;\n"
+        typedef {bits_type} U; enum {{ LARGEST_EXPONENT = {max_exponent} }};\n"
     );
     for (index, Case { expression, .. }) in cases.iter().enumerate() {
         writeln!(
