@@ -28,7 +28,7 @@ present() {
     libmpfr-dev) what="MPFR's library and headers" && links libmpfr.so ;;
     ocl-icd-opencl-dev) what="an OpenCL ICD loader and the OpenCL headers" && links libOpenCL.so ;;
     python3-venv) what="Python's venv module" && python3 -c 'import ensurepip' 2>/dev/null ;;
-    mpich) what="an MPI library and its mpiexec" && have mpiexec ;;
+    mpich) what="MPICH" && have mpiexec.hydra ;;
     spirv-tools) what="spirv-as" && have spirv-as ;;
     dpkg-dev) what="dpkg-deb" && have dpkg-deb ;;
     xz-utils) what="xz" && have xz ;;
@@ -89,6 +89,10 @@ need_linters() {
 need_test_tools() {
   need_packages gdb clinfo libmpfr-dev spirv-tools mpich
   need_python
+  # mpi4py's wheel looks for MPICH under its upstream name, which Debian does not use.
+  if links libmpich.so.12; then
+    ln -sf "$(cc -print-file-name=libmpich.so.12)" "$venv/lib/libmpi.so.12"
+  fi
 }
 
 # need_peer NAME PREFIX

@@ -41,11 +41,16 @@ def main() -> None:
     context = cl.create_some_context(interactive=False)
     queue = cl.CommandQueue(context)
     diffuse = cl.Kernel(cl.Program(context, SOURCE).build(), "diffuse")
-    now, following = (cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=padded) for _ in range(2))
+    now, following = (
+        cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=padded) for _ in range(2)
+    )
 
     edge = np.empty(SIZE, np.float32)
     for _ in range(STEPS):
-        for sent, target, received, source in ((1, above, rows + 1, below), (rows, below, 0, above)):
+        for sent, target, received, source in (
+            (1, above, rows + 1, below),
+            (rows, below, 0, above),
+        ):
             halo = np.zeros(SIZE, np.float32)
             cl.enqueue_copy(queue, edge, now, src_offset=sent * row_bytes)
             world.Sendrecv(edge, target, recvbuf=halo, source=source)
@@ -58,7 +63,9 @@ def main() -> None:
     if parts is not None:
         plate = np.concatenate([part for part, _ in parts])
         print(f"compute units of each rank: {[units for _, units in parts]}")
-        print(f"hottest {plate.max():.3f}, checksum {hashlib.sha256(plate.tobytes()).hexdigest()[:16]}")
+        print(
+            f"hottest {plate.max():.3f}, checksum {hashlib.sha256(plate.tobytes()).hexdigest()[:16]}"
+        )
 
 
 if __name__ == "__main__":

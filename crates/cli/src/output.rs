@@ -69,6 +69,7 @@ pub fn write_file(path: &Path, contents: &[u8]) -> Result<()> {
         let mode =
             fs::metadata(&path).map_or(Permissions::from_mode(0o666), |old| old.permissions());
         let folder = path.parent().unwrap_or(&path);
+        fs::metadata(folder)?;
         // The library's own error would name the temporary file, which means nothing to the user.
         let draft = tempfile::Builder::new().permissions(mode).tempfile_in(folder);
         let mut draft = draft.map_err(|error| error.kind())?;

@@ -19,6 +19,12 @@ pub fn observe(observer: fn(&'static str)) {
     OBSERVER.get_or_init(|| observer);
 }
 
+pub(crate) fn announce(call: &'static str) {
+    if let Some(observer) = OBSERVER.get() {
+        observer(call);
+    }
+}
+
 /// Opens the loader, which loads no driver until it is first called.
 pub fn open_loader() -> Result<()> {
     library().map(drop)
@@ -43,9 +49,7 @@ macro_rules! functions {
                 // SAFETY: the type is the one in `CL/cl.h`, and the library stays open.
                 unsafe { library.get::<Function>(name.as_bytes()) }.ok().map(|symbol| *symbol)
             });
-            if let Some(observer) = OBSERVER.get() {
-                observer(name);
-            }
+            announce(name);
             function.ok_or(Error::NoFunction(name))
         }
     )*};

@@ -140,6 +140,7 @@ impl Context {
         let (name, find) = (c_string(CALL)?, loader::clGetExtensionFunctionAddressForPlatform()?);
         // SAFETY: the device gave this platform, and the name ends in NUL.
         let create = unsafe { find(platform, name.as_ptr()) }.ok_or(Error::NoFunction(CALL))?;
+        loader::announce(CALL);
         // SAFETY: the context is live, and the bytes are passed with their length.
         self.program(CALL, |code| unsafe { create(self.0.handle, il.as_ptr(), il.len(), code) })
     }

@@ -1,0 +1,116 @@
+use crate::machine::Machine;
+use sorrel_tests::Session;
+
+const SCALE: &str = "\
+kernel void scale(global int *x, int by, global const int *order) {
+    int i = get_global_id(0);
+    x[i] = order[order[i]] / by + EXTRA;
+}
+";
+
+fn machine() -> Machine {
+    let machine = Machine::with_sorrel();
+    machine.write("scale.cl", SCALE.replace("EXTRA", "1"));
+    machine
+}
+
+#[test]
+fn binary_runs_through_the_api() {
+    let machine = machine();
+    machine.write("my kernels/scale.cl", format!("#include \"extra.h\"\n{SCALE}"));
+    machine.write("my kernels/extra.h", "#define EXTRA (2 * BASE)\n");
+    machine
+        .ask(&["build", "my kernels/scale.cl", "--options", "-D BASE=50", "-o", "scale.bin"])
+        .succeeded();
+
+    let session = Session::new();
+    let binary = std::fs::read(machine.path("scale.bin")).unwrap();
+    let program = session.program_from_binary(&binary).unwrap().build("");
+    let (x, order) = (session.zeros::<i32>(3), session.buffer(&[1, 2, 0]));
+    session.run(&program.kernel("scale"), 3, &[&x, &1i32, &order]);
+    assert_eq!(session.read(&x), [102, 100, 101]);
+}
+
+#[test]
+fn file_as_windows_saves_it_gives_the_same_code() {
+    let machine = machine();
+    let listing = || machine.ask(&["build", "scale.cl", "--emit=asm", "--explain"]).succeeded();
+    let clean = listing();
+    let text = machine.read("scale.cl").replace('\n', "\r\n");
+    machine.write("scale.cl", [b"\xef\xbb\xbf", text.as_bytes(), b"// caf\xe9\r\n"].concat());
+    assert_eq!(listing(), clean);
+}
+
+#[test]
+fn each_target_has_its_own_code() {
+    let machine = machine();
+    let listing = |target, emit| {
+        machine.ask(&["build", "scale.cl", "--target", target, "--emit", emit]).succeeded()
+    };
+    assert!(!listing("sse4.2", "asm").contains("ymm"));
+    assert!(listing("avx2", "asm").contains("ymm"));
+    assert!(listing("host", "llvm").contains("target triple = \"x86_64"));
+    assert!(listing("host", "ir").contains("store"));
+    assert!(listing("sm_90", "asm").contains(".entry scale"));
+}
+
+#[test]
+fn explanation_quotes_the_line_of_a_gather() {
+    let explanation =
+        machine().ask(&["build", "scale.cl", "--explain", "--target=avx2"]).succeeded();
+    assert!(explanation.starts_with("kernel scale: vectorised, "), "{explanation}");
+    let (_, remarks) = explanation
+        .split_once("scale.cl:3: x[i] = order[order[i]] / by + 1;\n")
+        .expect(&explanation);
+    assert!(remarks.contains("gather"), "{explanation}");
+}
+
+#[test]
+fn argument_value_reaches_the_listing() {
+    let machine = machine();
+    let listing = |argument| {
+        machine
+            .ask(&["build", "scale.cl", "--emit=asm", "--local-size=64", "--arg", argument])
+            .succeeded()
+    };
+    assert!(!listing("by=1").contains("div"));
+    assert_ne!(listing("by=1"), listing("by=-7"));
+    assert_eq!(listing("by=1"), listing("1=1"));
+}
+
+#[test]
+fn failed_build_keeps_the_old_output() {
+    let machine = machine();
+    machine.write("broken.cl", SCALE);
+    machine.write("out.bin", "precious");
+    machine.ask(&["build", "broken.cl", "-o", "out.bin"]).snapshot("build_error");
+    assert_eq!(machine.read("out.bin"), "precious");
+    let json = machine.ask(&["build", "broken.cl", "--json"]).json();
+    assert!(json["ok"] == false && json["log"].as_str().unwrap().starts_with("broken.cl:3:"));
+}
+
+#[test]
+fn bad_input_gets_one_line() {
+    let machine = machine();
+    let mut messages = String::new();
+    for arguments in [
+        "missing.cl",
+        ".",
+        "scale.cl --target=z80",
+        "scale.cl --options=-cl-fast",
+        "scale.cl -o ./scale.cl",
+        "scale.cl -o missing/out.bin",
+        "scale.cl --kernel=other",
+        "scale.cl --arg=x=1",
+        "scale.cl --arg=by=5000000000",
+        "scale.cl --local-size=64,65",
+        "scale.cl --local-size=64 --global-size=100",
+        "scale.cl --local-size=64 -o out.bin",
+        "scale.cl --target=sm_90 --emit=ir",
+    ] {
+        let ran = machine.run(machine.sorrel(&["build"]).args(arguments.split(' ')));
+        assert_eq!((ran.status, ran.stderr.lines().count()), (2, 1), "{arguments}: {}", ran.stderr);
+        messages += &format!("{arguments}\n  {}", ran.stderr);
+    }
+    expect_test::expect_file!["snapshots/build_bad_input.txt"].assert_eq(&messages);
+}

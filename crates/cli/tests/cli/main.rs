@@ -1,0 +1,11 @@
+//! Runs the `sorrel` command on made-up machines. `UPDATE_EXPECT=1` rewrites the snapshots.
+
+mod build;
+mod commands;
+mod cts;
+mod doctor;
+mod examples;
+mod hardware;
+mod info;
+mod loading;
+mod machine;
