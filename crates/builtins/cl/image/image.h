@@ -30,10 +30,9 @@ HELPER uint order_of(uint format) { return format >> 16; }
 HELPER uint type_of(uint format) { return format & 0xffff; }
 
 // The channel that holds red, green, blue and alpha, or 4 for none; then the number of channels.
-// CL_RGB comes only with a packed type, whose pixel counts as one channel.
 #define EACH_ORDER(M)                                                                \
     M(CLK_R, 0, 4, 4, 4, 1) M(CLK_A, 4, 4, 4, 0, 1) M(CLK_RG, 0, 1, 4, 4, 2)         \
-    M(CLK_RA, 0, 4, 4, 1, 2) M(CLK_RGB, 2, 1, 0, 4, 1) M(CLK_RGBA, 0, 1, 2, 3, 4)    \
+    M(CLK_RA, 0, 4, 4, 1, 2) M(CLK_RGBA, 0, 1, 2, 3, 4)                              \
     M(CLK_BGRA, 2, 1, 0, 3, 4) M(CLK_ARGB, 1, 2, 3, 0, 4) M(CLK_ABGR, 3, 2, 1, 0, 4) \
     M(CLK_INTENSITY, 0, 0, 0, 0, 1) M(CLK_LUMINANCE, 0, 0, 0, 4, 1)                  \
     M(CLK_DEPTH, 0, 4, 4, 4, 1) M(CLK_sRGBA, 0, 1, 2, 3, 4) M(CLK_sBGRA, 2, 1, 0, 3, 4)
@@ -67,36 +66,30 @@ HELPER bool is_srgb(uint format) {
 
 HELPER uint channel_bytes(uint format) {
     bool one = TYPE_IN(format, CLK_SNORM_INT8, CLK_UNORM_INT8, CLK_SIGNED_INT8, CLK_UNSIGNED_INT8);
-    bool four =
-        TYPE_IN(format, CLK_SIGNED_INT32, CLK_UNSIGNED_INT32, CLK_FLOAT, CLK_UNORM_INT_101010);
+    bool four = TYPE_IN(format, CLK_SIGNED_INT32, CLK_UNSIGNED_INT32, CLK_FLOAT);
     return one ? 1 : four ? 4 : 2;
 }
 
 HELPER uint pixel_bytes(uint format) { return channel_bytes(format) * COLUMN(CHANNELS, format); }
 
-// For each component: whether the pixel holds it (-1 or 0), its first bit and its number of bits.
-typedef struct {
-    int4 present;
-    uint4 position, width;
-} Layout;
-
-HELPER Layout layout_of(uint format) {
-    uint4 channel = (uint4)(COLUMN(RED, format), COLUMN(GREEN, format), COLUMN(BLUE, format),
-                            COLUMN(ALPHA, format));
-    uint packed = type_of(format) == CLK_UNORM_INT_101010 ? 10 : 5;
-    uint bits = order_of(format) == CLK_RGB ? packed : 8 * channel_bytes(format);
-    uint wider_green = type_of(format) == CLK_UNORM_SHORT_565;
-    return (Layout){
-        .present = channel != 4,
-        .position = (channel & 3) * bits + (uint4)(wider_green, 0, 0, 0),
-        .width = bits + (uint4)(0, wider_green, 0, 0),
-    };
+// The channel of each component, as above.
+HELPER uint4 channels_of(uint format) {
+    return (uint4)(COLUMN(RED, format), COLUMN(GREEN, format), COLUMN(BLUE, format),
+                   COLUMN(ALPHA, format));
 }
 
-// The largest value of each component, as an integer.
-HELPER uint4 largest(uint format) {
-    return (uint4)UINT_MAX >> (32 - layout_of(format).width + (uint)is_signed(format));
+HELPER int4 is_present(uint format) { return channels_of(format) != 4; }
+
+// Each component's first bit in the pixel.
+HELPER uint4 positions_of(uint format) {
+    return (channels_of(format) & 3) * (8 * channel_bytes(format));
 }
+
+// The bits of a word that a channel does not fill.
+HELPER uint spare_bits(uint format) { return 32 - 8 * channel_bytes(format); }
+
+// The largest value of a channel, as an integer.
+HELPER int largest(uint format) { return UINT_MAX >> (spare_bits(format) + is_signed(format)); }
 
 // `z` counts the slices of a 3D image, or the layers of an array.
 HELPER __global uchar *pixel_at(Image image, int x, int y, int z) {

@@ -20,8 +20,8 @@ HELPER uint4 load(Image image, int x, int y, int z, bool inside) {
     else words.x = *pixel;
     words = inside ? words : 0;
 
-    Layout layout = layout_of(format);
-    uint4 at = layout.position, spare = 32 - layout.width;
+    uint4 at = positions_of(format);
+    uint spare = spare_bits(format);
     uint4 word = (uint4)(word_at(words, at.x), word_at(words, at.y), word_at(words, at.z),
                          word_at(words, at.w));
     uint4 top = word << (spare - (at & 31));
@@ -34,12 +34,10 @@ HELPER uint4 placed(uint component, uint position) {
 
 HELPER void store(Image image, int x, int y, int z, uint4 components) {
     uint format = format_of(image), bytes = pixel_bytes(format);
-    Layout layout = layout_of(format);
     // Where several components share a channel, red is written.
-    uint4 at = layout.position;
-    int4 shared = (int4)(0, at.yzw == at.x) & layout.present.x;
-    uint4 bits = components & (uint4)UINT_MAX >> (32 - layout.width);
-    bits &= as_uint4(layout.present & ~shared);
+    uint4 at = positions_of(format), channels = channels_of(format);
+    int4 written = is_present(format) & (int4)(-1, channels.yzw != channels.x);
+    uint4 bits = components & (as_uint4(written) >> spare_bits(format));
     uint4 words =
         placed(bits.x, at.x) | placed(bits.y, at.y) | placed(bits.z, at.z) | placed(bits.w, at.w);
 
@@ -76,19 +74,19 @@ OVERLOAD float4 __read_pixel(float4 kind, Image image, int x, int y, int z, bool
         colour = __builtin_convertvector(as_half4(__builtin_convertvector(bits, ushort4)), float4);
     } else {
         // For each width in use, the largest value times its rounded reciprocal is exactly 1.
-        float4 scale = 1 / __builtin_convertvector(as_int4(largest(format)), float4);
+        float scale = 1.0f / largest(format);
         int4 value = as_int4(bits);
-        if (is_snorm(format)) value = __builtin_elementwise_max(value, -as_int4(largest(format)));
+        if (is_snorm(format)) value = __builtin_elementwise_max(value, (int4)-largest(format));
         colour = __builtin_convertvector(value, float4) * scale;
         if (is_srgb(format)) colour.xyz = from_srgb(colour.xyz);
     }
-    return layout_of(format).present ? colour : (float4)(0, 0, 0, 1);
+    return is_present(format) ? colour : (float4)(0, 0, 0, 1);
 }
 
 // SPIR-V does not say whether an integer colour is signed, so the format alone decides.
 OVERLOAD uint4 __read_pixel(uint4 kind, Image image, int x, int y, int z, bool inside) {
     uint4 bits = load(image, x, y, z, inside);
-    return layout_of(format_of(image)).present ? bits : (uint4)(0, 0, 0, 1);
+    return is_present(format_of(image)) ? bits : (uint4)(0, 0, 0, 1);
 }
 
 OVERLOAD void __write_pixel(Image image, int x, int y, int z, float4 colour) {
@@ -99,7 +97,7 @@ OVERLOAD void __write_pixel(Image image, int x, int y, int z, float4 colour) {
     } else if (type_of(format) == CLK_HALF_FLOAT) {
         bits = __builtin_convertvector(as_ushort4(__builtin_convertvector(colour, half4)), uint4);
     } else {
-        float4 scale = __builtin_convertvector(as_int4(largest(format)), float4);
+        float scale = largest(format);
         colour = colour > 1 ? 1 : colour;
         colour = is_snorm(format) ? (colour == colour ? colour : 0) : (colour > 0 ? colour : 0);
         if (is_srgb(format)) colour.xyz = to_srgb(colour.xyz);
@@ -112,7 +110,7 @@ OVERLOAD void __write_pixel(Image image, int x, int y, int z, float4 colour) {
 
 OVERLOAD void __write_pixel(Image image, int x, int y, int z, uint4 colour) {
     uint format = format_of(image);
-    int4 high = as_int4(largest(format));
+    int4 high = largest(format);
     int4 capped = __builtin_elementwise_min(as_int4(colour), high);
     int4 clamped = __builtin_elementwise_max(capped, ~high);
     uint4 bits =

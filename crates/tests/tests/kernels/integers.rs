@@ -203,7 +203,7 @@ fn conversions_round_and_saturate() {
                 checks.push(Check {
                     expression: format!("convert_{}#{saturation}_{mode}(a)", to.name),
                     result: to,
-                    expected: to_bytes(to, numbers.iter().map(|&x| convert(x, to, *mode))),
+                    expected: to_bytes(to, numbers.iter().map(|&x| convert(x, to, mode))),
                 });
             }
         }

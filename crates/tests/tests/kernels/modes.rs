@@ -44,6 +44,9 @@ pub fn modes() -> Vec<Mode> {
         modes.push(Mode::new("vector", "vector", "off", Some(level)));
         modes.push(Mode::new("specialised", "vector", "always", Some(level)));
     }
+    // The other modes share the passes that come before the lowering; this one runs few of them.
+    let variables = vec![("SORREL_BUILD_OPTIONS", "-g -cl-opt-disable".into())];
+    modes.push(Mode { name: "debug".into(), variables });
     if on_gpu {
         modes[0].variables.push(("SORREL_TEST_DEVICE", "cpu".into()));
     }
