@@ -1,7 +1,8 @@
 // The edits to a module that LLVM's C API lacks.
 
-#include "llvm/Analysis/LoopInfo.h"
+#include "llvm-c/Core.h"
 #include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/Dominators.h"
@@ -65,6 +66,28 @@ void sorrel_lower_opaque_types(Module *M) {
 bool sorrel_link(Module *Into, Module *From, bool OnlyNeeded) {
   unsigned Flags = OnlyNeeded ? Linker::LinkOnlyNeeded : Linker::None;
   return Linker::linkModules(*Into, std::unique_ptr<Module>(From), Flags);
+}
+
+// Finishes reading a lazy module, but leaves undefined the functions that no kernel reaches, or that
+// the kernel `Only` does not. Returns null, or a message for LLVMDisposeMessage.
+char *sorrel_read_kernels(Module *M, const char *Only) {
+  auto Complain = [](Error Failure) { return LLVMCreateMessage(toString(std::move(Failure)).c_str()); };
+  for (bool Grew = true; std::exchange(Grew, false);)
+    for (Function &F : *M) {
+      bool IsRoot = F.getCallingConv() == CallingConv::SPIR_KERNEL && (!Only || F.getName() == Only);
+      if (!F.isMaterializable() || (!IsRoot && F.materialized_use_empty()))
+        continue;
+      if (Error Failure = F.materialize())
+        return Complain(std::move(Failure));
+      Grew = true;
+    }
+  for (Function &F : *M)
+    if (F.isMaterializable()) {
+      F.deleteBody();
+      F.setComdat(nullptr);
+    }
+  Error Failure = M->materializeAll();
+  return Failure ? Complain(std::move(Failure)) : nullptr;
 }
 
 bool sorrel_inline_call(CallBase *Call) {

@@ -7,7 +7,8 @@ mod spir;
 mod spirv;
 
 use crate::llvm::{Context, Module};
-use sorrel_build::job::{Input, Job, Output};
+use crate::middle;
+use sorrel_build::job::{Goal, Input, Job, Output};
 
 /// Reads each input and links them all.
 pub fn link_inputs(context: Context, job: &Job, output: &mut Output) -> Result<Module, String> {
@@ -24,8 +25,15 @@ fn read(context: Context, input: &Input, job: &Job, output: &mut Output) -> Resu
         Input::Source { text, headers } => source::translate(context, text, headers, job, output),
         Input::SpirV { bytes, constants } => spirv::translate(context, bytes, constants),
         Input::Spir(bytes) => spir::read(context, bytes),
-        Input::Module(stored) => context
-            .parse_bitcode(&stored.bitcode)
-            .map_err(|cause| format!("the program's bitcode is damaged: {cause}")),
+        Input::Module(stored) => {
+            // Where nothing else is linked to it, most of a library-sized module need not be read.
+            let parsed = if job.inputs.len() == 1 && job.goal != Goal::Module {
+                let only = middle::specialisation(job).map(|facts| facts.kernel.as_str());
+                context.parse_kernels(&stored.bitcode, only)
+            } else {
+                context.parse_bitcode(&stored.bitcode)
+            };
+            parsed.map_err(|cause| format!("the program's bitcode is damaged: {cause}"))
+        }
     }
 }

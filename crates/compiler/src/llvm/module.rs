@@ -52,7 +52,12 @@ impl Context {
         let context = Context(ffi!(LLVMContextCreate()));
         ffi!(LLVMContextSetDiagnosticHandler(context.0, Some(on_diagnostic), ptr::null_mut()));
         let result = work(context);
-        ffi!(LLVMContextDispose(context.0));
+        // Freeing a large program takes a while, and its answer need not wait.
+        let address = context.0.expose_provenance();
+        let dispose = move || ffi!(LLVMContextDispose(ptr::with_exposed_provenance_mut(address)));
+        if std::thread::Builder::new().stack_size(64 << 20).spawn(dispose).is_err() {
+            dispose();
+        }
         result
     }
 
@@ -75,7 +80,18 @@ impl Context {
     /// Reads a module whose function bodies are parsed only when [`Module::link_needed`] wants them.
     pub fn parse_lazily(self, bytes: &'static [u8]) -> Result<Module, String> {
         let (data, name) = (bytes.as_ptr().cast(), super::UNNAMED);
-        let buffer = ffi!(LLVMCreateMemoryBufferWithMemoryRange(data, bytes.len(), name, 0));
+        self.read_header(ffi!(LLVMCreateMemoryBufferWithMemoryRange(data, bytes.len(), name, 0)))
+    }
+
+    /// Reads all variables, but of the functions only the kernels, or one kernel, and what they reach.
+    pub fn parse_kernels(self, bytes: &[u8], only: Option<&str>) -> Result<Module, String> {
+        let (module, only) = (self.read_header(copy_to_buffer(bytes))?, only.map(c_string));
+        let only = only.as_ref().map_or(ptr::null(), |name| name.as_ptr());
+        let failure = ffi!(glue::sorrel_read_kernels(module.0, only));
+        if failure.is_null() { Ok(module) } else { Err(take_message(failure)) }
+    }
+
+    fn read_header(self, buffer: LLVMMemoryBufferRef) -> Result<Module, String> {
         let mut module = ptr::null_mut();
         let failed = ffi!(bit_reader::LLVMGetBitcodeModuleInContext2(self.0, buffer, &mut module));
         if failed == 0 { Ok(Module(module)) } else { Err(take_errors()) }

@@ -6,7 +6,7 @@
 //! inlined, and otherwise the functions that multiply most stay out of line.
 
 use super::calls::CallGraph;
-use super::{is_for_debugger, library, unroll};
+use super::{is_for_debugger, library, primitives, specialisation, unroll};
 use crate::llvm::{Place, Value};
 use sorrel_build::job::{Effort, Job};
 use std::collections::{HashMap, HashSet};
@@ -19,6 +19,8 @@ const BUDGET_PER_KERNEL: u64 = 2000;
 const SOURCE_COPIES: u64 = 2;
 /// A barrier that stays out of line costs the whole kernel its SIMD, which is worth a larger budget.
 const CONVERGENT_FACTOR: u64 = 6;
+/// An image function has code for every format, of which a specialised kernel keeps one.
+const FORMAT_FACTOR: u64 = 8;
 
 struct Candidate {
     /// With its loops unrolled as they are likely to be.
@@ -35,7 +37,8 @@ pub fn inline_calls(graph: &CallGraph, job: &Job) {
         let built_in = |function: &Value| function.property(library::MARK).is_some();
         graph.bottom_up.iter().copied().filter(|it| built_in(it) && !is_pinned(*it)).collect()
     } else {
-        let pairs = graph.bottom_up.iter().zip(plan(&candidates(graph), graph.roots.len(), job));
+        let pairs =
+            graph.bottom_up.iter().zip(plan(&candidates(graph, job), graph.roots.len(), job));
         pairs.filter(|(_, inlined)| *inlined).map(|(&function, _)| function).collect()
     };
     // From the top down, so that constant arguments prune each callee as it is copied.
@@ -52,15 +55,21 @@ fn is_pinned(function: Value) -> bool {
         && !function.has_attribute(Place::Function, "convergent")
 }
 
-fn candidates(graph: &CallGraph) -> Vec<Candidate> {
+fn candidates(graph: &CallGraph, job: &Job) -> Vec<Candidate> {
+    let knows_formats = specialisation(job).is_some_and(|facts| !facts.image_formats.is_empty());
+    let imaging = graph.reaching(|it| {
+        knows_formats && primitives::name(it).is_some_and(|name| name == "image_field")
+    });
     let indices: HashMap<Value, usize> = graph.bottom_up.iter().copied().zip(0..).collect();
     let mut candidates: Vec<Candidate> = Vec::new();
     for &function in &graph.bottom_up {
         let defined = graph.callees(function).iter().filter_map(|callee| indices.get(callee));
         let callees: Vec<usize> = defined.copied().collect();
         callees.iter().for_each(|&callee| candidates[callee].calls += 1);
+        let shrinks = imaging.contains(&function) && function.property(library::MARK).is_some();
+        let size = unroll::likely_size(function) / if shrinks { FORMAT_FACTOR } else { 1 };
         candidates.push(Candidate {
-            size: unroll::likely_size(function),
+            size: size.max(callees.len() as u64 + 1),
             callees,
             calls: 0,
             convergent: function.has_attribute(Place::Function, "convergent"),

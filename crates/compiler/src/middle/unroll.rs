@@ -7,9 +7,10 @@
 use crate::llvm::{Block, Loop, Opcode, Value, space};
 use std::collections::HashMap;
 
-/// The most instructions that a loop may become: any loop, one that indexes an array, and one with
-/// a pragma.
+/// The most instructions that a loop may become: any loop, one that indexes a table of constants,
+/// one that indexes a private array, and one with a pragma.
 const SMALL_LOOP: u64 = 160;
+const TABLE_LOOP: u64 = 800;
 const ARRAY_LOOP: u64 = 2500;
 const PRAGMA_LOOP: u64 = 8000;
 
@@ -98,35 +99,42 @@ fn choose(loops: &[Loop], mut budget: u64) -> Vec<(usize, u64)> {
 }
 
 fn allowance(candidate: &Loop) -> u64 {
-    let mut instructions = candidate.blocks.iter().flat_map(|block| block.instructions());
+    let instructions = candidate.blocks.iter().flat_map(|block| block.instructions());
     match hint(candidate.latch) {
         Some(Hint::Keep) => 0,
         Some(Hint::Unroll) => PRAGMA_LOOP,
-        None if instructions.any(indexes_array) => ARRAY_LOOP,
-        None => SMALL_LOOP,
+        None => instructions.map(allowance_for).fold(SMALL_LOOP, u64::max),
     }
 }
 
-/// Whether this picks, by a variable, an element that could live in a register.
-fn indexes_array(instruction: Value) -> bool {
+/// What it is worth to make an instruction's index a constant.
+fn allowance_for(instruction: Value) -> u64 {
     /// An array past this size gains nothing from leaving memory.
     const MAX_ARRAY_BYTES: u64 = 1024;
-    match instruction.opcode() {
-        Some(Opcode::LLVMExtractElement) => !instruction.operand(1).is_constant(),
-        Some(Opcode::LLVMInsertElement) => !instruction.operand(2).is_constant(),
-        Some(Opcode::LLVMGetElementPtr)
-            if !instruction.operands().skip(1).all(Value::is_constant) =>
-        {
-            let mut base = instruction;
-            while base.is(Opcode::LLVMGetElementPtr) || base.is(Opcode::LLVMAddrSpaceCast) {
-                base = base.operand(0);
-            }
-            if base.is(Opcode::LLVMAlloca) {
-                return base.function().module().layout().size(base.allocated_type())
-                    <= MAX_ARRAY_BYTES;
-            }
-            base.ty().is_pointer() && base.ty().address_space() == space::PRIVATE
-        }
-        _ => false,
+    let first_index = match instruction.opcode() {
+        Some(Opcode::LLVMExtractElement | Opcode::LLVMGetElementPtr) => 1,
+        Some(Opcode::LLVMInsertElement) => 2,
+        _ => return 0,
+    };
+    if instruction.operands().skip(first_index).all(Value::is_constant) {
+        return 0;
+    }
+    let mut base = instruction;
+    while base.is(Opcode::LLVMGetElementPtr) || base.is(Opcode::LLVMAddrSpaceCast) {
+        base = base.operand(0);
+    }
+    let is_small = |ty| instruction.function().module().layout().size(ty) <= MAX_ARRAY_BYTES;
+    let is_array = if base.is(Opcode::LLVMAlloca) {
+        is_small(base.allocated_type())
+    } else {
+        !instruction.is(Opcode::LLVMGetElementPtr) || base.ty().address_space() == space::PRIVATE
+    };
+    let is_table = base.is_variable() && base.is_read_only() && is_small(base.value_type());
+    if is_array {
+        ARRAY_LOOP
+    } else if is_table {
+        TABLE_LOOP
+    } else {
+        0
     }
 }
