@@ -18,8 +18,7 @@ pub struct Function {
     /// As a debugger shows it.
     pub name: String,
     pub linkage: &'static str,
-    /// Empty for an intrinsic.
-    pub convention: &'static str,
+    pub is_intrinsic: bool,
     pub result: Type,
     pub result_attributes: &'static str,
     pub parameters: Vec<Parameter>,
@@ -55,9 +54,7 @@ impl Module<'_> {
     fn symbol(&mut self, id: Id) -> Result<Symbol> {
         let mut linkage = self.decorations.linkage(id)?;
         match &linkage {
-            Some((name, LinkageType::Import)) if name.starts_with("llvm.") => {
-                ensure!(is_harmless_intrinsic(name), "Sorrel lacks the intrinsic {name}");
-            }
+            Some((name, LinkageType::Import)) if !name.is_empty() => {}
             // LLVM gives a meaning to names such as `llvm.used`, which they have lost in SPIR-V.
             Some((name, _)) if name.is_empty() || name.starts_with("llvm.") => linkage = None,
             Some((name, LinkageType::Export | LinkageType::LinkOnceODR))
@@ -167,21 +164,21 @@ impl Module<'_> {
             None => self.names.get(&id).cloned().unwrap_or_else(|| format!("function.{id}")),
         };
         let result_attributes = self.extension(id, &result);
-        let convention = if text.starts_with("@\"llvm.") { "" } else { "spir_func " };
+        let is_intrinsic = imported && name.starts_with("llvm.");
         let function = Function {
             symbol: text,
             name,
             linkage,
-            convention,
+            is_intrinsic,
             result,
             result_attributes,
             parameters,
         };
-        if imported {
+        if imported && !is_intrinsic {
             let Function { symbol, result, .. } = &function;
             let parameters = function.parameter_list();
             let declaration = format!(
-                "declare {convention}{result_attributes}{result} {symbol}({parameters}) #0 ; OpFunction %{id}\n"
+                "declare spir_func {result_attributes}{result} {symbol}({parameters}) #0 ; OpFunction %{id}\n"
             );
             self.imports.insert(symbol.clone(), declaration);
         }
@@ -237,12 +234,4 @@ pub fn checked_alignment(alignment: u64) -> Result<u64> {
         "the alignment {alignment} is not a power of two up to 2^30"
     );
     Ok(alignment)
-}
-
-/// DPC++ leaves LLVM intrinsics in a module as imported functions. These only compute a number.
-fn is_harmless_intrinsic(name: &str) -> bool {
-    const STEMS: &str = "abs bitreverse bswap ceil copysign ctlz ctpop cttz fabs floor fma fmuladd fptosi \
-        fptoui fshl fshr is maximum maxnum minimum minnum rint round roundeven sadd scmp smax smin \
-        smul sqrt ssub trunc uadd ucmp umax umin umul usub";
-    STEMS.split(' ').any(|stem| name.split('.').nth(1) == Some(stem))
 }

@@ -55,6 +55,11 @@ impl Body<'_, '_> {
             "it passes {} arguments to a function of {needed}",
             given.len()
         );
+        if function.is_intrinsic {
+            let arguments = self.all(given)?;
+            self.module.charge(function.name.len())?;
+            return self.imported_intrinsic(&function.name, &function.result, &arguments).map(Some);
+        }
         let mut arguments = Vec::new();
         for (&argument, parameter) in given.iter().zip(&function.parameters) {
             arguments.push(parameter.with(&self.value(argument)?.expect(&parameter.ty)?.text));
@@ -62,12 +67,7 @@ impl Body<'_, '_> {
         let (result, attributes, symbol, arguments) =
             (&function.result, function.result_attributes, &function.symbol, list(arguments));
         self.module.charge(symbol.len() + arguments.len())?;
-        Ok(Some(emit!(
-            self,
-            result,
-            "call {}{attributes}{result} {symbol}({arguments})",
-            function.convention
-        )))
+        Ok(Some(emit!(self, result, "call spir_func {attributes}{result} {symbol}({arguments})")))
     }
 
     /// Calls one of OpenCL C's overloaded functions.

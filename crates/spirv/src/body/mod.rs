@@ -9,6 +9,7 @@ mod composite;
 mod convert;
 mod groups;
 mod images;
+mod intrinsics;
 pub mod memory;
 mod opencl_std;
 mod pipes;
