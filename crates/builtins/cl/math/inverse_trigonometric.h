@@ -39,7 +39,9 @@ HELPER real first_octant(real r, bool in_half_turns) {
 HELPER real slope_angle(real x, bool in_half_turns) {
     real a = ABS(x), straight = in_half_turns ? 1 : PI;
     real angle = first_octant(at_most(a, 1 / a), in_half_turns);
-    return COPYSIGN(a > 1 ? straight / 2 - angle : angle, x);
+    // The specification would not need the low part, but programs compare with the host's `atan`.
+    real steep = straight / 2 - (in_half_turns ? angle : angle - PI_LOW / 2);
+    return COPYSIGN(a > 1 ? steep : angle, x);
 }
 
 OVERLOAD real atan(real x) { return slope_angle(x, false); }

@@ -27,6 +27,7 @@ pub fn rounded() -> Vec<Case> {
         case("asinh(x)", One, ulps(2, 4), |a, _| Some(exact(a.x).asinh())),
         case("asinpi(x)", One, ulps(2, 5), |a, _| Some(exact(a.x).asin() / pi())),
         case("atan(x)", One, ulps(2, 5), |a, _| Some(exact(a.x).atan())),
+        case("atan(x)", Between(2.0, 99.0), ulps(1, 1), |a, _| Some(exact(a.x).atan())),
         case("atanh(x)", One, ulps(2, 5), |a, _| Some(exact(a.x).atanh())),
         case("atanpi(x)", One, ulps(2, 5), |a, _| Some(exact(a.x).atan() / pi())),
         case("atan2(x, y)", Many, ulps(2, 6), |a, _| Some(exact(a.x).atan2(&exact(a.y)))),
