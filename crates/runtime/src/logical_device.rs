@@ -73,7 +73,11 @@ impl LogicalDevice {
                     InvalidDevicePartitionCount,
                     "a sub-device of {share} compute units does not fit in the device's {units}"
                 );
-                ensure!(share < units, DevicePartitionFailed, "{share} compute units are the whole device");
+                ensure!(
+                    share < units,
+                    DevicePartitionFailed,
+                    "{share} compute units are the whole device"
+                );
                 Ok(vec![share as u32; (units / share) as usize])
             }
             Partition::ByCounts(counts) => {

@@ -7,7 +7,7 @@ use sorrel_runtime::{Header, Result, ensure};
 use std::sync::LazyLock;
 
 /// The version of OpenCL that the platform and its devices implement.
-pub const VERSION: [u32; 3] = [3, 0, 0];
+pub const VERSION: [u32; 3] = [3, 1, 0];
 
 pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
 

@@ -120,8 +120,10 @@ impl Program {
         if devices.is_empty() {
             return Ok((0..self.devices.len()).collect());
         }
-        let named = devices.iter().map(|device| self.index_of(device)).collect::<Result<Vec<_>>>()?;
-        let is_named = |it: &LogicalDevice| named.iter().any(|&own| std::ptr::eq(&*self.devices[own], it));
+        let named =
+            devices.iter().map(|device| self.index_of(device)).collect::<Result<Vec<_>>>()?;
+        let is_named =
+            |it: &LogicalDevice| named.iter().any(|&own| std::ptr::eq(&*self.devices[own], it));
         Ok((0..self.devices.len()).filter(|&it| self.devices[it].lineage().any(is_named)).collect())
     }
 

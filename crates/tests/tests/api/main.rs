@@ -1,0 +1,19 @@
+//! Tests of the host API, through the real ICD loader.
+
+// Programs still use the calls that later versions deprecate.
+#![allow(deprecated)]
+
+#[macro_use]
+mod support;
+
+mod bad_input;
+mod buffers;
+mod command_buffers;
+mod devices;
+mod events;
+mod guest;
+mod images;
+mod kernels;
+mod programs;
+mod shared_memory;
+mod soak;

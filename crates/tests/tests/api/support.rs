@@ -1,0 +1,143 @@
+//! Short forms of the raw calls.
+
+pub use sorrel_tests::cl::*;
+pub use sorrel_tests::{Buffer, Range, Session, check, device, device_info, has_extension};
+pub use std::ffi::c_void;
+pub use std::ptr::{null, null_mut};
+
+/// Calls an OpenCL function and returns its result.
+macro_rules! call {
+    ($function:ident($($argument:expr),* $(,)?)) => {
+        // SAFETY: the tests pass pointers to their own live data, or null, and handles of the driver.
+        unsafe { $function($($argument),*) }
+    };
+}
+
+/// Calls a function that must succeed.
+macro_rules! ok {
+    ($($call:tt)*) => { check(call!($($call)*)) };
+}
+
+/// Calls a function that takes `errcode_ret` last, and returns a `Result`.
+macro_rules! attempt {
+    ($function:ident($($argument:expr),* $(,)?)) => {
+        sorrel_tests::try_create(|status| call!($function($($argument,)* status)))
+    };
+}
+
+macro_rules! new {
+    ($($call:tt)*) => { attempt!($($call)*).unwrap() };
+}
+
+/// Enqueues a command, with a wait list or none, and returns a `Result` of its event.
+macro_rules! try_enqueue {
+    ($function:ident($($argument:expr),* $(,)?) $(, $($event:expr),+)?) => {{
+        let (list, mut event): (&[cl_event], cl_event) = (&[$($($event.0),+)?], null_mut());
+        let start = if list.is_empty() { null() } else { list.as_ptr() };
+        match call!($function($($argument,)* list.len() as u32, start, &raw mut event)) {
+            CL_SUCCESS => Ok(Event(event)),
+            status => Err(status),
+        }
+    }};
+}
+
+macro_rules! enqueue {
+    ($($call:tt)*) => { try_enqueue!($($call)*).unwrap() };
+}
+
+/// Runs a query, given all but its last three arguments.
+macro_rules! info {
+    ($kind:ident, $function:ident($($argument:expr),*)) => {
+        sorrel_tests::$kind(|size, value, used| call!($function($($argument,)* size, value, used)))
+    };
+}
+
+/// Looks an extension's function up, given its parameter and result types.
+macro_rules! extension {
+    ($name:ident: fn($($parameter:ty),*) -> $result:ty) => {
+        let name = concat!(stringify!($name), "\0").as_ptr().cast();
+        let address = call!(clGetExtensionFunctionAddressForPlatform(sorrel_tests::platform(), name));
+        // SAFETY: the types are those of the extension's specification, and null becomes `None`.
+        let function: Option<unsafe extern "C" fn($($parameter),*) -> $result> = unsafe { std::mem::transmute(address) };
+        #[allow(non_snake_case)]
+        let $name = function.expect("the platform has the function");
+    };
+}
+
+#[derive(Debug)]
+pub struct Event(pub cl_event);
+
+// SAFETY: OpenCL's calls on events are thread-safe.
+unsafe impl Send for Event {}
+// SAFETY: as above.
+unsafe impl Sync for Event {}
+
+impl Event {
+    pub fn user(session: &Session) -> Self {
+        Self(new!(clCreateUserEvent(session.context)))
+    }
+
+    pub fn set(&self, status: i32) {
+        ok!(clSetUserEventStatus(self.0, status));
+    }
+
+    pub fn wait(&self) -> i32 {
+        call!(clWaitForEvents(1, &raw const self.0))
+    }
+
+    pub fn status(&self) -> i32 {
+        info!(query, clGetEventInfo(self.0, CL_EVENT_COMMAND_EXECUTION_STATUS))
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        ok!(clReleaseEvent(self.0));
+    }
+}
+
+pub fn input<T>(values: &[T]) -> *const c_void {
+    values.as_ptr().cast()
+}
+
+pub fn output<T>(values: &mut [T]) -> *mut c_void {
+    values.as_mut_ptr().cast()
+}
+
+pub fn is_cpu() -> bool {
+    device_info::<u64>(CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU
+}
+
+pub fn queue_with(session: &Session, flags: u64) -> cl_command_queue {
+    let properties = [CL_QUEUE_PROPERTIES.into(), flags, 0u64];
+    new!(clCreateCommandQueueWithProperties(session.context, session.device, properties.as_ptr()))
+}
+
+/// Enqueues a launch of `items` work-items in one dimension.
+pub fn launch(queue: cl_command_queue, kernel: &sorrel_tests::Kernel, items: usize) -> Event {
+    enqueue!(clEnqueueNDRangeKernel(queue, kernel.raw, 1, null(), &raw const items, null()))
+}
+
+/// A kernel that adds one to each element of `buffer`.
+pub fn incrementer(session: &Session, buffer: &Buffer<u32>) -> sorrel_tests::Kernel {
+    let source = "kernel void increment(global uint *a) { a[get_global_id(0)]++; }";
+    let kernel = session.build(source, "").kernel("increment");
+    check(kernel.set(0, buffer));
+    kernel
+}
+
+pub fn sub_buffer<T>(
+    parent: &Buffer<T>,
+    flags: u64,
+    origin: usize,
+    size: usize,
+) -> Result<Buffer<T>, i32> {
+    let region = [origin, size];
+    let raw = attempt!(clCreateSubBuffer(
+        parent.raw,
+        flags,
+        CL_BUFFER_CREATE_TYPE_REGION,
+        input(&region)
+    ));
+    raw.map(|raw| Buffer::adopt(raw, size / size_of::<T>()))
+}
