@@ -124,7 +124,7 @@ def run(suite: Suite, options: argparse.Namespace) -> Result:
 def parse() -> tuple[argparse.Namespace, list[Suite]]:
     parser = argparse.ArgumentParser(prog="./dev cts", description=__doc__)
     parser.add_argument("path", type=Path, help="the folder in which the CTS was built")
-    parser.add_argument("filter", nargs="*", help="run the suites whose names contain one of these")
+    parser.add_argument("filter", nargs="*", help="run the suites that start like one of these")
     parser.add_argument(
         "--timeout",
         type=float,
@@ -148,7 +148,9 @@ def parse() -> tuple[argparse.Namespace, list[Suite]]:
     if build is None:
         parser.error(f"{options.path} is not a build of the CTS: it has no {QUICK_LIST}")
     words = [word.lower() for word in options.filter] or [""]
-    suites = [s for s in find_suites(build) if any(word in s.name.lower() for word in words)]
+    suites = [
+        s for s in find_suites(build) if any(f"/{word}" in f"/{s.name.lower()}" for word in words)
+    ]
     if not suites:
         parser.error("no suite matches; --list names them")
     return options, suites

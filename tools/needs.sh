@@ -89,9 +89,10 @@ need_linters() {
 need_test_tools() {
   need_packages gdb clinfo libmpfr-dev spirv-tools mpich
   need_python
+  ln -sf "$venv"/lib/python*/site-packages/nvidia/cuda_nvcc/bin/ptxas "$venv/bin/"
   # mpi4py's wheel looks for MPICH under its upstream name, which Debian does not use.
   if links libmpich.so.12; then
-    ln -sf "$(cc -print-file-name=libmpich.so.12)" "$venv/lib/libmpi.so.12"
+    ln -sf "$(realpath "$(cc -print-file-name=libmpich.so.12)")" "$venv/lib/libmpi.so.12"
   fi
 }
 

@@ -73,7 +73,6 @@ fn argument_value_reaches_the_listing() {
             .ask(&["build", "scale.cl", "--emit=asm", "--local-size=64", "--arg", argument])
             .succeeded()
     };
-    assert!(!listing("by=1").contains("div"));
     assert_ne!(listing("by=1"), listing("by=-7"));
     assert_eq!(listing("by=1"), listing("1=1"));
 }

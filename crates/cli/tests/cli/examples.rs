@@ -48,13 +48,7 @@ fn four_ranks_match_one_keep_to_their_cores_and_compile_once() {
         ]);
         run.args([python(), format!("{CHECKOUT}/examples/python/heat_mpi.py")]);
         run.env("SORREL_COMPILER", &counter).env("SORREL_SPECIALISE", "off");
-        machine
-            .run(
-                run.env("MPI4PY_MPIABI", "mpich")
-                    .env("PYOPENCL_CTX", "0")
-                    .env("PYOPENCL_NO_CACHE", "1"),
-            )
-            .succeeded()
+        machine.run(run.env("PYOPENCL_CTX", "0").env("PYOPENCL_NO_CACHE", "1")).succeeded()
     };
     let four = heat("4");
     assert_eq!(machine.read("starts").lines().count(), 1);
