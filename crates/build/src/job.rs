@@ -1,5 +1,6 @@
 //! What the driver asks of the compiler, and what comes back.
 
+use crate::check::{Bounds, Checks};
 use crate::metadata::Executable;
 use crate::options::Options;
 use serde::{Deserialize, Serialize};
@@ -75,6 +76,7 @@ pub struct CpuTarget {
     pub level: SimdLevel,
     pub vendor: CpuVendor,
     pub lowering: Lowering,
+    pub checks: Option<Checks>,
 }
 
 /// The x86-64 feature levels 2, 3 and 4.
@@ -126,7 +128,9 @@ pub struct Specialisation {
     pub scalars: Vec<(u32, u64)>,
     /// [`crate::abi::ImageDescriptor::format`] of image arguments, by argument index.
     pub image_formats: Vec<(u32, u32)>,
-    /// Lifts the assumption of [`crate::metadata::CpuCode::assumes_small`].
+    /// The bounds of a checked kernel's pointer arguments, by argument index.
+    pub bounds: Vec<(u32, Bounds)>,
+    /// Lifts [`crate::metadata::CpuCode::assumes_small`] and `assumes_whole_rows`.
     pub large: bool,
 }
 

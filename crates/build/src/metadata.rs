@@ -14,6 +14,8 @@ pub struct Executable {
     pub global_variable_bytes: u64,
     /// Whether kernels run with denormal numbers flushed to zero.
     pub flush_denormals: bool,
+    /// Present if the kernels are checked.
+    pub checks: Option<crate::check::Table>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -33,6 +35,11 @@ pub struct Kernel {
     pub local_bytes: u64,
     pub private_bytes: u64,
     pub uses_printf: bool,
+    /// Whether the code tests its accesses. See [`crate::check`].
+    pub checked: bool,
+    /// A GPU kernel uses approximate instructions. NVIDIA's compiler folds those to other values than
+    /// the hardware gives, so new constants could change the kernel's results.
+    pub approximates: bool,
     /// Present for a CPU target.
     pub cpu: Option<CpuCode>,
     /// What the optimiser decided, and why.
@@ -120,6 +127,9 @@ pub struct CpuCode {
     /// The code needs every buffer that it reaches, and each global size plus offset, to be under
     /// [`crate::abi::SMALL_LIMIT`]. Other launches need [`crate::job::Specialisation::large`].
     pub assumes_small: bool,
+    /// The code needs each row of a group to be a multiple of `lanes`, unless the group is one row.
+    /// Other launches need [`crate::job::Specialisation::large`].
+    pub assumes_whole_rows: bool,
     /// Whether a [`crate::job::Specialisation`] can make the code faster.
     pub specialisable: bool,
     /// The integer arguments whose value would help most: divisors, strides, bounds and trip counts.

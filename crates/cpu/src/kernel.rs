@@ -1,16 +1,18 @@
 //! Launches a kernel: picks its code and its groups, runs them, and learns what they cost.
 
 use crate::Cpu;
+use crate::check::Session;
 use crate::machine::PRINTF_BUFFER_BYTES;
 use crate::mapping::Mapping;
 use crate::pool::{Claims, Pool, scale};
 use crate::program::{Code, Program};
-use crate::specialise::{Facts, Specialiser};
 use crate::tiling::{self, product};
 use crate::workspace::{Needs, Workspace};
-use sorrel_build::abi::{self, MAX_CPU_GROUP_SIZE, PrintfHeader};
+use sorrel_build::abi::{self, MAX_CPU_GROUP_SIZE, PrintfHeader, SMALL_LIMIT};
+use sorrel_build::job::Product;
 use sorrel_build::{metadata, printf};
 use sorrel_runtime::device::{KernelLimits, Launch, LoadedKernel, NdRange};
+use sorrel_runtime::specialise::{Facts, Specialiser};
 use sorrel_runtime::{Result, error};
 use std::ops::Range;
 use std::sync::Arc;
@@ -25,17 +27,23 @@ const STREAMING_NANOSECONDS: u64 = 300_000;
 pub struct Kernel {
     description: metadata::Kernel,
     general: Code,
-    specialiser: Specialiser,
+    specialiser: Specialiser<Code>,
     compute_units: u32,
+    /// For the lines that reports quote.
+    product: Arc<Product>,
     /// What one work-item costs one core, or 0 before the first launch.
     picoseconds: AtomicU64,
 }
 
 impl Kernel {
-    pub fn new(program: Arc<Program>, description: metadata::Kernel, general: Code) -> Self {
+    pub fn new(program: &Program, description: metadata::Kernel, general: Code) -> Self {
         Self {
             compute_units: program.compute_units,
-            specialiser: Specialiser::new(program, &description.name, general.traits.specialisable),
+            product: program.product.clone(),
+            specialiser: Specialiser::new(
+                program.recipe(&description.name),
+                general.traits.specialisable,
+            ),
             description,
             general,
             picoseconds: AtomicU64::new(0),
@@ -55,7 +63,12 @@ impl Kernel {
         let range = launch.range;
         let visible_local = || range.local.unwrap_or_else(|| self.suggest_local_size(range));
         let local = (!self.general.traits.free_tiling).then(visible_local);
-        let facts = Facts::of(&self.description, &self.general.traits, launch, local);
+        let mut facts = Facts::default();
+        if self.specialiser.wants_facts() {
+            let is_key = |index| self.general.traits.key_arguments.contains(&index);
+            facts = Facts::of(&self.description, launch, local, is_key);
+        }
+        facts.large = breaks_assumptions(&self.general.traits, launch, local);
         let special = self.specialiser.choose(&facts)?;
         let code = special.as_deref().unwrap_or(&self.general);
         let local_size = match local {
@@ -71,8 +84,10 @@ impl Kernel {
         let output = code.printf_sites.as_ref().map(|_| PrintfBuffer::new()).transpose()?;
         let steps = tiling::steps(&code.traits);
         let padded = std::array::from_fn(|d| local_size[d].next_multiple_of(steps[d]));
+        let checks = code.checks.as_ref().map(|it| Session::new(&self.description, it, launch));
         let run = Run {
             code,
+            is_serial: checks.as_ref().is_some_and(Session::is_serial),
             needs: Needs {
                 stack: code.traits.stack_bytes,
                 local: launch.local_bytes,
@@ -84,7 +99,7 @@ impl Kernel {
                 global_size: range.global,
                 local_size,
                 group_count: std::array::from_fn(|d| range.global[d].div_ceil(local_size[d])),
-                arguments: launch.arguments.as_ptr(),
+                arguments: checks.as_ref().map_or(launch.arguments.as_ptr(), Session::arguments),
                 printf: output.as_ref().map_or(std::ptr::null_mut(), PrintfBuffer::header),
                 streaming: streaming.into(),
                 local_bytes: launch.local_bytes,
@@ -103,6 +118,9 @@ impl Kernel {
         if let (Some(output), Some(sites)) = (output, &code.printf_sites) {
             output.print(name, sites);
         }
+        if let Some(checks) = checks {
+            checks.finish(launch, &run.launch, &self.product.module.sources);
+        }
         if let Some(spent) = spent {
             // Too low an estimate costs more than too high a one, so it falls by steps.
             let each = scale(spent, 1000, product(range.global));
@@ -111,6 +129,21 @@ impl Kernel {
         }
         Ok(())
     }
+}
+
+/// Whether the general code would go wrong on this launch.
+fn breaks_assumptions(code: &metadata::CpuCode, launch: &Launch, local: Option<[u64; 3]>) -> bool {
+    let (range, lanes) = (launch.range, u64::from(code.lanes));
+    let is_large = || {
+        launch.other_memory_bytes >= SMALL_LIMIT
+            || launch.pointers.iter().any(|pointer| pointer.bytes >= SMALL_LIMIT)
+            || (0..3).any(|d| range.global[d].saturating_add(range.offset[d]) >= SMALL_LIMIT)
+    };
+    let splits_rows = |[x, y, z]: [u64; 3]| {
+        y * z > 1 && !(x.is_multiple_of(lanes) && range.global[0].is_multiple_of(lanes))
+    };
+    (code.assumes_small && is_large())
+        || (code.assumes_whole_rows && local.is_some_and(splits_rows))
 }
 
 impl LoadedKernel for Kernel {
@@ -140,6 +173,8 @@ struct Run<'a> {
     code: &'a Code,
     launch: abi::Launch,
     needs: Needs,
+    /// The groups must run in order, on one thread.
+    is_serial: bool,
 }
 
 // SAFETY: kernels only read the arguments, and reserve room for their output atomically.
@@ -161,11 +196,11 @@ impl Run<'_> {
     ) -> Option<u64> {
         let count = product(self.launch.group_count);
         let mut done = 0;
-        if count == 1 || expected.is_some_and(Pool::is_small) {
+        if self.is_serial || count == 1 || expected.is_some_and(Pool::is_small) {
             // Other arguments can make the same launch long, so a first part tests the estimate.
             let started = Instant::now();
             let so_far = || started.elapsed().as_nanos() as u64;
-            done = count.div_ceil(16);
+            done = if self.is_serial { count } else { count.div_ceil(16) };
             self.groups(own, 0..done);
             let first_part = so_far();
             if done == count {

@@ -1,5 +1,6 @@
 //! Runs commands on the processor's cores.
 
+mod check;
 mod fibers;
 mod kernel;
 mod loader;
@@ -7,7 +8,6 @@ mod machine;
 mod mapping;
 mod pool;
 mod program;
-mod specialise;
 mod tiling;
 mod transfer;
 mod wait;
@@ -16,7 +16,7 @@ mod workspace;
 use kernel::Kernel;
 use loader::Image;
 use pool::Pool;
-use program::{Loaded, Program};
+use program::Program;
 use sorrel_build::job::{CpuTarget, Product};
 use sorrel_build::options::Options;
 use sorrel_runtime::device::{Device, Launch, LoadedProgram, Operation, Properties};
@@ -60,13 +60,13 @@ impl Device for Cpu {
     }
 
     fn load(&self, product: &Arc<Product>, options: &Options) -> Result<Arc<dyn LoadedProgram>> {
-        Ok(Arc::new(Loaded(Arc::new(Program {
+        Ok(Arc::new(Program {
             image: Arc::new(Image::load(&program::executable(product)?.code, None)?),
             product: product.clone(),
             options: options.clone(),
             target: self.properties.target.clone(),
             compute_units: self.properties.compute_units,
-        }))))
+        }))
     }
 
     unsafe fn execute(&self, operation: &Operation<'_>) -> Result<()> {

@@ -3,10 +3,12 @@
 use crate::kernel::Kernel;
 use crate::loader::Image;
 use sorrel_build::abi::Entry;
+use sorrel_build::check::Table;
 use sorrel_build::job::{Product, Target};
 use sorrel_build::metadata::{self, CpuCode, Executable, PrintfSite};
 use sorrel_build::options::Options;
 use sorrel_runtime::device::{LoadedKernel, LoadedProgram};
+use sorrel_runtime::specialise::Recipe;
 use sorrel_runtime::{Result, error};
 use std::sync::Arc;
 
@@ -26,6 +28,7 @@ pub struct Code {
     /// Present if the kernel prints.
     pub printf_sites: Option<Vec<PrintfSite>>,
     pub flush_denormals: bool,
+    pub checks: Option<Table>,
     _image: Arc<Image>,
 }
 
@@ -50,20 +53,33 @@ impl Code {
             traits,
             printf_sites: kernel.uses_printf.then(|| executable.printf_sites.clone()),
             flush_denormals: executable.flush_denormals,
+            checks: executable.checks.clone(),
             _image: image,
         })
     }
 }
 
-/// The runtime's handle on a [`Program`].
-pub struct Loaded(pub Arc<Program>);
+impl Program {
+    pub fn recipe(&self, kernel: &str) -> Recipe<Code> {
+        let base = self.image.clone();
+        Recipe {
+            product: self.product.clone(),
+            options: self.options.clone(),
+            target: self.target.clone(),
+            kernel: kernel.to_owned(),
+            load: Box::new(move |executable, kernel| {
+                Code::new(Arc::new(Image::load(&executable.code, Some(&base))?), executable, kernel)
+            }),
+        }
+    }
+}
 
-impl LoadedProgram for Loaded {
+impl LoadedProgram for Program {
     fn kernel(&self, index: usize) -> Result<Arc<dyn LoadedKernel>> {
-        let executable = executable(&self.0.product)?;
+        let executable = executable(&self.product)?;
         let missing = || error!(InvalidKernelName, "the program has no kernel number {index}");
         let description = executable.kernels.get(index).ok_or_else(missing)?;
-        let general = Code::new(self.0.image.clone(), executable, description)?;
-        Ok(Arc::new(Kernel::new(self.0.clone(), description.clone(), general)))
+        let general = Code::new(self.image.clone(), executable, description)?;
+        Ok(Arc::new(Kernel::new(self, description.clone(), general)))
     }
 }

@@ -3,10 +3,11 @@
 use crate::event::Events;
 use sorrel_build::process::generation;
 use sorrel_libcuda::{Driver, Handle, Status, fetch};
+use sorrel_runtime::device::Device;
 use sorrel_runtime::{Error, Result, ensure, error};
 use std::fmt::Display;
 use std::ops::Deref;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 pub struct Context {
     driver: &'static Driver,
@@ -17,6 +18,7 @@ pub struct Context {
     handle: OnceLock<Handle>,
     fault: OnceLock<String>,
     pub events: Events,
+    pub host: Option<Arc<dyn Device>>,
 }
 
 /// The context is this thread's current one, until this is dropped. It gives the driver's functions.
@@ -25,9 +27,17 @@ pub struct Current<'a> {
 }
 
 impl Context {
-    pub fn new(driver: &'static Driver, device: i32) -> Self {
+    pub fn new(driver: &'static Driver, device: i32, host: Option<Arc<dyn Device>>) -> Self {
         let (handle, fault) = (OnceLock::new(), OnceLock::new());
-        Self { driver, device, generation: generation(), handle, fault, events: Events::default() }
+        Self {
+            driver,
+            device,
+            generation: generation(),
+            handle,
+            fault,
+            events: Events::default(),
+            host,
+        }
     }
 
     pub fn is_inherited(&self) -> bool {

@@ -77,6 +77,8 @@ impl Event {
             if waited > SPIN {
                 std::thread::sleep((waited / 128).min(LONGEST_SLEEP));
             }
+            // A query takes a lock in the driver, which threads that launch kernels need too.
+            (0..16).for_each(|_| std::hint::spin_loop());
         }
     }
 }

@@ -3,8 +3,10 @@
 mod context;
 mod event;
 mod grid;
+mod kernel;
 mod memory;
 mod program;
+mod staging;
 mod stream;
 mod transfer;
 
@@ -30,7 +32,8 @@ const WARP: u64 = 32;
 const PRINTF_BUFFER_BYTES: u64 = 16 << 20;
 
 /// The GPUs that Sorrel can use. The log says why any is left out.
-pub fn devices() -> Vec<Arc<dyn Device>> {
+/// `host` gives the device that copies between pageable and pinned memory, once there is a GPU.
+pub fn devices(host: impl Fn() -> Option<Arc<dyn Device>>) -> Vec<Arc<dyn Device>> {
     let Ok(driver) = Driver::get().inspect_err(|why| log(format_args!("no GPU: {why}"))) else {
         return Vec::new();
     };
@@ -47,7 +50,7 @@ pub fn devices() -> Vec<Arc<dyn Device>> {
             ));
             return None;
         }
-        let context = Arc::new(Context::new(driver, device));
+        let context = Arc::new(Context::new(driver, device, host()));
         Some(Arc::new(Gpu { properties, context, spare_streams: Mutex::default() })
             as Arc<dyn Device>)
     };
@@ -115,8 +118,8 @@ impl Device for Gpu {
         Ok(Box::new(memory::Memory::new(&self.context, kind, size, alignment)?))
     }
 
-    fn load(&self, product: &Arc<Product>, _: &Options) -> Result<Arc<dyn LoadedProgram>> {
-        Ok(Arc::new(program::Program::load(&self.context, &self.properties, product)?))
+    fn load(&self, product: &Arc<Product>, options: &Options) -> Result<Arc<dyn LoadedProgram>> {
+        Ok(Arc::new(program::Program::load(&self.context, &self.properties, product, options)?))
     }
 
     unsafe fn execute(&self, operation: &Operation<'_>) -> Result<()> {

@@ -3,14 +3,17 @@
 use crate::PRINTF_BUFFER_BYTES;
 use crate::context::{Context, Current};
 use crate::event::{GpuFence, new_stream};
+use crate::kernel::{Code, Kernel};
 use crate::memory::Memory;
-use crate::program::Kernel;
+use crate::staging::Staging;
 use crate::transfer::Transfers;
 use smallvec::SmallVec;
 use sorrel_build::metadata::PrintfSite;
 use sorrel_build::printf;
 use sorrel_libcuda::{CAPTURE_RELAXED, Handle, fetch};
-use sorrel_runtime::device::{Allocation, Fence, Launch, MemoryKind, Operation, Recording, Stream};
+use sorrel_runtime::device::{
+    Allocation, Fence, Launch, LoadedKernel, MemoryKind, NdRange, Operation, Recording, Stream,
+};
 use sorrel_runtime::{Result, error};
 use std::any::Any;
 use std::fmt;
@@ -25,6 +28,7 @@ pub struct GpuStream {
     /// The kernels before the latest fence, which may still be running.
     earlier: Suspects,
     printf_buffer: Option<Memory>,
+    staging: Staging,
 }
 
 /// The latest kernels on a stream. The GPU does not say which of them faulted.
@@ -68,6 +72,7 @@ impl GpuStream {
             suspects: Suspects::default(),
             earlier: Suspects::default(),
             printf_buffer: None,
+            staging: Staging::default(),
         })
     }
 
@@ -90,7 +95,7 @@ impl GpuStream {
     unsafe fn launch(
         &mut self,
         cuda: &Current,
-        kernel: &Kernel,
+        kernel: &Code,
         launch: &Launch,
         printf: u64,
     ) -> Result<()> {
@@ -109,7 +114,7 @@ impl GpuStream {
     unsafe fn launch_and_print(
         &mut self,
         cuda: &Current,
-        kernel: &Kernel,
+        kernel: &Code,
         launch: &Launch,
         sites: &[PrintfSite],
     ) -> Result<()> {
@@ -146,9 +151,8 @@ impl GpuStream {
 /// Whether the GPU can do the operation with no help from the host.
 fn needs_no_host(operation: &Operation<'_>) -> bool {
     match *operation {
-        Operation::Launch(launch) => {
-            downcast::<Kernel>(launch.kernel).is_ok_and(|kernel| kernel.printf_sites().is_none())
-        }
+        Operation::Launch(launch) => downcast::<Kernel>(launch.kernel)
+            .is_ok_and(|kernel| kernel.general.printf_sites.is_none()),
         Operation::Copy { from, to, .. } => !from.pageable && !to.pageable,
         Operation::CopyRect { from, to, .. } => !from.start.pageable && !to.start.pageable,
         Operation::Fill { .. } | Operation::FillRect { .. } | Operation::Prefetch { .. } => true,
@@ -166,10 +170,25 @@ impl Stream for GpuStream {
             match *operation {
                 Operation::Launch(ref launch) => {
                     let kernel = downcast::<Kernel>(launch.kernel)?;
-                    return match kernel.printf_sites() {
-                        Some(sites) => self.launch_and_print(cuda, kernel, launch, sites),
-                        None => self.launch(cuda, kernel, launch, 0),
+                    let local = launch
+                        .range
+                        .local
+                        .unwrap_or_else(|| kernel.suggest_local_size(launch.range));
+                    let range = &NdRange { local: Some(local), ..*launch.range };
+                    let launch = &Launch { range, ..*launch };
+                    let variant = kernel.choose(launch, local)?;
+                    let code = variant.as_deref().unwrap_or(&kernel.general);
+                    return match &code.printf_sites {
+                        Some(sites) => self.launch_and_print(cuda, code, launch, sites),
+                        None => self.launch(cuda, code, launch, 0),
                     };
+                }
+                Operation::Copy { from, to, bytes }
+                    if self.staging.suits(&context, cuda, from, to, bytes) =>
+                {
+                    let suspects =
+                        if self.suspects.0.is_empty() { &self.earlier } else { &self.suspects };
+                    return self.staging.copy(&context, &transfers, suspects, (from, to), bytes);
                 }
                 Operation::Copy { from, to, bytes } => {
                     (transfers.copy(from.address, to.address, bytes), "a copy")

@@ -74,6 +74,7 @@ pub enum JitOption {
     OptimisationLevel = 7,
 }
 
+pub const POINTER_MEMORY_TYPE: c_uint = 2;
 pub const MEMORY_HOST: c_uint = 1;
 pub const MEMORY_UNIFIED: c_uint = 4;
 pub const HOST_PORTABLE_AND_MAPPED: c_uint = 3;
@@ -121,6 +122,7 @@ functions! {
     free = c"cuMemFree_v2"(u64);
     allocate_host = c"cuMemHostAlloc"(*mut u64, u64, c_uint);
     free_host = c"cuMemFreeHost"(u64);
+    pointer_attribute = c"cuPointerGetAttribute"(*mut c_uint, c_uint, u64);
     copy = c"cuMemcpyAsync"(u64, u64, u64, Handle);
     copy_3d = c"cuMemcpy3DAsync_v2"(*const Copy3d, Handle);
     set_8 = c"cuMemsetD8Async"(u64, u8, u64, Handle);

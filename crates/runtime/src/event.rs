@@ -179,10 +179,11 @@ impl Event {
         state.times[Stage::Submitted as usize] = time;
     }
 
-    /// Replaces the time of the start by the one that the device measured.
+    /// Notes the time of the start that the device measured. Callbacks hear of it at the end.
     pub(crate) fn correct_start(&self, time: u64) {
-        let times = &mut self.state.lock().times;
-        times[Stage::Running as usize] = time.max(times[Stage::Submitted as usize]);
+        let mut state = self.state.lock();
+        state.stage = Stage::Running;
+        state.times[Stage::Running as usize] = time.max(state.times[Stage::Submitted as usize]);
     }
 }
 

@@ -19,6 +19,7 @@ pub mod program;
 mod queue;
 pub mod sampler;
 mod scheduler;
+pub mod specialise;
 mod sync;
 mod trace;
 

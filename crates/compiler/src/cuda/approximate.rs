@@ -4,7 +4,10 @@
 //! alone. The library's functions count on correctly rounded ones.
 
 use crate::llvm::{Builder, Module, Opcode, Type, Value};
+use crate::middle::Program;
+use crate::middle::calls::CallGraph;
 use sorrel_build::options::Options;
+use std::collections::HashSet;
 use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2};
 
 /// A function as `after * instruction(before * x)`.
@@ -85,6 +88,21 @@ pub fn relax_divisions(module: Module, options: &Options) {
         let operands: Vec<Value> = division.operands().collect();
         division.replace(each_lane(&builder, &operands, |pair| builder.intrinsic(name, &[], pair)));
     }
+}
+
+/// Sets [`sorrel_build::metadata::Kernel::approximates`].
+pub fn note_uses(program: &mut Program) -> Result<(), String> {
+    let roots: Vec<Value> = program.kernels.iter().map(|kernel| kernel.function).collect();
+    let is_approximate =
+        |name: String| name.starts_with("llvm.nvvm.") || name.starts_with("__sorrel_estimate_");
+    let calls =
+        program.module.functions().filter(|it| is_approximate(it.name())).flat_map(Value::calls);
+    let callers: HashSet<Value> = calls.map(Value::function).collect();
+    let reaching = CallGraph::new(&roots)?.reaching(|function| callers.contains(&function));
+    for kernel in &mut program.kernels {
+        kernel.metadata.approximates = reaching.contains(&kernel.function);
+    }
+    Ok(())
 }
 
 fn each_lane(builder: &Builder, operands: &[Value], scalar: impl Fn(&[Value]) -> Value) -> Value {

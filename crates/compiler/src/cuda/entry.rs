@@ -9,7 +9,13 @@ use sorrel_build::metadata::{ArgumentKind, Kernel};
 const BLOCK_ALIGNMENT: u32 = 16;
 
 /// `body` takes the kernel's arguments and then the launch. `shared` is the start of local memory.
-pub fn add(index: usize, kernel: &Kernel, body: Value, shared: Value) -> Result<(), String> {
+pub fn add(
+    index: usize,
+    kernel: &Kernel,
+    local_size: Option<[u64; 3]>,
+    body: Value,
+    shared: Value,
+) -> Result<(), String> {
     let (module, context) = (body.module(), body.context());
     let bytes = u64::from(kernel.argument_bytes);
     if bytes > GPU_ARGUMENT_BYTES {
@@ -32,7 +38,7 @@ pub fn add(index: usize, kernel: &Kernel, body: Value, shared: Value) -> Result<
         entry.add_attribute(Place::Parameter(place), "readonly");
         entry.set_property_at(Place::Parameter(place), "nvvm.grid_constant", "");
     }
-    if let Some(size) = kernel.required_local_size {
+    if let Some(size) = local_size {
         let threads = size.into_iter().fold(1, u64::saturating_mul);
         entry.set_property("nvvm.maxntid", &threads.clamp(1, 1024).to_string());
     }

@@ -7,9 +7,9 @@ use std::collections::HashMap;
 
 const SHARED: &str = "sorrel_shared";
 
-/// Marks the loads from constant memory, and through `restrict` pointers that are never written.
-/// They go through the read-only cache, and may move past stores and barriers.
-pub fn mark_read_only_loads(program: &Program) {
+/// Marks the loads from constant memory, and through `restrict` or `disjoint` pointers that are never
+/// written. They go through the read-only cache, and may move past stores and barriers.
+pub fn mark_read_only_loads(program: &Program, disjoint: bool) {
     let mut read_only = Vec::new();
     for kernel in &program.kernels {
         let pairs = kernel.metadata.arguments.iter().zip(kernel.function.parameters());
@@ -18,7 +18,7 @@ pub fn mark_read_only_loads(program: &Program) {
                 parameter.ty().is_pointer() && parameter.ty().address_space() == space::GLOBAL;
             is_global
                 && !argument.writes
-                && argument.info.as_ref().is_some_and(|info| info.is_restrict)
+                && (disjoint || argument.info.as_ref().is_some_and(|info| info.is_restrict))
         });
         read_only.extend(restricted.map(|(_, parameter)| parameter));
     }

@@ -8,7 +8,7 @@ mod primitives;
 mod warp;
 
 use crate::llvm::{Machine, Module, Place};
-use crate::middle::Program;
+use crate::middle::{self, Program};
 use llvm_sys::target_machine::LLVMCodeGenOptLevel;
 use sorrel_build::job::{Effort, Job, Listing};
 use sorrel_build::metadata::Executable;
@@ -34,7 +34,7 @@ pub fn begin(module: Module, job: &Job, sm: u32) {
 }
 
 pub fn generate(
-    program: Program,
+    mut program: Program,
     job: &Job,
     sm: u32,
     listing: &mut Option<String>,
@@ -43,6 +43,7 @@ pub fn generate(
         return Err(format!("sm_{sm} is too old: Sorrel needs sm_{}", ARCHITECTURES[0]));
     };
     let module = program.module;
+    approximate::note_uses(&mut program)?;
     let level = match job.effort {
         Effort::Full => LLVMCodeGenOptLevel::LLVMCodeGenLevelAggressive,
         Effort::Low => LLVMCodeGenOptLevel::LLVMCodeGenLevelLess,
@@ -68,12 +69,16 @@ fn lower(program: &Program, job: &Job, machine: &Machine) -> Result<(), String> 
         .variables()
         .filter(|variable| !variable.is_declaration())
         .for_each(|it| it.internalise());
-    memory::mark_read_only_loads(program);
+    // The inliner has spent the budget. What it left out of line stays there, whatever it is marked.
+    module.definitions().for_each(|it| it.remove_attribute(Place::Function, "alwaysinline"));
+    let facts = middle::specialisation(job);
+    memory::mark_read_only_loads(program, facts.is_some_and(|facts| facts.disjoint_buffers));
     let locals = memory::local_offsets(program);
     let shared = memory::dynamic_shared(module);
     let kernels = primitives::lower(program)?;
     for (index, (kernel, body)) in program.kernels.iter().zip(kernels).enumerate() {
-        entry::add(index, &kernel.metadata, body, shared)?;
+        let size = facts.and_then(|facts| facts.local_size).or(kernel.metadata.required_local_size);
+        entry::add(index, &kernel.metadata, size, body, shared)?;
     }
     module.run_passes("globaldce", None);
     module.flatten_address_spaces();

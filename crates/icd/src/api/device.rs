@@ -15,7 +15,7 @@ static CPUS: LazyLock<Vec<Arc<LogicalDevice>>> = LazyLock::new(|| {
     roots("cpu", || sorrel_cpu::device().inspect_err(complain).into_iter().collect())
 });
 static GPUS: LazyLock<Vec<Arc<LogicalDevice>>> =
-    LazyLock::new(|| roots("gpu", sorrel_cuda::devices));
+    LazyLock::new(|| roots("gpu", || sorrel_cuda::devices(|| sorrel_cpu::device().ok())));
 
 /// The devices that `find` returns, unless `SORREL_DEVICES` hides this kind.
 fn roots(kind: &str, find: impl FnOnce() -> Vec<Arc<dyn Device>>) -> Vec<Arc<LogicalDevice>> {

@@ -249,7 +249,8 @@ impl Scheduler {
         let foreign = std::mem::take(&mut node.foreign);
         let has_event = node.event.is_some();
         let began = queue.clock();
-        let due = node.event.as_ref().filter(|_| doom.is_none()).and_then(|event| {
+        // A command on a stream may have others before it, and the device does not say when it starts.
+        let due = node.event.as_ref().filter(|_| doom.is_none() && !streamed).and_then(|event| {
             let due = event.advance(Stage::Running, began, None);
             (!due.is_empty()).then(|| (event.clone(), due))
         });

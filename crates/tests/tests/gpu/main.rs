@@ -194,3 +194,28 @@ fn a_forked_child_is_told_why_it_has_no_gpu() {
         check_ramp(&session);
     });
 }
+
+#[test]
+fn large_copies_of_odd_sizes_arrive_whole() {
+    let session = gpu();
+    for length in [(2 << 20) + 1, 37_000_003] {
+        let values: Vec<u8> = (0..=250).cycle().take(length).collect();
+        let buffer = session.zeros::<u8>(length);
+        let data = values.as_ptr().cast();
+        // SAFETY: the range is that of `values`, which outlive the blocking read below.
+        check(unsafe {
+            cl::clEnqueueWriteBuffer(
+                session.queue,
+                buffer.raw,
+                0,
+                0,
+                length,
+                data,
+                0,
+                null(),
+                null_mut(),
+            )
+        });
+        assert!(session.read(&buffer) == values);
+    }
+}

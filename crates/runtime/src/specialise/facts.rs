@@ -1,10 +1,10 @@
 //! What is true of a launch, in the terms that code can be specialised on.
 
+use crate::device::{Launch, PointerArgument};
 use smallvec::SmallVec;
-use sorrel_build::abi::SMALL_LIMIT;
+use sorrel_build::check::Bounds;
 use sorrel_build::job::Specialisation;
-use sorrel_build::metadata::{ArgumentKind, CpuCode, Kernel};
-use sorrel_runtime::device::{Launch, PointerArgument};
+use sorrel_build::metadata::{ArgumentKind, Kernel};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fact {
@@ -14,28 +14,26 @@ pub enum Fact {
     DisjointBuffers,
     Scalar(u32, u64),
     ImageFormat(u32, u32),
+    Bounds(u32, Bounds),
 }
 
 /// Code made for a set of facts serves every launch whose facts include it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Facts {
     pub list: SmallVec<[Fact; 10]>,
-    /// The launch breaks [`CpuCode::assumes_small`].
+    /// The general code cannot run the launch: see [`Specialisation::large`].
     pub large: bool,
 }
 
 impl Facts {
-    /// `local` is the local size, if the kernel can see it.
-    pub fn of(kernel: &Kernel, code: &CpuCode, launch: &Launch, local: Option<[u64; 3]>) -> Self {
-        let range = launch.range;
-        let large = code.assumes_small
-            && (launch.other_memory_bytes >= SMALL_LIMIT
-                || launch.pointers.iter().any(|pointer| pointer.bytes >= SMALL_LIMIT)
-                || (0..3).any(|d| range.global[d].saturating_add(range.offset[d]) >= SMALL_LIMIT));
-        let mut list = SmallVec::new();
-        if !code.specialisable {
-            return Self { list, large };
-        }
+    /// `local` is the local size, if the kernel can see it. `wanted` picks among integer arguments.
+    pub fn of(
+        kernel: &Kernel,
+        launch: &Launch,
+        local: Option<[u64; 3]>,
+        wanted: impl Fn(u32) -> bool,
+    ) -> Self {
+        let (range, mut list) = (launch.range, SmallVec::new());
         let whole = |local: &[u64; 3]| (0..3).all(|d| range.global[d].is_multiple_of(local[d]));
         list.extend(local.filter(whole).map(Fact::LocalSize));
         list.push(Fact::GlobalSize(range.global));
@@ -43,7 +41,7 @@ impl Facts {
         list.extend(disjoint(kernel, launch).then_some(Fact::DisjointBuffers));
         for (index, argument) in (0..).zip(&kernel.arguments) {
             let wanted = match argument.kind {
-                ArgumentKind::Integer => code.key_arguments.contains(&index),
+                ArgumentKind::Integer => kernel.checked || wanted(index),
                 kind => kind == ArgumentKind::Sampler,
             };
             if wanted {
@@ -51,10 +49,11 @@ impl Facts {
                 let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
                 list.push(Fact::Scalar(index, bits));
             }
+            list.extend(launch.bounds(kernel, index).map(|bounds| Fact::Bounds(index, bounds)));
         }
         let images = launch.pointers.iter().filter(|pointer| pointer.image_format != 0);
         list.extend(images.map(|image| Fact::ImageFormat(image.index, image.image_format)));
-        Self { list, large }
+        Self { list, large: false }
     }
 
     pub fn serve(&self, launch: &Self) -> bool {
@@ -77,6 +76,7 @@ impl Facts {
                 Fact::ZeroOffset => wanted.zero_offset = true,
                 Fact::DisjointBuffers => wanted.disjoint_buffers = true,
                 Fact::Scalar(index, bits) => wanted.scalars.push((index, bits)),
+                Fact::Bounds(index, bounds) => wanted.bounds.push((index, bounds)),
                 Fact::ImageFormat(index, format) => wanted.image_formats.push((index, format)),
             }
         }

@@ -5,16 +5,16 @@
 mod facts;
 mod policy;
 
-pub use facts::Facts;
+pub use facts::{Fact, Facts};
 
-use crate::loader::Image;
-use crate::program::{Code, Program, executable};
+use crate::{Result, error};
 use policy::{MAX_VARIANTS, Policy};
 use sorrel_build::environment::choice;
-use sorrel_build::job::{Goal, Input, Job, Output};
+use sorrel_build::job::{Goal, Input, Job, Output, Product, Target};
 use sorrel_build::log;
+use sorrel_build::metadata::{Executable, Kernel};
+use sorrel_build::options::Options;
 use sorrel_build::process::{PerProcess, lock, spawn_thread};
-use sorrel_runtime::{Result, error};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock, Weak};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,31 +30,49 @@ static MODE: LazyLock<Mode> = LazyLock::new(|| {
     choice("SORREL_SPECIALISE", &modes).unwrap_or(Mode::Background)
 });
 
-pub struct Specialiser {
-    program: Arc<Program>,
-    kernel: String,
-    mode: Mode,
-    state: Mutex<State>,
+/// What it takes to make variants of one kernel. `Code` is a device's form of a compiled kernel.
+pub struct Recipe<Code> {
+    pub product: Arc<Product>,
+    pub options: Options,
+    pub target: Target,
+    pub kernel: String,
+    pub load: Loader<Code>,
 }
 
-#[derive(Default)]
-struct State {
+pub type Loader<Code> = Box<dyn Fn(&Executable, &Kernel) -> Result<Code> + Send + Sync>;
+
+pub struct Specialiser<Code> {
+    recipe: Arc<Recipe<Code>>,
+    mode: Mode,
+    state: Mutex<State<Code>>,
+}
+
+struct State<Code> {
     /// Those with more facts come first.
-    variants: Vec<Arc<Variant>>,
+    variants: Vec<Arc<Variant<Code>>>,
     policy: Policy,
 }
 
-struct Variant {
-    program: Arc<Program>,
-    kernel: String,
+struct Variant<Code> {
+    recipe: Arc<Recipe<Code>>,
     facts: Facts,
     code: OnceLock<Result<Arc<Code>>>,
 }
 
-impl Specialiser {
-    pub fn new(program: Arc<Program>, kernel: &str, specialisable: bool) -> Self {
-        let mode = if specialisable { *MODE } else { Mode::Off };
-        Self { program, kernel: kernel.to_owned(), mode, state: Mutex::default() }
+impl<Code: Send + Sync + 'static> Specialiser<Code> {
+    /// A kernel that is not `specialisable` gets a variant only for large launches.
+    pub fn new(recipe: Recipe<Code>, specialisable: bool) -> Self {
+        let state = Mutex::new(State { variants: Vec::new(), policy: Policy::default() });
+        Self {
+            recipe: Arc::new(recipe),
+            mode: if specialisable { *MODE } else { Mode::Off },
+            state,
+        }
+    }
+
+    /// Whether any fact but [`Facts::large`] is of use.
+    pub fn wants_facts(&self) -> bool {
+        self.mode != Mode::Off
     }
 
     /// The best code that there is for a launch, or `None` if that is the general code.
@@ -84,7 +102,7 @@ impl Specialiser {
         launch.large.then(|| self.wait_for(&Facts { large: true, ..Facts::default() })).transpose()
     }
 
-    /// Takes in what a launch cost one core.
+    /// Takes in the nanoseconds that a launch cost.
     pub fn note(&self, launch: Facts, nanoseconds: u64) {
         if self.mode != Mode::Background {
             return;
@@ -94,7 +112,7 @@ impl Specialiser {
         let served = best.map_or(0, |variant| variant.facts.list.len());
         if let Some(facts) = state.policy.spent(launch, nanoseconds, served, state.variants.len()) {
             let variant = self.variant(facts);
-            Backlog::push(Arc::downgrade(&variant));
+            Backlog::push(Arc::downgrade(&variant) as Weak<dyn Pending>);
             state.add(variant);
         }
     }
@@ -117,24 +135,23 @@ impl Specialiser {
         code
     }
 
-    fn variant(&self, facts: Facts) -> Arc<Variant> {
-        let (program, kernel) = (self.program.clone(), self.kernel.clone());
-        Arc::new(Variant { program, kernel, facts, code: OnceLock::new() })
+    fn variant(&self, facts: Facts) -> Arc<Variant<Code>> {
+        Arc::new(Variant { recipe: self.recipe.clone(), facts, code: OnceLock::new() })
     }
 }
 
-impl State {
-    fn add(&mut self, variant: Arc<Variant>) {
+impl<Code> State<Code> {
+    fn add(&mut self, variant: Arc<Variant<Code>>) {
         let count = variant.facts.list.len();
         let place = self.variants.partition_point(|other| other.facts.list.len() > count);
         self.variants.insert(place, variant);
     }
 }
 
-impl Variant {
+impl<Code> Variant<Code> {
     fn job(&self) -> Job {
-        let Program { product, options, target, .. } = &*self.program;
-        let goal = Goal::Specialised(self.facts.specialisation(&self.kernel));
+        let Recipe { product, options, target, kernel, .. } = &*self.recipe;
+        let goal = Goal::Specialised(self.facts.specialisation(kernel));
         Job::new(vec![Input::Module(product.module.clone())], options.clone(), target.clone(), goal)
     }
 
@@ -143,18 +160,30 @@ impl Variant {
     }
 
     fn load(&self, output: Output) -> Result<Arc<Code>> {
-        let name = &self.kernel;
+        let name = &self.recipe.kernel;
         let failed = || {
             let why = output.log.trim_end();
             error!(OutOfResources, "kernel '{name}' could not be compiled for its launch: {why}")
         };
-        let executable = executable(output.product.as_ref().ok_or_else(failed)?)?;
+        let executable =
+            output.product.as_ref().and_then(|it| it.executable.as_ref()).ok_or_else(failed)?;
         let kernel =
             executable.kernels.iter().find(|kernel| kernel.name == *name).ok_or_else(failed)?;
-        let image = Image::load(&executable.code, Some(&self.program.image))?;
-        let code = Code::new(Arc::new(image), executable, kernel)?;
+        let code = (self.recipe.load)(executable, kernel)?;
         log(format_args!("kernel '{name}' is specialised on {:?}", self.facts));
         Ok(Arc::new(code))
+    }
+}
+
+trait Pending: Send + Sync {
+    fn make(&self);
+}
+
+impl<Code: Send + Sync> Pending for Variant<Code> {
+    fn make(&self) {
+        if let Err(error) = self.compile() {
+            log(format_args!("the general code stays in use: {error}"));
+        }
     }
 }
 
@@ -162,12 +191,12 @@ impl Variant {
 /// the application more than one core.
 #[derive(Default)]
 struct Backlog {
-    waiting: Vec<Weak<Variant>>,
+    waiting: Vec<Weak<dyn Pending>>,
     has_thread: bool,
 }
 
 impl Backlog {
-    fn push(variant: Weak<Variant>) {
+    fn push(variant: Weak<dyn Pending>) {
         static BACKLOG: PerProcess<Mutex<Backlog>> = PerProcess::new();
         let shared = BACKLOG.get(Mutex::default);
         let mut backlog = lock(shared);
@@ -185,10 +214,6 @@ impl Backlog {
             backlog.has_thread = variant.is_some();
             variant
         };
-        for variant in std::iter::from_fn(next).filter_map(|variant| variant.upgrade()) {
-            if let Err(error) = variant.compile() {
-                log(format_args!("the general code stays in use: {error}"));
-            }
-        }
+        std::iter::from_fn(next).filter_map(|it| it.upgrade()).for_each(|variant| variant.make());
     }
 }

@@ -1,0 +1,112 @@
+//! Large copies to and from the application's own memory, which the GPU cannot reach.
+//!
+//! They pass through two pinned buffers. While the GPU moves one, all the host's cores fill or
+//! empty the other. NVIDIA's driver does the same with one core, which is slower than the bus.
+
+use crate::context::{Context, Current};
+use crate::event::GpuFence;
+use crate::memory::Memory;
+use crate::stream::Suspects;
+use crate::transfer::Transfers;
+use sorrel_libcuda::{POINTER_MEMORY_TYPE, fetch};
+use sorrel_runtime::Result;
+use sorrel_runtime::device::{Allocation, Fence, MemoryKind, Operation, Place};
+use std::sync::Arc;
+
+const CHUNK: u64 = 4 << 20;
+/// Below this, waking the cores costs what they gain.
+const WORTH_STAGING: u64 = 2 << 20;
+
+#[derive(Default)]
+pub struct Staging {
+    memory: Option<Memory>,
+    /// The GPU's latest use of each buffer.
+    uses: [Option<GpuFence>; 2],
+}
+
+impl Staging {
+    /// Whether this copy should be staged, and can be.
+    pub fn suits(
+        &mut self,
+        context: &Arc<Context>,
+        cuda: &Current,
+        from: Place,
+        to: Place,
+        bytes: u64,
+    ) -> bool {
+        // A pointer from a mapping is the application's, and pinned all the same.
+        let is_unpinned = |place: Place| {
+            // SAFETY: `fetch` passes a valid place, and the driver takes any address.
+            fetch(|kind| unsafe {
+                (cuda.pointer_attribute)(kind, POINTER_MEMORY_TYPE, place.address)
+            })
+            .is_err()
+        };
+        let has_cores =
+            context.host.as_ref().is_some_and(|host| host.properties().compute_units > 1);
+        let wanted = bytes >= WORTH_STAGING
+            && has_cores
+            && from.pageable != to.pageable
+            && is_unpinned(if from.pageable { from } else { to });
+        if wanted && self.memory.is_none() {
+            self.memory = Memory::new(context, MemoryKind::Host, 2 * CHUNK, 0).ok();
+        }
+        wanted && self.memory.is_some()
+    }
+
+    /// Returns when it has done with the pageable side.
+    ///
+    /// # Safety
+    ///
+    /// [`Self::suits`] holds, and both sides are valid for `bytes` until the stream has passed this.
+    pub unsafe fn copy(
+        &mut self,
+        context: &Arc<Context>,
+        transfers: &Transfers,
+        suspects: &Suspects,
+        (from, to): (Place, Place),
+        bytes: u64,
+    ) -> Result<()> {
+        let (Some(memory), Some(host)) = (&self.memory, &context.host) else { return Ok(()) };
+        // At least four chunks, so that most of the two sides' work overlaps.
+        let chunk = (bytes / 4).next_multiple_of(4096).min(CHUNK);
+        let chunks = bytes.div_ceil(chunk) as usize;
+        let ends = |index: usize, inward: bool| {
+            let (offset, buffer) =
+                (index as u64 * chunk, memory.address() + index as u64 % 2 * CHUNK);
+            let (from, to) = if inward {
+                (from.address + offset, buffer)
+            } else {
+                (buffer, to.address + offset)
+            };
+            (from, to, chunk.min(bytes - offset))
+        };
+        let on_host = |index, earlier: Option<GpuFence>| {
+            earlier.map_or(Ok(()), |fence| fence.wait())?;
+            let (from, to, bytes) = ends(index, from.pageable);
+            let [from, to] = [from, to].map(|address| Place { address, pageable: true });
+            // SAFETY: the chunk lies in both sides, and the GPU has done with the buffer.
+            unsafe { host.execute(&Operation::Copy { from, to, bytes }) }
+        };
+        let on_gpu = |index| {
+            let (from, to, bytes) = ends(index, to.pageable);
+            // SAFETY: the chunk lies in both sides, and the host waits for the fence to use the buffer.
+            unsafe { transfers.copy(from, to, bytes) }
+                .map_err(|why| context.error(why, suspects))?;
+            GpuFence::record(context, transfers.stream, false, suspects.clone()).map(Some)
+        };
+        if to.pageable {
+            self.uses[0] = on_gpu(0)?;
+        }
+        for index in 0..chunks {
+            if to.pageable && index + 1 < chunks {
+                self.uses[(index + 1) % 2] = on_gpu(index + 1)?;
+            }
+            on_host(index, self.uses[index % 2].take())?;
+            if from.pageable {
+                self.uses[index % 2] = on_gpu(index)?;
+            }
+        }
+        Ok(())
+    }
+}
