@@ -18,5 +18,5 @@ fn picture_has_the_bulb_on_a_blue_green_sky() {
     let share =
         |colour: fn(&&[u8; 3]) -> bool| 100 * pixels.iter().filter(colour).count() / pixels.len();
     let (sky, rust) = (share(|[r, g, b]| b >= g && g > r), share(|[r, g, _]| r > g));
-    assert!((60..75).contains(&sky) && (12..26).contains(&rust), "{sky}% sky, {rust}% rust");
+    assert!((62..67).contains(&sky) && (29..34).contains(&rust), "{sky}% sky, {rust}% rust");
 }

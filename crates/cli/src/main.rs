@@ -2,6 +2,7 @@
 
 mod build;
 mod cache;
+mod check;
 mod doctor;
 mod explain;
 mod hardware;
@@ -43,6 +44,7 @@ enum Command {
     Info(info::Arguments),
     Doctor(doctor::Arguments),
     Build(build::Arguments),
+    Check(check::Arguments),
     Profile(profile::Arguments),
     Cache(cache::Arguments),
     /// Register Sorrel with the OpenCL loader, so that every program finds it
@@ -84,6 +86,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Doctor(arguments) => return doctor::run(&arguments),
         Command::Probe(arguments) => probe::child::run(&arguments)?,
         Command::Build(arguments) => return build::run(&arguments),
+        Command::Check(arguments) => return check::run(&arguments),
         Command::Profile(arguments) => return profile::run(&arguments),
         Command::Cache(arguments) => cache::run(&arguments)?,
         Command::Install(arguments) => install::install(&arguments)?,

@@ -59,6 +59,13 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
     Ok(())
 }
 
+/// A long run must not end in the news that its results have nowhere to go.
+pub fn require_writable(path: &Path) -> Result<()> {
+    let folder_exists = std::path::absolute(path)?.parent().is_some_and(Path::is_dir);
+    anyhow::ensure!(folder_exists && !path.is_dir(), "cannot write a file at {}", path.display());
+    Ok(())
+}
+
 /// Writes a file whole or not at all.
 pub fn write_file(path: &Path, contents: &[u8]) -> Result<()> {
     let write = || {

@@ -7,9 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader};
-use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
-use std::process::{ExitCode, ExitStatus};
+use std::path::PathBuf;
+use std::process::ExitCode;
 use std::time::Instant;
 
 /// Run a program on Sorrel, and show the time of its builds, kernels and transfers
@@ -97,22 +96,10 @@ struct Total {
 type Row = ((Kind, String, String), Total);
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    // A long run must not end in the news that its results have nowhere to go.
-    for path in arguments.trace.iter().chain(&arguments.json) {
-        let folder_exists = std::path::absolute(path)?.parent().is_some_and(Path::is_dir);
-        anyhow::ensure!(
-            folder_exists && !path.is_dir(),
-            "cannot write a file at {}",
-            path.display()
-        );
-    }
+    arguments.trace.iter().chain(&arguments.json).try_for_each(|it| output::require_writable(it))?;
     let log = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
     let started = Instant::now();
-    let child = arguments.program.command()?.env("SORREL_PROFILE", log.path()).spawn();
-    let mut child = child.map_err(|error| arguments.program.not_started(error))?;
-    // SAFETY: ignoring a signal runs no code of ours. Ctrl-C then ends the program alone.
-    unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
-    let status = child.wait()?;
+    let status = arguments.program.wait(&[("SORREL_PROFILE", log.path().as_ref())])?;
     let seconds = started.elapsed().as_secs_f64();
 
     let (mut totals, mut timeline) = (BTreeMap::<_, Total>::new(), Vec::new());
@@ -144,11 +131,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
             format!("{{\"traceEvents\":[\n{}\n]}}\n", timeline.join(",\n")).as_bytes(),
         )?;
     }
-    Ok(exit_code(status))
-}
-
-fn exit_code(status: ExitStatus) -> ExitCode {
-    ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+    Ok(ExitCode::from(run::shell_status(status)))
 }
 
 fn summary(rows: &[Row], seconds: f64) -> Value {

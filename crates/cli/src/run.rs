@@ -2,10 +2,10 @@
 
 use crate::tree;
 use anyhow::{Result, ensure};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind};
-use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitCode};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitCode, ExitStatus};
 
 /// Run a program with Sorrel as its only OpenCL platform
 #[derive(clap::Args)]
@@ -46,9 +46,23 @@ impl Arguments {
         Ok(command)
     }
 
+    /// Runs the program to its end, with more variables.
+    pub fn wait(&self, variables: &[(&str, &OsStr)]) -> Result<ExitStatus> {
+        let child = self.command()?.envs(variables.iter().copied()).spawn();
+        let mut child = child.map_err(|error| self.not_started(error))?;
+        // SAFETY: ignoring a signal runs no code of ours. Ctrl-C then ends the program alone.
+        unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
+        Ok(child.wait()?)
+    }
+
     pub fn not_started(&self, source: io::Error) -> NotStarted {
         NotStarted { program: self.program[0].clone(), source }
     }
+}
+
+/// The exit status as a shell would give it.
+pub fn shell_status(status: ExitStatus) -> u8 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {

@@ -1,6 +1,7 @@
 //! The C and Python programs in `examples/`.
 
 use crate::machine::{CHECKOUT, Machine};
+use std::path::Path;
 
 /// Builds the C example, and gives the command that runs it.
 pub fn primes(machine: &Machine) -> &'static str {
@@ -47,6 +48,8 @@ fn four_ranks_match_one_keep_to_their_cores_and_compile_once() {
             ranks,
         ]);
         run.args([python(), format!("{CHECKOUT}/examples/python/heat_mpi.py")]);
+        // `./dev test` links Debian's MPICH into the environment, under the name that mpi4py wants.
+        run.env("LD_LIBRARY_PATH", Path::new(&python()).with_file_name("../lib"));
         run.env("SORREL_COMPILER", &counter).env("SORREL_SPECIALISE", "off");
         machine.run(run.env("PYOPENCL_CTX", "0").env("PYOPENCL_NO_CACHE", "1")).succeeded()
     };
