@@ -59,6 +59,12 @@ PURE_PRIMITIVE ulong __sorrel_image_field(ulong image, uint offset, uint bytes);
 PURE_PRIMITIVE float __sorrel_estimate_recip(float x);
 PURE_PRIMITIVE float __sorrel_estimate_rsqrt(float x);
 
+// A GPU's special function unit, for use under `__sorrel_is_gpu()` alone. It flushes denormals.
+// `exp2` is within 2 ulp; `sin` and `cos` are within the limits of relaxed math.
+PURE_PRIMITIVE float __sorrel_gpu_exp2(float x);
+PURE_PRIMITIVE float __sorrel_gpu_sin(float x);
+PURE_PRIMITIVE float __sorrel_gpu_cos(float x);
+
 // Facts that the compiler turns into constants before it optimises.
 PURE_PRIMITIVE bool __sorrel_has_fma(void);
 PURE_PRIMITIVE bool __sorrel_is_gpu(void);

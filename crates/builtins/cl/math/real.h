@@ -52,6 +52,9 @@ typedef BY_TYPE(int, long) signed_bits;
 // The specification relaxes single precision alone.
 #define RELAXED (IS_FLOAT && __sorrel_relaxed_math())
 
+// Whether the hardware's special functions serve this type.
+#define ON_GPU (IS_FLOAT && __sorrel_is_gpu())
+
 #define UNARY(f) VECTORS_V(real, f, real)
 #define BINARY(f) VECTORS_VV(real, f, real, real)
 

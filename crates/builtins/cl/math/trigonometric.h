@@ -90,6 +90,7 @@ COLD real far_ratio(real a, enum Ratio ratio) {
 HELPER bool is_far(real a) { return !(a < NEAR); }
 
 OVERLOAD real sin(real x) {
+    if (ON_GPU && RELAXED) return __sorrel_gpu_sin(x);
     real a = ABS(x), rounded = madd(a, INVERSE_PI, ROUNDER);
     real result = wide_sin(subtract_pis(a, rounded - ROUNDER, 1));
     result = flip_sign(result, to_bits(rounded) << (REAL_BITS - 1));
@@ -99,6 +100,7 @@ OVERLOAD real sin(real x) {
 
 // cos a is (-1)^n sin(a - (n - 1/2) pi).
 OVERLOAD real cos(real x) {
+    if (ON_GPU && RELAXED) return __sorrel_gpu_cos(x);
     real a = ABS(x), rounded = madd(a, INVERSE_PI, 0.5f) + ROUNDER;
     real result = wide_sin(subtract_pis(a, rounded - ROUNDER - 0.5f, 1));
     result = flip_sign(result, to_bits(rounded) << (REAL_BITS - 1));

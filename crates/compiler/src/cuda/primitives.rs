@@ -96,10 +96,8 @@ fn answer(builder: &Builder, call: Value, name: &str) -> Option<Value> {
         "gpu_exp2" => {
             builder.intrinsic("llvm.nvvm.ex2.approx.ftz", &[call.ty()], &[call.operand(0)])
         }
-        "gpu_log2" => nvvm("lg2.approx.ftz.f", &[call.operand(0)]),
         "gpu_sin" => nvvm("sin.approx.ftz.f", &[call.operand(0)]),
         "gpu_cos" => nvvm("cos.approx.ftz.f", &[call.operand(0)]),
-        "gpu_sqrt" => nvvm("sqrt.approx.ftz.f", &[call.operand(0)]),
         _ => return None,
     })
 }
