@@ -6,7 +6,7 @@ use crate::abi::{Bytes, Handle, Info};
 use crate::cl;
 use sorrel_build::metadata::{Access, ArgumentKind};
 use sorrel_runtime::kernel::Variant;
-use sorrel_runtime::{Kernel, LogicalDevice, Queue, Result, bail, ensure};
+use sorrel_runtime::{Kernel, LogicalDevice, Queue, Result, ensure};
 
 fn sub_group_info(variant: &Variant, name: u32, input: Bytes, info: Info) -> Result<()> {
     let sub_groups = variant.sub_groups();
@@ -57,14 +57,7 @@ entry_points!(
 
     fn clGetKernelArgInfo(kernel: Handle<Kernel>, index: u32, name: u32, info: Info) -> Status {
         let kernel = kernel.get()?;
-        let argument = kernel.argument(index)?;
-        let Some(source) = &argument.info else {
-            bail!(
-                KernelArgInfoNotAvailable,
-                "the program carries no names for {}",
-                kernel.describe(index)
-            )
-        };
+        let (argument, source) = (kernel.argument(index)?, kernel.argument_info(index)?);
         match name {
             cl::KERNEL_ARG_NAME => info.text(&source.name),
             cl::KERNEL_ARG_TYPE_NAME => info.text(&source.type_name),

@@ -9,7 +9,7 @@ pub(crate) use launch::PreparedLaunch;
 pub use sub_groups::SubGroups;
 
 use crate::device::{KernelLimits, LoadedKernel};
-use crate::program::Loaded;
+use crate::program::{Loaded, Origin};
 use crate::sync::Mutex;
 use crate::{Header, LogicalDevice, Program, Result, bail, ensure, error};
 use arguments::Arguments;
@@ -111,6 +111,24 @@ impl Kernel {
             error!(
                 InvalidArgIndex,
                 "the kernel {} has {count} arguments, and none at index {index}", kernel.name
+            )
+        })
+    }
+
+    /// SPIR-V says for itself whether it has names. Any other program must be built to keep them.
+    pub fn argument_info(&self, index: u32) -> Result<&metadata::ArgumentInfo> {
+        let info = self.argument(index)?.info.as_ref();
+        ensure!(
+            self.first.loaded.describes_arguments
+                || matches!(self.program.origin, Origin::SpirV(..)),
+            KernelArgInfoNotAvailable,
+            "the program was not built with -cl-kernel-arg-info"
+        );
+        info.ok_or_else(|| {
+            error!(
+                KernelArgInfoNotAvailable,
+                "the program has no name for {}",
+                self.describe(index)
             )
         })
     }

@@ -223,8 +223,9 @@ impl Build {
                 error.with_kind(failure)
             })?;
             let kernels = executable.kernels.iter().map(|_| Default::default()).collect();
-            let product = artefact.product.clone();
-            self.loaded = Some(Arc::new(Loaded { kernels, program, product }));
+            let (product, describes_arguments) =
+                (artefact.product.clone(), artefact.options.kernel_arg_info);
+            self.loaded = Some(Arc::new(Loaded { kernels, program, product, describes_arguments }));
         }
         self.artefact = Some(artefact);
         Ok(())

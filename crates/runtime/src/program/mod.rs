@@ -76,6 +76,8 @@ pub(crate) struct Loaded {
     kernels: Vec<OnceLock<Arc<dyn LoadedKernel>>>,
     program: Arc<dyn LoadedProgram>,
     product: Arc<Product>,
+    /// Whether it was built with `-cl-kernel-arg-info`.
+    pub describes_arguments: bool,
 }
 
 impl Loaded {

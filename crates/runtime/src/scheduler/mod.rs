@@ -9,6 +9,7 @@
 //! One lock guards the whole state, and nothing slow happens under it. Whoever makes a job ready
 //! either takes it next or calls [`Scheduler::leave`], so no ready job is ever forgotten.
 
+mod fork;
 mod graph;
 mod lane;
 #[cfg(test)]
@@ -20,7 +21,7 @@ pub(crate) use graph::Ticket;
 use crate::command::{Command, SharedUse};
 use crate::event::{DueCallbacks, Stage};
 use crate::sync::{Condvar, Mutex, MutexGuard};
-use crate::{Error, ErrorKind, Event, Queue, Result, error, process};
+use crate::{Error, Event, Queue, Result, process};
 use graph::{Graph, Job, Node, Phase, QueueState};
 use std::sync::Arc;
 use std::sync::atomic::{self, AtomicU64};
@@ -61,8 +62,6 @@ struct State {
     graph: Graph,
     crew: Crew,
     sleeping_waiters: usize,
-    /// The process in which the threads above exist.
-    generation: u32,
 }
 
 type Guard<'a> = MutexGuard<'a, State>;
@@ -78,28 +77,20 @@ enum Afterwards {
 
 impl Scheduler {
     pub fn new(worker_limit: usize) -> Arc<Self> {
-        let state = State {
-            graph: Graph::default(),
-            crew: Crew::new(worker_limit),
-            sleeping_waiters: 0,
-            generation: sorrel_build::process::generation(),
-        };
-        Arc::new(Self {
+        let state =
+            State { graph: Graph::default(), crew: Crew::new(worker_limit), sleeping_waiters: 0 };
+        let scheduler = Arc::new(Self {
             state: Mutex::new(state),
             work: Condvar::default(),
             progress: Condvar::default(),
             awaited_ends: AtomicU64::new(0),
-        })
+        });
+        fork::watch(&scheduler);
+        scheduler
     }
 
     fn lock(&self) -> Guard<'_> {
-        let mut state = self.state.lock();
-        let generation = sorrel_build::process::generation();
-        if state.generation != generation {
-            state.generation = generation;
-            state.forget_threads();
-        }
-        state
+        self.state.lock()
     }
 
     pub fn add_queue(&self) -> usize {
@@ -331,29 +322,5 @@ impl State {
     fn take_job(&mut self, scanned: usize, wanted: impl Fn(&Self, &Job) -> bool) -> Option<Job> {
         let place = self.graph.ready.iter().take(scanned).position(|job| wanted(self, job))?;
         self.graph.ready.remove(place)
-    }
-
-    /// In the child of a fork, the other threads are gone, and their commands will never end.
-    fn forget_threads(&mut self) {
-        self.crew.forget_threads();
-        self.sleeping_waiters = 0;
-        let cause = error!(OutOfResources, "the process forked while the command was running");
-        let lost = |node: &Node| matches!(node.phase, Phase::Running | Phase::InFlight);
-        for ticket in self.graph.tickets(lost) {
-            let node = self.graph.end(ticket, Some(&cause));
-            let failure = Some(cause.with_kind(ErrorKind::DependencyFailed));
-            let due = node.event.as_ref().map(|event| event.advance(Stage::Ended, 0, failure));
-            // Callbacks and destructors belong to the parent, and could not run under the lock.
-            std::mem::forget((node, due));
-        }
-        for (_, queue) in &mut self.graph.queues {
-            std::mem::forget(std::mem::take(&mut queue.flights));
-            queue.settling = false;
-        }
-        let (settles, starts) = std::mem::take(&mut self.graph.ready)
-            .into_iter()
-            .partition(|job| matches!(job, Job::Settle(_)));
-        self.graph.ready = starts;
-        std::mem::forget(settles);
     }
 }

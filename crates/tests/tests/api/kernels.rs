@@ -86,6 +86,10 @@ fn the_suggested_local_size_and_the_sub_group_queries_match_a_launch() {
 fn argument_and_group_queries_describe_the_source() {
     let session = Session::new();
     let source = "kernel __attribute__((reqd_work_group_size(2, 3, 1))) void k(local volatile float *restrict tile) {}";
+    let plain = session.build(source, "").kernel("k");
+    let status =
+        call!(clGetKernelArgInfo(plain.raw, 0, CL_KERNEL_ARG_NAME, 0, null_mut(), null_mut()));
+    assert_eq!(status, CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
     let kernel = session.build(source, "-cl-kernel-arg-info").kernel("k");
     let texts = [CL_KERNEL_ARG_NAME, CL_KERNEL_ARG_TYPE_NAME]
         .map(|name| info!(query_text, clGetKernelArgInfo(kernel.raw, 0, name)));
