@@ -75,7 +75,7 @@ pub fn generate(
 }
 
 fn finish(module: Module, target: CpuTarget, options: &Options) -> Result<(), String> {
-    scalar::lower_estimates(module);
+    scalar::lower_estimates(module, target.level);
     module.run_passes("globaldce", None);
     if !options.debug {
         module.strip_debug_info();

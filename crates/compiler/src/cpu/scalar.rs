@@ -101,13 +101,16 @@ fn frame_bytes(function: Value) -> u64 {
     access::variable_bytes(function).saturating_add(values.map(slot).sum::<u64>() + FIXED)
 }
 
-/// Outside SIMD the exact result costs no more than an estimate.
-pub fn lower_estimates(module: Module) {
+/// Uses the same instructions as vectorised code, so that the two agree to the bit.
+pub fn lower_estimates(module: Module, level: sorrel_build::job::SimdLevel) {
     for (symbol, root) in [("__sorrel_estimate_recip", false), ("__sorrel_estimate_rsqrt", true)] {
         for call in primitives::calls(module, symbol) {
-            let (builder, ty, x) = (Builder::before(call), call.ty(), call.operand(0));
-            let divisor = if root { builder.intrinsic("llvm.sqrt", &[ty], &[x]) } else { x };
-            call.replace(builder.binary(Opcode::LLVMFDiv, ty.real(1.0), divisor));
+            call.replace(crate::vector::estimate(
+                &Builder::before(call),
+                call.operand(0),
+                root,
+                level,
+            ));
         }
     }
 }

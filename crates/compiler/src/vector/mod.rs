@@ -1,10 +1,129 @@
-//! Runs a kernel's work-items in SIMD lanes.
+//! Runs a kernel's work-items in SIMD lanes: from LLVM to our own IR, through its passes, and back.
 
-use crate::cpu::Request;
+mod emit;
+mod import;
+mod opcodes;
+
+use crate::cpu::{self, Request};
+use crate::llvm::{Module, Value};
 use crate::middle::Kernel;
-use sorrel_build::metadata::CpuCode;
+pub use emit::estimate;
+use sorrel_build::abi::Launch;
+use sorrel_build::job::{Effort, SimdLevel};
+use sorrel_build::metadata::{self, ArgumentKind, CpuCode};
+use sorrel_ir as ir;
+use std::mem::offset_of;
+
+const LAUNCH: ir::LaunchLayout = ir::LaunchLayout {
+    work_dim: offset_of!(Launch, work_dim),
+    global_offset: offset_of!(Launch, global_offset),
+    global_size: offset_of!(Launch, global_size),
+    local_size: offset_of!(Launch, local_size),
+    group_count: offset_of!(Launch, group_count),
+    arguments: offset_of!(Launch, arguments),
+    printf: offset_of!(Launch, printf),
+    streaming: offset_of!(Launch, streaming),
+    local_bytes: offset_of!(Launch, local_bytes),
+};
+
+/// Widening leaves little to fold. What it does leave is work to hoist out of the group's loops.
+const POLISH: &str = "mem2reg,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,\
+                      loop-mssa(licm),simplifycfg";
 
 /// Adds the kernel's entry to its module, or says why its work-items must run one at a time.
-pub fn lower(_kernel: &mut Kernel, _request: &Request) -> Result<CpuCode, String> {
-    Err("the vectoriser takes no kernel yet".into())
+pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, String> {
+    let program = import::import(kernel)?;
+    let facts = facts(&kernel.metadata, request, program.generic_private);
+    let target = match request.target.level {
+        SimdLevel::Sse42 => ir::Target::SSE42,
+        SimdLevel::Avx2 => ir::Target::AVX2,
+        SimdLevel::Avx512 => ir::Target::AVX512,
+    };
+    let place = |at: ir::Location| {
+        (at.line > 0).then(|| (program.files[at.file as usize].clone(), at.line))
+    };
+    let lowered = ir::lower_kernel(program.functions, program.kernel, target, facts, &LAUNCH)
+        .map_err(|refusal| {
+            let line = place(refusal.location).map(|(file, line)| format!(" ({file}:{line})"));
+            refusal.text + &line.unwrap_or_default()
+        })?;
+    let functions = || lowered.helpers.values().chain([&lowered.entry]);
+    if let Some(listing) = &request.ir_listing {
+        listing.borrow_mut().extend(functions().map(ToString::to_string));
+    }
+    let (module, symbol) = (kernel.function.module(), kernel.entry_symbol());
+    generate(module, &lowered, &symbol, &program.symbols, request);
+
+    let whole = kernel.function.location();
+    let remark = |remark: &ir::Remark| metadata::Remark {
+        location: place(remark.location).or_else(|| whole.clone()),
+        text: remark.text.clone(),
+    };
+    kernel.metadata.remarks.extend(lowered.remarks.iter().map(remark));
+    let is_key = |argument: &metadata::Argument| lowered.key_arguments.contains(&argument.offset);
+    let arguments = (0..).zip(&kernel.metadata.arguments);
+    Ok(CpuCode {
+        symbol,
+        step: lowered.step,
+        lanes: lowered.lanes,
+        free_tiling: lowered.free_tiling,
+        scratch_per_item: lowered.scratch_per_item,
+        stack_bytes: functions().map(stack_bound).sum(),
+        assumes_small: lowered.assumes_small,
+        assumes_whole_rows: lowered.assumes_whole_rows,
+        specialisable: request.effort == Effort::Full && !request.options.opt_disable,
+        key_arguments: arguments
+            .filter(|(_, argument)| is_key(argument))
+            .map(|(index, _)| index)
+            .collect(),
+    })
+}
+
+fn facts(kernel: &metadata::Kernel, request: &Request, generic_private: bool) -> ir::Facts {
+    let known = request.specialisation.cloned().unwrap_or_default();
+    let write_only =
+        kernel.arguments.iter().filter(|it| it.kind == ArgumentKind::Global && !it.reads);
+    ir::Facts {
+        small: !known.large,
+        disjoint: known.disjoint_buffers,
+        local_size: known
+            .local_size
+            .or(kernel.required_local_size.filter(|_| kernel.uniform_groups)),
+        global_size: known.global_size,
+        zero_offset: known.zero_offset,
+        uniform_groups: kernel.uniform_groups,
+        free_tiling: known.local_size.is_none(),
+        whole_rows: !known.large,
+        sub_group_size: kernel.sub_group_size,
+        write_only: write_only.map(|argument| argument.offset).collect(),
+        generic_private,
+        effort: match request.effort {
+            Effort::Low => ir::Effort::Least,
+            Effort::Full if request.specialisation.is_some() => ir::Effort::Thorough,
+            Effort::Full => ir::Effort::Quick,
+        },
+    }
+}
+
+fn generate(
+    module: Module,
+    lowered: &ir::Lowered,
+    symbol: &str,
+    symbols: &[Value],
+    request: &Request,
+) {
+    for function in emit::emit(module, lowered, symbol, symbols, request.target.level) {
+        cpu::tune(function, request.target);
+        let passes = if request.effort == Effort::Low { "mem2reg,simplifycfg" } else { POLISH };
+        function.run_passes(passes, Some(request.machine));
+    }
+}
+
+/// The stack that a function would take if every value had a spill slot of its own.
+fn stack_bound(function: &ir::Function) -> u64 {
+    let bytes = |inst: &ir::Inst| match inst.op {
+        ir::Op::Alloca { bytes, align } => bytes + u64::from(align),
+        _ => u64::from(inst.ty.bytes().max(4)) * u64::from(inst.ty.lanes),
+    };
+    4096 + function.insts().map(|inst| bytes(&function[inst])).sum::<u64>()
 }

@@ -1,0 +1,171 @@
+//! One instruction of our IR as LLVM's.
+
+use super::super::opcodes::{ATOMICS, BINARIES, CASTS, FLOAT_COMPARES, INT_COMPARES};
+use super::{Emitter, x86};
+use crate::llvm::{Ordering, Place, Type, Value};
+use llvm_sys::LLVMFastMathNoNaNs;
+use sorrel_ir::{Access, Atomic, Inst, Math, Op};
+
+const SEQUENTIAL: Ordering = Ordering::LLVMAtomicOrderingSequentiallyConsistent;
+
+impl Emitter<'_> {
+    pub(super) fn instruction(&self, inst: &Inst) -> Value {
+        let (b, ty) = (&self.b, self.ty(inst.ty));
+        let args: Vec<Value> = inst.args.iter().map(|&arg| self.value(arg)).collect();
+        let named = |name: &str, overloads: &[Type], args: &[Value]| {
+            b.intrinsic(&format!("llvm.{name}"), overloads, args)
+        };
+        match inst.op {
+            Op::Binary(op, flags) => {
+                let result = match BINARIES.llvm(op) {
+                    Some(opcode) => b.binary(opcode, args[0], args[1]),
+                    None => named(op.name(), &[ty], &args),
+                };
+                if (flags.no_signed_wrap || flags.no_unsigned_wrap) && result.is_instruction() {
+                    result.set_no_wrap(flags.no_signed_wrap, flags.no_unsigned_wrap);
+                }
+                if flags.no_nan {
+                    result.set_fast_math(LLVMFastMathNoNaNs);
+                }
+                result
+            }
+            Op::Compare(op) => match (INT_COMPARES.llvm(op), FLOAT_COMPARES.llvm(op)) {
+                (Some(predicate), _) => b.compare(predicate, args[0], args[1]),
+                (_, predicate) => {
+                    b.compare_floats(predicate.expect("each is in a table"), args[0], args[1])
+                }
+            },
+            Op::Cast(op) => match CASTS.llvm(op) {
+                Some(opcode) => b.cast(opcode, args[0], ty),
+                None => named(op.name(), &[ty, args[0].ty()], &args),
+            },
+            Op::Math(Math::FNeg) => b.float_negate(args[0]),
+            Op::Math(Math::Freeze) => b.freeze(args[0]),
+            Op::Math(Math::Truncate) => named("trunc", &[ty], &args),
+            Op::Math(op @ (Math::EstimateRecip | Math::EstimateRsqrt)) => {
+                x86::estimate(b, args[0], op == Math::EstimateRsqrt, self.level)
+            }
+            Op::Math(op @ (Math::Abs | Math::Ctlz | Math::Cttz)) => {
+                named(op.name(), &[ty], &[args[0], self.context.int(1).zero()])
+            }
+            Op::Math(op) => named(op.name(), &[ty], &args),
+            Op::Class(classes) => {
+                named("is.fpclass", &[args[0].ty()], &[args[0], self.context.i32(classes)])
+            }
+            Op::Select => b.select(args[0], args[1], args[2]),
+            Op::PtrAdd { scale } => {
+                let byte = self.context.int(8);
+                b.index(
+                    if scale == 1 { byte } else { byte.array(scale.into()) },
+                    args[0],
+                    &args[1..],
+                )
+            }
+            Op::Load(access) => self.load(ty, access, &args),
+            Op::Store(access) => self.store(access, &args),
+            Op::Atomic(op, access) => self.atomic(op, ty, access, &args),
+            Op::Fence { full } => {
+                b.fence(if full { SEQUENTIAL } else { Ordering::LLVMAtomicOrderingAcquireRelease })
+            }
+            Op::Alloca { bytes, align } => b.alloca(self.context.int(8).array(bytes), align),
+            Op::Call(callee) => b.call(self.functions[callee.as_u32() as usize], &args),
+            Op::Result(index) => b.extract_value(args[0], index),
+            Op::Get(var) => b.load(ty, self.vars[&var], 64),
+            Op::Set(var) => b.store(args[0], self.vars[&var], 64),
+            Op::Splat => b.splat(args[0], inst.ty.lanes.into()),
+            Op::Extract => b.extract_element(args[0], args[1]),
+            Op::Insert => b.insert_element(args[0], args[1], args[2]),
+            Op::Shuffle(ref picks) => b.shuffle(
+                args[0],
+                args[1],
+                &picks.iter().map(|&pick| pick.into()).collect::<Vec<_>>(),
+            ),
+            Op::Permute => x86::permute(b, args[0], args[1], self.level),
+            Op::Prefetch => {
+                let [read, locality, data] = [0, 3, 1].map(|number| self.context.i32(number));
+                named("prefetch", &[args[0].ty()], &[args[0], read, locality, data])
+            }
+            ref op => unreachable!("`{op}` is gone after widening"),
+        }
+    }
+
+    /// Calls one of the masked intrinsics, whose operand at `pointer` has the access's alignment.
+    fn masked(
+        &self,
+        name: &str,
+        data: Type,
+        args: &[Value],
+        pointer: u32,
+        access: Access,
+    ) -> Value {
+        let call = self.b.intrinsic(name, &[data, args[pointer as usize].ty()], args);
+        call.add_attribute_value(Place::Parameter(pointer), "align", access.align.into());
+        call
+    }
+
+    fn mask(&self, given: Option<&Value>, data: Type) -> Value {
+        given.copied().unwrap_or_else(|| self.context.int(1).vector(data.lanes()).all_ones())
+    }
+
+    fn load(&self, ty: Type, access: Access, args: &[Value]) -> Value {
+        let gathers = args[0].ty().is_vector();
+        if gathers || args.len() > 1 {
+            let name = if gathers { "llvm.masked.gather" } else { "llvm.masked.load" };
+            return self.masked(
+                name,
+                ty,
+                &[args[0], self.mask(args.get(1), ty), ty.zero()],
+                0,
+                access,
+            );
+        }
+        marked(self.b.load(ty, args[0], access.align), access)
+    }
+
+    fn store(&self, access: Access, args: &[Value]) -> Value {
+        let (scatters, ty) = (args[0].ty().is_vector(), args[1].ty());
+        if scatters || args.len() > 2 {
+            let name = if scatters { "llvm.masked.scatter" } else { "llvm.masked.store" };
+            return self.masked(
+                name,
+                ty,
+                &[args[1], args[0], self.mask(args.get(2), ty)],
+                1,
+                access,
+            );
+        }
+        marked(self.b.store(args[1], args[0], access.align), access)
+    }
+
+    fn atomic(&self, op: Atomic, ty: Type, access: Access, args: &[Value]) -> Value {
+        let b = &self.b;
+        let (result, ordering) = match (op, ATOMICS.llvm(op)) {
+            (_, Some(operation)) => return b.atomic(operation, args[0], args[1], SEQUENTIAL),
+            (Atomic::Load, _) => (b.load(ty, args[0], access.align), SEQUENTIAL),
+            (Atomic::Store, _) => {
+                let ordering =
+                    if access.volatile { SEQUENTIAL } else { Ordering::LLVMAtomicOrderingRelease };
+                (b.store(args[1], args[0], access.align), ordering)
+            }
+            _ => {
+                return b.extract_value(
+                    b.compare_exchange(args[0], args[1], args[2], (SEQUENTIAL, SEQUENTIAL)),
+                    0,
+                );
+            }
+        };
+        result.set_ordering(ordering);
+        result
+    }
+}
+
+fn marked(instruction: Value, access: Access) -> Value {
+    let context = instruction.context();
+    if access.volatile {
+        instruction.set_volatile();
+    }
+    if access.streaming {
+        instruction.set_metadata("nontemporal", context.metadata_node(&[context.i32(1)]));
+    }
+    instruction
+}

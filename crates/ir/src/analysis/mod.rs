@@ -1,0 +1,17 @@
+//! Facts about a function. Nothing here changes one.
+
+mod address;
+mod cfg;
+mod divergence;
+mod shape;
+mod structure;
+mod waiting;
+mod windows;
+
+pub use address::{Address, Arithmetic, Term};
+pub use cfg::Cfg;
+pub use divergence::{Divergence, Extent, Seeds, Tile};
+pub use shape::{Lanes, Shape, small_id};
+pub use structure::Structure;
+pub use waiting::waiting_loop;
+pub use windows::{Window, Windows};

@@ -1,0 +1,139 @@
+//! Groups a block's accesses to neighbouring elements, such as the fields of a struct.
+//!
+//! Four gathers for `p[i].x` to `p[i].w` cost far more than loading each lane's 16 bytes at once
+//! and transposing them. The loads of a window all happen at its first member, and the stores at
+//! its last, so nothing between may touch the same memory.
+
+use super::{Address, Arithmetic, Divergence};
+use crate::*;
+use rustc_hash::FxHashMap;
+
+/// The most accesses that are open for grouping at once, which keeps the search linear.
+const OPEN: usize = 256;
+const MAX_MEMBERS: usize = 16;
+
+/// Loads, or stores, of consecutive elements of one size, lowest address first.
+pub type Window = Vec<Value>;
+
+#[derive(Default)]
+pub struct Windows {
+    /// The window that each instruction carries out. Its other members have an empty one.
+    by_member: FxHashMap<Value, Window>,
+}
+
+struct Member {
+    inst: Value,
+    position: usize,
+    address: Address,
+    bytes: u32,
+    space: Space,
+    stores: bool,
+}
+
+struct Finder<'a> {
+    function: &'a Function,
+    disjoint: bool,
+    open: Vec<Vec<Member>>,
+    windows: Windows,
+}
+
+impl Windows {
+    /// `disjoint` says that different arguments never overlap.
+    pub fn new(function: &Function, divergence: &Divergence, small: bool, disjoint: bool) -> Self {
+        let arithmetic = if small { Arithmetic::Modular } else { Arithmetic::Exact { small } };
+        let mut finder = Finder { function, disjoint, open: Vec::new(), windows: Self::default() };
+        for &block in &divergence.cfg.order {
+            for (position, &inst) in function[block].insts.iter().enumerate() {
+                let data = &function[inst];
+                let access = match data.op {
+                    Op::Load(access) | Op::Store(access) if access.space == Space::Private => {
+                        continue;
+                    }
+                    Op::Load(access) | Op::Store(access) if !access.volatile => access,
+                    ref op if op.has_effect() => {
+                        finder.close(|_| true);
+                        continue;
+                    }
+                    _ => continue,
+                };
+                let stores = data.op.writes();
+                let bytes = function[if stores { data.args[1] } else { inst }].ty.bytes();
+                let address = Address::new(function, data.args[0], arithmetic);
+                let stride = divergence.lanes(data.args[0]).likely_stride();
+                let apart = stride.is_none_or(|stride| stride.unsigned_abs() > bytes.into());
+                let member = Member { inst, position, address, bytes, space: access.space, stores };
+                finder.visit(member, apart);
+            }
+            finder.close(|_| true);
+        }
+        finder.windows
+    }
+
+    /// The accesses to carry out at `inst`: none, itself, or a window that it belongs to.
+    pub fn at<'a>(&'a self, inst: &'a Value) -> &'a [Value] {
+        self.by_member.get(inst).map_or(std::slice::from_ref(inst), Vec::as_slice)
+    }
+}
+
+impl Finder<'_> {
+    fn visit(&mut self, new: Member, apart: bool) {
+        let (function, disjoint) = (self.function, self.disjoint);
+        let crowded = self.open.iter().map(Vec::len).sum::<usize>() >= OPEN;
+        self.close(|group| {
+            let first = &group[0];
+            if crowded || !(first.stores || new.stores) {
+                return crowded;
+            }
+            if !first.address.neighbours(&new.address) {
+                return may_overlap(function, first, &new, disjoint);
+            }
+            // A later load could join the group and move above this store.
+            !first.stores
+                || group.iter().any(|old| {
+                    let gap = new.address.constant - old.address.constant;
+                    -i64::from(new.bytes) < gap && gap < old.bytes.into()
+                })
+        });
+        let joins = |group: &&mut Vec<Member>| {
+            let first = &group[0];
+            (first.stores, first.bytes) == (new.stores, new.bytes)
+                && first.address.neighbours(&new.address)
+        };
+        match self.open.iter_mut().find(joins) {
+            _ if !apart => {}
+            Some(group) => group.push(new),
+            None => self.open.push(vec![new]),
+        }
+    }
+
+    fn close(&mut self, ends: impl Fn(&[Member]) -> bool) {
+        for mut group in self.open.extract_if(.., |group| ends(group)) {
+            group.sort_by_key(|member| member.address.constant);
+            let adjacent =
+                |a: &Member, b: &Member| b.address.constant - a.address.constant == a.bytes.into();
+            for run in group.chunk_by(adjacent).flat_map(|run| run.chunks(MAX_MEMBERS)) {
+                let members = run.iter();
+                let leader = match run[0].stores {
+                    true => members.max_by_key(|member| member.position),
+                    false => members.min_by_key(|member| member.position),
+                };
+                let by_member = &mut self.windows.by_member;
+                by_member.extend(run.iter().map(|member| (member.inst, Vec::new())));
+                by_member.extend(
+                    leader.map(|leader| (leader.inst, run.iter().map(|m| m.inst).collect())),
+                );
+            }
+        }
+    }
+}
+
+fn may_overlap(function: &Function, a: &Member, b: &Member, disjoint: bool) -> bool {
+    let local = |member: &Member| member.space == Space::Local;
+    if local(a) != local(b) && a.space != Space::Generic && b.space != Space::Generic {
+        return false;
+    }
+    match (&function[a.address.root].op, &function[b.address.root].op) {
+        (Op::Argument(x), Op::Argument(y)) => x == y || !disjoint,
+        _ => a.space != Space::Constant && b.space != Space::Constant,
+    }
+}

@@ -1,0 +1,229 @@
+//! The cost model: rough cycles per work-item, and the registers that a vector of them needs.
+//!
+//! Trip counts are unknown, so each level of loop counts as sixteen passes.
+
+use crate::analysis::Lanes;
+use crate::widen::Analysed;
+use crate::*;
+use cranelift_entity::SecondaryMap;
+
+const SCALAR: f64 = 0.3;
+const VECTOR: f64 = 0.4;
+const ACCESS: f64 = 0.6;
+/// One lane of a gather, and of a scatter.
+const GATHER: f64 = 1.1;
+const SCATTER: f64 = 1.6;
+/// One lane of an atomic operation.
+const ATOMIC: f64 = 4.0;
+/// A branch that depends on a work-item's data, with its share of wrong predictions.
+const SCALAR_BRANCH: f64 = 1.5;
+/// The lanes that idle in a divergent loop make it this much dearer.
+const DIVERGENCE: f64 = 1.5;
+
+fn weight(code: &Analysed, block: Block) -> f64 {
+    let loops = code.divergence.cfg.loops(block).take(4);
+    loops
+        .map(
+            |header| {
+                if code.divergence.arrivals[header].divergent_loop {
+                    16.0 * DIVERGENCE
+                } else {
+                    16.0
+                }
+            },
+        )
+        .product()
+}
+
+/// The registers that one vector of `ty` takes.
+fn registers(code: &Analysed, ty: Type, target: Target) -> u32 {
+    (ty.bits() * code.tile.lanes).div_ceil(target.vector_bits)
+}
+
+pub fn per_item(code: &Analysed, functions: &Functions, target: Target) -> f64 {
+    let in_block = |block: Block| {
+        let data = &code.function[block];
+        let branch = if data.terminator.condition().is_some() { SCALAR_BRANCH } else { 0.0 };
+        let insts: f64 =
+            data.insts.iter().map(|&value| instruction(code, functions, value, target)).sum();
+        weight(code, block) * (insts + branch)
+    };
+    let total: f64 = code.divergence.cfg.order.iter().map(|&block| in_block(block)).sum();
+    (total + 1.0) / f64::from(code.tile.span() * code.tile.rows)
+}
+
+fn instruction(code: &Analysed, functions: &Functions, value: Value, target: Target) -> f64 {
+    let (inst, shape, tile) = (&code.function[value], code.divergence.shapes[value], code.tile);
+    let lanes = f64::from(tile.lanes);
+    let rows = f64::from(if shape.per_row { tile.rows } else { 1 });
+    let vectors = rows * f64::from(tile.columns);
+    let ty = code.function
+        [if inst.op.writes() { inst.args.get(1).copied().unwrap_or(value) } else { value }]
+    .ty;
+    let width = f64::from(registers(code, ty, target).max(1));
+    match inst.op {
+        Op::Load(access) | Op::Store(access) => {
+            let (pointer, window) =
+                (code.divergence.lanes(inst.args[0]), code.windows.at(&value).len() as f64);
+            let apart = if inst.op.writes() { SCATTER } else { GATHER };
+            let near = |stride: i64| {
+                stride.unsigned_abs() as f64 <= f64::from(ty.bytes()) * (2.0 * window).max(4.0)
+            };
+            match pointer {
+                _ if tile.lanes == 1 => ACCESS,
+                _ if window == 0.0 => 0.0,
+                _ if access.space == Space::Private => {
+                    vectors * if pointer.is_uniform() { ACCESS * width } else { apart * lanes }
+                }
+                _ if pointer.is_uniform() => rows * ACCESS,
+                Lanes::Linear { stride, .. } | Lanes::Likely(stride) if near(stride) => {
+                    let pitch = (stride.unsigned_abs() as f64 / f64::from(ty.bytes())).max(1.0);
+                    let check = if pointer.has_base() { 0.0 } else { 3.0 };
+                    vectors * (width * pitch * (ACCESS + VECTOR * pitch.log2()) + check)
+                }
+                _ => vectors * (apart * lanes + width * window * window.log2() * VECTOR),
+            }
+        }
+        Op::Atomic(..) if code.divergence.lanes(inst.args[0]).is_uniform() && tile.lanes > 1 => {
+            vectors * 3.0 * ATOMIC
+        }
+        Op::Atomic(..) => vectors * lanes * ATOMIC,
+        Op::Call(callee) if functions[callee].cold => 0.0,
+        Op::Call(_) => vectors * 1000.0 * VECTOR,
+        Op::Binary(op, _) if op.is_division() || op == Binary::FDiv => vectors * width * 5.0,
+        Op::Math(Math::Sqrt) => vectors * width * 5.0,
+        Op::Query(..) | Op::Argument(_) | Op::Alloca { .. } => 0.0,
+        // One work-item alone has little else to do while it waits for a result.
+        _ if tile.lanes == 1 && ty.is_float() => 3.0 * SCALAR,
+        _ if shape.lanes.has_base() || ty.is_ptr() => rows * SCALAR,
+        _ => vectors * width * VECTOR,
+    }
+}
+
+/// What a region, analysed for one vector, would make of more of them at once.
+pub struct Profile {
+    /// The vector instructions, with those that expand counted by what they become.
+    pub size: usize,
+    /// The most vector registers that are in use at once in the hottest blocks.
+    pub pressure: u32,
+    /// The vectors that it takes to keep the processor busy while each waits for its last result.
+    pub latency_bound: u32,
+    pub has_loop: bool,
+    pub has_divergent_loop: bool,
+    /// Gathers, atomics or calls dominate, and they gain nothing from company.
+    pub serial: bool,
+}
+
+impl Profile {
+    pub fn new(code: &Analysed, functions: &Functions, target: Target) -> Self {
+        let Analysed { function, divergence, .. } = code;
+        let order = &divergence.structure.order;
+        let depth = order.iter().map(|&block| divergence.cfg.depth(block)).max().unwrap_or(0);
+        let hot = |block: Block| divergence.cfg.depth(block) == depth;
+        let is_vector = |value: Value| {
+            let ty = function[value].ty;
+            !divergence.lanes(value).has_base() && !ty.is_ptr() && ty != Type::VOID
+        };
+
+        let (mut size, mut busy, mut slow) = (0.0, 0.0, 0.0);
+        let mut ready = SecondaryMap::<Value, f64>::new();
+        let mut critical = 0.0f64;
+        for &block in order {
+            for &value in &function[block].insts {
+                let inst = &function[value];
+                let cycles = instruction(code, functions, value, target);
+                size += if is_vector(value) || inst.op.has_effect() {
+                    (cycles / VECTOR).clamp(1.0, 24.0)
+                } else {
+                    0.3
+                };
+                if hot(block) {
+                    *(if cycles > 12.0 { &mut slow } else { &mut busy }) += cycles;
+                    let start = inst.args.iter().map(|&arg| ready[arg]).fold(0.0, f64::max);
+                    ready[value] = start + if is_vector(value) { latency(inst) } else { 0.0 };
+                    critical = critical.max(ready[value]);
+                }
+            }
+        }
+        let calls =
+            function.any_op(|op| matches!(*op, Op::Call(callee) if !functions[callee].cold));
+        Self {
+            size: size as usize,
+            pressure: pressure(code, target, hot, is_vector),
+            latency_bound: (critical / (busy + slow).max(1.0)).ceil() as u32,
+            has_loop: depth > 0,
+            has_divergent_loop: order
+                .iter()
+                .any(|&block| divergence.arrivals[block].divergent_loop),
+            serial: calls || slow > 2.0 * busy,
+        }
+    }
+}
+
+fn latency(inst: &Inst) -> f64 {
+    match inst.op {
+        Op::Binary(Binary::FDiv, _) | Op::Math(Math::Sqrt) => 14.0,
+        Op::Binary(Binary::FAdd | Binary::FSub, _) => 3.0,
+        Op::Binary(Binary::FMul | Binary::Mul, _) | Op::Math(Math::Fma) => 4.0,
+        Op::Cast(Cast::Bits) | Op::Load(_) | Op::Hold(_) => 0.0,
+        _ => 2.0,
+    }
+}
+
+/// Counts the overlapping live ranges, with the blocks laid out in a line.
+fn pressure(
+    code: &Analysed,
+    target: Target,
+    hot: impl Fn(Block) -> bool,
+    is_vector: impl Fn(Value) -> bool,
+) -> u32 {
+    let Analysed { function, divergence, .. } = code;
+    let (order, cfg) = (&divergence.structure.order, &divergence.cfg);
+    let (mut born, mut ends) =
+        (SecondaryMap::<Value, usize>::new(), SecondaryMap::<Block, usize>::new());
+    let mut hot_points = vec![false];
+    for &block in order {
+        for value in function[block].values() {
+            born[value] = hot_points.len();
+            hot_points.push(hot(block));
+        }
+        hot_points.push(hot(block));
+        for each in std::iter::once(block).chain(cfg.loops(block)) {
+            ends[each] = hot_points.len() - 1;
+        }
+    }
+    let homes = cfg.homes(function);
+    let (mut dies, mut used_hot) = (born.clone(), SecondaryMap::<Value, bool>::new());
+    for &block in order {
+        let data = &function[block];
+        let end = data.values().last().map_or(0, |last| born[last] + 1);
+        let uses = data
+            .insts
+            .iter()
+            .flat_map(|&inst| function[inst].args.iter().map(move |&arg| (arg, Some(inst))));
+        for (value, user) in uses.chain(data.terminator.operands().map(|value| (value, None))) {
+            let around = homes[value].and_then(|home| cfg.loops_left(block, home).last());
+            let point = around.map_or(user.map_or(end, |user| born[user]), |header| ends[header]);
+            dies[value] = dies[value].max(point);
+            used_hot[value] |= hot(block);
+        }
+    }
+    let mut change = vec![0i64; hot_points.len() + 1];
+    for value in order.iter().flat_map(|&block| function[block].values()) {
+        let ty = function[value].ty;
+        let held = matches!(function[value].op, Op::Hold(_));
+        if is_vector(value)
+            && (used_hot[value] || held)
+            && !(ty == Type::BOOL && target.mask_registers)
+        {
+            let count = i64::from(registers(code, ty, target).max(1));
+            change[born[value]] += count;
+            change[dies[value]] -= count;
+        }
+    }
+    let live = change.iter().scan(0, |live, change| {
+        *live += change;
+        Some(*live)
+    });
+    live.zip(hot_points).filter(|&(_, hot)| hot).map(|(live, _)| live as u32).max().unwrap_or(0)
+}

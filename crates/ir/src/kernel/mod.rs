@@ -1,0 +1,203 @@
+//! From a kernel for one work-item to the function that runs whole work-groups.
+
+mod cost;
+mod entry;
+mod key_arguments;
+mod plan;
+mod region;
+
+use crate::passes::*;
+use crate::widen::Context;
+use crate::*;
+pub use entry::LaunchLayout;
+
+/// The processor, as far as the passes care.
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    pub vector_bits: u32,
+    pub registers: u32,
+    /// Masks have registers of their own, every access takes one, and there are scatters.
+    pub mask_registers: bool,
+    /// There are gathers, and masked loads of words.
+    pub gathers: bool,
+}
+
+impl Target {
+    pub const SSE42: Self =
+        Self { vector_bits: 128, registers: 16, mask_registers: false, gathers: false };
+    pub const AVX2: Self = Self { vector_bits: 256, gathers: true, ..Self::SSE42 };
+    pub const AVX512: Self =
+        Self { vector_bits: 512, registers: 32, mask_registers: true, gathers: true };
+}
+
+/// How much code the passes may make for the sake of speed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effort {
+    Least,
+    /// Somebody is waiting for the build.
+    #[default]
+    Quick,
+    /// The build runs in the background.
+    Thorough,
+}
+
+/// What is known about a kernel and its launches.
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    /// Every buffer, and every global id, is below 2^31.
+    pub small: bool,
+    /// Different arguments do not overlap, unless both are only read.
+    pub disjoint: bool,
+    /// The size of every group.
+    pub local_size: Option<[u64; 3]>,
+    pub global_size: Option<[u64; 3]>,
+    pub zero_offset: bool,
+    /// No group is ragged.
+    pub uniform_groups: bool,
+    /// The device may choose other groups than the program did, if the kernel cannot tell.
+    pub free_tiling: bool,
+    /// In a group of several rows, each holds whole sub-groups.
+    pub whole_rows: bool,
+    pub sub_group_size: u32,
+    /// The offsets of the pointer arguments that are never read through.
+    pub write_only: Vec<u32>,
+    /// Some private pointer becomes a generic one.
+    pub generic_private: bool,
+    pub effort: Effort,
+}
+
+impl Facts {
+    /// The zero bits that end the first position, and the first global id, of every group.
+    pub(crate) fn origin_zeros(&self, dimension: usize) -> [u32; 2] {
+        let sized = self.local_size.map_or(0, |sizes| sizes[dimension].trailing_zeros());
+        let position = if self.free_tiling { 64 } else { sized };
+        [position, if self.zero_offset { position } else { 0 }]
+    }
+
+    /// The work-items that a group has along each dimension, or their total if tiling is free.
+    fn extents(&self) -> Option<[u64; 3]> {
+        if self.free_tiling { self.global_size } else { self.local_size }
+    }
+}
+
+/// A decision and its reason, for the kernel's author.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Remark {
+    pub location: Location,
+    pub text: String,
+}
+
+pub struct Lowered {
+    /// Takes the launch, the first group, the count of groups, local memory and scratch.
+    pub entry: Function,
+    pub helpers: Functions,
+    pub lanes: u32,
+    /// The work-items that the widest code covers, per dimension.
+    pub step: [u32; 3],
+    pub free_tiling: bool,
+    pub scratch_per_item: u64,
+    /// Which of the facts the code needs.
+    pub assumes_small: bool,
+    pub assumes_whole_rows: bool,
+    /// The offsets of the integer arguments that steer addresses, loops and divisions.
+    pub key_arguments: Vec<u32>,
+    pub remarks: Vec<Remark>,
+}
+
+/// The most private memory per vector that 32-bit indices reach with room to spare.
+const MAX_FRAME_BYTES: u64 = 1 << 30;
+
+/// Lowers `kernel`, or says why its work-items cannot share vectors.
+pub fn lower_kernel(
+    mut functions: Functions,
+    kernel: FunctionId,
+    target: Target,
+    mut facts: Facts,
+    launch: &LaunchLayout,
+) -> Result<Lowered, Remark> {
+    let reached = callees_first(&functions, kernel);
+    for &id in &reached {
+        simplify(&mut functions[id]);
+        refuse_waiting(&functions, id, id == kernel)?;
+    }
+    let sub_groups = reached.iter().any(|&id| functions[id].any_op(Op::uses_sub_group));
+    pass_queries_down(&mut functions, kernel);
+    find_positions(&mut functions[kernel], facts.uniform_groups, facts.local_size);
+    remove_dead_code(&mut functions[kernel]);
+    facts.free_tiling &= !sub_groups && !sees_groups(&functions[kernel]);
+    let key_arguments = key_arguments::find(&functions[kernel]);
+
+    let layout = plan::choose_layout(&mut functions, kernel, target, &facts, sub_groups);
+    let private = lay_out_private(&mut functions, kernel, layout.tile.lanes, facts.generic_private);
+    let regions = cut_into_regions(functions[kernel].clone(), private.bytes);
+    if regions.frame_bytes * u64::from(layout.tile.lanes) > MAX_FRAME_BYTES {
+        return Err(Remark {
+            location: Location::default(),
+            text: "its private memory is too large".into(),
+        });
+    }
+    let context = Context::new(&functions, &private, target, &facts);
+    let plans: Vec<_> = regions
+        .regions
+        .iter()
+        .map(|region| plan::RegionPlan::new(region, &layout, &context))
+        .collect();
+    let mut step = [1; 3];
+    for tile in plans.iter().map(plan::RegionPlan::tile) {
+        step[tile.across] = step[tile.across].max(tile.span());
+        step[tile.down] = step[tile.down].max(tile.rows);
+    }
+    let (entry, scratch_per_item) = entry::build(&context, &layout, &regions, &plans, launch);
+    let assumes_small = context.relied_on_small.get();
+    let mut remarks = vec![layout.remark.clone()];
+    remarks.extend(context.remarks.into_inner());
+    Ok(Lowered {
+        entry,
+        helpers: context.helpers.into_inner(),
+        lanes: layout.tile.lanes,
+        step,
+        free_tiling: facts.free_tiling,
+        scratch_per_item,
+        assumes_small,
+        assumes_whole_rows: sub_groups && !layout.flat && facts.local_size.is_none(),
+        key_arguments,
+        remarks,
+    })
+}
+
+fn refuse_waiting(functions: &Functions, id: FunctionId, is_kernel: bool) -> Result<(), Remark> {
+    if !is_kernel && functions[id].has_barrier() {
+        let text =
+            format!("the helper `{}` has a barrier and is too large to inline", functions[id].name);
+        return Err(Remark { location: Location::default(), text });
+    }
+    if !functions[id].any_op(Op::has_effect) {
+        return Ok(());
+    }
+    let mut function = functions[id].clone();
+    normalise(&mut function);
+    match analysis::waiting_loop(functions, &function) {
+        Some(location) => {
+            Err(Remark { location, text: "a loop may wait for another work-item".into() })
+        }
+        None => Ok(()),
+    }
+}
+
+fn sees_groups(kernel: &Function) -> bool {
+    use Query::*;
+    let blind = |query| {
+        matches!(
+            query,
+            GlobalId
+                | Position
+                | GlobalSize
+                | GlobalOffset
+                | WorkDim
+                | PrintfBuffer
+                | Arguments
+                | PrivateBytes
+        )
+    };
+    kernel.has_barrier() || kernel.any_op(|op| matches!(*op, Op::Query(query, _) if !blind(query)))
+}

@@ -1,0 +1,252 @@
+//! Chooses how work-items fill vectors, and how many vectors each region runs at once.
+
+use super::cost::{self, Profile};
+use crate::analysis::Tile;
+use crate::passes::*;
+use crate::widen::{Analysed, Context};
+use crate::*;
+
+/// The most vectors in a tile.
+const MAX_PARTS: u32 = 8;
+/// Scalar code must promise this share of the vector code's time to be chosen.
+const SCALAR_MARGIN: f64 = 0.8;
+
+/// What all regions of a kernel share, since their frames must line up.
+pub struct Layout {
+    /// One vector.
+    pub tile: Tile,
+    /// The group is walked as one row.
+    pub flat: bool,
+    /// The kernel asks for its id along the tile's second dimension.
+    pub has_rows: bool,
+    /// The group's extent in each dimension of the walk, or the launch's if tiling is free.
+    pub extents: Option<[u64; 3]>,
+    pub sub_groups: bool,
+    pub remark: Remark,
+}
+
+fn asks_for_id(kernel: &Function, dimension: usize) -> bool {
+    kernel.any_op(|op| matches!(*op, Op::Query(query, asked) if query.is_id() && usize::from(asked) == dimension))
+}
+
+pub fn choose_layout(
+    functions: &mut Functions,
+    kernel: FunctionId,
+    target: Target,
+    facts: &Facts,
+    sub_groups: bool,
+) -> Layout {
+    let mut extents = facts.extents();
+    let whole_rows = |[x, y, z]: [u64; 3]| y * z == 1 || x % u64::from(facts.sub_group_size) == 0;
+    let flat = sub_groups && !extents.map_or(facts.whole_rows, whole_rows);
+    if flat {
+        flatten_group(&mut functions[kernel], extents);
+        extents = extents.map(|sizes| [sizes.iter().product(), 1, 1]);
+    }
+    let (mut tile, reason) = match sub_groups {
+        true => (Tile::single(facts.sub_group_size, 0), "a vector is a sub-group"),
+        false => cheapest_vector(functions, kernel, target, facts),
+    };
+    let rows = (0..3)
+        .find(|&dimension| dimension != tile.across && asks_for_id(&functions[kernel], dimension));
+    tile.down = rows.unwrap_or(tile.down);
+    let text = match tile.lanes {
+        1 => format!("stays scalar: {reason}"),
+        lanes => format!("vectorised {lanes} wide along dimension {}: {reason}", tile.across),
+    };
+    let remark = Remark { location: Location::default(), text };
+    Layout { tile, flat, has_rows: rows.is_some(), extents, sub_groups, remark }
+}
+
+fn cheapest_vector(
+    functions: &Functions,
+    kernel: FunctionId,
+    target: Target,
+    facts: &Facts,
+) -> (Tile, &'static str) {
+    let mut function = functions[kernel].clone();
+    normalise(&mut function);
+    let dimensions: Vec<usize> =
+        (0..3).filter(|&dimension| dimension == 0 || asks_for_id(&function, dimension)).collect();
+    let mut function = Some(function);
+    let mut price = |tile: Tile| {
+        let code = Analysed::new(function.take().expect("it is put back"), tile, &[], facts);
+        let extent = facts.extents().map_or(tile.lanes.into(), |extents| extents[tile.across]);
+        let waste = extent.next_multiple_of(tile.lanes.into()) as f64 / extent as f64;
+        let price = cost::per_item(&code, functions, target) * waste;
+        function = Some(code.function);
+        price
+    };
+    let widest = target.vector_bits / 32;
+    let mut best = (f64::INFINITY, Tile::single(1, 0), "");
+    for across in dimensions {
+        let extent = facts.extents().map_or(u64::MAX, |extents| extents[across]);
+        let lanes = extent.min(widest.into()).next_power_of_two() as u32;
+        // A later dimension may well turn out to be short.
+        let doubt = if across > 0 && facts.extents().is_none() { 1.5 } else { 1.0 };
+        let tile = Tile::single(lanes, across);
+        let price = price(tile) * doubt;
+        let reason = match lanes < widest {
+            true => "that is as wide as its groups are",
+            false if across > 0 => "its accesses are cheaper there than along dimension 0",
+            false => "that fills a vector register",
+        };
+        if price < best.0 {
+            best = (price, tile, reason);
+        }
+    }
+    let scalar = Tile::single(1, 0);
+    if price(scalar) < SCALAR_MARGIN * best.0 {
+        return (scalar, "gathers and idle lanes would cost more than vectors gain");
+    }
+    (best.1, best.2)
+}
+
+/// The code for one region.
+pub struct RegionPlan {
+    /// For whole tiles that pass the leading guards.
+    pub fast: Option<Analysed>,
+    /// For single vectors, whatever their lanes do.
+    pub careful: Option<Analysed>,
+    /// Every vector of the group is full.
+    pub full: bool,
+    /// Nothing here depends on the work-item, so one run does for the group.
+    pub once: bool,
+}
+
+impl RegionPlan {
+    pub fn new(region: &Function, layout: &Layout, context: &Context) -> Self {
+        let (facts, single) = (context.facts, layout.tile);
+        let mut function = region.clone();
+        normalise(&mut function);
+        let per_item = |op: &Op| {
+            let private = op.access().is_some_and(|access| access.space == Space::Private);
+            has_item_effect(op)
+                || private
+                || op.uses_sub_group()
+                || matches!(op, Op::Query(query, _) if query.is_id())
+        };
+        if !function.any_op(per_item) {
+            let careful = Some(Analysed::new(function, Tile { lanes: 1, ..single }, &[], facts));
+            return Self { fast: None, careful, full: true, once: true };
+        }
+        let divides = |tile: Tile| {
+            let fits = |extents: [u64; 3]| {
+                extents[tile.across] % u64::from(tile.span()) == 0
+                    && extents[tile.down] % u64::from(tile.rows) == 0
+            };
+            (tile.span() == 1 && tile.rows == 1) || layout.extents.is_some_and(fits)
+        };
+        let full = divides(single);
+        let mut careful = Analysed::new(function, single, &[], facts);
+        let fast = fast_code(&careful, layout, context);
+        let mut function = careful.function.clone();
+        stop_at_guard(&mut function, &careful.divergence, single.across, facts.small);
+        let stops = function.any_op(|op| *op == Op::Stop);
+        let guarded = |code: &Analysed| code.function.any_op(|op| *op == Op::Require);
+        let fast =
+            fast.filter(|fast| guarded(fast) || (!stops && (fast.tile.parts() > 1 || !full)));
+        if stops && fast.as_ref().is_none_or(|fast| fast.tile.rows == 1) {
+            careful = Analysed::new(function, single, &[], facts);
+        }
+        if let Some(Analysed { tile, function, .. }) =
+            fast.as_ref().filter(|fast| fast.tile.parts() > 1)
+        {
+            let location = function
+                .insts()
+                .map(|inst| function[inst].location)
+                .find(|location| location.line > 0);
+            let text = format!(
+                "from here on {} vectors run interleaved, {} to a row",
+                tile.parts(),
+                tile.columns
+            );
+            context
+                .remarks
+                .borrow_mut()
+                .insert(Remark { location: location.unwrap_or_default(), text });
+        }
+        let needless = fast.as_ref().is_some_and(|fast| divides(fast.tile) && !guarded(fast));
+        Self { fast, careful: (!needless).then_some(careful), full, once: false }
+    }
+
+    pub fn tile(&self) -> Tile {
+        self.fast.as_ref().or(self.careful.as_ref()).expect("a region has code").tile
+    }
+}
+
+/// The unmasked code for a region, if it is worth its build time.
+fn fast_code(careful: &Analysed, layout: &Layout, context: &Context) -> Option<Analysed> {
+    let (facts, single) = (context.facts, layout.tile);
+    let profile = Profile::new(careful, context.source, context.target);
+    let budget = match facts.effort {
+        Effort::Least => 0,
+        Effort::Quick => 700,
+        Effort::Thorough => 6000,
+    };
+    let calls = careful
+        .function
+        .any_op(|op| matches!(*op, Op::Call(callee) if !context.source[callee].cold));
+    if single.lanes == 1 || profile.size > budget || calls {
+        return None;
+    }
+    let mut function = careful.function.clone();
+    if require_guards(&mut function, &careful.divergence) {
+        normalise(&mut function);
+    }
+    let parts = wanted_parts(&profile, context).min((budget / profile.size.max(1)) as u32).max(1);
+    let (max_columns, max_rows) = tile_limits(layout, facts);
+    let mut tiles = Vec::new();
+    for columns in (0..=parts.min(max_columns).ilog2()).rev().map(|power| 1 << power) {
+        let rows = 1 << (parts / columns).min(max_rows).ilog2();
+        tiles.push(Tile { columns, rows, ..single });
+    }
+    let most = tiles.iter().map(|tile| tile.parts()).max()?;
+    tiles.retain(|tile| tile.parts() == most);
+    tiles.push(single);
+    tiles.dedup();
+    let priced = tiles.into_iter().map(|tile| {
+        let code = Analysed::new(function.clone(), tile, &[], facts);
+        // The model does not see the latency that more vectors hide.
+        let bonus = if tile.parts() == most { 0.5 } else { 1.0 };
+        (cost::per_item(&code, context.source, context.target) * bonus, code)
+    });
+    priced
+        .reduce(|best, next| if next.0 < 0.97 * best.0 { next } else { best })
+        .map(|(_, code)| code)
+}
+
+fn wanted_parts(profile: &Profile, context: &Context) -> u32 {
+    // Each vector has a frame, and they should all stay in the first cache.
+    if profile.serial || context.facts.generic_private || context.layout.bytes > 256 {
+        return 1;
+    }
+    let registers = context.target.registers;
+    let fit = |registers: u32| (registers / profile.pressure.max(1)).max(1);
+    // A spill costs less than an idle pipeline.
+    let to_hide_latency = profile.latency_bound.next_power_of_two().min(fit(2 * registers));
+    let parts = match profile.has_loop {
+        true => fit(registers).max(to_hide_latency),
+        // The processor overlaps short bodies by itself.
+        false if profile.size < 48 => 1,
+        false => to_hide_latency.min(4),
+    };
+    parts.min(if profile.has_divergent_loop { 4 } else { MAX_PARTS })
+}
+
+/// The most columns and rows that groups are likely to have room for.
+fn tile_limits(layout: &Layout, facts: &Facts) -> (u32, u32) {
+    let Layout { tile, has_rows, .. } = *layout;
+    let (items, rows) = match layout.extents {
+        Some(extents) if facts.free_tiling => (extents[tile.across], extents[tile.down]),
+        Some(extents) => {
+            (1 << extents[tile.across].trailing_zeros(), 1 << extents[tile.down].trailing_zeros())
+        }
+        None if facts.free_tiling => (128, 4),
+        None if has_rows => (16, 4),
+        None => (64, 1),
+    };
+    let columns = if layout.sub_groups { 1 } else { items / u64::from(tile.lanes) };
+    let rows = if has_rows { rows } else { 1 };
+    (columns.clamp(1, MAX_PARTS.into()) as u32, rows.clamp(1, MAX_PARTS.into()) as u32)
+}

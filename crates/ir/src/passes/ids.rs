@@ -1,0 +1,121 @@
+//! Rewrites the queries for ids and sizes.
+
+use super::{callees_first, rewrite};
+use crate::*;
+use cranelift_entity::SecondaryMap;
+
+/// Gives each helper the answers that it asks for as parameters, so only the kernel has queries.
+pub fn pass_queries_down(functions: &mut Functions, kernel: FunctionId) {
+    let mut asked = SecondaryMap::<FunctionId, Vec<(Op, Type)>>::new();
+    for id in callees_first(functions, kernel) {
+        rewrite(&mut functions[id], |b, _, inst| {
+            let Op::Call(callee) = inst.op else { return None };
+            let mut args = inst.args.clone();
+            args.extend(asked[callee].iter().map(|(op, ty)| b.emit(op.clone(), *ty, &[])));
+            Some(b.emit(inst.op.clone(), inst.ty, &args))
+        });
+        if id == kernel {
+            continue;
+        }
+        let (mut own, first) = (Vec::new(), functions[id].params().len());
+        rewrite(&mut functions[id], |b, _, inst| {
+            let Op::Query(..) = inst.op else { return None };
+            let index = own.iter().position(|(op, _)| *op == inst.op).unwrap_or_else(|| {
+                own.push((inst.op.clone(), inst.ty));
+                b.function.add_param(b.function.entry, inst.ty);
+                own.len() - 1
+            });
+            Some(b.function.params()[first + index])
+        });
+        asked[id] = own;
+    }
+}
+
+/// Finds `get_group_id(d) * get_local_size(d) + get_local_id(d)`, the habit of CUDA programmers.
+///
+/// A kernel that uses its groups for nothing else may be tiled as the device likes. The local size
+/// is only the enqueued one if no group is ragged, which `uniform_groups` says.
+pub fn find_positions(function: &mut Function, uniform_groups: bool, local_size: Option<[u64; 3]>) {
+    rewrite(function, |b, _, inst| match inst.op {
+        Op::Query(Query::LocalSize, dimension) if uniform_groups => {
+            Some(b.query(Query::EnqueuedLocalSize, dimension.into()))
+        }
+        Op::Binary(Binary::Add, _) if inst.ty.bits() >= 32 => {
+            let function = &*b.function;
+            let orders = |args: &[Value]| [(args[0], args[1]), (args[1], args[0])];
+            let dimension = orders(&inst.args).into_iter().find_map(|(local, origin)| {
+                let dimension = asks(function, local, Query::LocalId)?;
+                let is = |value, query| asks(function, value, query) == Some(dimension);
+                let known = |size: Option<i64>| {
+                    size.is_some() && size == local_size.map(|sizes| sizes[dimension] as i64)
+                };
+                let origin = &function[origin];
+                let matches = match origin.op {
+                    Op::Binary(Binary::Mul, _) => {
+                        orders(&origin.args).into_iter().any(|(group, size)| {
+                            is(group, Query::GroupId)
+                                && (is(size, Query::EnqueuedLocalSize)
+                                    || known(function.constant(size)))
+                        })
+                    }
+                    Op::Binary(Binary::Shl, _) => {
+                        let size = function.constant(origin.args[1]).map(|shift| 1 << (shift & 31));
+                        is(origin.args[0], Query::GroupId) && known(size)
+                    }
+                    _ => false,
+                };
+                matches.then_some(dimension)
+            })?;
+            let position = b.query(Query::Position, dimension);
+            Some(b.resize(Cast::ZExt, position, inst.ty))
+        }
+        _ => None,
+    });
+}
+
+/// The dimension, if `value` is this query or a truncation of it.
+fn asks(function: &Function, value: Value, query: Query) -> Option<usize> {
+    match function[value].op {
+        Op::Cast(Cast::Trunc) => asks(function, function[value].args[0], query),
+        Op::Query(asked, dimension) if asked == query => Some(dimension.into()),
+        _ => None,
+    }
+}
+
+/// Derives all ids from the linear one, so that a vector's lanes can run across the ends of rows.
+pub fn flatten_group(function: &mut Function, local_size: Option<[u64; 3]>) {
+    rewrite(function, |b, _, inst| {
+        let Op::Query(query, dimension) = inst.op else { return None };
+        let dimension = usize::from(dimension);
+        if !query.is_id() {
+            return None;
+        }
+        let size = |b: &mut Builder, dimension: usize| {
+            let size = match local_size {
+                Some(sizes) => b.i64(sizes[dimension] as i64),
+                None => b.query(Query::LocalSize, dimension),
+            };
+            b.cast(Cast::Trunc, size, Type::I32)
+        };
+        let linear = b.query(Query::LinearId, 0);
+        let mut id = b.cast(Cast::Trunc, linear, Type::I32);
+        for lower in 0..dimension {
+            let size = size(b, lower);
+            id = b.binary(Binary::UDiv, id, size);
+        }
+        let size = size(b, dimension);
+        let id = b.binary(Binary::URem, id, size);
+        let mut id = b.cast(Cast::ZExt, id, Type::I64);
+        if query != Query::LocalId {
+            let (group, size) =
+                (b.query(Query::GroupId, dimension), b.query(Query::EnqueuedLocalSize, dimension));
+            let origin = b.mul(group, size);
+            id = b.add(origin, id);
+        }
+        if query == Query::GlobalId {
+            let offset = b.query(Query::GlobalOffset, dimension);
+            id = b.add(id, offset);
+        }
+        Some(id)
+    });
+}

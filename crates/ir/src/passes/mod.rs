@@ -1,0 +1,45 @@
+//! Passes on scalar functions, which describe one work-item.
+
+mod cuts;
+mod guards;
+mod ids;
+mod induction;
+mod normalise;
+mod private;
+mod regions;
+mod remat;
+mod simplify;
+mod slots;
+mod ssa;
+
+pub use cuts::place_cuts;
+pub use guards::{has_item_effect, require_guards, stop_at_guard};
+pub use ids::{find_positions, flatten_group, pass_queries_down};
+pub use induction::share_counters;
+pub use normalise::normalise;
+pub use private::{PrivateLayout, lay_out_private};
+pub use regions::{NEXT_REGION, Regions, cut_into_regions};
+pub use simplify::{remove_dead_code, rewrite, simplify};
+pub use ssa::promote_vars;
+
+use crate::{FunctionId, Functions, Op};
+
+/// The functions that `root` reaches, each after all that it calls.
+pub fn callees_first(functions: &Functions, root: FunctionId) -> Vec<FunctionId> {
+    let mut order = Vec::new();
+    let mut seen = cranelift_entity::EntitySet::new();
+    let mut stack = vec![(root, false)];
+    while let Some((id, finished)) = stack.pop() {
+        if finished {
+            order.push(id);
+        } else if seen.insert(id) {
+            stack.push((id, true));
+            for inst in functions[id].insts() {
+                if let Op::Call(callee) = functions[id][inst].op {
+                    stack.push((callee, false));
+                }
+            }
+        }
+    }
+    order
+}

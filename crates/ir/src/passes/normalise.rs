@@ -1,0 +1,161 @@
+//! Brings control flow into the form that the divergence analysis and the widener expect.
+//!
+//! Afterwards the function is reducible and has one return. A loop is entered by one jump and has
+//! one back edge. A value that outlives its loop does so through an [`Op::Hold`].
+
+use super::ssa::{demote, promote_vars};
+use crate::analysis::Cfg;
+use crate::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub fn normalise(function: &mut Function) {
+    super::simplify(function);
+    if second_entry(function, &Cfg::new(function)).is_some() {
+        make_reducible(function);
+    }
+    merge_returns(function);
+    for block in function.order() {
+        if matches!(function[block].terminator.edges(), [a, b] if a.block == b.block) {
+            function.split_edge(block, 1);
+        }
+    }
+    let cfg = Cfg::new(function);
+    for &header in cfg.order.iter().filter(|&&block| cfg.is_header(block)) {
+        let (latches, entries): (Vec<Block>, Vec<Block>) =
+            cfg.predecessors[header].iter().partition(|&&from| cfg.dominates(header, from));
+        if !matches!(entries[..], [from] if matches!(function[from].terminator, Terminator::Jump(_)))
+        {
+            funnel(function, &entries, header);
+        }
+        if latches.len() > 1 {
+            funnel(function, &latches, header);
+        }
+    }
+    super::ssa::prune_params(function);
+    hold_values(function);
+    debug_verify(function, "normalise");
+}
+
+/// Leads the edges from `sources` to `target` through one new block.
+fn funnel(function: &mut Function, sources: &[Block], target: Block) {
+    let middle = function.add_block();
+    let params = function[target].params.clone();
+    let args = params.iter().map(|&param| function.add_param(middle, function[param].ty)).collect();
+    function[middle].terminator = Terminator::Jump(Edge { block: target, args });
+    for &from in sources {
+        let edges = function[from].terminator.edges_mut().iter_mut();
+        edges.filter(|edge| edge.block == target).for_each(|edge| edge.block = middle);
+    }
+}
+
+fn merge_returns(function: &mut Function) {
+    let mut returns = function.order();
+    returns.retain(|&block| matches!(function[block].terminator, Terminator::Return(_)));
+    if returns.len() > 1 {
+        let end = function.add_block();
+        let results =
+            function.results.clone().into_iter().map(|ty| function.add_param(end, ty)).collect();
+        function[end].terminator = Terminator::Return(results);
+        for block in returns {
+            let edge = Edge::new(end, function[block].terminator.own_operands());
+            function[block].terminator = Terminator::Jump(edge);
+        }
+    }
+}
+
+fn hold_values(function: &mut Function) {
+    let cfg = Cfg::new(function);
+    let homes = cfg.homes(function);
+    let mut holds = FxHashMap::default();
+    let mut placed = Vec::new();
+    for &block in &cfg.order {
+        let mut here = FxHashMap::default();
+        for value in function.operands(block).collect::<Vec<_>>() {
+            let Some(home) = homes[value].filter(|&home| home != block) else { continue };
+            let Some(header) = cfg.loops_left(home, block).last() else { continue };
+            let hold = *holds.entry((value, header)).or_insert_with(|| {
+                let hold = function.create(Op::Hold(header), function[value].ty, &[value]);
+                placed.push((home, hold));
+                hold
+            });
+            here.insert(value, hold);
+        }
+        function.map_operands(block, |value| here.get(&value).copied().unwrap_or(value));
+    }
+    for (home, hold) in placed {
+        function[home].insts.push(hold);
+    }
+}
+
+/// A block that closes a cycle without dominating it.
+fn second_entry(function: &Function, cfg: &Cfg) -> Option<Block> {
+    cfg.order.iter().find_map(|&from| {
+        function[from]
+            .successors()
+            .find(|&to| cfg.rank(to) <= cfg.rank(from) && !cfg.dominates(to, from))
+    })
+}
+
+/// Gives each cycle with several entries one header, which dispatches on a variable.
+fn make_reducible(function: &mut Function) {
+    let order = function.order();
+    let values: Vec<Value> = order.iter().flat_map(|&block| function[block].values()).collect();
+    let vars =
+        values.into_iter().map(|value| (value, function.vars.push(function[value].ty))).collect();
+    demote(function, &vars);
+    loop {
+        let cfg = Cfg::new(function);
+        let Some(block) = second_entry(function, &cfg) else { break };
+        let above = cfg.dominator(block);
+        let reach = |next: &dyn Fn(Block) -> Vec<Block>| {
+            let (mut seen, mut stack) = (FxHashSet::default(), vec![block]);
+            while let Some(block) = stack.pop() {
+                if Some(block) != above && seen.insert(block) {
+                    stack.extend(next(block));
+                }
+            }
+            seen
+        };
+        let cycle = &reach(&|block| function[block].successors().collect())
+            & &reach(&|block| cfg.predecessors[block].clone());
+        let mut entries = cfg.order.clone();
+        entries.retain(|block| {
+            cycle.contains(block)
+                && cfg.predecessors[*block].iter().any(|from| !cycle.contains(from))
+        });
+        dispatch(function, &cfg, &entries);
+    }
+    promote_vars(function);
+}
+
+fn dispatch(function: &mut Function, cfg: &Cfg, entries: &[Block]) {
+    let mut b = Builder::new(function);
+    let (header, choice) = (b.function.add_block(), b.var(Type::I32));
+    let mut test = header;
+    for (number, &entry) in (0..).zip(entries) {
+        let params = b.function[entry].params.clone();
+        let vars: Vec<Var> = params.iter().map(|&param| b.var(b.ty(param))).collect();
+        for &from in &cfg.predecessors[entry] {
+            let mut successors = b.function[from].successors();
+            let index =
+                successors.position(|next| next == entry).expect("each edge is listed once");
+            drop(successors);
+            b.block = b.function.split_edge(from, index);
+            let args = b.function[b.block].terminator.edges()[0].args.clone();
+            vars.iter().zip(args).for_each(|(&var, arg)| b.set(var, arg));
+            let number = b.i32(number);
+            b.set(choice, number);
+            b.jump(header);
+        }
+        b.block = test;
+        let args: Vec<Value> = vars.iter().map(|&var| b.get(var)).collect();
+        if entries.last() == Some(&entry) {
+            b.jump(Edge::new(entry, &args));
+        } else {
+            test = b.function.add_block();
+            let chosen = b.get(choice);
+            let chosen = b.compare_with(Compare::Eq, chosen, number);
+            b.branch_to(chosen, [Edge::new(entry, &args), test.into()], None);
+        }
+    }
+}

@@ -1,0 +1,259 @@
+//! Cuts a kernel at its barriers into regions, each a function of its own.
+//!
+//! The whole group runs one region before any work-item starts the next. A region takes the values
+//! that the group shares as parameters and hands them on with [`Op::Keep`], as it does the number
+//! of the next region. What each work-item owns waits in its frame.
+
+use super::remat::Remat;
+use super::slots::{Slot, Slots, stored_type};
+use super::ssa::{demote, promote_vars};
+use super::{normalise, place_cuts, share_counters, simplify};
+use crate::analysis::{Cfg, Divergence, Seeds};
+use crate::*;
+use rustc_hash::FxHashMap;
+
+/// The [`Op::Keep`] slot for the next region's number. If no work-item sets it, the group is done.
+pub const NEXT_REGION: u32 = u32::MAX;
+
+pub struct Regions {
+    /// The first is where a group starts.
+    pub regions: Vec<Function>,
+    /// The types of the shared values, which are every region's parameters.
+    pub shared: Vec<Type>,
+    pub frame_bytes: u64,
+    /// Whether work-items may end while others go on. Each region then skips the ended ones.
+    pub mortal: bool,
+}
+
+/// Frame slots start at `frame_bytes`.
+pub fn cut_into_regions(mut kernel: Function, frame_bytes: u64) -> Regions {
+    if !kernel.has_barrier() {
+        return Regions { regions: vec![kernel], shared: Vec::new(), frame_bytes, mortal: false };
+    }
+    normalise(&mut kernel);
+    share_counters(&mut kernel);
+    normalise(&mut kernel);
+    let group = Divergence::new(&kernel, &Seeds::GROUP);
+    drop_needless_holds(&mut kernel, &group);
+    let remat = Remat::new(&kernel, &group);
+    let mortal = place_cuts(&mut kernel, &group);
+    let alive = mortal.then(|| frame_bytes.next_multiple_of(4));
+    let frame_bytes = alive.map_or(frame_bytes, |offset| offset + 4);
+    let slots = Slots::new(&kernel, &Cfg::new(&kernel), &group, &remat, frame_bytes);
+
+    let mut vars = FxHashMap::default();
+    for &value in slots.live.values().flatten().chain(slots.saved.values().flatten()) {
+        vars.entry(value).or_insert_with(|| kernel.vars.push(kernel[value].ty));
+    }
+    let original = kernel.clone();
+    demote(&mut kernel, &vars);
+    let cutter = Cutter { original: &original, slots: &slots, vars: &vars, alive };
+    let starts = std::iter::once(kernel.entry).chain(slots.live.keys().copied());
+    let regions = starts.map(|start| cutter.region(kernel.clone(), start)).collect();
+    Regions { regions, shared: slots.shared, frame_bytes: slots.frame_bytes, mortal }
+}
+
+/// A hold matters here only where it says that a shared value is no longer shared.
+fn drop_needless_holds(kernel: &mut Function, group: &Divergence) {
+    let same = |value: Value| {
+        let (Op::Hold(_), &[held]) = (&kernel[value].op, &kernel[value].args[..]) else {
+            return None;
+        };
+        (group.shapes[value].is_shared() == group.shapes[held].is_shared()).then_some((value, held))
+    };
+    let replacements = kernel.insts().filter_map(same).collect();
+    kernel.replace_uses(&replacements);
+    super::remove_dead_code(kernel);
+}
+
+struct Cutter<'a> {
+    /// The kernel before its values were demoted.
+    original: &'a Function,
+    slots: &'a Slots,
+    vars: &'a FxHashMap<Value, Var>,
+    /// The offset of the flag that says whether a work-item still runs.
+    alive: Option<u64>,
+}
+
+fn frame_access(ty: Type) -> Access {
+    Access::new(Space::Private, ty.bytes())
+}
+
+impl Cutter<'_> {
+    fn region(&self, mut function: Function, start: Block) -> Function {
+        function.entry = function.add_block();
+        let mut b = Builder::new(&mut function);
+        for &ty in &self.slots.shared {
+            b.function.add_param(b.block, ty);
+        }
+        let idle = b.function.add_block();
+        b.function[idle].terminator = Terminator::Return(Values::new());
+        let resumes = self.slots.live.contains_key(&start);
+        if let Some(offset) = self.alive.filter(|_| resumes) {
+            let flag = b.int(Type::PTR, offset as i64);
+            let flag = b.load(Type::I32, frame_access(Type::I32), flag);
+            let alive = b.compare_with(Compare::Ne, flag, 0);
+            b.proceed_if(alive, idle, Some(true));
+        }
+        let mut restored = FxHashMap::default();
+        for &value in self.slots.live.get(&start).into_iter().flatten() {
+            self.restore(&mut b, value, &mut restored);
+        }
+        let restoring = b.block;
+        b.jump(start);
+
+        let (mut saves, mut ends, mut seen) = (Vec::new(), Vec::new(), Vec::new());
+        let mut stack = vec![start];
+        while let Some(block) = stack.pop() {
+            if seen.contains(&block) {
+                continue;
+            }
+            seen.push(block);
+            b.block = block;
+            match &b.function[block].terminator {
+                Terminator::Barrier(edge) => {
+                    let next = edge.block;
+                    self.save(&mut b, next, resumes, &mut saves);
+                }
+                Terminator::Return(_) => ends.push(block),
+                _ => stack.extend(b.function[block].successors()),
+            }
+        }
+        // In a region with no barrier ahead, the others end too.
+        if b.function.any_op(|op| *op == Op::Keep(NEXT_REGION)) {
+            for block in ends {
+                b.block = block;
+                self.set_alive(&mut b, false);
+            }
+        }
+
+        promote_vars(&mut function);
+        drop_needless_saves(&mut function, &saves);
+        super::remove_dead_code(&mut function);
+        sink_reloads(&mut function, restoring, &saves);
+        simplify(&mut function);
+        function
+    }
+
+    /// Reloads or recomputes a value at the start of a region.
+    fn restore(
+        &self,
+        b: &mut Builder,
+        value: Value,
+        restored: &mut FxHashMap<Value, Value>,
+    ) -> Value {
+        if let Some(&known) = restored.get(&value) {
+            return known;
+        }
+        let inst = &self.original[value];
+        b.location = inst.location;
+        let saved = self.slots.saved.values().any(|values| values.contains(&value));
+        let new = match self.slots.slots.get(&value).filter(|_| saved) {
+            Some(&Slot::Shared(index)) => b.function.params()[index as usize],
+            Some(&Slot::Frame(offset)) => {
+                let (ty, pointer) = (stored_type(inst.ty), b.int(Type::PTR, offset as i64));
+                let stored = b.load(ty, frame_access(ty), pointer);
+                b.cast(Cast::Trunc, stored, inst.ty)
+            }
+            None => {
+                let args: Vec<Value> =
+                    inst.args.iter().map(|&arg| self.restore(b, arg, restored)).collect();
+                b.emit(inst.op.clone(), inst.ty, &args)
+            }
+        };
+        if let Some(&var) = self.vars.get(&value) {
+            b.set(var, new);
+        }
+        restored.insert(value, new);
+        new
+    }
+
+    /// Ends the current block by saving what the region at `next` needs.
+    fn save(&self, b: &mut Builder, next: Block, resumes: bool, saves: &mut Vec<Value>) {
+        for value in &self.slots.saved[&next] {
+            let current = b.get(self.vars[value]);
+            saves.push(match self.slots.slots[value] {
+                Slot::Shared(index) => b.emit(Op::Keep(index), Type::VOID, &[current]),
+                Slot::Frame(offset) => {
+                    let (ty, pointer) =
+                        (stored_type(b.ty(current)), b.int(Type::PTR, offset as i64));
+                    let stored = b.cast(Cast::ZExt, current, ty);
+                    b.emit(Op::Store(frame_access(ty)), Type::VOID, &[pointer, stored])
+                }
+            });
+        }
+        if !resumes {
+            self.set_alive(b, true);
+        }
+        let number = b.i32(1 + self.slots.live.range(..next).count() as i64);
+        b.emit(Op::Keep(NEXT_REGION), Type::VOID, &[number]);
+        b.terminate(Terminator::Return(Values::new()));
+    }
+
+    fn set_alive(&self, b: &mut Builder, alive: bool) {
+        if let Some(offset) = self.alive {
+            let (pointer, flag) = (b.int(Type::PTR, offset as i64), b.i32(alive.into()));
+            b.store(frame_access(Type::I32), pointer, flag);
+        }
+    }
+}
+
+/// Drops the saves of undefined values, and of what their slot holds already.
+fn drop_needless_saves(function: &mut Function, saves: &[Value]) {
+    let unwrap = |value: Value, cast: Cast| match function[value].op == Op::Cast(cast) {
+        true => function[value].args[0],
+        false => value,
+    };
+    let needless = |save: &&Value| match (&function[**save].op, &function[**save].args[..]) {
+        (&Op::Keep(index), &[value]) => function.params()[index as usize] == value,
+        (_, &[pointer, value]) => {
+            let bits = function[unwrap(value, Cast::ZExt)].ty.bits();
+            let exact = bits == function[value].ty.bits();
+            let source = &function[if exact || bits > 1 {
+                value
+            } else {
+                unwrap(unwrap(value, Cast::ZExt), Cast::Trunc)
+            }];
+            source.op == Op::Undef
+                || (matches!(source.op, Op::Load(_)) && source.args[0] == pointer)
+        }
+        _ => false,
+    };
+    let needless: Vec<Value> = saves.iter().filter(needless).copied().collect();
+    for block in function.order() {
+        function[block].insts.retain(|inst| !needless.contains(inst));
+    }
+}
+
+/// Moves each reload down to its first use, but into no loop, so that it holds no register before.
+fn sink_reloads(function: &mut Function, restoring: Block, saves: &[Value]) {
+    let cfg = Cfg::new(function);
+    let mut targets = FxHashMap::<Value, Block>::default();
+    for &block in &cfg.order {
+        for value in
+            function.operands(block).filter(|&value| matches!(function[value].op, Op::Load(_)))
+        {
+            targets
+                .entry(value)
+                .and_modify(|old| *old = cfg.common_dominator(*old, block))
+                .or_insert(block);
+        }
+    }
+    for reload in function[restoring].insts.clone() {
+        let Some(mut target) = targets.get(&reload).copied() else { continue };
+        if let Some(outermost) = cfg.loops(target).last() {
+            target = cfg.dominator(outermost).unwrap_or(restoring);
+        }
+        if target != restoring && cfg.dominates(restoring, target) {
+            function[restoring].insts.retain(|&inst| inst != reload);
+            let needs =
+                |inst: &Value| function[*inst].args.contains(&reload) || saves.contains(inst);
+            let position = function[target]
+                .insts
+                .iter()
+                .position(needs)
+                .unwrap_or(function[target].insts.len());
+            function[target].insts.insert(position, reload);
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! Atomic operations.
+//!
+//! One thread runs a whole group, so atomics on local memory are plain loads and stores. Lanes that
+//! all update one address combine their operands first, and do one operation between them.
+
+use super::Widener;
+use super::values::Part;
+use crate::*;
+
+impl Widener<'_, '_> {
+    pub(super) fn atomic(&mut self, value: Value, op: Atomic, access: Access) {
+        let inst = &self.source[value];
+        let combines =
+            op.binary().filter(|_| inst.ty.is_int() && self.lanes(inst.args[0]).is_uniform());
+        let mut results = Vec::new();
+        for part in self.parts(true) {
+            results.push(match combines {
+                Some(binary) if self.tile.lanes > 1 => {
+                    self.combined_atomic(value, op, binary, access, part)
+                }
+                _ => {
+                    self.remark("an atomic operation runs lane by lane");
+                    let pointers = self.pointers_or_scalar(inst.args[0], part);
+                    let operands = inst.args[1..].iter().map(|&arg| self.vector(arg, part));
+                    let inputs: Vec<Value> = [pointers].into_iter().chain(operands).collect();
+                    let types = if inst.ty == Type::VOID { &[][..] } else { &[inst.ty] };
+                    let unroll = access.space == Space::Local;
+                    let outputs =
+                        self.each_lane(&inputs, types, self.part_mask(part), unroll, |b, args| {
+                            vec![scalar_atomic(b, op, access, inst.ty, args)]
+                        });
+                    outputs.first().copied().unwrap_or(pointers)
+                }
+            });
+        }
+        if inst.ty != Type::VOID {
+            self.define_parts(value, |_, part| results[part.index]);
+        }
+    }
+
+    fn pointers_or_scalar(&mut self, pointer: Value, part: Part) -> Value {
+        if self.lanes(pointer).is_uniform() {
+            self.base(pointer, part.row)
+        } else {
+            self.pointers(pointer, part, 0)
+        }
+    }
+
+    fn combined_atomic(
+        &mut self,
+        value: Value,
+        op: Atomic,
+        binary: Binary,
+        access: Access,
+        part: Part,
+    ) -> Value {
+        self.remark("the lanes' atomic operations on one address are combined into one");
+        let (inst, mask) = (&self.source[value], self.part_mask(part));
+        let (pointer, operand) =
+            (self.base(inst.args[0], part.row), self.vector(inst.args[1], part));
+        let sum = if binary == Binary::Sub { Binary::Add } else { binary };
+        let total = self.fold(sum, Form::Reduce, operand, mask);
+        let active = mask.filter(|_| self.tile.parts() > 1).map(|mask| self.b.any(mask));
+        let pointer = self.or_dummy(pointer, active);
+        let old = scalar_atomic(self.b, op, access, inst.ty, &[pointer, total]);
+        let old = self.b.splat(old, self.tile.lanes);
+        let before = self.fold(sum, Form::Exclusive, operand, mask);
+        self.b.binary(binary, old, before)
+    }
+
+    /// Runs `body` on each active lane of `inputs`, and returns its results of `types` as vectors.
+    pub(super) fn each_lane(
+        &mut self,
+        inputs: &[Value],
+        types: &[Type],
+        mask: Option<Value>,
+        unroll: bool,
+        mut body: impl FnMut(&mut Builder, &[Value]) -> Vec<Value>,
+    ) -> Vec<Value> {
+        let (lanes, b) = (self.tile.lanes, &mut *self.b);
+        if lanes == 1 {
+            return body(b, inputs)[..types.len()].to_vec();
+        }
+        let outputs: Vec<Var> = (types.iter())
+            .map(|ty| {
+                let undefined = b.undef(ty.times(lanes));
+                b.var_from(undefined)
+            })
+            .collect();
+        let spills: Vec<Spill> = inputs.iter().map(|&input| Spill::new(b, input)).collect();
+        let mut one = |b: &mut Builder, lane: Value| {
+            let args: Vec<Value> = spills.iter().map(|spill| spill.lane(b, lane)).collect();
+            for (&var, result) in outputs.iter().zip(body(b, &args)) {
+                let old = b.get(var);
+                let new = b.emit(Op::Insert, b.ty(old), &[old, result, lane]);
+                b.set(var, new);
+            }
+        };
+        if mask.is_none() && unroll {
+            for lane in 0..lanes {
+                let lane = b.i32(lane.into());
+                one(b, lane);
+            }
+        } else {
+            let mask = mask.unwrap_or_else(|| b.int(Type::BOOL.times(lanes), -1));
+            let (bits, any) = (b.mask_bits(mask), b.any(mask));
+            let bits = b.cast(Cast::ZExt, bits, Type::I64);
+            let left = b.var_from(bits);
+            b.when(any, None, |b| {
+                b.repeat(|b| {
+                    let bits = b.get(left);
+                    let lane = b.math(Math::Cttz, &[bits]);
+                    one(b, lane);
+                    let below = b.with(Binary::Sub, bits, 1);
+                    let rest = b.binary(Binary::And, bits, below);
+                    b.set(left, rest);
+                    b.compare_with(Compare::Ne, rest, 0)
+                });
+            });
+        }
+        outputs.into_iter().map(|var| b.get(var)).collect()
+    }
+}
+
+/// A vector that is read lane by lane. Reading it from memory beats extracting from a register.
+enum Spill {
+    Shared(Value),
+    Memory {
+        memory: Value,
+        stored: Type,
+        ty: Type,
+    },
+    /// Pointers are spilled as their narrower indices.
+    Indexed {
+        base: Value,
+        scale: u32,
+        index: Box<Spill>,
+    },
+}
+
+impl Spill {
+    fn new(b: &mut Builder, value: Value) -> Self {
+        let Inst { op, ty, args, .. } = b.function[value].clone();
+        match op {
+            _ if !ty.is_vector() => Self::Shared(value),
+            Op::Splat | Op::Const(_) => Self::Shared(b.lane(value, 0)),
+            Op::PtrAdd { scale } if !b.ty(args[0]).is_vector() => {
+                Self::Indexed { base: args[0], scale, index: Box::new(Self::new(b, args[1])) }
+            }
+            _ => {
+                let stored = if ty.is_int() {
+                    Type::int(ty.bits().next_power_of_two().max(8))
+                } else {
+                    ty.element()
+                };
+                let (memory, wide) = (
+                    b.alloca((stored.bytes() * u32::from(ty.lanes)).into(), 64),
+                    b.cast(Cast::ZExt, value, stored),
+                );
+                b.store(Self::ACCESS, memory, wide);
+                Self::Memory { memory, stored, ty: ty.element() }
+            }
+        }
+    }
+
+    /// Volatile, or LLVM would forward the store and extract after all.
+    const ACCESS: Access =
+        Access { space: Space::Private, align: 1, volatile: true, streaming: false };
+
+    fn lane(&self, b: &mut Builder, lane: Value) -> Value {
+        match *self {
+            Self::Shared(value) => value,
+            Self::Memory { memory, stored, ty } => {
+                let place = b.index(memory, lane, stored.bytes());
+                let value = b.load(stored, Self::ACCESS, place);
+                b.cast(Cast::Trunc, value, ty)
+            }
+            Self::Indexed { base, scale, ref index } => {
+                let index = index.lane(b, lane);
+                b.index(base, index, scale)
+            }
+        }
+    }
+}
+
+fn scalar_atomic(b: &mut Builder, op: Atomic, access: Access, ty: Type, args: &[Value]) -> Value {
+    if access.space == Space::Local {
+        return b.plain_atomic(op, Access { volatile: false, ..access }, ty, args);
+    }
+    if op != Atomic::CompareExchange {
+        return b.emit(Op::Atomic(op, access), ty, args);
+    }
+    // When lanes race for one address all but one fail, and a load finds that out more cheaply.
+    let seen = b.emit(Op::Atomic(Atomic::Load, access), ty, &args[..1]);
+    let same = b.compare(Compare::Eq, seen, args[1]);
+    b.either(same, None, |b, same| {
+        vec![if same { b.emit(Op::Atomic(op, access), ty, args) } else { seen }]
+    })[0]
+}

@@ -1,0 +1,427 @@
+//! Control flow: uniform branches stay branches, and divergent ones become masks.
+//!
+//! Blocks are laid out in the order of the [`Structure`](crate::analysis::Structure) tree. An edge
+//! does not jump: it records who takes it, in a flag if all lanes agree and in masks if not, and
+//! the target runs when its turn comes if anybody waits for it.
+
+use super::values::{Forms, Widened};
+use super::{Mask, Widener};
+use crate::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+/// Below this many cheap instructions, running a block with no lane on beats testing for that.
+const SPECULATION_LIMIT: usize = 6;
+
+/// Who waits at a block.
+#[derive(Clone)]
+enum Waiting {
+    Flag(Var),
+    Masks(SmallVec<[Var; 4]>),
+}
+
+#[derive(Default)]
+pub struct State {
+    /// The mask of each owner, and whether its inactive lanes have nothing more to do.
+    masks: FxHashMap<Block, (Mask, bool)>,
+    waiting: FxHashMap<Block, Waiting>,
+    cells: FxHashMap<Value, Forms<Var>>,
+    /// The blocks to which some edge has been built.
+    reached: FxHashSet<Block>,
+    results: Vec<Var>,
+}
+
+impl Widener<'_, '_> {
+    pub(super) fn function(&mut self) -> Vec<Value> {
+        for (&param, &value) in self.source.params().iter().zip(self.start.params) {
+            self.define_parts_from_param(param, value);
+        }
+        self.flow.results =
+            self.source.results.iter().map(|ty| self.b.var(ty.times(self.tile.lanes))).collect();
+        self.flow.masks.insert(self.source.entry, (self.mask.clone(), true));
+        self.subtree(self.source.entry);
+        self.flow.results.clone().into_iter().map(|var| self.b.get(var)).collect()
+    }
+
+    fn define_parts_from_param(&mut self, param: Value, value: Value) {
+        match self.lanes(param).has_base() {
+            true => self.define_bases(param, |_, _| value),
+            false => self.define_vectors(param, |_, _| value),
+        }
+    }
+
+    /// Whether the lanes that are off here stay off until the function returns.
+    pub(super) fn rest_is_done(&self) -> bool {
+        self.flow.masks[&self.divergence.arrivals[self.block].owner].1
+    }
+
+    fn subtree(&mut self, mut block: Block) {
+        // The last child is a tail call, so that a long chain of blocks takes no stack.
+        loop {
+            let node = &self.divergence.structure.nodes[block];
+            let children = if self.divergence.cfg.is_header(block) {
+                node.after.iter().for_each(|&child| self.prepare(child));
+                self.looped(block);
+                node.after.clone()
+            } else {
+                self.body(block)
+            };
+            let Some((&last, others)) = children.split_last() else { return };
+            others.iter().for_each(|&child| self.take_turn(child));
+            if !self.divergence.structure.nodes[last].inevitable {
+                return self.take_turn(last);
+            }
+            block = last;
+        }
+    }
+
+    fn looped(&mut self, header: Block) {
+        let divergent = self.divergence.arrivals[header].divergent_loop;
+        let inside = self.divergence.structure.subtree(header).iter();
+        for &inst in inside.flat_map(|&block| &self.source[block].insts) {
+            if self.source[inst].op == Op::Hold(header) {
+                let cells = self.cells(inst);
+                self.clear(&cells);
+                self.flow.cells.insert(inst, cells);
+            }
+        }
+        let waiting = self.new_waiting(divergent);
+        if let Waiting::Masks(vars) = &waiting {
+            let entry =
+                self.divergence.structure.nodes[header].parent.expect("a loop has a preheader");
+            let (mask, _) = self.flow.masks[&self.divergence.arrivals[entry].owner].clone();
+            self.set_masks(vars, &mask);
+        }
+        self.flow.waiting.insert(header, waiting.clone());
+        self.repeat(|this| {
+            if let Waiting::Masks(vars) = &waiting {
+                let mask = this.get_masks(vars);
+                this.flow.masks.insert(header, (Some(mask), false));
+            }
+            this.reset(&waiting);
+            for child in this.body(header) {
+                this.take_turn(child);
+            }
+            if divergent {
+                this.remark(
+                    "work-items leave this loop at different times, so it runs under a mask",
+                );
+            }
+            this.anybody(&waiting).0
+        });
+    }
+
+    /// Builds a block and the children that only it leads to. Returns its other children.
+    fn body(&mut self, block: Block) -> Vec<Block> {
+        let data = &self.source[block];
+        let is_direct = |child: &Block| self.divergence.cfg.predecessors[*child] == [block];
+        let (direct, later): (Vec<Block>, Vec<Block>) =
+            self.divergence.structure.nodes[block].inner.iter().partition(|child| is_direct(child));
+        self.block = block;
+        self.mask = self.flow.masks[&self.divergence.arrivals[block].owner].0.clone();
+        for &param in data.params.iter().filter(|_| block != self.source.entry) {
+            let cells = self.flow.cells[&param].clone();
+            self.read(param, &cells);
+        }
+        data.insts.iter().for_each(|&inst| self.instruction(inst));
+        later.iter().for_each(|&child| self.prepare(child));
+        match &data.terminator {
+            Terminator::Jump(edge) if direct.is_empty() => self.edge(edge, None, self.mask.clone()),
+            Terminator::Jump(_) => return [direct, later].concat(),
+            &Terminator::Branch { condition, ref edges, expect }
+                if self.divergence.diverges(self.source, block) =>
+            {
+                self.divergent_branch(condition, edges, expect, &direct);
+            }
+            &Terminator::Branch { condition, ref edges, expect } => {
+                self.uniform_branch(condition, edges, expect, &direct)
+            }
+            Terminator::Return(values) => {
+                for (&value, var) in values.iter().zip(self.flow.results.clone()) {
+                    let vector = self.vector(value, Default::default());
+                    self.b.set(var, vector);
+                }
+            }
+            Terminator::Barrier(_) => unreachable!("regions have no barriers"),
+            Terminator::Unreachable => {}
+        }
+        later
+    }
+
+    fn uniform_branch(
+        &mut self,
+        condition: Value,
+        edges: &[Edge; 2],
+        expect: Option<bool>,
+        direct: &[Block],
+    ) {
+        let condition = self.base(condition, 0);
+        for (edge, side) in
+            edges.iter().zip([true, false]).filter(|(edge, _)| !direct.contains(&edge.block))
+        {
+            let taken = if side { condition } else { self.b.not(condition) };
+            self.edge(edge, Some(taken), self.mask.clone());
+        }
+        if !direct.is_empty() {
+            self.either(condition, expect, |this, side| {
+                let target = edges[usize::from(!side)].block;
+                if direct.contains(&target) {
+                    this.subtree(target);
+                }
+                Vec::new()
+            });
+        }
+    }
+
+    fn divergent_branch(
+        &mut self,
+        condition: Value,
+        edges: &[Edge; 2],
+        expect: Option<bool>,
+        direct: &[Block],
+    ) {
+        let masks = [true, false].map(|side| {
+            let parts = self.parts(true);
+            let mask = |part| {
+                let holds = self.vector(condition, part);
+                let taken = if side { holds } else { self.b.not(holds) };
+                self.part_mask(part).map_or(taken, |mask| self.b.both(mask, taken))
+            };
+            parts.map(mask).collect::<SmallVec<[Value; 4]>>()
+        });
+        let done = self.rest_is_done();
+        for (edge, mask) in
+            edges.iter().zip(&masks).filter(|(edge, _)| !direct.contains(&edge.block))
+        {
+            self.edge(edge, None, Some(mask.clone()));
+        }
+        for (side, mask) in
+            masks.into_iter().enumerate().filter(|(side, _)| direct.contains(&edges[*side].block))
+        {
+            let target = edges[side].block;
+            let done = done && self.only_returns(edges[1 - side].block);
+            self.flow.masks.insert(target, (Some(mask.clone()), done));
+            let expect = expect.map(|usual| usual == (side == 0));
+            if expect != Some(false) && self.is_cheap(target) {
+                self.subtree(target);
+            } else {
+                let any = self.any_of(&mask);
+                self.when(any, expect, |this| this.subtree(target));
+            }
+        }
+    }
+
+    fn only_returns(&self, block: Block) -> bool {
+        let data = &self.source[block];
+        self.source.results.is_empty()
+            && data.insts.is_empty()
+            && matches!(data.terminator, Terminator::Return(_))
+    }
+
+    fn is_cheap(&self, block: Block) -> bool {
+        let cheap = |&inst: &Value| match self.source[inst].op {
+            Op::Binary(op, _) => !op.is_division() && !matches!(op, Binary::FDiv | Binary::FRem),
+            Op::Math(op) => op != Math::Sqrt,
+            ref op => op.is_pure(),
+        };
+        let data = &self.source[block];
+        self.divergence.structure.subtree(block).len() == 1
+            && matches!(data.terminator, Terminator::Jump(_))
+            && data.insts.len() <= SPECULATION_LIMIT
+            && data.insts.iter().all(cheap)
+    }
+
+    /// Sets up the variables through which edges reach a block.
+    fn prepare(&mut self, block: Block) {
+        if !self.divergence.structure.nodes[block].inevitable {
+            let waiting = self.new_waiting(self.divergence.arrivals[block].owner == block);
+            self.reset(&waiting);
+            self.flow.waiting.insert(block, waiting);
+        }
+        for &param in &self.source[block].params {
+            let cells = self.cells(param);
+            self.clear(&cells);
+            self.flow.cells.insert(param, cells);
+        }
+    }
+
+    /// Records that the lanes of `mask` take an edge, if the scalar `taken` holds.
+    fn edge(&mut self, edge: &Edge, taken: Option<Value>, mut mask: Mask) {
+        let target = edge.block;
+        let waiting = self.flow.waiting.get(&target).cloned();
+        let scattered = self.divergence.arrivals[target].scattered;
+        if let Some(taken) =
+            taken.filter(|_| scattered || matches!(waiting, Some(Waiting::Masks(_))))
+        {
+            let all = self.b.splat(taken, self.tile.lanes);
+            let parts = self.parts(true);
+            let narrow = |part| self.part_mask(part).map_or(all, |mask| self.b.both(mask, all));
+            mask = Some(parts.map(narrow).collect());
+        }
+        let once = self.divergence.cfg.loops_left(self.block, target).next().is_none();
+        let first = self.flow.reached.insert(target) && once;
+        let blend = if scattered && !first { mask.clone() } else { None };
+        for (param, &arg) in self.source[target].params.iter().zip(&edge.args) {
+            if self.source[arg].op != Op::Undef {
+                let cells = self.flow.cells[param].clone();
+                self.write(&cells, arg, &blend);
+            }
+        }
+        match waiting {
+            None => {}
+            Some(Waiting::Flag(var)) => {
+                let taken = taken.unwrap_or_else(|| self.b.bool(true));
+                self.b.set(var, taken);
+            }
+            Some(Waiting::Masks(vars)) => {
+                let only = first || self.divergence.cfg.is_header(target) && once;
+                if let Some(new) = mask.as_mut().filter(|_| !only) {
+                    for (new, old) in new.iter_mut().zip(self.get_masks(&vars)) {
+                        *new = self.b.binary(Binary::Or, old, *new);
+                    }
+                }
+                self.set_masks(&vars, &mask);
+            }
+        }
+    }
+
+    /// Runs a block's subtree if anybody waits for it.
+    fn take_turn(&mut self, block: Block) {
+        if self.divergence.structure.nodes[block].inevitable {
+            return self.subtree(block);
+        }
+        let (any, mask) = self.anybody(&self.flow.waiting[&block].clone());
+        if mask.is_some() {
+            self.flow.masks.insert(block, (mask, false));
+        }
+        self.when(any, None, |this| this.subtree(block));
+    }
+
+    fn anybody(&mut self, waiting: &Waiting) -> (Value, Mask) {
+        match waiting {
+            Waiting::Flag(var) => (self.b.get(*var), None),
+            Waiting::Masks(vars) => {
+                let mask = self.get_masks(vars);
+                (self.any_of(&mask), Some(mask))
+            }
+        }
+    }
+
+    fn new_waiting(&mut self, masked: bool) -> Waiting {
+        // Without mask registers, LLVM packs a vector of booleans wherever it crosses a block.
+        let lane = if self.context.target.mask_registers { Type::BOOL } else { Type::I32 };
+        match masked {
+            true => Waiting::Masks(
+                self.parts(true).map(|_| self.b.var(lane.times(self.tile.lanes))).collect(),
+            ),
+            false => Waiting::Flag(self.b.var(Type::BOOL)),
+        }
+    }
+
+    fn reset(&mut self, waiting: &Waiting) {
+        let vars = match waiting {
+            Waiting::Flag(var) => std::slice::from_ref(var),
+            Waiting::Masks(vars) => vars,
+        };
+        for &var in vars {
+            let nobody = self.b.int(self.b.function.vars[var], 0);
+            self.b.set(var, nobody);
+        }
+    }
+
+    fn get_masks(&mut self, vars: &[Var]) -> SmallVec<[Value; 4]> {
+        let get = |&var: &Var| {
+            let stored = self.b.get(var);
+            if self.b.ty(stored).bits() == 1 {
+                stored
+            } else {
+                self.b.compare_with(Compare::SLt, stored, 0)
+            }
+        };
+        vars.iter().map(get).collect()
+    }
+
+    fn set_masks(&mut self, vars: &[Var], mask: &Mask) {
+        for (index, &var) in vars.iter().enumerate() {
+            let ty = self.b.function.vars[var];
+            let stored = match mask {
+                Some(mask) => self.b.cast(Cast::SExt, mask[index], ty),
+                None => self.b.int(ty, -1),
+            };
+            self.b.set(var, stored);
+        }
+    }
+
+    /// Each lane keeps the value from its own last pass through the loop.
+    pub(super) fn hold(&mut self, hold: Value, header: Block) {
+        let outside =
+            self.divergence.structure.nodes[header].parent.expect("a loop has a preheader");
+        let mut left = self.divergence.cfg.loops_left(self.block, outside);
+        let staggered = left.any(|header| self.divergence.arrivals[header].divergent_loop);
+        let cells = self.flow.cells[&hold].clone();
+        self.write(&cells, self.source[hold].args[0], &self.mask.clone().filter(|_| staggered));
+        self.values[hold] = Widened::Held(cells);
+    }
+
+    /// Leaves for the masked code unless a condition holds in every lane.
+    pub(super) fn require(&mut self, condition: Value) {
+        let mut all = self.b.bool(true);
+        for row in 0..self.rows(self.shape(condition).per_row) {
+            let holds = match self.holds_at_both_ends(condition, row) {
+                Some(holds) => holds,
+                None => {
+                    let parts = self.parts(true).filter(|part| part.row == row);
+                    let vectors: Vec<Value> =
+                        parts.map(|part| self.vector(condition, part)).collect();
+                    let common =
+                        vectors.into_iter().reduce(|a, b| self.b.binary(Binary::And, a, b));
+                    self.b.all(common.expect("a row has a column"))
+                }
+            };
+            all = self.b.both(all, holds);
+        }
+        let all = self.b.math(Math::Freeze, &[all]);
+        self.b.proceed_if(all, self.surroundings().fallback(), Some(true));
+    }
+
+    /// A scalar test that is enough to show that a whole row is on one side of a bound.
+    fn holds_at_both_ends(&mut self, condition: Value, row: u32) -> Option<Value> {
+        if self.lanes(condition).is_uniform() {
+            return Some(self.base(condition, row));
+        }
+        let Inst { op: Op::Compare(op), ref args, .. } = self.source[condition] else {
+            return None;
+        };
+        let (op, run, bound) = match self.lanes(args[1]).is_uniform() {
+            true => (op, args[0], args[1]),
+            false => (op.swapped(), args[1], args[0]),
+        };
+        let ty = self.source[run].ty;
+        let stride = self.lanes(run).stride().filter(|stride| stride.unsigned_abs() < 1 << 16)?;
+        if !op.is_order() || !self.lanes(bound).is_uniform() || !ty.is_int() || ty.bits() < 32 {
+            return None;
+        }
+        let (first, bound) = (self.base(run, row), self.base(bound, row));
+        let last = self.b.with(Binary::Add, first, stride * i64::from(self.tile.span() - 1));
+        let (low, high) = if stride > 0 { (first, last) } else { (last, first) };
+        let is_upper = matches!(op, Compare::ULt | Compare::ULe | Compare::SLt | Compare::SLe);
+        let inside = self.b.compare(op, if is_upper { high } else { low }, bound);
+        let unwrapped =
+            self.b.compare(if op.is_signed() { Compare::SLt } else { Compare::ULt }, low, high);
+        Some(self.b.both(unwrapped, inside))
+    }
+
+    /// Whether a comparison of an id with a bound holds for the last lane of the first row.
+    pub(super) fn holds_for_last(&mut self, condition: Value) -> Value {
+        let Inst { op, args, .. } = &self.source[condition];
+        let (&Op::Compare(op), true) =
+            (op, args.iter().all(|&arg| self.lanes(arg).stride().is_some()))
+        else {
+            return self.b.bool(false);
+        };
+        self.context.relied_on_small.set(self.context.facts.small);
+        let (first, bound) = (self.base(args[0], 0), self.base(args[1], 0));
+        let last = self.b.with(Binary::Add, first, (self.tile.span() - 1).into());
+        self.b.compare(op, last, bound)
+    }
+}

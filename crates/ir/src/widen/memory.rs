@@ -1,0 +1,476 @@
+//! Loads and stores: the cheapest form that the lanes' addresses allow.
+
+use super::Widener;
+use super::places::Spread;
+use super::transpose::{deinterleave, interleave, join};
+use super::values::Part;
+use crate::analysis::{Address, Arithmetic, Lanes};
+use crate::*;
+
+/// Consecutive elements that each lane accesses.
+#[derive(Clone, Copy)]
+struct Request {
+    pointer: Value,
+    /// The bytes from the pointer to the first element.
+    shift: i64,
+    element: Type,
+    count: u32,
+    access: Access,
+    part: Part,
+}
+
+impl Request {
+    /// The elements from one lane to the next, if whole vectors can cover them without much waste.
+    fn pitch(&self, stride: i64) -> Option<u32> {
+        let bytes = i64::from(self.element.bytes());
+        let pitch = u32::try_from(stride / bytes).ok().filter(|_| stride % bytes == 0)?;
+        (pitch >= self.count && pitch <= (2 * self.count).clamp(4, 16)).then_some(pitch)
+    }
+
+    fn is_reversed(&self, stride: i64) -> bool {
+        self.count == 1 && stride == -i64::from(self.element.bytes())
+    }
+}
+
+impl Widener<'_, '_> {
+    pub(super) fn access(&mut self, value: Value) {
+        let inst = &self.source[value];
+        let (Some(access), window) = (inst.op.access(), self.windows.at(&value)) else { return };
+        let Some(position) = window.iter().position(|&member| member == value) else { return };
+        let data = |member: Value| self.source[member].args.get(1).copied().unwrap_or(member);
+        let element = self.source[data(window[0])].ty;
+        let element = if element.is_ptr() && window.len() > 1 { Type::I64 } else { element };
+        let align = window
+            .iter()
+            .filter_map(|&member| self.source[member].op.access())
+            .map(|access| access.align)
+            .min();
+        let access = Access { align: align.unwrap_or(1).min(element.bytes()), ..access };
+        let shift = -(position as i64) * i64::from(element.bytes());
+        let request = Request {
+            pointer: inst.args[0],
+            shift,
+            element,
+            count: window.len() as u32,
+            access,
+            part: Part::default(),
+        };
+        if window.len() > 1 {
+            self.context.relied_on_small.set(self.context.facts.small);
+        }
+        match (inst.op.writes(), access.space) {
+            (false, Space::Private) => self.load_private(value, request),
+            (true, Space::Private) => self.store_private(inst.args[1], request),
+            (false, _) => self.load(window, request),
+            (true, _) => {
+                self.store(&window.iter().map(|&member| data(member)).collect::<Vec<_>>(), request)
+            }
+        }
+    }
+
+    fn load_private(&mut self, value: Value, request: Request) {
+        self.define_parts(value, |this, part| {
+            let place = this.private_place(request.pointer, request.element.bytes(), part);
+            let (ty, gathers) = (this.vector_type(request.element), this.b.ty(place).is_vector());
+            if gathers {
+                this.remark("a private array is gathered, as work-items use different indices");
+            }
+            this.masked_load(ty, request.access, place, this.part_mask(part).filter(|_| gathers))
+        });
+    }
+
+    fn store_private(&mut self, value: Value, request: Request) {
+        let root = Address::new(self.source, request.pointer, Arithmetic::Modular).root;
+        let offset = self.source.constant(root).map_or(0, |offset| offset as u64);
+        let whole = self.rest_is_done() && offset >= self.start.own_private;
+        for part in self.parts(true) {
+            let place = self.private_place(request.pointer, request.element.bytes(), part);
+            let (mut vector, mask) = (self.vector(value, part), self.part_mask(part));
+            if self.b.ty(place).is_vector() {
+                self.remark("a private array is scattered to, as work-items use different indices");
+                self.scatter(request.access, place, vector, mask);
+                continue;
+            }
+            if let Some(mask) = mask.filter(|_| !whole || self.shape(request.pointer).per_row) {
+                let old = self.b.load(self.b.ty(vector), request.access, place);
+                vector = self.b.select(mask, vector, old);
+            }
+            self.b.store(request.access, place, vector);
+        }
+    }
+
+    fn load(&mut self, window: &[Value], request: Request) {
+        let Request { pointer, element, access, .. } = request;
+        if self.lanes(pointer).is_uniform() && window.len() == 1 {
+            let per_row = self.shape(pointer).per_row;
+            return self.define_parts(window[0], |this, part| {
+                let (place, active) = (this.base(pointer, part.row), this.row_is_active(part.row));
+                let place = this.or_dummy(place, active.filter(|_| per_row));
+                this.b.load(element, access, place)
+            });
+        }
+        let per_row = window.iter().any(|&member| self.shape(member).per_row);
+        let loaded: Vec<Vec<Value>> =
+            self.parts(per_row).map(|part| self.load_part(Request { part, ..request })).collect();
+        for (field, &member) in window.iter().enumerate() {
+            let ty = self.source[member].ty;
+            self.define_vectors(member, |this, part| {
+                this.b.reinterpret(loaded[part.index][field], ty)
+            });
+        }
+    }
+
+    /// Several narrow fields travel best as one integer.
+    fn packed(&self, request: Request) -> Option<Request> {
+        let bytes = request.element.bytes() * request.count;
+        let packs = request.count > 1 && request.element.bytes() < 4 && matches!(bytes, 2 | 4 | 8);
+        packs.then(|| Request { element: Type::int(bytes * 8), count: 1, ..request })
+    }
+
+    fn load_part(&mut self, request: Request) -> Vec<Value> {
+        if let Some(packed) = self.packed(request) {
+            let whole = self.load_part(packed)[0];
+            return self.b.split_bits(whole, request.element);
+        }
+        let Request { pointer, part, shift, .. } = request;
+        let usable = |stride: i64| request.pitch(stride).is_some() || request.is_reversed(stride);
+        match self.lanes(pointer) {
+            Lanes::Linear { stride, .. } if usable(stride) => {
+                let first = self.part_base(pointer, part);
+                let first = self.b.offset(first, shift);
+                self.load_run(request, first, stride)
+            }
+            Lanes::Likely(stride) if stride == 0 || usable(stride) => {
+                let Some((holds, first)) = self.check_stride(pointer, stride, part) else {
+                    return self.gather(request);
+                };
+                self.remark("a load is checked for contiguous lanes, and gathered if they are not");
+                let first = self.b.offset(first, shift);
+                self.either(holds, Some(true), |this, holds| match holds {
+                    true => this.load_run(request, first, stride),
+                    false => this.load_apart(request),
+                })
+            }
+            _ => self.gather(request),
+        }
+    }
+
+    fn gather(&mut self, request: Request) -> Vec<Value> {
+        self.remark(match request.count {
+            1 => "a load is a gather, as neighbouring work-items read far apart",
+            _ => "loads are done lane by lane and transposed, as neighbouring work-items read far apart",
+        });
+        self.load_apart(request)
+    }
+
+    fn load_run(&mut self, request: Request, first: Value, stride: i64) -> Vec<Value> {
+        let Request { element, count, access, .. } = request;
+        let (lanes, bytes, mask) =
+            (self.tile.lanes, i64::from(element.bytes()), self.part_mask(request.part));
+        let ty = element.times(lanes);
+        if stride == 0 {
+            let active = mask.filter(|_| self.tile.parts() > 1).map(|mask| self.b.any(mask));
+            let first = self.or_dummy(first, active);
+            let field = |field: u32| {
+                let place = self.b.offset(first, bytes * i64::from(field));
+                let value = self.b.load(element, access, place);
+                self.b.splat(value, lanes)
+            };
+            return (0..count).map(field).collect();
+        }
+        let Some(pitch) = request.pitch(stride) else {
+            let (lowest, mask) = (
+                self.b.offset(first, stride * i64::from(lanes - 1)),
+                mask.map(|mask| self.reverse(mask)),
+            );
+            let vector = self.masked_load(ty, access, lowest, mask);
+            return vec![self.reverse(vector)];
+        };
+        let vectors = self.if_all_active(mask, element, false, |this, mask| {
+            let vector = |index: u32| {
+                // The last lane's unused fields may lie past the buffer's end.
+                let back = if index == pitch - 1 && mask.is_none() { pitch - count } else { 0 };
+                let place =
+                    this.b.offset(first, bytes * (i64::from(index * lanes) - i64::from(back)));
+                let mask = this.element_mask(mask, index, pitch, count);
+                let vector = this.masked_load(ty, access, place, mask);
+                this.b.shuffle(vector, vector, lanes, |lane| (lane + back) % lanes)
+            };
+            (0..pitch).map(vector).collect()
+        });
+        deinterleave(self.b, &vectors)[..count as usize].to_vec()
+    }
+
+    fn reverse(&mut self, vector: Value) -> Value {
+        let lanes = self.tile.lanes;
+        self.b.shuffle(vector, vector, lanes, |lane| lanes - 1 - lane)
+    }
+
+    /// The mask of the `index`th vector in memory order, if each lane has `pitch` elements there
+    /// and uses the first `count`.
+    fn element_mask(
+        &mut self,
+        mask: Option<Value>,
+        index: u32,
+        pitch: u32,
+        count: u32,
+    ) -> Option<Value> {
+        let (mask, lanes) = (mask?, self.tile.lanes);
+        let off = self.b.int(self.b.ty(mask), 0);
+        let source = |lane| index * lanes + lane;
+        Some(self.b.shuffle(mask, off, lanes, |lane| {
+            if source(lane) % pitch < count { source(lane) / pitch } else { lanes }
+        }))
+    }
+
+    /// Where masked accesses are slow, tests for a full mask and builds `body` once without it.
+    fn if_all_active(
+        &mut self,
+        mask: Option<Value>,
+        element: Type,
+        stores: bool,
+        mut body: impl FnMut(&mut Self, Option<Value>) -> Vec<Value>,
+    ) -> Vec<Value> {
+        let target = self.context.target;
+        let quick = target.mask_registers || (!stores && target.gathers && element.bytes() >= 4);
+        let Some(mask) = mask.filter(|_| !quick) else { return body(self, mask) };
+        let all = self.b.all(mask);
+        self.either(all, None, |this, all| body(this, (!all).then_some(mask)))
+    }
+
+    fn masked_load(
+        &mut self,
+        ty: Type,
+        access: Access,
+        place: Value,
+        mask: Option<Value>,
+    ) -> Value {
+        let native = self.context.target.gathers && ty.bytes() >= 4;
+        if self.b.ty(place).is_vector() && !native {
+            let place = self.or_dummy(place, mask);
+            return self.b.load(ty, access, place);
+        }
+        let args: Values = [place].into_iter().chain(mask).collect();
+        self.b.emit(Op::Load(access), ty, &args)
+    }
+
+    fn load_apart(&mut self, request: Request) -> Vec<Value> {
+        let Request { pointer, shift, element, count, access, part } = request;
+        let (lanes, mask) = (self.tile.lanes, self.part_mask(part));
+        if count == 1 {
+            if element.bytes() < 4
+                && access.align == element.bytes()
+                && self.context.target.gathers
+                && let Some(spread) =
+                    self.spread(pointer, part).filter(|_| self.context.facts.small)
+            {
+                return vec![self.gather_narrow(request, spread)];
+            }
+            let pointers = self.pointers(pointer, part, shift);
+            return vec![self.masked_load(element.times(lanes), access, pointers, mask)];
+        }
+        if count > lanes {
+            let rest = Request {
+                shift: shift + i64::from(lanes * element.bytes()),
+                count: count - lanes,
+                ..request
+            };
+            return [self.load_apart(Request { count: lanes, ..request }), self.load_apart(rest)]
+                .concat();
+        }
+        let padded = count.next_power_of_two();
+        let places = self.lane_pointers(pointer, part, shift);
+        let row = |place: Value| {
+            let row = self.b.load(element.times(count), access, place);
+            self.b.shuffle(row, row, padded, |field| field.min(count - 1))
+        };
+        let rows = places.into_iter().map(row).collect();
+        let vectors = join(self.b, rows, lanes);
+        deinterleave(self.b, &vectors)[..count as usize].to_vec()
+    }
+
+    /// Gathers bytes or shorts through the aligned words around them, which lie on the same page.
+    fn gather_narrow(&mut self, request: Request, Spread { base, index, scale }: Spread) -> Value {
+        self.context.relied_on_small.set(true);
+        let lanes = self.tile.lanes;
+        let base = self.b.offset(base, request.shift);
+        let address = self.b.reinterpret(base, Type::I64);
+        let skew = self.b.with(Binary::And, address, 3);
+        let zero = self.b.i64(0);
+        let back = self.b.binary(Binary::Sub, zero, skew);
+        let base = self.b.index(base, back, 1);
+        let skew = self.b.cast(Cast::Trunc, skew, Type::I32);
+        let (skew, bytes) =
+            (self.b.splat(skew, lanes), self.b.with(Binary::Mul, index, scale.into()));
+        let bytes = self.b.add(bytes, skew);
+        let words = self.b.with(Binary::And, bytes, -4);
+        let pointers = self.b.index(base, words, 1);
+        let access = Access { align: 4, ..request.access };
+        let words = self.masked_load(
+            Type::I32.times(lanes),
+            access,
+            pointers,
+            self.part_mask(request.part),
+        );
+        let within = self.b.with(Binary::And, bytes, 3);
+        let shift = self.b.with(Binary::Shl, within, 3);
+        let shifted = self.b.binary(Binary::LShr, words, shift);
+        self.b.split_bits(shifted, request.element)[0]
+    }
+
+    fn store(&mut self, values: &[Value], request: Request) {
+        let pointer = request.pointer;
+        let per_row = self.mask.is_some()
+            || values.iter().chain([&pointer]).any(|&value| self.shape(value).per_row);
+        if let (true, &[value]) = (self.lanes(pointer).is_uniform(), values) {
+            return self.store_one(value, request, per_row);
+        }
+        for part in self.parts(per_row) {
+            let field = |&value: &Value| {
+                let vector = self.vector(value, part);
+                self.b.reinterpret(vector, request.element)
+            };
+            let fields: Vec<Value> = values.iter().map(field).collect();
+            self.store_part(Request { part, ..request }, &fields);
+        }
+    }
+
+    /// All lanes store to one place, so any active one may win.
+    fn store_one(&mut self, value: Value, request: Request, per_row: bool) {
+        if self.shape(request.pointer).is_shared() {
+            let (place, value) = (self.base(request.pointer, 0), self.first_active(value));
+            return self.b.store(request.access, place, value);
+        }
+        for part in self.parts(per_row) {
+            let (place, mask) = (self.base(request.pointer, part.row), self.part_mask(part));
+            let (vector, lane) = (self.vector(value, part), self.first_lane(mask));
+            let (value, active) = (self.b.extract(vector, lane), mask.map(|mask| self.b.any(mask)));
+            let place = self.or_dummy(place, active);
+            self.b.store(request.access, place, value);
+        }
+    }
+
+    fn store_part(&mut self, request: Request, fields: &[Value]) {
+        if let Some(packed) = self.packed(request) {
+            let whole = self.b.join_bits(fields, packed.element);
+            return self.store_part(packed, &[whole]);
+        }
+        let Request { pointer, part, shift, .. } = request;
+        let gaps = self.context.target.mask_registers;
+        let usable = |stride: i64| {
+            request.pitch(stride).is_some_and(|pitch| gaps || pitch == request.count)
+                || request.is_reversed(stride)
+        };
+        match self.lanes(pointer) {
+            Lanes::Linear { stride, .. } if usable(stride) => {
+                let first = self.part_base(pointer, part);
+                let first = self.b.offset(first, shift);
+                return self.store_run(request, fields, first, stride);
+            }
+            Lanes::Likely(stride) if usable(stride) => {
+                if let Some((holds, first)) = self.check_stride(pointer, stride, part) {
+                    self.remark(
+                        "a store is checked for contiguous lanes, and scattered if they are not",
+                    );
+                    let first = self.b.offset(first, shift);
+                    self.either(holds, Some(true), |this, holds| {
+                        match holds {
+                            true => this.store_run(request, fields, first, stride),
+                            false => this.store_apart(request, fields),
+                        }
+                        Vec::new()
+                    });
+                    return;
+                }
+            }
+            _ => {}
+        }
+        self.remark("a store is done lane by lane, as neighbouring work-items write far apart");
+        self.store_apart(request, fields);
+    }
+
+    fn store_run(&mut self, request: Request, fields: &[Value], first: Value, stride: i64) {
+        let Request { element, count, access, .. } = request;
+        let (lanes, mut mask) = (self.tile.lanes, self.part_mask(request.part));
+        let pitch = request.pitch(stride).unwrap_or(1);
+        let (first, vectors) = if stride < 0 {
+            mask = mask.map(|mask| self.reverse(mask));
+            (self.b.offset(first, stride * i64::from(lanes - 1)), vec![self.reverse(fields[0])])
+        } else {
+            let padded: Vec<Value> =
+                (0..pitch as usize).map(|field| fields[field % fields.len()]).collect();
+            (first, interleave(self.b, &padded))
+        };
+        if pitch > count && mask.is_none() {
+            mask = Some(self.b.int(Type::BOOL.times(lanes), -1));
+        }
+        let write = |this: &mut Self, mask: Option<Value>, access: Access| {
+            for (index, &vector) in (0..).zip(&vectors) {
+                let place = this.b.offset(first, (index * lanes * element.bytes()).into());
+                let mask = this.element_mask(mask, index, pitch, count);
+                let args: Values = [place, vector].into_iter().chain(mask).collect();
+                this.b.emit(Op::Store(access), Type::VOID, &args);
+            }
+            Vec::new()
+        };
+        let align = (lanes * element.bytes()).min(self.context.target.vector_bits / 8);
+        if mask.is_none() && align >= 16 && self.only_written(request.pointer) {
+            let address = self.b.reinterpret(first, Type::I64);
+            let skew = self.b.with(Binary::And, address, (align - 1).into());
+            let aligned = self.b.compare_with(Compare::Eq, skew, 0);
+            let bypass = self.b.binary(Binary::And, self.surroundings().streaming(), aligned);
+            let streaming = Access { align, streaming: true, ..access };
+            self.either(bypass, None, |this, bypass| {
+                write(this, None, if bypass { streaming } else { access })
+            });
+        } else {
+            self.if_all_active(mask, element, true, |this, mask| write(this, mask, access));
+        }
+    }
+
+    /// Whether a store goes to a buffer that the kernel never reads, in whole cache lines.
+    fn only_written(&self, pointer: Value) -> bool {
+        let root = Address::new(self.source, pointer, Arithmetic::Modular).root;
+        let stride = self.lanes(pointer).likely_stride().unwrap_or(0);
+        stride * i64::from(self.tile.span()) >= 32
+            && matches!(self.source[root].op, Op::Argument(offset) if self.context.facts.write_only.contains(&offset))
+    }
+
+    fn store_apart(&mut self, request: Request, fields: &[Value]) {
+        let Request { pointer, shift, element, count, access, part } = request;
+        let lanes = self.tile.lanes;
+        if count == 1 {
+            let pointers = self.pointers(pointer, part, shift);
+            return self.scatter(access, pointers, fields[0], self.part_mask(part));
+        }
+        if count > lanes {
+            let rest = Request {
+                shift: shift + i64::from(lanes * element.bytes()),
+                count: count - lanes,
+                ..request
+            };
+            self.store_apart(Request { count: lanes, ..request }, &fields[..lanes as usize]);
+            return self.store_apart(rest, &fields[lanes as usize..]);
+        }
+        let padded = count.next_power_of_two();
+        let all: Vec<Value> =
+            (0..padded as usize).map(|field| fields[field % fields.len()]).collect();
+        let vectors = interleave(self.b, &all);
+        for (lane, place) in (0..).zip(self.lane_pointers(pointer, part, shift)) {
+            let (vector, first) =
+                (vectors[(lane * padded / lanes) as usize], lane * padded % lanes);
+            let row = self.b.shuffle(vector, vector, count, |field| first + field);
+            self.b.store(access, place, row);
+        }
+    }
+
+    fn scatter(&mut self, access: Access, pointers: Value, vector: Value, mask: Option<Value>) {
+        if self.context.target.mask_registers && self.b.ty(vector).bytes() >= 4 {
+            let args: Values = [pointers, vector].into_iter().chain(mask).collect();
+            self.b.emit(Op::Store(access), Type::VOID, &args);
+        } else {
+            let pointers = self.or_dummy(pointers, mask);
+            self.b.store(access, pointers, vector);
+        }
+    }
+}

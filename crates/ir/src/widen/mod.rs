@@ -1,0 +1,201 @@
+//! The vectoriser: turns one work-item's code into code for a whole tile of them.
+//!
+//! A value that is linear across the lanes is kept as its first lane's scalar, and becomes a vector
+//! only where one is needed. Any other is one vector for each part of the tile, or for each column
+//! if the rows agree on it. That sharing is what turns a plain matrix product into a register tile.
+
+mod arithmetic;
+mod atomics;
+mod calls;
+mod control;
+mod lanes;
+mod memory;
+mod places;
+mod transpose;
+mod values;
+
+use crate::analysis::{Divergence, Extent, Lanes, Seeds, Tile, Windows};
+use crate::passes::PrivateLayout;
+use crate::*;
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+
+/// What widening needs to know about the whole kernel, and what it gathers on the way.
+pub struct Context<'a> {
+    pub source: &'a Functions,
+    pub layout: &'a PrivateLayout,
+    pub target: Target,
+    pub facts: &'a Facts,
+    /// The widened helpers.
+    pub helpers: RefCell<Functions>,
+    variants: RefCell<FxHashMap<calls::Variant, FunctionId>>,
+    pub remarks: RefCell<BTreeSet<Remark>>,
+    /// Some code is only right for small buffers and ids.
+    pub relied_on_small: Cell<bool>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(
+        source: &'a Functions,
+        layout: &'a PrivateLayout,
+        target: Target,
+        facts: &'a Facts,
+    ) -> Self {
+        let (helpers, variants, remarks, relied_on_small) = Default::default();
+        Self { source, layout, target, facts, helpers, variants, remarks, relied_on_small }
+    }
+}
+
+/// One mask for each part of the tile, row by row, or `None` if every lane is active.
+pub type Mask = Option<SmallVec<[Value; 4]>>;
+
+/// A normalised function with its analyses, for one shape of tile.
+pub struct Analysed {
+    pub function: Function,
+    pub tile: Tile,
+    pub divergence: Divergence,
+    pub windows: Windows,
+}
+
+impl Analysed {
+    pub fn new(function: Function, tile: Tile, params: &[Lanes], facts: &Facts) -> Self {
+        let origin_zeros = facts.origin_zeros(tile.across);
+        let seeds = Seeds { extent: Extent::Tile(tile), small: facts.small, params, origin_zeros };
+        let divergence = Divergence::new(&function, &seeds);
+        let windows = Windows::new(&function, &divergence, facts.small, facts.disjoint);
+        Self { function, tile, divergence, windows }
+    }
+}
+
+/// How a region meets the loops around it.
+pub trait Surroundings {
+    /// The first lane's answer to a query, in one row of the tile.
+    fn query(&self, b: &mut Builder, query: Query, dimension: usize, row: u32) -> Value;
+    fn argument(&self, offset: u32) -> Value;
+    /// The index of the vector at this place in the tile, among those of the group.
+    fn vector_index(&self, b: &mut Builder, row: u32, column: u32) -> Value;
+    fn keep(&self, b: &mut Builder, slot: u32, value: Value);
+    /// Where to go if an [`Op::Require`] fails.
+    fn fallback(&self) -> Block;
+    fn stop(&self, b: &mut Builder, condition: Value);
+    /// Whether stores should bypass the caches.
+    fn streaming(&self) -> Value;
+}
+
+/// Where widened code starts from.
+pub struct Start<'a> {
+    /// The scalar or the vector for each parameter.
+    pub params: &'a [Value],
+    pub mask: Mask,
+    /// The frame of each part.
+    pub frames: &'a [Value],
+    /// Private memory from this offset on belongs to the function, so inactive lanes have no use
+    /// for their share of it.
+    pub own_private: u64,
+    /// Absent in a helper.
+    pub surroundings: Option<&'a dyn Surroundings>,
+}
+
+struct Widener<'a, 'f> {
+    b: &'a mut Builder<'f>,
+    context: &'a Context<'a>,
+    source: &'a Function,
+    divergence: &'a Divergence,
+    windows: &'a Windows,
+    tile: Tile,
+    start: Start<'a>,
+    homes: SecondaryMap<Value, Option<Block>>,
+    values: SecondaryMap<Value, values::Widened>,
+    flow: control::State,
+    /// The source block in hand, and its mask.
+    block: Block,
+    mask: Mask,
+    /// The results of the latest call, part by part.
+    returned: Vec<Vec<Value>>,
+    /// Memory that inactive lanes may use in place of what they must not touch.
+    dummy: Option<Value>,
+}
+
+impl<'f> Flow<'f> for Widener<'_, 'f> {
+    fn builder(&mut self) -> &mut Builder<'f> {
+        self.b
+    }
+}
+
+/// Appends the widened code to the builder's block, and returns the function's results.
+pub fn widen<'a>(
+    b: &'a mut Builder,
+    context: &'a Context<'a>,
+    code: &'a Analysed,
+    start: Start<'a>,
+) -> Vec<Value> {
+    let Analysed { function: source, tile, divergence, windows } = code;
+    let mut widener = Widener {
+        b,
+        context,
+        source,
+        divergence,
+        windows,
+        tile: *tile,
+        homes: divergence.cfg.homes(source),
+        values: SecondaryMap::with_capacity(source.values.len()),
+        flow: control::State::default(),
+        block: source.entry,
+        mask: start.mask.clone(),
+        start,
+        returned: Vec::new(),
+        dummy: None,
+    };
+    widener.function()
+}
+
+impl Widener<'_, '_> {
+    fn instruction(&mut self, value: Value) {
+        let inst = &self.source[value];
+        self.b.location = inst.location;
+        match inst.op {
+            Op::Load(_) | Op::Store(_) => self.access(value),
+            Op::Atomic(op, access) => self.atomic(value, op, access),
+            Op::Fence { .. } => _ = self.b.emit(inst.op.clone(), Type::VOID, &[]),
+            Op::Call(callee) => self.call(value, callee),
+            Op::Result(index) => self.call_result(value, index),
+            Op::Hold(header) => self.hold(value, header),
+            Op::Query(Query::SubGroupId, _) | Op::Lane | Op::Frames => self.lane_operation(value),
+            Op::Ballot | Op::ReadLane | Op::Fold(..) => self.lane_operation(value),
+            Op::Query(query, dimension) => {
+                self.define_bases(value, |this, row| {
+                    this.surroundings().query(this.b, query, dimension.into(), row)
+                });
+            }
+            Op::Argument(offset) => {
+                self.define_bases(value, |this, _| this.surroundings().argument(offset));
+            }
+            Op::Keep(slot) => {
+                let kept = self.first_active(inst.args[0]);
+                self.surroundings().keep(self.b, slot, kept);
+            }
+            Op::Require => self.require(inst.args[0]),
+            Op::Stop => {
+                let stop = self.holds_for_last(inst.args[0]);
+                self.surroundings().stop(self.b, stop);
+            }
+            _ => self.arithmetic(value),
+        }
+    }
+
+    fn remark(&self, text: &'static str) {
+        if self.tile.lanes > 1 {
+            let remark = Remark { location: self.b.location, text: text.into() };
+            self.context.remarks.borrow_mut().insert(remark);
+        }
+    }
+}
+
+impl<'a> Widener<'a, '_> {
+    fn surroundings(&self) -> &'a dyn Surroundings {
+        self.start.surroundings.expect("helpers take their queries as parameters")
+    }
+}
