@@ -90,6 +90,13 @@ char *sorrel_read_kernels(Module *M, const char *Only) {
   return Failure ? Complain(std::move(Failure)) : nullptr;
 }
 
+void sorrel_fix_rounding(Instruction *I) {
+  I->setHasAllowReassoc(false);
+  I->setHasAllowContract(false);
+  I->setHasAllowReciprocal(false);
+  I->setHasApproxFunc(false);
+}
+
 bool sorrel_inline_call(CallBase *Call) {
   InlineFunctionInfo Info;
   return InlineFunction(*Call, Info, /*MergeAttributes=*/false).isSuccess();

@@ -230,6 +230,11 @@ impl Value {
         value.map(|value| borrowed_text(value, length as usize))
     }
 
+    pub fn remove_property(self, key: &str) {
+        let (index, size) = (Place::Function.index(), key.len() as u32);
+        ffi!(LLVMRemoveStringAttributeAtIndex(self.0, index, key.as_ptr().cast(), size));
+    }
+
     pub fn set_property(self, key: &str, value: &str) {
         self.set_property_at(Place::Function, key, value);
     }

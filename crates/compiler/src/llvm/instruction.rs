@@ -117,6 +117,13 @@ impl Value {
         }
     }
 
+    /// Removes the flags that let LLVM change how the result is rounded.
+    pub fn fix_rounding(self) {
+        if self.takes_fast_math() {
+            ffi!(glue::sorrel_fix_rounding(self.0));
+        }
+    }
+
     pub fn allocated_type(self) -> Type {
         Type(ffi!(LLVMGetAllocatedType(self.0)))
     }
@@ -140,6 +147,10 @@ impl Value {
 
     pub fn is_volatile(self) -> bool {
         ffi!(LLVMGetVolatile(self.0)) != 0
+    }
+
+    pub fn clear_volatile(self) {
+        ffi!(LLVMSetVolatile(self.0, 0));
     }
 
     pub fn set_volatile(self) {

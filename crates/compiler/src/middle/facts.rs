@@ -27,9 +27,15 @@ pub fn fold_target_facts(module: Module, kernels: &[Kernel], job: &Job) {
             call.replace(call.ty().constant(value));
         }
     }
+    if !is_gpu {
+        // These calls are now unreachable, but an unoptimised build keeps them.
+        let unused = module.functions().filter(|it| it.name().starts_with("__sorrel_gpu_"));
+        for call in unused.flat_map(Value::calls).collect::<Vec<_>>() {
+            call.replace(call.ty().undef());
+        }
+    }
     let largest_group = if is_gpu { 1024 } else { MAX_CPU_GROUP_SIZE };
     add_collective_memory(module, largest_group / smallest.unwrap_or(1) + 2);
-    settle_contractions(module, has_fma(&job.target));
 }
 
 fn add_collective_memory(module: Module, words: u64) {
@@ -40,23 +46,6 @@ fn add_collective_memory(module: Module, words: u64) {
         memory.set_initializer(Some(ty.undef()));
         memory.internalise();
         calls.into_iter().for_each(|call| call.replace(memory));
-    }
-}
-
-/// `llvm.fmuladd` may round once or twice. Choosing now makes every later form of a kernel agree,
-/// whether it is folded, vectorised or specialised.
-fn settle_contractions(module: Module, fused: bool) {
-    let intrinsics = module.functions().filter(|it| it.name().starts_with("llvm.fmuladd."));
-    for call in intrinsics.flat_map(Value::calls).collect::<Vec<_>>() {
-        let (builder, operands) = (Builder::before(call), call.arguments());
-        let result = if fused {
-            builder.intrinsic("llvm.fma", &[call.ty()], &operands)
-        } else {
-            let product = builder.binary(Opcode::LLVMFMul, operands[0], operands[1]);
-            builder.binary(Opcode::LLVMFAdd, product, operands[2])
-        };
-        result.set_fast_math(call.fast_math());
-        call.replace(result);
     }
 }
 

@@ -1,7 +1,7 @@
 //! Removes the differences between the front ends, and the undefined behaviour that OpenCL defines.
 
-use super::Kernel;
 use super::calls::{CallGraph, source_name};
+use super::{Kernel, rounding};
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Place, Type, Value, space};
 use llvm_sys::LLVMCallConv;
 use sorrel_build::metadata::{self, ArgumentKind};
@@ -30,6 +30,9 @@ fn with_slot_parameters(original: Value, metadata: &metadata::Kernel) -> Value {
     let name = format!("{}.kernel", metadata.name);
     let function = module.add_function(&name, context.void().function(&types));
     function.add_attribute(Place::Function, "nounwind");
+    if let Some(value) = original.property(rounding::MAY_FUSE) {
+        function.set_property(rounding::MAY_FUSE, &value);
+    }
     original.move_body_to(function);
 
     let builder = Builder::before(function.entry().first());
@@ -149,6 +152,22 @@ pub fn guard_divisions(module: Module) {
         }
         let quotient = builder.binary(Opcode::LLVMSDiv, dividend, safe);
         division.replace(builder.select(risky, builder.sub(ty.zero(), dividend), quotient));
+    }
+}
+
+/// Lets a private `volatile` variable that is set only once live in a register. Programs write these
+/// to steer other compilers. One that is set again may be a delay loop's counter, and stays.
+pub fn drop_idle_volatile(module: Module) {
+    let entries = module.definitions().flat_map(|function| function.entry().instructions());
+    for variable in entries.filter(|instruction| instruction.is(Opcode::LLVMAlloca)) {
+        let users = variable.users();
+        if users.iter().filter(|user| user.is(Opcode::LLVMStore)).count() != 1 {
+            continue;
+        }
+        let is_access = |user: &Value| {
+            user.is(Opcode::LLVMLoad) || user.is(Opcode::LLVMStore) && user.operand(0) != variable
+        };
+        users.into_iter().filter(is_access).for_each(Value::clear_volatile);
     }
 }
 

@@ -18,6 +18,8 @@ pub fn add_hidden(graph: &CallGraph, needing: &HashSet<Value>, ty: Type) -> Hash
             call.replace(Builder::before(call).call(callee, &arguments));
         }
     }
+    // A block literal holds its function's address, though it is always called directly.
+    replacements.iter().for_each(|(old, &new)| old.replace_uses(new));
     replacements
 }
 

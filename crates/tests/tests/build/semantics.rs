@@ -132,3 +132,27 @@ fn printf_takes_literals_that_are_chosen_at_run_time() {
     });
     assert_eq!(outputs.map(|output| output.stdout), ["even 4\n%s one\n%s no\n"; 2]);
 }
+
+#[test]
+fn relaxed_math_rounds_the_same_once_specialised() {
+    let source = "kernel void k(global float *o, int terms) {
+        float x = get_global_id(0) * 0.37f + 0.1f, sum = 0;
+        for (int i = 1; i <= terms; i++) {
+            float part = x * 1.1f / terms * i;
+            sum = sum - part + 3.3f;
+        }
+        o[get_global_id(0)] = sum;
+    }";
+    let outputs = ["off", "always"].map(|specialise| {
+        in_child(&[("SORREL_SPECIALISE", specialise)], || {
+            let session = Session::new();
+            let (program, out) =
+                (session.build(source, "-cl-fast-relaxed-math"), session.zeros(64));
+            session.run(&program.kernel("k"), 64, &[&out, &7]);
+            let sums: Vec<f32> = session.read(&out);
+            assert!((sums[10] - (23.1 - 3.8 * 1.1 * 4.0)).abs() < 1e-4, "{}", sums[10]);
+            println!("{sums:?}");
+        })
+    });
+    assert_eq!(outputs[0].stdout, outputs[1].stdout);
+}
