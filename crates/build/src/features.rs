@@ -38,6 +38,7 @@ const EXTENSIONS: &[Feature] = &[
     host("cl_khr_spirv_linkonce_odr", All),
     host("cl_khr_spirv_no_integer_wrap_decoration", All),
     host("cl_khr_spirv_queries", All),
+    kernel("cl_intel_required_subgroup_size", All),
     kernel("cl_khr_byte_addressable_store", All),
     kernel("cl_khr_fp64", All),
     kernel("cl_khr_global_int32_base_atomics", All),

@@ -1,5 +1,6 @@
 //! Picks the target for the processor that this process runs on.
 
+use crate::check::Checks;
 use crate::environment::choice;
 use crate::job::{CpuTarget, CpuVendor, Lowering, SimdLevel};
 use std::arch::x86_64::__cpuid;
@@ -20,6 +21,8 @@ impl CpuTarget {
             ("avx512", SimdLevel::Avx512),
         ];
         let lowerings = [("vector", Lowering::Vector), ("scalar", Lowering::Scalar)];
+        let modes = [("0", None), ("1", Some(Checks::Faults)), ("races", Some(Checks::Races))];
+        let checks = choice("SORREL_CHECK", &modes).flatten();
         Ok(Self {
             level: choice("SORREL_CPU_LEVEL", &levels).map_or(best, |cap| cap.min(best)),
             vendor: match &__cpuid(0).ebx.to_le_bytes() {
@@ -27,7 +30,12 @@ impl CpuTarget {
                 b"Genu" => CpuVendor::Intel,
                 _ => CpuVendor::Other,
             },
-            lowering: choice("SORREL_CPU_LOWERING", &lowerings).unwrap_or(Lowering::Vector),
+            lowering: match checks {
+                // The race detector takes one access at a time.
+                Some(Checks::Races) => Lowering::Scalar,
+                _ => choice("SORREL_CPU_LOWERING", &lowerings).unwrap_or(Lowering::Vector),
+            },
+            checks,
         })
     }
 }

@@ -4,6 +4,7 @@ pub mod abi;
 pub mod binary;
 pub mod cache;
 mod client;
+pub mod check;
 pub mod environment;
 pub mod features;
 mod host;

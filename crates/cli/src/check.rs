@@ -47,7 +47,12 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         None if findings.is_empty() => eprintln!("sorrel check: no finding"),
         None => {
             let row = |it: &Finding| {
-                vec![it.kind.title().into(), it.kernel.clone(), it.place.position(), it.count.to_string()]
+                vec![
+                    it.kind.title().into(),
+                    it.kernel.clone(),
+                    it.place.position(),
+                    it.count.to_string(),
+                ]
             };
             let rows = table(&["finding", "kernel", "place", "times"], 3, findings.iter().map(row));
             anstream::eprintln!("\n{rows}\n\nsorrel check: {}", counted(findings.len(), "finding"));

@@ -96,7 +96,11 @@ struct Total {
 type Row = ((Kind, String, String), Total);
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    arguments.trace.iter().chain(&arguments.json).try_for_each(|it| output::require_writable(it))?;
+    arguments
+        .trace
+        .iter()
+        .chain(&arguments.json)
+        .try_for_each(|it| output::require_writable(it))?;
     let log = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
     let started = Instant::now();
     let status = arguments.program.wait(&[("SORREL_PROFILE", log.path().as_ref())])?;

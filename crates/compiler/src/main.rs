@@ -1,5 +1,6 @@
 //! The helper program that compiles kernels. The driver starts it, and sends it jobs.
 
+mod check;
 mod cpu;
 mod cuda;
 mod front;

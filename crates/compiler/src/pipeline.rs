@@ -1,10 +1,17 @@
 //! Takes one job from its inputs to its goal.
 
 use crate::llvm::{Context, Module};
-use crate::{cpu, cuda, front, middle};
+use crate::{check, cpu, cuda, front, middle};
 use sorrel_build::job::{self, Goal, Input, Job, Listing, Output, Product, Target};
+use sorrel_build::options::Options;
 
 pub fn compile(job: &Job, machines: &mut cpu::Machines) -> Output {
+    let is_checked = check::wanted(job).is_some();
+    if is_checked && middle::is_for_debugger(&job.options) {
+        // Unoptimised code keeps every pointer in memory, where the checks lose track of its object.
+        let options = Options { opt_disable: false, ..job.options.clone() };
+        return compile(&Job { options, ..job.clone() }, machines);
+    }
     if let Target::Cpu(target) = job.target
         && job.goal != Goal::Module
     {
@@ -12,7 +19,7 @@ pub fn compile(job: &Job, machines: &mut cpu::Machines) -> Output {
     }
     let mut output = Output { cacheable: true, ..Output::default() };
     let result = Context::scope(|context| {
-        context.discard_names(job.listing.is_none());
+        context.discard_names(job.listing.is_none() && !is_checked);
         build(context, job, machines, &mut output)
     });
     match result {

@@ -64,7 +64,7 @@ impl Kernel {
                 Fact::Scalar(index, _) => {
                     self.description.arguments[index as usize].kind == ArgumentKind::Sampler
                 }
-                Fact::DisjointBuffers | Fact::ImageFormat(..) => true,
+                Fact::DisjointBuffers | Fact::Bounds(..) | Fact::ImageFormat(..) => true,
                 Fact::LocalSize(_) | Fact::GlobalSize(_) | Fact::ZeroOffset => false,
             });
         }

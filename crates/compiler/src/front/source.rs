@@ -89,7 +89,7 @@ fn arguments(job: &Job) -> Vec<OsString> {
         (options.fast_relaxed_math, "-cl-fast-relaxed-math"),
         (options.uniform_work_group_size, "-cl-uniform-work-group-size"),
         (options.no_warnings, "-w"),
-        (job.listing.is_none(), "-discard-value-names"),
+        (job.listing.is_none() && crate::check::wanted(job).is_none(), "-discard-value-names"),
         (!options.debug, "-gno-column-info"),
         (options.warnings_are_errors, "-Werror"),
         (!options.unsafe_math, "-ffp-contract=on"),

@@ -16,6 +16,17 @@ const IMAGES: [(&str, &str); 8] = [
     ("image3d", "image3d"),
 ];
 
+const KERNEL_LISTS: [&str; 8] = [
+    "kernel_arg_access_qual",
+    "kernel_arg_base_type",
+    "kernel_arg_name",
+    "kernel_arg_type",
+    "kernel_arg_type_qual",
+    "reqd_work_group_size",
+    "vec_type_hint",
+    "work_group_size_hint",
+];
+
 pub fn read(context: Context, bytes: &[u8]) -> Result<Module, String> {
     let module = context
         .parse_bitcode(bytes)
@@ -64,9 +75,7 @@ fn attach_kernel_metadata(module: Module) {
         for list in lists {
             if let [name, rest @ ..] = &list.items()[..]
                 && let Some(name) = name.as_text()
-                && (name.starts_with("kernel_arg_")
-                    || name.ends_with("_size")
-                    || name.ends_with("_hint"))
+                && KERNEL_LISTS.contains(&name.as_str())
             {
                 kernel.set_metadata(&name, module.context().metadata_node(rest));
             }
@@ -90,6 +99,10 @@ fn current_name(old: &str) -> String {
                 &format!("PU3AS{space}{qualifiers}"),
             );
         }
+    }
+    // An image type now counts among those that a later parameter can refer back to.
+    if name.contains("ocl_image") {
+        name = name.replace("S_", "S0_");
     }
     let access = if name.contains("write_image") { "wo" } else { "ro" };
     let mangled = |ty: String| format!("{}{ty}", ty.len());

@@ -50,6 +50,7 @@ fn check_defined(module: Module) -> Result<(), String> {
         !function.is_intrinsic()
             && !primitives::is_primitive(*function)
             && function.name() != "printf"
+            && !function.name().starts_with(crate::check::PREFIX)
     });
     // Specialised code leaves the program's variables undefined, and `variables::export` marks those.
     let variables = module.variables().filter(|it| it.metadata(super::variables::SHARED).is_none());

@@ -15,13 +15,16 @@ mod normalise;
 pub mod parameter;
 pub mod primitives;
 mod printf;
+mod rounding;
 mod signature;
 mod unroll;
 mod variables;
 
+use crate::check::Checker;
 use crate::llvm::{Linkage, Module, Value};
 use calls::CallGraph;
 pub use facts::has_fma;
+use sorrel_build::check::Table;
 use sorrel_build::job::{Goal, Job, Specialisation};
 use sorrel_build::metadata::{self, Executable, PrintfSite};
 use sorrel_build::options::Options;
@@ -31,6 +34,7 @@ pub struct Program {
     pub kernels: Vec<Kernel>,
     printf_sites: Vec<PrintfSite>,
     global_variable_bytes: u64,
+    checks: Option<Table>,
 }
 
 pub struct Kernel {
@@ -51,13 +55,18 @@ impl Kernel {
 }
 
 impl Program {
-    pub fn into_executable(self, code: Vec<u8>, options: &Options) -> Executable {
+    pub fn into_executable(mut self, code: Vec<u8>, options: &Options) -> Executable {
+        // The application does not see a checked kernel's last argument.
+        for kernel in self.kernels.iter_mut().filter(|kernel| kernel.metadata.checked) {
+            kernel.metadata.arguments.pop();
+        }
         Executable {
             code,
             kernels: self.kernels.into_iter().map(|kernel| kernel.metadata).collect(),
             printf_sites: self.printf_sites,
             global_variable_bytes: self.global_variable_bytes,
             flush_denormals: options.denorms_are_zero,
+            checks: self.checks,
         }
     }
 }
@@ -80,6 +89,7 @@ pub fn prepare(module: Module, job: &Job) -> Result<Program, String> {
     let global_variable_bytes = variables::export(module, specialisation(job).is_some());
     let mut kernels = normalise::isolate_kernels(module, described);
     module.run_passes("globaldce", None);
+    let mut checker = Checker::before_library(module, job);
     normalise::guard_divisions(module);
     library::link(module)?;
     normalise::simplify_calls(module)?;
@@ -89,16 +99,20 @@ pub fn prepare(module: Module, job: &Job) -> Result<Program, String> {
     let roots: Vec<Value> = kernels.iter().map(|kernel| kernel.function).collect();
     let graph = CallGraph::new(&roots)?;
     normalise::mark_convergence(&graph);
+    checker.iter_mut().for_each(Checker::before_inlining);
     let offsets = locals::lay_out(module, &graph, &mut kernels);
-    facts::specialise_arguments(&kernels, job);
     if !is_for_debugger(&job.options) {
+        normalise::drop_idle_volatile(module);
         module.run_passes("function(lower-expect,sroa,early-cse,simplifycfg)", None);
     }
+    rounding::settle(module, has_fma(&job.target));
+    facts::specialise_arguments(&kernels, job);
     inline::inline_calls(&CallGraph::new(&roots)?, job);
     module.run_passes("globaldce", None);
 
     let graph = CallGraph::new(&roots)?;
     facts::fold_launch_facts(&graph, &kernels, job);
+    checker.iter_mut().for_each(|checker| checker.after_inlining(&graph, &mut kernels));
     cleanup::optimise(module, &graph, &kernels, job);
     let printf_sites = printf::lower(module)?;
     primitives::load_image_fields(module);
@@ -110,5 +124,6 @@ pub fn prepare(module: Module, job: &Job) -> Result<Program, String> {
         access::summarise(kernel, &graph);
         debug_assert_eq!(kernel.function.linkage(), Linkage::LLVMExternalLinkage);
     }
-    Ok(Program { module, kernels, printf_sites, global_variable_bytes })
+    let checks = checker.map(|checker| checker.finish(&mut kernels)).transpose()?;
+    Ok(Program { module, kernels, printf_sites, global_variable_bytes, checks })
 }

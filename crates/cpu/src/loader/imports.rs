@@ -27,5 +27,7 @@ library_calls! {
 
 pub fn find(name: &[u8]) -> Option<usize> {
     let name = str::from_utf8(name).ok()?;
-    crate::fibers::symbol(name).or_else(|| crate::check::symbol(name)).or_else(|| library_call(name))
+    crate::fibers::symbol(name)
+        .or_else(|| crate::check::symbol(name))
+        .or_else(|| library_call(name))
 }

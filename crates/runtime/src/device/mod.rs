@@ -14,7 +14,7 @@ mod operation;
 mod properties;
 
 pub use local_size::fit_local_size;
-pub use operation::{Launch, NdRange, Operation, Place, PointerArgument, Strided};
+pub use operation::{CheckedMemory, Launch, NdRange, Operation, Place, PointerArgument, Strided};
 pub use properties::{DeviceKind, Properties, SharedMemory};
 
 use crate::host_memory::HostMemory;

@@ -1,6 +1,8 @@
 //! The work that a device is given.
 
 use super::{LoadedKernel, Recording};
+use sorrel_build::check::{Bounds, NULL_BYTES};
+use sorrel_build::metadata::{Argument, ArgumentKind, Kernel};
 
 /// Every command comes down to some of these. No size is zero, and no copy overlaps itself.
 #[derive(Clone, Copy)]
@@ -88,6 +90,42 @@ pub struct Launch<'a> {
     /// The largest allocation that the kernel may reach outside `pointers`, through addresses that
     /// it loads: 0 if there is none, and `u64::MAX` if it may follow a system pointer.
     pub other_memory_bytes: u64,
+    /// Present if the kernel is checked.
+    pub checked: Option<&'a CheckedMemory>,
+}
+
+impl Launch<'_> {
+    /// The address that a pointer, image or pipe argument holds.
+    pub fn slot(&self, argument: &Argument) -> u64 {
+        let bytes = self.arguments[argument.offset as usize..].first_chunk();
+        bytes.map_or(0, |bytes| u64::from_le_bytes(*bytes))
+    }
+
+    /// The bounds of an argument, if it is a pointer and the kernel is checked.
+    pub fn bounds(&self, kernel: &Kernel, index: u32) -> Option<Bounds> {
+        let (checked, argument) = (self.checked?, &kernel.arguments[index as usize]);
+        if !matches!(argument.kind, ArgumentKind::Global | ArgumentKind::Constant) {
+            let local = checked.local_arguments.iter().find(|local| local.0 == index);
+            return local.map(|&(_, bytes)| Bounds::whole(bytes, true));
+        }
+        let address = self.slot(argument);
+        Some(match self.pointers.iter().find(|pointer| pointer.index == index) {
+            Some(it) => {
+                Bounds { offset: address - it.start, ..Bounds::whole(it.bytes, it.writable) }
+            }
+            None if address < NULL_BYTES => Bounds::default(),
+            None => Bounds::open(address),
+        })
+    }
+}
+
+/// The sizes that a checked kernel needs beyond [`Launch::pointers`].
+#[derive(Clone, Debug, Default)]
+pub struct CheckedMemory {
+    /// The index and the bytes of each `__local` argument.
+    pub local_arguments: Vec<(u32, u64)>,
+    /// The start and the bytes of each SVM and USM allocation in the context.
+    pub allocations: Vec<(u64, u64)>,
 }
 
 /// The bytes that a kernel may reach through one argument.

@@ -3,7 +3,7 @@
 use super::arguments::{Indirect, Stored, place_local};
 use super::{Kernel, Variant};
 use crate::command::{Command, Work};
-use crate::device::{Launch, NdRange, PointerArgument, SharedMemory};
+use crate::device::{CheckedMemory, Launch, NdRange, PointerArgument, SharedMemory};
 use crate::memory::{Effect, Memory, Shape};
 use crate::{ErrorKind, Queue, Result, bail, ensure};
 use smallvec::SmallVec;
@@ -18,6 +18,7 @@ pub(crate) struct PreparedLaunch {
     pointers: SmallVec<[PointerArgument; 4]>,
     local_bytes: u64,
     pub other_memory_bytes: u64,
+    checked: Option<Box<CheckedMemory>>,
 }
 
 /// Aligned bytes within an ordinary allocation, which is much cheaper than an aligned one.
@@ -52,6 +53,7 @@ impl PreparedLaunch {
             pointers: &self.pointers,
             local_bytes: self.local_bytes,
             other_memory_bytes: self.other_memory_bytes,
+            checked: self.checked.as_deref(),
         }
     }
 }
@@ -132,6 +134,10 @@ impl Kernel {
             block: ArgumentBlock::new(kernel.argument_bytes as usize),
             pointers: SmallVec::new(),
             local_bytes: kernel.local_bytes,
+            checked: kernel.checked.then(|| {
+                let allocations = queue.context.shared.extents();
+                Box::new(CheckedMemory { allocations, ..CheckedMemory::default() })
+            }),
             other_memory_bytes: match arguments.open_kinds {
                 kinds if kinds & 1 << Indirect::System as u8 != 0 => u64::MAX,
                 0 if !has_indirect => 0,
@@ -149,6 +155,9 @@ impl Kernel {
                 &Stored::Local(bytes) => {
                     let place = place_local(binder.launch.local_bytes, bytes);
                     binder.launch.local_bytes = place.end;
+                    if let Some(checked) = &mut binder.launch.checked {
+                        checked.local_arguments.push((index, bytes));
+                    }
                     place.start
                 }
                 Stored::Memory(memory) => match memory.upgrade() {

@@ -84,6 +84,11 @@ impl SharedHeap {
         self.largest.load(Ordering::Relaxed)
     }
 
+    /// The start and the size of every allocation.
+    pub fn extents(&self) -> Vec<(u64, u64)> {
+        self.allocations.lock().values().map(|it| (it.start, it.size)).collect()
+    }
+
     /// The allocation that `address` points into.
     pub fn find(&self, address: u64) -> Option<Arc<SharedAllocation>> {
         let allocations = self.allocations.lock();

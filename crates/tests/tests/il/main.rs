@@ -2,6 +2,7 @@
 //! `spirv-as` and by Clang.
 
 mod cases;
+mod checked;
 mod compiled;
 mod linking;
 mod malformed;

@@ -26,13 +26,19 @@ define spir_kernel void @sample(ptr addrspace(1) %image, i32 %sampler, ptr addrs
   ret void
 }
 
+define spir_kernel void @paint(ptr addrspace(1) %layers) {
+  call spir_func void @_Z12write_imagei16ocl_image2darrayDv4_iS_(ptr addrspace(1) %layers, <4 x i32> zeroinitializer, <4 x i32> zeroinitializer)
+  ret void
+}
+
+declare spir_func void @_Z12write_imagei16ocl_image2darrayDv4_iS_(ptr addrspace(1), <4 x i32>, <4 x i32>)
 declare spir_func ptr @_Z21async_work_group_copyPU3AS3Dv2_jPKU3AS1S_m9ocl_event(ptr addrspace(3), ptr addrspace(1), i64, ptr)
 declare spir_func void @_Z17wait_group_eventsiP9ocl_event(i32, ptr)
 declare spir_func <4 x i32> @_Z6vload4mPKU3AS3j(i64, ptr addrspace(3))
 declare spir_func i32 @_Z10atomic_addPVU3AS1jj(ptr addrspace(1), i32)
 declare spir_func <4 x float> @_Z11read_imagef11ocl_image2d11ocl_samplerDv2_f(ptr addrspace(1), i32, <2 x float>)
 
-!opencl.kernels = !{!0, !10}
+!opencl.kernels = !{!0, !10, !16}
 !opencl.spir.version = !{!20}
 
 !0 = !{ptr @sum, !1, !2, !3, !4, !5, !6}
@@ -48,4 +54,8 @@ declare spir_func <4 x float> @_Z11read_imagef11ocl_image2d11ocl_samplerDv2_f(pt
 !13 = !{!"kernel_arg_type", !"picture", !"sampler_t", !"float4*"}
 !14 = !{!"kernel_arg_base_type", !"image2d_t", !"sampler_t", !"float4*"}
 !15 = !{!"kernel_arg_type_qual", !"", !"", !""}
+!16 = !{ptr @paint, !17, !18, !19}
+!17 = !{!"kernel_arg_addr_space", i32 1}
+!18 = !{!"kernel_arg_access_qual", !"write_only"}
+!19 = !{!"kernel_arg_type", !"image2d_array_t"}
 !20 = !{i32 1, i32 2}

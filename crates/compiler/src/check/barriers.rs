@@ -1,0 +1,122 @@
+//! Finds barriers that only part of a work-group reaches.
+//!
+//! Most barriers plainly depend on nothing that differs between work-items, and stay as they are.
+//! At any other, each work-item signs a slot in local memory, and then looks for the signatures of
+//! the first work-item and of the next. If any is absent, somebody sees a gap.
+
+use super::flow::Flow;
+use super::{Checker, report_unless, support};
+use crate::llvm::{Builder, IntPredicate, Module, Opcode, Ordering, Value, space};
+use crate::middle::primitives;
+use sorrel_build::abi::MAX_CPU_GROUP_SIZE;
+use sorrel_build::check::Action;
+use std::collections::HashSet;
+
+const BARRIER: &str = "__sorrel_barrier";
+const SLOTS: &str = "sorrel.check.slots";
+/// A call of this uses the slots, so that they get a place in local memory.
+const RESERVATION: &str = "sorrel.check.reserve";
+
+pub fn reserve_slots(module: Module) {
+    let barriers = primitives::calls(module, BARRIER);
+    if barriers.is_empty() {
+        return;
+    }
+    let ty = module.context().int(16).array(MAX_CPU_GROUP_SIZE + 1);
+    let slots = module.add_variable(SLOTS, ty, space::LOCAL);
+    slots.set_initializer(Some(ty.undef()));
+    slots.internalise();
+    for barrier in barriers {
+        support::notify(&Builder::before(barrier), RESERVATION, &[slots]);
+    }
+}
+
+/// The function's barriers that some work-items might miss, from last to first.
+pub fn doubtful(function: Value, is_kernel: bool) -> Vec<Value> {
+    let calls = |name: &str| -> Vec<Value> {
+        let named = |call: &Value| call.callee().is_some_and(|it| it.name() == name);
+        function.instructions().filter(named).collect()
+    };
+    calls(RESERVATION).into_iter().for_each(Value::erase);
+    let mut barriers = calls(BARRIER);
+    if is_kernel && !barriers.is_empty() {
+        let flow = Flow::new(function);
+        let parted = parted_blocks(function, &flow);
+        barriers.retain(|it| flow.numbers.get(&it.block()).is_some_and(|it| parted.contains(it)));
+    }
+    barriers.reverse();
+    barriers
+}
+
+/// Whether the result can differ between work-items even where the operands do not.
+fn is_individual(instruction: Value) -> bool {
+    match instruction.opcode() {
+        Some(Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg | Opcode::LLVMAlloca) => true,
+        Some(Opcode::LLVMLoad) => instruction.ordering() != Ordering::LLVMAtomicOrderingNotAtomic,
+        _ => instruction.callee().is_some_and(|callee| match primitives::name(callee) {
+            Some(name) => {
+                name != "group_id" && name.ends_with("_id") || primitives::is_convergent(callee)
+            }
+            None => !callee.is_declaration(),
+        }),
+    }
+}
+
+/// The blocks between each branch on which work-items may disagree and the place where they meet.
+fn parted_blocks(function: Value, flow: &Flow) -> HashSet<usize> {
+    let meetings = flow.post_dominators();
+    let mut pending: Vec<Value> = function.instructions().filter(|&it| is_individual(it)).collect();
+    let (mut varying, mut parted) = (HashSet::new(), HashSet::new());
+    while let Some(value) = pending.pop() {
+        let Some(&block) = flow.numbers.get(&value.block()).filter(|_| varying.insert(value))
+        else {
+            continue;
+        };
+        pending.extend(value.users());
+        if value != value.block().terminator() {
+            continue;
+        }
+        let (mut seen, mut ahead) = (HashSet::new(), flow.successors[block].clone());
+        while let Some(next) = ahead.pop() {
+            if seen.insert(next) {
+                pending.extend(
+                    flow.blocks[next].instructions().take_while(|it| it.is(Opcode::LLVMPHI)),
+                );
+                if Some(next) != meetings[block] {
+                    parted.insert(next);
+                    ahead.extend(&flow.successors[next]);
+                }
+            }
+        }
+    }
+    parted
+}
+
+impl Checker<'_> {
+    pub(super) fn check_barrier(&mut self, barrier: Value) {
+        let slots = self.module.variables().find(|variable| variable.name() == SLOTS);
+        let (Some(slots), Some(next), Some(callee)) = (slots, barrier.next(), barrier.callee())
+        else {
+            return;
+        };
+        let site = self.site(barrier, Action::Barrier);
+        let (builder, ty) = (Builder::before(barrier), barrier.context().int(16));
+        let signature = ty.constant(0xa000 | self.table.sites.len() as u64 & 0xfff);
+        let own = support::linear(&builder, "local_id", "local_size");
+        let slot = builder.index(ty, slots, &[own]);
+        builder.store(signature, slot, 2);
+
+        let builder = Builder::before(next);
+        let equal = |a, b| builder.compare(IntPredicate::LLVMIntEQ, a, b);
+        let has_signed =
+            |index| equal(builder.load(ty, builder.index(ty, slots, &[index]), 2), signature);
+        let [width, height, depth] = support::query(&builder, "local_size");
+        let neighbour = builder.add(own, own.ty().constant(1));
+        let is_last = equal(neighbour, builder.mul(width, builder.mul(height, depth)));
+        let all =
+            builder.and(has_signed(own.ty().zero()), builder.or(is_last, has_signed(neighbour)));
+        let again = builder.call(callee, &[]);
+        builder.store(ty.zero(), slot, 2);
+        report_unless(all, again, site, &[]);
+    }
+}

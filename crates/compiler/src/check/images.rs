@@ -1,0 +1,76 @@
+//! Checks the coordinates of image accesses, where one out of range has an undefined result: in a
+//! write, in a read without a sampler, and with the addressing mode `CLK_ADDRESS_NONE`.
+
+use super::{Checker, guard, lanes};
+use crate::llvm::{Builder, FloatPredicate, IntPredicate, Opcode, Value};
+use crate::middle::calls::source_name;
+use sorrel_build::abi::ImageDescriptor;
+use sorrel_build::check::Action;
+use std::mem::offset_of;
+
+const NORMALISED: u64 = 1;
+const ADDRESSING: u64 = 0xe;
+
+/// The descriptor's field that bounds each coordinate. A sampler clamps the layer by itself.
+fn limits(symbol: &str, has_sampler: bool) -> Vec<usize> {
+    let mut fields = vec![offset_of!(ImageDescriptor, width)];
+    fields.extend((!symbol.contains("image1d")).then_some(offset_of!(ImageDescriptor, height)));
+    fields.extend(symbol.contains("image3d").then_some(offset_of!(ImageDescriptor, depth)));
+    let is_layered = symbol.contains("_array") && !has_sampler;
+    fields.extend(is_layered.then_some(offset_of!(ImageDescriptor, layers)));
+    fields
+}
+
+impl Checker<'_> {
+    pub(super) fn check_image(&mut self, call: Value) {
+        let Some(callee) = call.callee().filter(|it| it.is_declaration()) else { return };
+        let (name, symbol, arguments) = (source_name(callee), callee.name(), call.arguments());
+        let (writes, has_sampler) =
+            (name.starts_with("write_image"), symbol.contains("ocl_sampler"));
+        let accesses_image =
+            (writes || name.starts_with("read_image")) && symbol.contains("ocl_image");
+        let Some(&position) =
+            arguments.get(1 + usize::from(has_sampler)).filter(|_| accesses_image)
+        else {
+            return;
+        };
+        let (builder, context) = (Builder::before(call), call.context());
+        let word = context.int(64);
+        let image = builder.coerce(arguments[0], word);
+        let sampler = if has_sampler { builder.coerce(arguments[1], word) } else { word.zero() };
+        let has = |bits| {
+            builder.compare(
+                IntPredicate::LLVMIntNE,
+                builder.and(sampler, word.constant(bits)),
+                word.zero(),
+            )
+        };
+
+        let (mut inside, mut details) = (context.int(1).constant(1), vec![image]);
+        for (field, mut coordinate) in
+            limits(&symbol, has_sampler).into_iter().zip(lanes(&builder, position))
+        {
+            let place = [image, context.i32(field as u32), context.i32(4)];
+            let size = builder.call_named("__sorrel_image_field", word, &place);
+            let size = builder.resize(size, context.int(32), false);
+            let ty = coordinate.ty();
+            if ty.is_float() {
+                let scale = builder.select(
+                    has(NORMALISED),
+                    builder.cast(Opcode::LLVMSIToFP, size, ty),
+                    ty.real(1.0),
+                );
+                let scaled = builder.binary(Opcode::LLVMFMul, coordinate, scale);
+                let whole = builder.freeze(builder.cast(Opcode::LLVMFPToSI, scaled, size.ty()));
+                let is_negative =
+                    builder.compare_floats(FloatPredicate::LLVMRealULT, scaled, ty.zero());
+                coordinate = builder.sub(whole, builder.resize(is_negative, size.ty(), false));
+            }
+            inside =
+                builder.and(inside, builder.compare(IntPredicate::LLVMIntULT, coordinate, size));
+            details.push(builder.resize(coordinate, word, true));
+        }
+        let site = self.site(call, Action::Image { writes });
+        guard(builder.or(has(ADDRESSING), inside), call, site, &details);
+    }
+}

@@ -1,0 +1,55 @@
+//! Where findings go: each new one to standard error, and all to the file of `SORREL_CHECK_LOG`.
+
+use sorrel_build::check::{Finding, Kind, Place};
+use sorrel_build::process::lock;
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Write;
+use std::sync::{LazyLock, Mutex};
+
+type Identity = (String, String, Kind, Option<String>, Option<String>);
+
+static PRINTED: Mutex<BTreeSet<Identity>> = Mutex::new(BTreeSet::new());
+
+static LOG: LazyLock<Option<File>> = LazyLock::new(|| {
+    let path = std::env::var_os("SORREL_CHECK_LOG").filter(|path| !path.is_empty())?;
+    let complain = |error: &_| note(&format!("SORREL_CHECK_LOG={path:?} is ignored: {error}"));
+    File::options().append(true).create(true).open(&path).inspect_err(complain).ok()
+});
+
+pub fn report(finding: &Finding) {
+    if let (Some(mut file), Ok(mut line)) = (LOG.as_ref(), serde_json::to_vec(finding)) {
+        line.push(b'\n');
+        // One write keeps the lines of threads and processes apart.
+        let _ = file.write_all(&line);
+    }
+    if lock(&PRINTED).insert(finding.identity()) {
+        let mut lines =
+            vec![format!("sorrel: {} in kernel '{}'", finding.kind.title(), finding.kernel)];
+        lines.extend([&finding.place].into_iter().chain(&finding.other).flat_map(place_lines));
+        if finding.count > 1 {
+            lines.push(format!("  This happened {} times in the launch.", finding.count));
+        }
+        print(&lines);
+    }
+}
+
+pub fn note(text: &str) {
+    print(&[format!("sorrel: {text}")]);
+}
+
+fn place_lines(place: &Place) -> [String; 2] {
+    let [x, y, z] = place.work_item;
+    let text = place.text.as_ref().map_or(String::new(), |text| format!(": {text}"));
+    [
+        format!("  work-item ({x}, {y}, {z}) {}", place.action),
+        format!("    at {}{text}", place.position()),
+    ]
+}
+
+/// Names and source text are the user's, and must not steer the terminal.
+fn print(lines: &[String]) {
+    let text: String =
+        lines.iter().map(|line| line.replace(char::is_control, " ") + "\n").collect();
+    let _ = std::io::stderr().write_all(text.as_bytes());
+}

@@ -1,0 +1,124 @@
+//! Checks of the memory objects, and of the kinds of program, that the cases do not have.
+
+use sorrel_tests::{Buffer, Child, Session, check, cl, create, in_child, scratch_folder};
+
+const CHECKED: &[(&str, &str)] = &[("SORREL_CHECK", "1")];
+const FILL: &str = "kernel void fill(global int *out) {\n    out[get_global_id(0)] = 7;\n}";
+
+#[track_caller]
+fn assert_reports(stderr: &str, expected: &[&str]) {
+    assert_eq!(stderr.matches("sorrel: ").count(), expected.len(), "{stderr}");
+    assert!(expected.iter().all(|words| stderr.contains(words)), "{stderr}");
+}
+
+#[test]
+fn a_write_past_a_sub_buffer_is_left_out_and_reported_once() {
+    let output = in_child(CHECKED, || {
+        let session = Session::new();
+        let whole = session.zeros::<i32>(8);
+        let (kind, region) =
+            (cl::CL_BUFFER_CREATE_TYPE_REGION, cl::cl_buffer_region { origin: 0, size: 16 });
+        // SAFETY: a valid buffer, and the region that this kind takes.
+        let part = create(|e| unsafe {
+            cl::clCreateSubBuffer(whole.raw, 0, kind, (&raw const region).cast(), e)
+        });
+        let (part, kernel) =
+            (Buffer::<i32>::adopt(part, 4), session.build(FILL, "").kernel("fill"));
+        for items in [4, 5, 5] {
+            session.run(&kernel, items, &[&part]);
+        }
+        assert_eq!(session.read(&whole), [7, 7, 7, 7, 0, 0, 0, 0]);
+    });
+    assert_reports(&output.stderr, &["offset 16 of argument 0 'out', which has 16 bytes"]);
+    assert!(output.stderr.contains(":2: out[get_global_id(0)] = 7;"), "{}", output.stderr);
+}
+
+#[test]
+fn shared_memory_is_checked_also_behind_a_pointer() {
+    let output = in_child(CHECKED, || {
+        let session = Session::new();
+        let source = "typedef struct { global int *numbers; } Holder;
+            kernel void indirect(Holder holder) { holder.numbers[get_global_id(0)] = 7; }";
+        let program = session.build(format!("{FILL}\n{source}"), "-cl-std=CL3.0");
+        let (direct, indirect) = (program.kernel("fill"), program.kernel("indirect"));
+        let mut own = [0i32; 4];
+        // SAFETY: a valid context and kernel, and an address inside the allocation.
+        let middle = unsafe {
+            let middle = cl::clSVMAlloc(session.context, cl::CL_MEM_READ_WRITE, 40, 0).byte_add(24);
+            check(cl::clSetKernelArgSVMPointer(direct.raw, 0, middle));
+            middle
+        };
+        for items in [4, 5] {
+            session.run(&direct, items, &[]);
+            session.run(&indirect, items, &[&middle]);
+        }
+        // The driver does not know the application's own memory, and lets it pass.
+        session.run(&indirect, 4, &[&own.as_mut_ptr().cast::<std::ffi::c_void>()]);
+        assert_eq!(own, [7; 4]);
+    });
+    let expected = [
+        "offset 40 of argument 0 'out'",
+        "offset 40 of an SVM or USM allocation, which has 40 bytes",
+    ];
+    assert_reports(&output.stderr, &expected);
+}
+
+#[test]
+fn image_accesses_with_no_defined_result_are_reported() {
+    let output = in_child(CHECKED, || {
+        let source = "
+            kernel void copy(read_only image2d_t in, write_only image2d_t out, int shift) {
+                const sampler_t clamped = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+                const sampler_t bare = CLK_ADDRESS_NONE | CLK_FILTER_NEAREST;
+                int x = get_global_id(0);
+                float4 sum = read_imagef(in, clamped, (int2)(x + 9, -9));
+                sum += read_imagef(in, bare, (float2)(x + 0.5f - shift, 0.5f));
+                sum += read_imagef(in, (int2)(3, x == 1 ? 1 + shift : 0));
+                write_imagef(out, (int2)(x + shift, 1), sum);
+            }";
+        let session = Session::new();
+        let format = cl::cl_image_format {
+            image_channel_order: cl::CL_R,
+            image_channel_data_type: cl::CL_FLOAT,
+        };
+        // SAFETY: zeros are a valid description, and there is no host memory.
+        let [from, to] = [(); 2].map(|()| {
+            create(|e| unsafe {
+                let shape = cl::cl_image_desc {
+                    image_type: cl::CL_MEM_OBJECT_IMAGE2D,
+                    image_width: 4,
+                    image_height: 2,
+                    ..std::mem::zeroed()
+                };
+                cl::clCreateImage(session.context, 0, &format, &shape, std::ptr::null_mut(), e)
+            })
+        });
+        let kernel = session.build(source, "").kernel("copy");
+        session.run(&kernel, 4, &[&from, &to, &0]);
+        eprintln!("so far so good");
+        session.run(&kernel, 4, &[&from, &to, &1]);
+    });
+    assert!(output.stderr.starts_with("so far so good"), "{}", output.stderr);
+    let expected = [
+        "(0, 0, 0) reads the pixel at (-1, 0) of argument 0 'in', which has 4 by 2 pixels",
+        "(1, 0, 0) reads the pixel at (3, 2)",
+        "(3, 0, 0) writes the pixel at (4, 1) of argument 1 'out'",
+    ];
+    assert_reports(&output.stderr, &expected);
+}
+
+#[test]
+fn a_binary_from_a_plain_run_is_checked() {
+    let session = Session::new();
+    let (folder, variable) = (scratch_folder(), "SORREL_TEST_BINARY");
+    let path = std::env::var_os(variable).map_or(folder.path().join("fill.bin"), Into::into);
+    if Child::is_parent() {
+        std::fs::write(&path, session.build(FILL, "-g -cl-opt-disable").binary()).unwrap();
+    }
+    let output = Child::new().env("SORREL_CHECK", "1").env(variable, &path).run(|| {
+        let program =
+            session.program_from_binary(&std::fs::read(&path).unwrap()).unwrap().build("");
+        session.run(&program.kernel("fill"), 3, &[&session.zeros::<i32>(2)]);
+    });
+    assert_reports(&output.stderr, &[":2: out[get_global_id(0)] = 7;"]);
+}
