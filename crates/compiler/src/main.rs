@@ -24,6 +24,9 @@ const STACK_BYTES: usize = 256 << 20;
 const LLVM_OPTIONS: &[&str] = &[
     // `middle::unroll` has already weighed each loop that it marks.
     "-pragma-unroll-threshold=1000000",
+    // These processors reorder instructions themselves, so a second scheduling only takes time.
+    "-enable-post-misched=false",
+    "-disable-post-ra",
     // Otherwise LLVM aborts while it reads an invalid module that has line tables.
     "-disable-auto-upgrade-debug-info",
 ];

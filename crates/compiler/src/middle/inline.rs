@@ -1,9 +1,8 @@
 //! Inlines calls within a budget, so that a build's cost follows the size of the source.
 //!
-//! A function is inlined at all its calls or at none. One that is tiny or called once always is.
-//! Any other is if the code that its copies add is under a threshold, and the threshold is the
-//! highest at which the whole program fits its budget. So where everything fits, everything is
-//! inlined, and otherwise the functions that multiply most stay out of line.
+//! A function is inlined at all its calls or at none. Where the program then fits its budget, all
+//! are. Otherwise one that is tiny or called once still is, and a modest one is if the code that its
+//! copies add is under a threshold: the highest at which the program fits.
 
 use super::calls::CallGraph;
 use super::{is_for_debugger, library, primitives, specialisation, unroll};
@@ -13,6 +12,8 @@ use std::collections::{HashMap, HashSet};
 
 /// Sizes are in instructions. A call with its arguments costs about this much.
 const TINY: u64 = 24;
+/// Beside a body larger than this, the cost of a call is lost.
+const MODEST: u64 = 400;
 const BUDGET_PER_PROGRAM: u64 = 6000;
 const BUDGET_PER_KERNEL: u64 = 2000;
 /// The budget also holds this many copies of the source.
@@ -88,36 +89,59 @@ fn plan(candidates: &[Candidate], kernels: usize, job: &Job) -> Vec<bool> {
         }
         Effort::Low => source,
     };
+    let (whole, everything) = outcome(candidates, |_, _| true);
+    if whole <= budget {
+        return everything;
+    }
     let highest = |budget: u64, choose: &dyn Fn(u64) -> (u64, Vec<bool>)| {
         let mut thresholds =
             std::iter::successors(Some(budget), |&it| (it > 0).then(|| it * 3 / 4));
         choose(thresholds.find(|&threshold| choose(threshold).0 <= budget).unwrap_or(0))
     };
-    let (needed, first) = highest(CONVERGENT_FACTOR * budget, &|threshold| {
-        outcome(candidates, |index, growth| candidates[index].convergent && growth <= threshold)
+    let (needed, barriers) = highest(CONVERGENT_FACTOR * budget, &|threshold| {
+        outcome(candidates, |index, body| candidates[index].convergent && body.growth <= threshold)
     });
     let (_, inlined) = highest(budget.max(needed + budget / 2), &|threshold| {
-        let convergent = |index: usize| candidates[index].convergent;
-        outcome(
-            candidates,
-            |at, growth| if convergent(at) { first[at] } else { growth <= threshold },
-        )
+        outcome(candidates, |index, body| {
+            if candidates[index].convergent {
+                return barriers[index];
+            }
+            // What only strings calls together keeps its variables in memory, inlined or not.
+            body.size <= MODEST && body.calls_left <= 1 && body.growth <= threshold
+        })
     });
     inlined
 }
 
-/// The program's size, and what is inlined, if `accepts` decides from each candidate's growth.
-fn outcome(candidates: &[Candidate], accepts: impl Fn(usize, u64) -> bool) -> (u64, Vec<bool>) {
-    let (mut total, mut sizes, mut inlined) = (0u64, Vec::new(), Vec::new());
+/// A candidate, with the chosen callees inlined into it.
+#[derive(Clone, Copy)]
+struct Body {
+    size: u64,
+    /// The calls that remain, other than of functions that are never inlined.
+    calls_left: u64,
+    /// The instructions that inlining it adds to the program.
+    growth: u64,
+}
+
+/// The program's size, and what is inlined, if `accepts` decides on each candidate that would grow it.
+fn outcome(candidates: &[Candidate], accepts: impl Fn(usize, Body) -> bool) -> (u64, Vec<bool>) {
+    let (mut total, mut bodies, mut inlined) = (0u64, Vec::<Body>::new(), Vec::new());
     for (index, candidate) in candidates.iter().enumerate() {
-        let inside = candidate.callees.iter().filter(|&&callee| inlined[callee]);
-        // An inlined call is gone, so that a chain of wrappers stays tiny.
-        let size = inside.fold(candidate.size, |sum, &it| (sum - 1).saturating_add(sizes[it]));
-        let growth = size.saturating_mul(candidate.calls.saturating_sub(1));
-        let worthwhile = size <= TINY || growth == 0 || accepts(index, growth);
+        let mut body = Body { size: candidate.size, calls_left: 0, growth: 0 };
+        for &callee in &candidate.callees {
+            if inlined[callee] {
+                // The call itself is gone, so a chain of wrappers stays tiny.
+                body.size = (body.size - 1).saturating_add(bodies[callee].size);
+                body.calls_left = body.calls_left.saturating_add(bodies[callee].calls_left);
+            } else if !candidates[callee].pinned {
+                body.calls_left = body.calls_left.saturating_add(1);
+            }
+        }
+        body.growth = body.size.saturating_mul(candidate.calls.saturating_sub(1));
+        let worthwhile = body.size <= TINY || body.growth == 0 || accepts(index, body);
         let inline = worthwhile && candidate.calls > 0 && !candidate.pinned;
-        total = total.saturating_add(if inline { 0 } else { size });
-        sizes.push(size);
+        total = total.saturating_add(if inline { 0 } else { body.size });
+        bodies.push(body);
         inlined.push(inline);
     }
     (total, inlined)

@@ -156,3 +156,10 @@ fn relaxed_math_rounds_the_same_once_specialised() {
     });
     assert_eq!(outputs[0].stdout, outputs[1].stdout);
 }
+
+#[test]
+fn helper_that_stays_out_of_line_stores_only_for_its_active_work_items() {
+    let source = "__attribute__((noinline)) void raise_odd(uint *x) { if (*x & 1) *x += 10; }
+        kernel void k(global uint *o) { uint x = get_global_id(0); raise_odd(&x); o[get_global_id(0)] = x; }";
+    assert_eq!(results(source, ""), [0, 11, 2, 13]);
+}
