@@ -19,7 +19,8 @@ pub fn settle(module: Module, has_fma: bool) {
     let intrinsics = module.functions().filter(|it| it.name().starts_with("llvm.fmuladd."));
     for call in intrinsics.flat_map(Value::calls).collect::<Vec<_>>() {
         let (builder, operands) = (Builder::before(call), call.arguments());
-        let result = if has_fma {
+        // x86 has no fused operation for halves, and emulating one is slow.
+        let result = if has_fma && call.ty().scalar().bits() > 16 {
             builder.intrinsic("llvm.fma", &[call.ty()], &operands)
         } else {
             let product = builder.binary(Opcode::LLVMFMul, operands[0], operands[1]);
