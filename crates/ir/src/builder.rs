@@ -231,6 +231,7 @@ impl<'a> Builder<'a> {
 
     /// Does what an atomic operation does, to memory that no other thread sees.
     pub fn plain_atomic(&mut self, op: Atomic, access: Access, ty: Type, args: &[Value]) -> Value {
+        let access = Access { volatile: false, ..access };
         if op == Atomic::Store {
             self.store(access, args[0], args[1]);
             return args[1];
@@ -258,7 +259,10 @@ impl<'a> Builder<'a> {
     }
 
     pub fn query(&mut self, query: Query, dimension: usize) -> Value {
-        let address = matches!(query, Query::PrintfBuffer | Query::LocalMemory | Query::Arguments);
+        let address = matches!(
+            query,
+            Query::PrintfBuffer | Query::LocalMemory | Query::Arguments | Query::Tally
+        );
         self.emit(
             Op::Query(query, dimension as u8),
             if address { Type::PTR } else { Type::I64 },

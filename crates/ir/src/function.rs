@@ -215,6 +215,13 @@ impl Function {
         (!ty.is_float() && ty.bits() <= 64).then(|| ty.signed(bits))
     }
 
+    /// Gives the type `new` to every value and result of type `old`.
+    pub fn retype(&mut self, old: Type, new: Type) {
+        let types = self.values.values_mut().map(|inst| &mut inst.ty).chain(&mut self.results);
+        types.filter(|ty| **ty == old).for_each(|ty| *ty = new);
+        self.floating.retain(|(_, ty), _| *ty != old);
+    }
+
     /// Puts a new block on an edge, and returns it.
     pub fn split_edge(&mut self, from: Block, index: usize) -> Block {
         let middle = self.add_block();

@@ -129,6 +129,8 @@ named!(
     LocalMemory = "local_memory", LocalBytes = "local_bytes", Arguments = "arguments",
     /// The bytes from [`Op::Frames`] on that hold private variables.
     PrivateBytes = "private_bytes",
+    /// Counters that are added to a buffer when the entry returns.
+    Tally = "tally",
     /// The linear local id, when a group is walked as a single row.
     LinearId = "linear_id",
 });
@@ -155,11 +157,13 @@ pub struct Access {
     pub volatile: bool,
     /// The store bypasses the caches.
     pub streaming: bool,
+    /// The frame offset and the size of the private array, if it is known and has one element size.
+    pub array: Option<(u32, u32)>,
 }
 
 impl Access {
-    pub fn new(space: Space, align: u32) -> Self {
-        Self { space, align, volatile: false, streaming: false }
+    pub const fn new(space: Space, align: u32) -> Self {
+        Self { space, align, volatile: false, streaming: false, array: None }
     }
 
     /// The access `offset` bytes further on.
@@ -196,8 +200,8 @@ pub enum Op {
     Load(Access),
     /// Takes the pointer, the value, and a mask if only some lanes store.
     Store(Access),
-    /// Takes the pointer and its operands, and gives the old value. It is sequentially consistent,
-    /// except that a store only releases unless it is `volatile`.
+    /// Takes the pointer and its operands, and gives the old value. It orders other accesses if it is
+    /// `volatile`; if not, a store may only release and an addition may be relaxed.
     Atomic(Atomic, Access),
     /// Orders earlier stores before later loads only if it is `full`.
     Fence {
@@ -244,7 +248,9 @@ pub enum Op {
     Shuffle(Box<[u16]>),
     /// Picks lanes from a vector by a vector of indices, which are in range.
     Permute,
-    Prefetch,
+    Prefetch {
+        writes: bool,
+    },
 }
 
 impl Op {
@@ -268,7 +274,12 @@ impl Op {
         use Op::*;
         matches!(
             self,
-            Load(Access { volatile: true, .. }) | Set(_) | Keep(_) | Require | Stop | Prefetch
+            Load(Access { volatile: true, .. })
+                | Set(_)
+                | Keep(_)
+                | Require
+                | Stop
+                | Prefetch { .. }
         ) || self.writes()
     }
 

@@ -58,5 +58,5 @@ fn optimise_fully(function: Value, budget: &mut u64) {
         }
     }
     let hoist = if has_loops { "loop-mssa(licm,loop-deletion)," } else { "" };
-    function.run_passes(&format!("memcpyopt,sroa,gvn,dse,{hoist}adce,simplifycfg,{COMBINE}"), None);
+    function.run_passes(&format!("memcpyopt,sroa,gvn<no-pre>,dse,{hoist}adce,simplifycfg,{COMBINE}"), None);
 }

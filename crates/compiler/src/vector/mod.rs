@@ -97,6 +97,7 @@ fn facts(kernel: &metadata::Kernel, request: &Request, generic_private: bool) ->
         sub_group_size: kernel.sub_group_size,
         write_only: write_only.map(|argument| argument.offset).collect(),
         generic_private,
+        short_rows: false,
         effort: match request.effort {
             Effort::Low => ir::Effort::Least,
             Effort::Full if request.specialisation.is_some() => ir::Effort::Thorough,

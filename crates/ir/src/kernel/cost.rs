@@ -6,33 +6,87 @@ use crate::analysis::Lanes;
 use crate::widen::Analysed;
 use crate::*;
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 
 const SCALAR: f64 = 0.3;
 const VECTOR: f64 = 0.4;
 const ACCESS: f64 = 0.6;
 /// One lane of a gather, and of a scatter.
-const GATHER: f64 = 1.1;
+const GATHER: f64 = 1.3;
 const SCATTER: f64 = 1.6;
 /// One lane of an atomic operation.
 const ATOMIC: f64 = 4.0;
-/// A branch that depends on a work-item's data, with its share of wrong predictions.
-const SCALAR_BRANCH: f64 = 1.5;
-/// The lanes that idle in a divergent loop make it this much dearer.
-const DIVERGENCE: f64 = 1.5;
+const BRANCH: f64 = 0.6;
+/// The lanes that idle make a loop this much dearer, if the work-items' data decides its length.
+const IDLE_LANES: f64 = 2.5;
+/// The latency of a load whose address is hard to foresee.
+const LOAD_LATENCY: f64 = 10.0;
+/// The most variables of a loop that are searched for its longest recurrence.
+const MAX_RECURRENCES: usize = 16;
 
 fn weight(code: &Analysed, block: Block) -> f64 {
-    let loops = code.divergence.cfg.loops(block).take(4);
-    loops
-        .map(
-            |header| {
-                if code.divergence.arrivals[header].divergent_loop {
-                    16.0 * DIVERGENCE
-                } else {
-                    16.0
+    let passes = |header: Block| if is_irregular(code, header) { 16.0 * IDLE_LANES } else { 16.0 };
+    code.divergence.cfg.loops(block).take(4).map(passes).product()
+}
+
+/// Whether lanes leave a loop by more than their ids, which lets nearly all of them leave together.
+fn is_irregular(code: &Analysed, header: Block) -> bool {
+    let Analysed { function, divergence, .. } = code;
+    let exits = |block: &&Block| {
+        divergence.cfg.in_loop(header, **block)
+            && function[**block].successors().any(|next| !divergence.cfg.in_loop(header, next))
+    };
+    let by_ids = |condition: Value| {
+        function[condition].args.iter().all(|&arg| divergence.lanes(arg).has_base())
+    };
+    divergence.arrivals[header].divergent_loop
+        && !divergence
+            .structure
+            .subtree(header)
+            .iter()
+            .filter(exits)
+            .filter_map(|&block| function[block].terminator.condition())
+            .all(by_ids)
+}
+
+/// The cycles that one pass of a loop must wait for the one before.
+fn recurrence(code: &Analysed, header: Block) -> f64 {
+    let Analysed { function, divergence, .. } = code;
+    let blocks = || {
+        divergence
+            .structure
+            .subtree(header)
+            .iter()
+            .filter(|&&block| divergence.cfg.in_loop(header, block))
+    };
+    let around = |&param: &Value| {
+        let (mut ready, mut cycle) = (FxHashMap::from_iter([(param, 0.0f64)]), 0.0);
+        for &block in blocks() {
+            for &value in &function[block].insts {
+                let inst = &function[value];
+                let own = match inst.op {
+                    Op::Load(_) => LOAD_LATENCY,
+                    _ if inst.ty.is_float() => latency(inst),
+                    _ => 1.0,
+                };
+                let start =
+                    inst.args.iter().filter_map(|arg| ready.get(arg).copied()).reduce(f64::max);
+                ready.extend(start.map(|start| (value, start + own)));
+            }
+            for edge in function[block].terminator.edges() {
+                for (arg, &to) in edge.args.iter().zip(&function[edge.block].params) {
+                    match ready.get(arg).copied() {
+                        Some(time) if to == param => cycle = time,
+                        Some(time) if edge.block != header => _ = ready.insert(to, time),
+                        _ => {}
+                    }
                 }
-            },
-        )
-        .product()
+            }
+        }
+        cycle
+    };
+    function[header].params.iter().take(MAX_RECURRENCES).map(around).fold(0.0, f64::max)
 }
 
 /// The registers that one vector of `ty` takes.
@@ -41,19 +95,28 @@ fn registers(code: &Analysed, ty: Type, target: Target) -> u32 {
 }
 
 pub fn per_item(code: &Analysed, functions: &Functions, target: Target) -> f64 {
-    let in_block = |block: Block| {
+    let cfg = &code.divergence.cfg;
+    // The cycles of one pass of each loop, without the loops inside it.
+    let mut passes = BTreeMap::<Block, f64>::new();
+    for &block in &cfg.order {
         let data = &code.function[block];
-        let branch = if data.terminator.condition().is_some() { SCALAR_BRANCH } else { 0.0 };
+        let branch = if data.terminator.condition().is_some() { BRANCH } else { 0.0 };
         let insts: f64 =
             data.insts.iter().map(|&value| instruction(code, functions, value, target)).sum();
-        weight(code, block) * (insts + branch)
+        *passes.entry(cfg.loops(block).next().unwrap_or(code.function.entry)).or_default() +=
+            insts + branch;
+    }
+    let whole = |(header, cycles): (Block, f64)| {
+        let waits = if cfg.is_header(header) { recurrence(code, header) } else { 0.0 };
+        weight(code, header) * cycles.max(waits)
     };
-    let total: f64 = code.divergence.cfg.order.iter().map(|&block| in_block(block)).sum();
-    (total + 1.0) / f64::from(code.tile.span() * code.tile.rows)
+    (passes.into_iter().map(whole).sum::<f64>() + 1.0)
+        / f64::from(code.tile.span() * code.tile.rows)
 }
 
 fn instruction(code: &Analysed, functions: &Functions, value: Value, target: Target) -> f64 {
-    let (inst, shape, tile) = (&code.function[value], code.divergence.shapes[value], code.tile);
+    let (inst, mut shape, tile) = (&code.function[value], code.divergence.shapes[value], code.tile);
+    shape.per_row |= inst.op.writes() && tile.rows > 1;
     let lanes = f64::from(tile.lanes);
     let rows = f64::from(if shape.per_row { tile.rows } else { 1 });
     let vectors = rows * f64::from(tile.columns);
@@ -72,6 +135,11 @@ fn instruction(code: &Analysed, functions: &Functions, value: Value, target: Tar
             match pointer {
                 _ if tile.lanes == 1 => ACCESS,
                 _ if window == 0.0 => 0.0,
+                _ if !pointer.is_uniform()
+                    && access.array.is_some_and(|(_, bytes)| bytes <= 16 * ty.bytes()) =>
+                {
+                    vectors * 10.0 * ACCESS
+                }
                 _ if access.space == Space::Private => {
                     vectors * if pointer.is_uniform() { ACCESS * width } else { apart * lanes }
                 }
@@ -80,6 +148,9 @@ fn instruction(code: &Analysed, functions: &Functions, value: Value, target: Tar
                     let pitch = (stride.unsigned_abs() as f64 / f64::from(ty.bytes())).max(1.0);
                     let check = if pointer.has_base() { 0.0 } else { 3.0 };
                     vectors * (width * pitch * (ACCESS + VECTOR * pitch.log2()) + check)
+                }
+                _ if tile.rows > 1 && code.transposes(inst.args[0], ty, true) => {
+                    f64::from(tile.columns) * (apart * lanes + width * rows * rows.log2() * VECTOR)
                 }
                 _ => vectors * (apart * lanes + width * window * window.log2() * VECTOR),
             }
@@ -93,8 +164,13 @@ fn instruction(code: &Analysed, functions: &Functions, value: Value, target: Tar
         Op::Binary(op, _) if op.is_division() || op == Binary::FDiv => vectors * width * 5.0,
         Op::Math(Math::Sqrt) => vectors * width * 5.0,
         Op::Query(..) | Op::Argument(_) | Op::Alloca { .. } => 0.0,
-        // One work-item alone has little else to do while it waits for a result.
-        _ if tile.lanes == 1 && ty.is_float() => 3.0 * SCALAR,
+        _ if tile.lanes == 1 && ty.is_float() => 2.0 * SCALAR,
+        // Addresses mostly fold into their accesses.
+        Op::PtrAdd { .. } | Op::Cast(Cast::SExt | Cast::ZExt | Cast::Trunc)
+            if shape.lanes.has_base() =>
+        {
+            0.0
+        }
         _ if shape.lanes.has_base() || ty.is_ptr() => rows * SCALAR,
         _ => vectors * width * VECTOR,
     }
@@ -110,8 +186,9 @@ pub struct Profile {
     pub latency_bound: u32,
     pub has_loop: bool,
     pub has_divergent_loop: bool,
-    /// Gathers, atomics or calls dominate, and they gain nothing from company.
-    pub serial: bool,
+    pub has_call: bool,
+    /// Most of the time goes to accesses that are done lane by lane.
+    pub gathers: bool,
 }
 
 impl Profile {
@@ -140,7 +217,12 @@ impl Profile {
                 if hot(block) {
                     *(if cycles > 12.0 { &mut slow } else { &mut busy }) += cycles;
                     let start = inst.args.iter().map(|&arg| ready[arg]).fold(0.0, f64::max);
-                    ready[value] = start + if is_vector(value) { latency(inst) } else { 0.0 };
+                    ready[value] = start
+                        + if is_vector(value) {
+                            latency(inst).max(if cycles > 12.0 { 1.7 * cycles } else { 0.0 })
+                        } else {
+                            0.0
+                        };
                     critical = critical.max(ready[value]);
                 }
             }
@@ -155,7 +237,8 @@ impl Profile {
             has_divergent_loop: order
                 .iter()
                 .any(|&block| divergence.arrivals[block].divergent_loop),
-            serial: calls || slow > 2.0 * busy,
+            has_call: calls,
+            gathers: slow > 1.5 * busy,
         }
     }
 }

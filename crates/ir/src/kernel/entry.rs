@@ -2,7 +2,7 @@
 
 use super::plan::{Layout, RegionPlan};
 use super::region::{self, Frames, Group};
-use crate::passes::{Regions, remove_dead_code};
+use crate::passes::{Regions, finish_tally, remove_dead_code, start_tally};
 use crate::widen::Context;
 use crate::*;
 use rustc_hash::FxHashMap;
@@ -25,6 +25,8 @@ pub struct LaunchLayout {
 /// The alignment of frames: that of the widest OpenCL type.
 pub const FRAME_ALIGN: u32 = 128;
 
+/// `tallied` is the argument that [`Query::Tally`] stands in for.
+///
 /// Returns the entry, and the scratch bytes that it needs for each work-item.
 pub fn build(
     context: &Context,
@@ -32,6 +34,7 @@ pub fn build(
     regions: &Regions,
     plans: &[RegionPlan],
     launch: &LaunchLayout,
+    tallied: Option<u32>,
 ) -> (Function, u64) {
     let mut function = Function::new("entry");
     let [description, first, count, local, scratch] =
@@ -43,6 +46,10 @@ pub fn build(
     let streaming = field(&mut b, description, launch.streaming, Type::I64);
     let streaming = b.compare_with(Compare::Ne, streaming, 0);
     let arguments = load_arguments(&mut b, answers[&(Query::Arguments, 0)], regions);
+
+    let widest = context.target.vector_bits / 32;
+    let tally = tallied.map(|offset| (start_tally(&mut b, widest), offset));
+    answers.extend(tally.map(|(tally, _)| ((Query::Tally, 0), tally)));
 
     let lanes = u64::from(layout.tile.lanes);
     let unit = if context.facts.generic_private { FRAME_ALIGN.into() } else { (4 * lanes).max(16) };
@@ -71,6 +78,10 @@ pub fn build(
             carry = b.cast(Cast::ZExt, wraps, Type::I64);
         }
     });
+    if let Some((tally, offset)) = tally {
+        let buffer = field(&mut b, answers[&(Query::Arguments, 0)], offset as usize, Type::PTR);
+        finish_tally(&mut b, tally, buffer, widest);
+    }
     if b.function
         .values
         .values()

@@ -64,6 +64,8 @@ pub struct Facts {
     /// Some private pointer becomes a generic one.
     pub generic_private: bool,
     pub effort: Effort,
+    /// Groups have several rows, which are likely to be short. Lowering works this out.
+    pub short_rows: bool,
 }
 
 impl Facts {
@@ -117,6 +119,8 @@ pub fn lower_kernel(
 ) -> Result<Lowered, Remark> {
     let reached = callees_first(&functions, kernel);
     for &id in &reached {
+        widen_halves(&mut functions[id]);
+        hoist_queries(&mut functions[id]);
         simplify(&mut functions[id]);
         refuse_waiting(&functions, id, id == kernel)?;
     }
@@ -127,7 +131,18 @@ pub fn lower_kernel(
     facts.free_tiling &= !sub_groups && !sees_groups(&functions[kernel]);
     let key_arguments = key_arguments::find(&functions[kernel]);
 
+    let mut tally = None;
+    if facts.disjoint && facts.small {
+        let mut function = functions[kernel].clone();
+        tally = tally_additions(&mut function, &functions);
+        functions[kernel] = function;
+    }
+    keep_streamed_buffers(&functions[kernel], &mut facts.write_only);
+
     let layout = plan::choose_layout(&mut functions, kernel, target, &facts, sub_groups);
+    facts.short_rows = layout.has_rows
+        && !facts.free_tiling
+        && layout.extents.is_none_or(|extents| extents[0] <= 64);
     let private = lay_out_private(&mut functions, kernel, layout.tile.lanes, facts.generic_private);
     let regions = cut_into_regions(functions[kernel].clone(), private.bytes);
     if regions.frame_bytes * u64::from(layout.tile.lanes) > MAX_FRAME_BYTES {
@@ -147,7 +162,8 @@ pub fn lower_kernel(
         step[tile.across] = step[tile.across].max(tile.span());
         step[tile.down] = step[tile.down].max(tile.rows);
     }
-    let (entry, scratch_per_item) = entry::build(&context, &layout, &regions, &plans, launch);
+    let (entry, scratch_per_item) =
+        entry::build(&context, &layout, &regions, &plans, launch, tally);
     let assumes_small = context.relied_on_small.get();
     let mut remarks = vec![layout.remark.clone()];
     remarks.extend(context.remarks.into_inner());
@@ -184,6 +200,22 @@ fn refuse_waiting(functions: &Functions, id: FunctionId, is_kernel: bool) -> Res
     }
 }
 
+/// Bypassing the caches pays only for stores that are a large part of a kernel's work.
+fn keep_streamed_buffers(kernel: &Function, write_only: &mut Vec<u32>) {
+    let cfg = analysis::Cfg::new(kernel);
+    let deepest = cfg.order.iter().map(|&block| cfg.depth(block)).max().unwrap_or(0);
+    let hot = cfg.order.iter().filter(|&&block| cfg.depth(block) == deepest);
+    let hot: Vec<&Op> =
+        hot.flat_map(|&block| &kernel[block].insts).map(|&inst| &kernel[inst].op).collect();
+    let stores = hot
+        .iter()
+        .filter(|op| matches!(op, Op::Store(Access { space: Space::Global, .. })))
+        .count();
+    if hot.len() > 100 * stores {
+        write_only.clear();
+    }
+}
+
 fn sees_groups(kernel: &Function) -> bool {
     use Query::*;
     let blind = |query| {
@@ -197,6 +229,7 @@ fn sees_groups(kernel: &Function) -> bool {
                 | PrintfBuffer
                 | Arguments
                 | PrivateBytes
+                | Tally
         )
     };
     kernel.has_barrier() || kernel.any_op(|op| matches!(*op, Op::Query(query, _) if !blind(query)))

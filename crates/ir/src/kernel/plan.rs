@@ -178,37 +178,51 @@ impl RegionPlan {
 /// The unmasked code for a region, if it is worth its build time.
 fn fast_code(careful: &Analysed, layout: &Layout, context: &Context) -> Option<Analysed> {
     let (facts, single) = (context.facts, layout.tile);
-    let profile = Profile::new(careful, context.source, context.target);
+    let mut profile = Profile::new(careful, context.source, context.target);
     let budget = match facts.effort {
         Effort::Least => 0,
         Effort::Quick => 700,
         Effort::Thorough => 6000,
     };
-    let calls = careful
-        .function
-        .any_op(|op| matches!(*op, Op::Call(callee) if !context.source[callee].cold));
-    if single.lanes == 1 || profile.size > budget || calls {
+    if single.lanes == 1 || profile.size > budget || profile.has_call {
         return None;
     }
     let mut function = careful.function.clone();
     if require_guards(&mut function, &careful.divergence) {
         normalise(&mut function);
     }
-    let parts = wanted_parts(&profile, context).min((budget / profile.size.max(1)) as u32).max(1);
-    let (max_columns, max_rows) = tile_limits(layout, facts);
-    let mut tiles = Vec::new();
-    for columns in (0..=parts.min(max_columns).ilog2()).rev().map(|power| 1 << power) {
-        let rows = 1 << (parts / columns).min(max_rows).ilog2();
-        tiles.push(Tile { columns, rows, ..single });
+    if profile.has_loop {
+        let Analysed { function: mut unrolled, divergence, .. } =
+            Analysed::new(function, single, &[], facts);
+        if unroll_row_walks(&mut unrolled, &divergence, single.lanes, budget / 4) {
+            normalise(&mut unrolled);
+            let code = Analysed::new(unrolled.clone(), single, &[], facts);
+            profile.size = Profile::new(&code, context.source, context.target).size;
+        }
+        function = unrolled;
     }
+    let affordable = (budget / profile.size.max(1)).max(1) as u32;
+    let (parts, (max_columns, max_rows)) =
+        (wanted_parts(&profile, context).min(affordable), tile_limits(layout, facts));
+    let shaped = |columns: u32, parts: u32| Tile {
+        columns,
+        rows: 1 << (parts / columns).min(max_rows).ilog2(),
+        ..single
+    };
+    let mut tiles: Vec<Tile> =
+        (0..=parts.min(max_columns).ilog2()).rev().map(|power| shaped(1 << power, parts)).collect();
     let most = tiles.iter().map(|tile| tile.parts()).max()?;
     tiles.retain(|tile| tile.parts() == most);
+    // Rows that share their gathers pay even where more vectors otherwise would not.
+    if profile.gathers && !context.facts.generic_private {
+        tiles.push(shaped(1, affordable));
+    }
     tiles.push(single);
     tiles.dedup();
     let priced = tiles.into_iter().map(|tile| {
         let code = Analysed::new(function.clone(), tile, &[], facts);
         // The model does not see the latency that more vectors hide.
-        let bonus = if tile.parts() == most { 0.5 } else { 1.0 };
+        let bonus = if tile.parts() == most { 0.7 } else { 1.0 };
         (cost::per_item(&code, context.source, context.target) * bonus, code)
     });
     priced
@@ -218,8 +232,12 @@ fn fast_code(careful: &Analysed, layout: &Layout, context: &Context) -> Option<A
 
 fn wanted_parts(profile: &Profile, context: &Context) -> u32 {
     // Each vector has a frame, and they should all stay in the first cache.
-    if profile.serial || context.facts.generic_private || context.layout.bytes > 256 {
+    if context.facts.generic_private || context.layout.bytes > 256 {
         return 1;
+    }
+    // Gathers leave no pipeline idle, unless each waits for the one before.
+    if profile.gathers {
+        return profile.latency_bound.clamp(1, 2);
     }
     let registers = context.target.registers;
     let fit = |registers: u32| (registers / profile.pressure.max(1)).max(1);
@@ -231,7 +249,7 @@ fn wanted_parts(profile: &Profile, context: &Context) -> u32 {
         false if profile.size < 48 => 1,
         false => to_hide_latency.min(4),
     };
-    parts.min(if profile.has_divergent_loop { 4 } else { MAX_PARTS })
+    parts.clamp(1, if profile.has_divergent_loop { 4 } else { MAX_PARTS })
 }
 
 /// The most columns and rows that groups are likely to have room for.

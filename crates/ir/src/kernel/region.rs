@@ -167,6 +167,7 @@ impl Place<'_> {
             mask,
             frames: &frames,
             own_private: 0,
+            free_private: 0,
             surroundings: Some(self),
         };
         widen(b, context, code, start);

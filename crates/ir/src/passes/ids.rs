@@ -119,3 +119,17 @@ pub fn flatten_group(function: &mut Function, local_size: Option<[u64; 3]>) {
         Some(id)
     });
 }
+
+/// Asks each query once, at the start. LLVM may have merged two equal ones into a phi, which would
+/// hide that the value is an id.
+pub fn hoist_queries(function: &mut Function) {
+    let queries: Vec<Inst> = function
+        .insts()
+        .map(|value| function[value].clone())
+        .filter(|inst| matches!(inst.op, Op::Query(..)))
+        .collect();
+    let first: Vec<Value> = queries.into_iter().map(|inst| function.values.push(inst)).collect();
+    let entry = function.entry;
+    function[entry].insts.splice(0..0, first);
+    super::simplify(function);
+}

@@ -2,6 +2,7 @@
 
 mod cuts;
 mod guards;
+mod half;
 mod ids;
 mod induction;
 mod normalise;
@@ -11,16 +12,21 @@ mod remat;
 mod simplify;
 mod slots;
 mod ssa;
+mod tally;
+mod unroll;
 
 pub use cuts::place_cuts;
 pub use guards::{has_item_effect, require_guards, stop_at_guard};
-pub use ids::{find_positions, flatten_group, pass_queries_down};
+pub use half::widen_halves;
+pub use ids::{find_positions, flatten_group, hoist_queries, pass_queries_down};
 pub use induction::share_counters;
 pub use normalise::normalise;
 pub use private::{PrivateLayout, lay_out_private};
 pub use regions::{NEXT_REGION, Regions, cut_into_regions};
 pub use simplify::{remove_dead_code, rewrite, simplify};
 pub use ssa::promote_vars;
+pub use tally::{finish_tally, start_tally, tally_additions};
+pub use unroll::unroll_row_walks;
 
 use crate::{FunctionId, Functions, Op};
 

@@ -45,7 +45,7 @@ pub fn lay_out_private(
     for &id in order.iter().rev() {
         let function = &mut functions[id];
         let (usages, roots) = find_usages(function);
-        let mut end = layout.starts[id];
+        let (mut end, mut places) = (layout.starts[id], FxHashMap::default());
         rewrite(function, |b, old, inst| {
             let usage = |variable: Value| usages.get(&variable).copied().unwrap_or(Usage::Mixed);
             if let Op::Alloca { bytes, align } = inst.op {
@@ -56,6 +56,7 @@ pub fn lay_out_private(
                 let (offset, bytes) =
                     (end.max(FIRST_OFFSET).next_multiple_of(align), bytes.next_multiple_of(align));
                 end = offset + bytes;
+                places.insert(old, (offset as u32, bytes as u32));
                 if !generic || usage(old) != Usage::Escapes {
                     return Some(b.int(Type::PTR, offset as i64));
                 }
@@ -67,10 +68,19 @@ pub fn lay_out_private(
             }
             let access = inst.op.access().filter(|access| access.space == Space::Private)?;
             match roots.get(&old).map_or(Usage::Escapes, |&root| usage(root)) {
-                Usage::Escapes if generic => {
-                    Some(b.emit(in_generic_space(&inst.op, access), inst.ty, &inst.args))
+                Usage::Escapes if generic => Some(b.emit(
+                    with_access(&inst.op, Access { space: Space::Generic, ..access }),
+                    inst.ty,
+                    &inst.args,
+                )),
+                Usage::Words(_) => {
+                    let array = places.get(&roots[&old]).copied();
+                    Some(b.emit(
+                        with_access(&inst.op, Access { array, ..access }),
+                        inst.ty,
+                        &inst.args,
+                    ))
                 }
-                Usage::Words(_) => None,
                 _ if lanes == 1 => None,
                 _ if inst.op.writes() => {
                     store_words(b, inst.args[0], inst.args[1], access.align);
@@ -93,8 +103,7 @@ pub fn lay_out_private(
     layout
 }
 
-fn in_generic_space(op: &Op, access: Access) -> Op {
-    let access = Access { space: Space::Generic, ..access };
+fn with_access(op: &Op, access: Access) -> Op {
     if op.writes() { Op::Store(access) } else { Op::Load(access) }
 }
 
@@ -141,8 +150,7 @@ fn find_usages(function: &Function) -> (FxHashMap<Value, Usage>, FxHashMap<Value
     (usages, accesses)
 }
 
-const WORD_ACCESS: Access =
-    Access { space: Space::Private, align: WORD, volatile: false, streaming: false };
+const WORD_ACCESS: Access = Access::new(Space::Private, WORD);
 
 /// The word that holds the byte at `pointer`, and that byte's first bit in it.
 fn word_around(b: &mut Builder, pointer: Value, align: u32) -> (Value, Value) {

@@ -1,7 +1,7 @@
 //! Folding, value numbering and dead code removal.
 
 use super::ssa::prune_params;
-use crate::analysis::Cfg;
+use crate::analysis::{Cfg, Structure};
 use crate::function::resolve;
 use crate::*;
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -13,7 +13,7 @@ pub fn rewrite(
     function: &mut Function,
     mut lower: impl FnMut(&mut Builder, Value, &Inst) -> Option<Value>,
 ) {
-    let cfg = Cfg::new(function);
+    let structure = Structure::new(function, &Cfg::new(function));
     let mut replacements = FxHashMap::default();
     let mut b = Builder::new(function);
     let mut stack = vec![(b.block, b.scope())];
@@ -38,7 +38,10 @@ pub fn rewrite(
             }
             other => b.terminate(other),
         }
-        stack.extend(cfg.dominated[block].iter().map(|&child| (child, b.scope())));
+        // Nothing is reused after its loop, where it would lose its shape if the loop diverges.
+        let node = &structure.nodes[block];
+        stack.extend(node.after.iter().rev().map(|&child| (child, scope)));
+        stack.extend(node.inner.iter().rev().map(|&child| (child, b.scope())));
     }
 }
 

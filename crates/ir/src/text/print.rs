@@ -58,6 +58,7 @@ impl Display for Op {
             Op::Argument(offset) => write!(out, "argument.{offset}"),
             Op::Fold(op, form) => write!(out, "fold.{}.{}", op.name(), form.name()),
             Op::Fence { full } => write!(out, "fence{}", flag(*full, ".full")),
+            Op::Prefetch { writes } => write!(out, "prefetch{}", flag(*writes, ".write")),
             Op::Hold(_) => write!(out, "hold"),
             Op::Keep(passes::NEXT_REGION) => write!(out, "keep.next"),
             Op::Keep(slot) => write!(out, "keep.{slot}"),

@@ -52,7 +52,9 @@ impl Widener<'_, '_> {
     fn widened(&mut self, value: Value, part: Part) -> Value {
         let inst = &self.source[value];
         // These operands may stay scalar.
-        let stays = |index: usize| index == 0 && matches!(inst.op, Op::Select | Op::PtrAdd { .. });
+        let stays = |index: usize| {
+            index == 0 && inst.ty != Type::BOOL && matches!(inst.op, Op::Select | Op::PtrAdd { .. })
+        };
         let mut args = Values::new();
         for (index, &arg) in inst.args.iter().enumerate() {
             let scalar = stays(index) && self.lanes(arg).is_uniform();

@@ -164,8 +164,7 @@ impl Spill {
     }
 
     /// Volatile, or LLVM would forward the store and extract after all.
-    const ACCESS: Access =
-        Access { space: Space::Private, align: 1, volatile: true, streaming: false };
+    const ACCESS: Access = Access { volatile: true, ..Access::new(Space::Private, 1) };
 
     fn lane(&self, b: &mut Builder, lane: Value) -> Value {
         match *self {
@@ -185,7 +184,7 @@ impl Spill {
 
 fn scalar_atomic(b: &mut Builder, op: Atomic, access: Access, ty: Type, args: &[Value]) -> Value {
     if access.space == Space::Local {
-        return b.plain_atomic(op, Access { volatile: false, ..access }, ty, args);
+        return b.plain_atomic(op, access, ty, args);
     }
     if op != Atomic::CompareExchange {
         return b.emit(Op::Atomic(op, access), ty, args);

@@ -88,7 +88,7 @@ impl Widener<'_, '_> {
             _ => Lanes::Varying,
         };
         let masked = self.mask.is_some();
-        let rest_is_done = !masked || (self.rest_is_done() && self.start.own_private == 0);
+        let rest_is_done = !masked || self.free_private() == 0;
         let variant = |exact: bool| {
             let params = args.iter().map(|&arg| shape(arg, exact)).collect();
             Variant { callee, lanes: self.tile.lanes, params, masked, rest_is_done }
@@ -130,12 +130,18 @@ impl Context<'_> {
             b.function.add_param(b.block, source[param].ty.times(lanes))
         };
         let params: Vec<Value> = source.params().iter().zip(&variant.params).map(param).collect();
-        let own_private =
-            if variant.rest_is_done { 0 } else { self.layout.starts[variant.callee].max(1) };
+        let own_private = self.layout.starts[variant.callee].max(1);
+        let free_private = if variant.rest_is_done { 0 } else { own_private };
         let code =
             Analysed::new(source, Tile::single(variant.lanes, 0), &variant.params, self.facts);
-        let start =
-            Start { params: &params, mask, frames: &frames, own_private, surroundings: None };
+        let start = Start {
+            params: &params,
+            mask,
+            frames: &frames,
+            own_private,
+            free_private,
+            surroundings: None,
+        };
         let results = super::widen(&mut b, self, &code, start);
         b.terminate(Terminator::Return(results.into()));
         remove_dead_code(&mut function);

@@ -22,8 +22,8 @@ enum Waiting {
 
 #[derive(Default)]
 pub struct State {
-    /// The mask of each owner, and whether its inactive lanes have nothing more to do.
-    masks: FxHashMap<Block, (Mask, bool)>,
+    /// The mask of each owner, and the offset from which its inactive lanes' frames are free.
+    masks: FxHashMap<Block, (Mask, u64)>,
     waiting: FxHashMap<Block, Waiting>,
     cells: FxHashMap<Value, Forms<Var>>,
     /// The blocks to which some edge has been built.
@@ -38,7 +38,7 @@ impl Widener<'_, '_> {
         }
         self.flow.results =
             self.source.results.iter().map(|ty| self.b.var(ty.times(self.tile.lanes))).collect();
-        self.flow.masks.insert(self.source.entry, (self.mask.clone(), true));
+        self.flow.masks.insert(self.source.entry, (self.mask.clone(), self.start.free_private));
         self.subtree(self.source.entry);
         self.flow.results.clone().into_iter().map(|var| self.b.get(var)).collect()
     }
@@ -50,8 +50,8 @@ impl Widener<'_, '_> {
         }
     }
 
-    /// Whether the lanes that are off here stay off until the function returns.
-    pub(super) fn rest_is_done(&self) -> bool {
+    /// The offset from which the lanes that are off here have no further use for private memory.
+    pub(super) fn free_private(&self) -> u64 {
         self.flow.masks[&self.divergence.arrivals[self.block].owner].1
     }
 
@@ -96,7 +96,7 @@ impl Widener<'_, '_> {
         self.repeat(|this| {
             if let Waiting::Masks(vars) = &waiting {
                 let mask = this.get_masks(vars);
-                this.flow.masks.insert(header, (Some(mask), false));
+                this.flow.masks.insert(header, (Some(mask), u64::MAX));
             }
             this.reset(&waiting);
             for child in this.body(header) {
@@ -189,7 +189,7 @@ impl Widener<'_, '_> {
             };
             parts.map(mask).collect::<SmallVec<[Value; 4]>>()
         });
-        let done = self.rest_is_done();
+        let returned = self.free_private().max(self.start.own_private);
         for (edge, mask) in
             edges.iter().zip(&masks).filter(|(edge, _)| !direct.contains(&edge.block))
         {
@@ -199,8 +199,8 @@ impl Widener<'_, '_> {
             masks.into_iter().enumerate().filter(|(side, _)| direct.contains(&edges[*side].block))
         {
             let target = edges[side].block;
-            let done = done && self.only_returns(edges[1 - side].block);
-            self.flow.masks.insert(target, (Some(mask.clone()), done));
+            let free = if self.only_returns(edges[1 - side].block) { returned } else { u64::MAX };
+            self.flow.masks.insert(target, (Some(mask.clone()), free));
             let expect = expect.map(|usual| usual == (side == 0));
             if expect != Some(false) && self.is_cheap(target) {
                 self.subtree(target);
@@ -292,7 +292,7 @@ impl Widener<'_, '_> {
         }
         let (any, mask) = self.anybody(&self.flow.waiting[&block].clone());
         if mask.is_some() {
-            self.flow.masks.insert(block, (mask, false));
+            self.flow.masks.insert(block, (mask, u64::MAX));
         }
         self.when(any, None, |this| this.subtree(block));
     }
@@ -419,7 +419,7 @@ impl Widener<'_, '_> {
         else {
             return self.b.bool(false);
         };
-        self.context.relied_on_small.set(self.context.facts.small);
+        self.context.rely_on_small();
         let (first, bound) = (self.base(args[0], 0), self.base(args[1], 0));
         let last = self.b.with(Binary::Add, first, (self.tile.span() - 1).into());
         self.b.compare(op, last, bound)

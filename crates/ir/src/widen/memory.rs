@@ -56,46 +56,15 @@ impl Widener<'_, '_> {
             part: Part::default(),
         };
         if window.len() > 1 {
-            self.context.relied_on_small.set(self.context.facts.small);
+            self.context.rely_on_small();
         }
         match (inst.op.writes(), access.space) {
-            (false, Space::Private) => self.load_private(value, request),
-            (true, Space::Private) => self.store_private(inst.args[1], request),
+            (false, Space::Private) => self.load_private(value, access),
+            (true, Space::Private) => self.store_private(inst.args[0], inst.args[1], access),
             (false, _) => self.load(window, request),
             (true, _) => {
                 self.store(&window.iter().map(|&member| data(member)).collect::<Vec<_>>(), request)
             }
-        }
-    }
-
-    fn load_private(&mut self, value: Value, request: Request) {
-        self.define_parts(value, |this, part| {
-            let place = this.private_place(request.pointer, request.element.bytes(), part);
-            let (ty, gathers) = (this.vector_type(request.element), this.b.ty(place).is_vector());
-            if gathers {
-                this.remark("a private array is gathered, as work-items use different indices");
-            }
-            this.masked_load(ty, request.access, place, this.part_mask(part).filter(|_| gathers))
-        });
-    }
-
-    fn store_private(&mut self, value: Value, request: Request) {
-        let root = Address::new(self.source, request.pointer, Arithmetic::Modular).root;
-        let offset = self.source.constant(root).map_or(0, |offset| offset as u64);
-        let whole = self.rest_is_done() && offset >= self.start.own_private;
-        for part in self.parts(true) {
-            let place = self.private_place(request.pointer, request.element.bytes(), part);
-            let (mut vector, mask) = (self.vector(value, part), self.part_mask(part));
-            if self.b.ty(place).is_vector() {
-                self.remark("a private array is scattered to, as work-items use different indices");
-                self.scatter(request.access, place, vector, mask);
-                continue;
-            }
-            if let Some(mask) = mask.filter(|_| !whole || self.shape(request.pointer).per_row) {
-                let old = self.b.load(self.b.ty(vector), request.access, place);
-                vector = self.b.select(mask, vector, old);
-            }
-            self.b.store(request.access, place, vector);
         }
     }
 
@@ -109,6 +78,13 @@ impl Widener<'_, '_> {
                 this.b.load(element, access, place)
             });
         }
+        if let Some(rows) = self.rows_as_fields(request) {
+            let columns: Vec<Vec<Value>> =
+                self.parts(false).map(|part| self.load_part(Request { part, ..rows })).collect();
+            return self.define_vectors(window[0], |_, part| {
+                columns[part.column as usize][part.row as usize]
+            });
+        }
         let per_row = window.iter().any(|&member| self.shape(member).per_row);
         let loaded: Vec<Vec<Value>> =
             self.parts(per_row).map(|part| self.load_part(Request { part, ..request })).collect();
@@ -120,17 +96,50 @@ impl Widener<'_, '_> {
         }
     }
 
-    /// Several narrow fields travel best as one integer.
+    /// A transpose: the lanes are far apart, but each one's rows are neighbours.
+    fn rows_as_fields(&self, request: Request) -> Option<Request> {
+        let Request { pointer, element, count, .. } = request;
+        let transposes = count == 1
+            && self.mask.is_none()
+            && self.code.transposes(pointer, element, self.context.facts.small);
+        if transposes {
+            self.context.rely_on_small();
+        }
+        transposes.then_some(Request { count: self.tile.rows, ..request })
+    }
+
+    /// The processor's own prefetcher follows neither the short rows of a two-dimensional group nor
+    /// the long steps of a loop over the grid. Either comes back for the memory just to the right.
+    fn prefetch(&mut self, request: Request, first: Value, stride: i64, writes: bool) {
+        let loops = || self.divergence.cfg.loops(self.block);
+        let strides_grid =
+            loops().next().is_some_and(|header| self.divergence.arrivals[header].divergent_loop)
+                && self.lanes(request.pointer).has_base()
+                && !self.context.facts.short_rows;
+        let short_row = self.context.facts.short_rows && loops().next().is_none();
+        let line_start = (i64::from(request.part.column * self.tile.lanes) * stride) % 64 == 0;
+        if request.access.space == Space::Global
+            && stride > 0
+            && line_start
+            && (strides_grid || short_row)
+        {
+            let ahead = self.b.offset(first, (stride * i64::from(self.tile.span())).max(256));
+            self.b.emit(Op::Prefetch { writes }, Type::VOID, &[ahead]);
+        }
+    }
+
+    /// Narrow fields travel best packed into words.
     fn packed(&self, request: Request) -> Option<Request> {
         let bytes = request.element.bytes() * request.count;
-        let packs = request.count > 1 && request.element.bytes() < 4 && matches!(bytes, 2 | 4 | 8);
-        packs.then(|| Request { element: Type::int(bytes * 8), count: 1, ..request })
+        let word = if matches!(bytes, 2 | 8) { bytes } else { 4 };
+        let packs = request.count > 1 && request.element.bytes() < 4 && bytes.is_multiple_of(word);
+        packs.then(|| Request { element: Type::int(word * 8), count: bytes / word, ..request })
     }
 
     fn load_part(&mut self, request: Request) -> Vec<Value> {
         if let Some(packed) = self.packed(request) {
-            let whole = self.load_part(packed)[0];
-            return self.b.split_bits(whole, request.element);
+            let words = self.load_part(packed).into_iter();
+            return words.flat_map(|word| self.b.split_bits(word, request.element)).collect();
         }
         let Request { pointer, part, shift, .. } = request;
         let usable = |stride: i64| request.pitch(stride).is_some() || request.is_reversed(stride);
@@ -168,6 +177,7 @@ impl Widener<'_, '_> {
         let (lanes, bytes, mask) =
             (self.tile.lanes, i64::from(element.bytes()), self.part_mask(request.part));
         let ty = element.times(lanes);
+        self.prefetch(request, first, stride, false);
         if stride == 0 {
             let active = mask.filter(|_| self.tile.parts() > 1).map(|mask| self.b.any(mask));
             let first = self.or_dummy(first, active);
@@ -238,7 +248,7 @@ impl Widener<'_, '_> {
         self.either(all, None, |this, all| body(this, (!all).then_some(mask)))
     }
 
-    fn masked_load(
+    pub(super) fn masked_load(
         &mut self,
         ty: Type,
         access: Access,
@@ -325,6 +335,14 @@ impl Widener<'_, '_> {
         if let (true, &[value]) = (self.lanes(pointer).is_uniform(), values) {
             return self.store_one(value, request, per_row);
         }
+        if let Some(rows) = self.rows_as_fields(request) {
+            for column in self.parts(false) {
+                let parts = self.parts(true).filter(|part| part.column == column.column);
+                let fields: Vec<Value> = parts.map(|part| self.vector(values[0], part)).collect();
+                self.store_part(Request { part: column, ..rows }, &fields);
+            }
+            return;
+        }
         for part in self.parts(per_row) {
             let field = |&value: &Value| {
                 let vector = self.vector(value, part);
@@ -352,8 +370,10 @@ impl Widener<'_, '_> {
 
     fn store_part(&mut self, request: Request, fields: &[Value]) {
         if let Some(packed) = self.packed(request) {
-            let whole = self.b.join_bits(fields, packed.element);
-            return self.store_part(packed, &[whole]);
+            let words = fields.chunks(fields.len() / packed.count as usize);
+            let words: Vec<Value> =
+                words.map(|word| self.b.join_bits(word, packed.element)).collect();
+            return self.store_part(packed, &words);
         }
         let Request { pointer, part, shift, .. } = request;
         let gaps = self.context.target.mask_registers;
@@ -424,6 +444,7 @@ impl Widener<'_, '_> {
                 write(this, None, if bypass { streaming } else { access })
             });
         } else {
+            self.prefetch(request, first, stride, true);
             self.if_all_active(mask, element, true, |this, mask| write(this, mask, access));
         }
     }
@@ -464,7 +485,13 @@ impl Widener<'_, '_> {
         }
     }
 
-    fn scatter(&mut self, access: Access, pointers: Value, vector: Value, mask: Option<Value>) {
+    pub(super) fn scatter(
+        &mut self,
+        access: Access,
+        pointers: Value,
+        vector: Value,
+        mask: Option<Value>,
+    ) {
         if self.context.target.mask_registers && self.b.ty(vector).bytes() >= 4 {
             let args: Values = [pointers, vector].into_iter().chain(mask).collect();
             self.b.emit(Op::Store(access), Type::VOID, &args);

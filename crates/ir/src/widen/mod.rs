@@ -11,10 +11,11 @@ mod control;
 mod lanes;
 mod memory;
 mod places;
+mod private;
 mod transpose;
 mod values;
 
-use crate::analysis::{Divergence, Extent, Lanes, Seeds, Tile, Windows};
+use crate::analysis::{Address, Arithmetic, Divergence, Extent, Lanes, Seeds, Term, Tile, Windows};
 use crate::passes::PrivateLayout;
 use crate::*;
 use cranelift_entity::SecondaryMap;
@@ -47,6 +48,11 @@ impl<'a> Context<'a> {
         let (helpers, variants, remarks, relied_on_small) = Default::default();
         Self { source, layout, target, facts, helpers, variants, remarks, relied_on_small }
     }
+
+    /// Notes that the code uses the fact that buffers are small, if that is a fact.
+    fn rely_on_small(&self) {
+        self.relied_on_small.set(self.facts.small);
+    }
 }
 
 /// One mask for each part of the tile, row by row, or `None` if every lane is active.
@@ -67,6 +73,22 @@ impl Analysed {
         let divergence = Divergence::new(&function, &seeds);
         let windows = Windows::new(&function, &divergence, facts.small, facts.disjoint);
         Self { function, tile, divergence, windows }
+    }
+
+    /// Whether a pointer's lanes are far apart, while each row is one element on from the last.
+    pub fn transposes(&self, pointer: Value, element: Type, small: bool) -> bool {
+        let (shapes, bytes) = (&self.divergence.shapes, i64::from(element.bytes()));
+        let apart =
+            shapes[pointer].lanes.likely_stride().is_none_or(|stride| stride.abs() > 4 * bytes);
+        let arithmetic = if small { Arithmetic::Modular } else { Arithmetic::Exact { small } };
+        let address = Address::new(&self.function, pointer, arithmetic);
+        let step = |term: &Term| match self.function[term.value].op {
+            Op::Query(query, _) if query.is_id() => Some(term.scale),
+            _ => None,
+        };
+        let step: Option<i64> =
+            address.terms.iter().filter(|term| shapes[term.value].per_row).map(step).sum();
+        apart && step == Some(bytes) && !shapes[address.root].per_row
     }
 }
 
@@ -92,9 +114,10 @@ pub struct Start<'a> {
     pub mask: Mask,
     /// The frame of each part.
     pub frames: &'a [Value],
-    /// Private memory from this offset on belongs to the function, so inactive lanes have no use
-    /// for their share of it.
+    /// Where the function's own private variables start.
     pub own_private: u64,
+    /// The lanes outside the mask have no further use for their private memory from here on.
+    pub free_private: u64,
     /// Absent in a helper.
     pub surroundings: Option<&'a dyn Surroundings>,
 }
@@ -102,6 +125,7 @@ pub struct Start<'a> {
 struct Widener<'a, 'f> {
     b: &'a mut Builder<'f>,
     context: &'a Context<'a>,
+    code: &'a Analysed,
     source: &'a Function,
     divergence: &'a Divergence,
     windows: &'a Windows,
@@ -136,6 +160,7 @@ pub fn widen<'a>(
     let mut widener = Widener {
         b,
         context,
+        code,
         source,
         divergence,
         windows,

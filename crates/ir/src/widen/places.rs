@@ -366,16 +366,21 @@ impl Widener<'_, '_> {
             let active = self.row_is_active(part.row).filter(|_| self.shape(pointer).per_row);
             return active.map_or(place, |active| self.b.select(active, place, frame));
         }
+        let offset = self.private_offsets(pointer, part);
+        let offset = self.b.with(Binary::Mul, offset, lanes.into());
+        let own = self.b.table(self.vector_type(Type::I32), |lane| lane * i64::from(bytes));
+        let index = self.b.add(offset, own);
+        self.b.index(frame, index, 1)
+    }
+
+    /// A private pointer's lanes, as offsets into one work-item's frame.
+    pub(super) fn private_offsets(&mut self, pointer: Value, part: Part) -> Value {
         let mut address = Address::new(self.source, pointer, Arithmetic::Modular);
         let start = self.b.i32(address.constant);
         let index = self.modular_index(&mut address, start, part);
         let root = self.vector(address.root, part);
         let root = self.b.reinterpret(root, Type::I64);
         let root = self.b.cast(Cast::Trunc, root, Type::I32);
-        let offset = self.b.add(index, root);
-        let offset = self.b.with(Binary::Mul, offset, lanes.into());
-        let own = self.b.table(self.vector_type(Type::I32), |lane| lane * i64::from(bytes));
-        let index = self.b.add(offset, own);
-        self.b.index(frame, index, 1)
+        self.b.add(index, root)
     }
 }

@@ -81,9 +81,10 @@ impl Emitter<'_> {
                 &picks.iter().map(|&pick| pick.into()).collect::<Vec<_>>(),
             ),
             Op::Permute => x86::permute(b, args[0], args[1], self.level),
-            Op::Prefetch => {
-                let [read, locality, data] = [0, 3, 1].map(|number| self.context.i32(number));
-                named("prefetch", &[args[0].ty()], &[args[0], read, locality, data])
+            Op::Prefetch { writes } => {
+                let [purpose, locality, data] =
+                    [writes.into(), 3, 1].map(|number| self.context.i32(number));
+                named("prefetch", &[args[0].ty()], &[args[0], purpose, locality, data])
             }
             ref op => unreachable!("`{op}` is gone after widening"),
         }

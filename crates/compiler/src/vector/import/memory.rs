@@ -146,6 +146,9 @@ impl Importer<'_, '_> {
                 .ok_or_else(|| format!("it uses `{value:?}`"))?,
         };
         let access = access(value.operand(0), value.alignment());
+        let ordered = op == Atomic::CompareExchange
+            || value.ordering() != Ordering::LLVMAtomicOrderingMonotonic;
+        let access = Access { volatile: ordered, ..access };
         let args: Values =
             value.operands().map(|operand| self.scalar(operand)).collect::<Result<_, _>>()?;
         let ty = self.b.ty(args[1]);

@@ -1,0 +1,184 @@
+//! Unrolls a loop in which each work-item walks along a row of its own.
+//!
+//! In `for (k = 0; k < n; k++) sum += a[gid * n + k]` every pass is a gather. Sixteen passes
+//! together read whole cache lines, which are loaded lane by lane and transposed. The order of each
+//! work-item's arithmetic does not change.
+
+use super::ssa::{demote, promote_vars};
+use crate::analysis::{Address, Arithmetic, Divergence};
+use crate::*;
+use rustc_hash::FxHashMap;
+
+/// A loop of one block that counts by one towards a bound.
+struct Counted {
+    header: Block,
+    /// The index of the edge that goes round again.
+    back: usize,
+    /// Each parameter's constant step, if it has one.
+    steps: Vec<Option<i64>>,
+    counter: usize,
+    /// The loop goes on while the counter compares so with `bound`.
+    test: Compare,
+    /// The test is of the counter before its step, so there is one pass more.
+    lags: bool,
+    bound: Value,
+}
+
+/// `budget` is the most instructions that a loop may become. Returns whether anything changed.
+pub fn unroll_row_walks(
+    function: &mut Function,
+    divergence: &Divergence,
+    lanes: u32,
+    budget: usize,
+) -> bool {
+    let uniform = |block: &&Block| {
+        divergence.cfg.is_header(**block) && !divergence.arrivals[**block].divergent_loop
+    };
+    let headers = divergence.cfg.order.iter().filter(uniform);
+    let chosen: Vec<(Counted, u32)> = headers
+        .filter_map(|&header| {
+            let counted = Counted::new(function, header)?;
+            let bytes = counted.walked_bytes(function, divergence)?;
+            let times = (lanes.max(16 / bytes).min(64 / bytes))
+                .min((budget / function[header].insts.len()) as u32);
+            let trips = counted.trips(function, divergence).unwrap_or(i64::MAX).clamp(1, 16) as u32;
+            let times = 1 << times.min(trips).max(1).ilog2();
+            (times >= 4).then_some((counted, times))
+        })
+        .collect();
+    if chosen.is_empty() {
+        return false;
+    }
+    let inside = chosen.iter().flat_map(|(counted, _)| function[counted.header].values());
+    let inside: Vec<Value> = inside.filter(|&value| function[value].ty != Type::VOID).collect();
+    let vars =
+        inside.into_iter().map(|value| (value, function.vars.push(function[value].ty))).collect();
+    demote(function, &vars);
+    for (counted, times) in chosen {
+        // Demoting has put variables between the loops.
+        if let Some(counted) = Counted::new(function, counted.header) {
+            counted.unroll(function, times);
+        }
+    }
+    promote_vars(function);
+    true
+}
+
+impl Counted {
+    fn new(function: &Function, header: Block) -> Option<Self> {
+        let data = &function[header];
+        let back = data.successors().position(|next| next == header)?;
+        let nexts = &data.terminator.edges()[back].args;
+        let step = |(&param, &next): (&Value, &Value)| {
+            let Inst { op, args, .. } = &function[next];
+            let constant = function.constant(*args.get(1).filter(|_| args[0] == param)?)?;
+            match *op {
+                Op::Binary(Binary::Add, _) => Some(constant),
+                Op::PtrAdd { scale } => Some(constant * i64::from(scale)),
+                _ => None,
+            }
+        };
+        let steps: Vec<Option<i64>> = data.params.iter().zip(nexts).map(step).collect();
+        let Inst { op: Op::Compare(test), args, .. } = &function[data.terminator.condition()?]
+        else {
+            return None;
+        };
+        let test = if back == 0 { *test } else { test.negated()? };
+        let lagging = data.params.iter().position(|&param| param == args[0]);
+        let (counter, bound) =
+            (lagging.or(nexts.iter().position(|&next| next == args[0]))?, args[1]);
+        let counts = matches!(
+            (steps[counter]?, test),
+            (1, Compare::Ne | Compare::SLt | Compare::ULt)
+                | (-1, Compare::Ne | Compare::SGt | Compare::UGt)
+        );
+        let invariant = !data.values().any(|value| value == bound);
+        (counts && invariant && function[bound].ty.is_int() && function[bound].ty.bits() >= 32)
+            .then_some(Self { header, back, steps, counter, test, lags: lagging.is_some(), bound })
+    }
+
+    fn trips(&self, function: &Function, divergence: &Divergence) -> Option<i64> {
+        let entry = &function[divergence.cfg.dominator(self.header)?].terminator.edges()[0];
+        Some(
+            function
+                .constant(self.bound)?
+                .saturating_sub(function.constant(entry.args[self.counter])?)
+                .saturating_abs()
+                .saturating_add(self.lags.into()),
+        )
+    }
+
+    /// The size of an element that is read one after another while the lanes are far apart.
+    fn walked_bytes(&self, function: &Function, divergence: &Divergence) -> Option<u32> {
+        let data = &function[self.header];
+        let stores = data.insts.iter().any(|&inst| function[inst].op.writes());
+        let step_of = |value: Value| match data.params.iter().position(|&param| param == value) {
+            Some(index) => self.steps[index],
+            None => (!data.insts.contains(&value)).then_some(0),
+        };
+        data.insts.iter().filter(|_| !stores).find_map(|&load| {
+            let Inst { op: Op::Load(access), ty, args, .. } = &function[load] else { return None };
+            let address = Address::new(function, args[0], Arithmetic::Modular);
+            let terms = address
+                .terms
+                .iter()
+                .map(|term| Some(step_of(term.value)?.wrapping_mul(term.scale)));
+            let step = terms.sum::<Option<i64>>()? + step_of(address.root)?;
+            let apart = divergence
+                .lanes(args[0])
+                .likely_stride()
+                .is_none_or(|stride| stride.abs() > 4 * step);
+            (access.space != Space::Private && step == ty.bytes().into() && apart)
+                .then_some(ty.bytes())
+        })
+    }
+
+    /// Puts a loop of `times` passes in front, which runs for as long as that many are left.
+    fn unroll(&self, function: &mut Function, times: u32) {
+        let data = function[self.header].clone();
+        let [test, body] = [(); 2].map(|()| function.add_block());
+        for block in function.order().into_iter().filter(|&block| block != self.header) {
+            let edges = function[block].terminator.edges_mut().iter_mut();
+            edges.filter(|edge| edge.block == self.header).for_each(|edge| edge.block = test);
+        }
+        let starts: Vec<Value> =
+            data.params.iter().map(|&param| function.add_param(test, function[param].ty)).collect();
+        let mut b = Builder::new(function);
+        b.block = test;
+        let counter = starts[self.counter];
+        let (high, low) = if self.steps[self.counter] == Some(1) {
+            (self.bound, counter)
+        } else {
+            (counter, self.bound)
+        };
+        let (left, started) =
+            (b.binary(Binary::Sub, high, low), b.compare(self.test, counter, self.bound));
+        let enough = b.compare_with(Compare::UGe, left, i64::from(times) - i64::from(self.lags));
+        let enough = b.both(started, enough);
+        b.branch_to(enough, [body.into(), Edge::new(self.header, &starts)], Some(true));
+
+        b.block = body;
+        let (mut params, mut terminator) = (starts.clone(), data.terminator.clone());
+        for pass in 1..=i64::from(times) {
+            let mut copies: FxHashMap<Value, Value> =
+                data.params.iter().copied().zip(params).collect();
+            for &value in &data.insts {
+                let Inst { op, ty, mut args, location } = b.function[value].clone();
+                args.iter_mut().for_each(|arg| *arg = copies.get(arg).copied().unwrap_or(*arg));
+                // Counting from the start keeps each address a constant away from the first.
+                let stepped =
+                    data.terminator.edges()[self.back].args.iter().position(|&next| next == value);
+                if let Some(index) = stepped.filter(|&index| self.steps[index].is_some()) {
+                    (args[0], args[1]) = (starts[index], b.with(Binary::Mul, args[1], pass));
+                }
+                b.location = location;
+                copies.insert(value, b.emit(op, ty, &args));
+            }
+            terminator = data.terminator.clone();
+            terminator.map_operands(|value| copies.get(&value).copied().unwrap_or(value));
+            params = terminator.edges()[self.back].args.to_vec();
+        }
+        terminator.edges_mut()[self.back].block = test;
+        b.terminate(terminator);
+    }
+}
