@@ -82,7 +82,8 @@ impl Workspace {
         flush_denormals: bool,
     ) {
         let stack = self.mapping.start() + self.stack_top;
-        let local = stack + MARGIN;
+        // Mid-page, since a masked load is very slow if its unused lanes lie on an untouched page.
+        let local = stack + MARGIN + MARGIN / 2 + 128;
         let scratch = local + (needs.local as usize).next_multiple_of(128) + MARGIN / 2;
         let mode = if flush_denormals { IEEE_MODE | FLUSH_DENORMALS } else { IEEE_MODE };
         let call = Call { entry, stack, mode };
