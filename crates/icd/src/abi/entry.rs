@@ -9,69 +9,102 @@ use std::sync::Arc;
 ///
 /// Each body returns a `Result`, and the written return type says how its error leaves: `Status` as
 /// the return value, `Result<T>` through an added `errcode_ret`, and `NullOnError<T>` as a null
-/// pointer alone. Parameters of the types that the rules below name stand for several in C.
+/// pointer alone. Parameters of the types that `parameters!` names stand for several in C.
 macro_rules! entry_points {
-    ($($(#[$doc:meta])* fn $name:ident($($parameter:tt)*) -> $form:ident $(<$value:ty>)? $body:block)*) => {$(
-        entry_points!(@next [$(#[$doc])* $name $form [$($value)?] [$($parameter)*] $body] [] [] $($parameter)*,);
+    ($(
+        $(#[$doc:meta])*
+        fn $name:ident($($parameter:tt)*) -> $form:ident $(<$value:ty>)? $body:block
+    )*) => {$(
+        parameters!(
+            [$(#[$doc])* $name $form [$($value)?] [$($parameter)*] $body] [] [] $($parameter)*,
+        );
     )*};
+}
 
-    (@next $function:tt $c:tt $made:tt $name:ident: Info, $($rest:tt)*) => {
-        entry_points!(@group $function $c $made $name = $crate::abi::Info, [size value size_ret] [usize, *mut u8, $crate::abi::Out<usize>] $($rest)*);
+/// Takes one parameter at a time. It gathers the C parameters in `$c`, and in `$made` how each of
+/// the body's arguments is made from them.
+macro_rules! parameters {
+    ($f:tt $c:tt $made:tt $name:ident: Info, $($rest:tt)*) => {
+        parameters!(@group $f $c $made $name: Info,
+            [size: usize, value: *mut u8, size_ret: $crate::abi::Out<usize>] $($rest)*);
     };
-    (@next $function:tt $c:tt $made:tt $name:ident: Bytes, $($rest:tt)*) => {
-        entry_points!(@group $function $c $made $name = $crate::abi::Bytes, [start size] [*const u8, usize] $($rest)*);
+    ($f:tt $c:tt $made:tt $name:ident: Bytes, $($rest:tt)*) => {
+        parameters!(@group $f $c $made $name: Bytes, [start: *const u8, size: usize] $($rest)*);
     };
-    (@next $function:tt $c:tt $made:tt $name:ident: List<$item:ty>, $($rest:tt)*) => {
-        entry_points!(@group $function $c $made $name = $crate::abi::List<$item>, [count start] [u32, *const $item] $($rest)*);
+    ($f:tt $c:tt $made:tt $name:ident: List<$item:ty>, $($rest:tt)*) => {
+        parameters!(@group $f $c $made $name: List<$item>,
+            [count: u32, start: *const $item] $($rest)*);
     };
-    (@next $function:tt $c:tt $made:tt $name:ident: Listing<$item:ty>, $($rest:tt)*) => {
-        entry_points!(@group $function $c $made $name = $crate::abi::Listing<$item>, [room start count] [u32, *mut $item, $crate::abi::Out<u32>] $($rest)*);
+    ($f:tt $c:tt $made:tt $name:ident: Listing<$item:ty>, $($rest:tt)*) => {
+        parameters!(@group $f $c $made $name: Listing<$item>,
+            [room: u32, start: *mut $item, count: $crate::abi::Out<u32>] $($rest)*);
     };
-    (@next $function:tt $c:tt $made:tt $name:ident: Events, $($rest:tt)*) => {
-        entry_points!(@group $function $c $made $name = Events, [count start event] [u32, *const $crate::abi::Handle<sorrel_runtime::Event>, $crate::abi::Out<$crate::abi::Handle<sorrel_runtime::Event>>] $($rest)*);
+    ($f:tt $c:tt $made:tt $name:ident: Events, $($rest:tt)*) => {
+        parameters!(@group $f $c $made $name: Events, [
+            count: u32,
+            start: *const Handle<sorrel_runtime::Event>,
+            event: $crate::abi::Out<Handle<sorrel_runtime::Event>>
+        ] $($rest)*);
     };
-    (@next $function:tt $c:tt $made:tt $name:ident: SyncPoints, $($rest:tt)*) => {
-        entry_points!(@group $function $c $made $name = SyncPoints, [count start point mutable] [u32, *const u32, $crate::abi::Out<u32>, $crate::abi::Out<usize>] $($rest)*);
+    ($f:tt $c:tt $made:tt $name:ident: SyncPoints, $($rest:tt)*) => {
+        parameters!(@group $f $c $made $name: SyncPoints,
+            [count: u32, start: *const u32, point: Out<u32>, mutable: Out<usize>] $($rest)*);
     };
-    (@next $function:tt $c:tt $made:tt $name:ident: WorkSize, $($rest:tt)*) => {
-        entry_points!(@group $function $c $made $name = WorkSize, [dimensions offset global local] [u32, *const u64, *const u64, *const u64] $($rest)*);
+    ($f:tt $c:tt $made:tt $name:ident: WorkSize, $($rest:tt)*) => {
+        parameters!(@group $f $c $made $name: WorkSize,
+            [dimensions: u32, offset: *const u64, global: *const u64, local: *const u64] $($rest)*);
     };
-    (@next $function:tt [$($c:tt)*] [$($made:tt)*] $name:ident: $type:ty, $($rest:tt)*) => {
-        entry_points!(@next $function [$($c)* $name: $type,] [$($made)* ($name)] $($rest)*);
+    ($f:tt [$($c:tt)*] [$($made:tt)*] $name:ident: $type:ty, $($rest:tt)*) => {
+        parameters!($f [$($c)* $name: $type,] [$($made)* ($name)] $($rest)*);
     };
-    (@group $function:tt [$($c:tt)*] [$($made:tt)*] $name:ident = $group:ty, [$($part:ident)*] [$($type:ty),*] $($rest:tt)*) => {
-        entry_points!(@next $function [$($c)* $($part: $type,)*] [$($made)* ($name = $group, $($part)*)] $($rest)*);
+    (
+        @group $f:tt [$($c:tt)*] [$($made:tt)*] $name:ident: $group:ty,
+        [$($part:ident: $type:ty),*] $($rest:tt)*
+    ) => {
+        parameters!(
+            $f [$($c)* $($part: $type,)*] [$($made)* ($name = $group, $($part)*)] $($rest)*
+        );
     };
+    ([$($f:tt)*] $c:tt $made:tt $(,)?) => {
+        shim!($($f)* $c $made);
+    };
+}
 
-    (@next [$(#[$doc:meta])* $name:ident Status [] $parameters:tt $body:block] [$($c:tt)*] $made:tt $(,)?) => {
+/// Writes the C function, in the form that the return type names.
+macro_rules! shim {
+    ($(#[$doc:meta])* $name:ident Status [] $safe:tt $body:block [$($c:tt)*] $made:tt) => {
         $(#[$doc])*
         pub unsafe extern "C" fn $name($($c)*) -> i32 {
-            entry_points!(@call $name [()] $parameters $body $made).err().unwrap_or(0)
+            shim!(@call $name (), $safe $body $made).err().unwrap_or(0)
         }
     };
-    (@next [$(#[$doc:meta])* $name:ident Result [$($value:tt)*] $parameters:tt $body:block] [$($c:tt)*] $made:tt $(,)?) => {
+    ($(#[$doc:meta])* $name:ident Result [$value:ty] $safe:tt $body:block [$($c:tt)*] $made:tt) => {
         $(#[$doc])*
-        pub unsafe extern "C" fn $name($($c)* status: $crate::abi::Out<i32>) -> $($value)* {
-            let result = entry_points!(@call $name [$($value)*] $parameters $body $made);
+        pub unsafe extern "C" fn $name($($c)* status: $crate::abi::Out<i32>) -> $value {
+            let result = shim!(@call $name $value, $safe $body $made);
             status.set(result.as_ref().err().copied().unwrap_or(0));
             result.unwrap_or($crate::abi::Nullable::NULL)
         }
     };
-    (@next [$(#[$doc:meta])* $name:ident NullOnError [$($value:tt)*] $parameters:tt $body:block] [$($c:tt)*] $made:tt $(,)?) => {
+    (
+        $(#[$doc:meta])* $name:ident NullOnError [$value:ty] $safe:tt $body:block
+        [$($c:tt)*] $made:tt
+    ) => {
         $(#[$doc])*
-        pub unsafe extern "C" fn $name($($c)*) -> $($value)* {
-            let result = entry_points!(@call $name [$($value)*] $parameters $body $made);
-            result.unwrap_or($crate::abi::Nullable::NULL)
+        pub unsafe extern "C" fn $name($($c)*) -> $value {
+            shim!(@call $name $value, $safe $body $made).unwrap_or($crate::abi::Nullable::NULL)
         }
     };
-
-    (@call $name:ident [$($value:tt)*] [$($parameter:tt)*] $body:block [$(($argument:ident $(= $group:ty, $($part:ident)*)?))*]) => {{
-        fn body($($parameter)*) -> sorrel_runtime::Result<$($value)*> $body
+    (
+        @call $name:ident $value:ty, [$($parameter:tt)*] $body:block
+        [$(($argument:ident $(= $group:ty, $($part:ident)*)?))*]
+    ) => {{
+        fn body($($parameter)*) -> sorrel_runtime::Result<$value> $body
         $($(
             // SAFETY: the caller of an OpenCL function vouches for the pointers that it passes.
             let $argument = unsafe { <$group>::new($($part),*) };
         )?)*
-        let subject = entry_points!(@first $($argument)*);
+        let subject = shim!(@first $($argument)*);
         $crate::abi::guard(stringify!($name), subject, || body($($argument),*))
     }};
     (@first $first:ident $($rest:ident)*) => { $first };

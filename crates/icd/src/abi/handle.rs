@@ -43,9 +43,10 @@ pub unsafe trait Object: Sized {
 }
 
 macro_rules! objects {
-    ($($type:ty, $tag:literal, $name:literal, $invalid:ident, |$this:pat_param| $owner:expr;)*) => {$(
+    ($($type:ty, $tag:literal, $name:literal, $invalid:ident, |$this:pat_param| $owner:expr;)*)
+    => {$(
         const _: () = assert!(std::mem::offset_of!($type, header) == 0);
-        // SAFETY: the offset is asserted above, the constructors return `Arc`s, and the tags differ.
+        // SAFETY: the offset is asserted above, constructors return `Arc`s, and the tags differ.
         unsafe impl Object for $type {
             const TAG: u64 = u64::from_le_bytes(*$tag);
             const NAME: &str = $name;
@@ -69,7 +70,8 @@ objects! {
     Program, b"Sorrel:P", "program", InvalidProgram, |it| Some(&it.context);
     Kernel, b"Sorrel:K", "kernel", InvalidKernel, |it| Some(&it.program.context);
     Event, b"Sorrel:E", "event", InvalidEvent, |it| Some(it.context());
-    CommandBuffer, b"Sorrel:B", "command buffer", InvalidCommandBuffer, |it| Some(&it.queue.context);
+    CommandBuffer, b"Sorrel:B", "command buffer", InvalidCommandBuffer,
+        |it| Some(&it.queue.context);
 }
 
 /// Null, or the address of an object of any type, which may be another driver's.

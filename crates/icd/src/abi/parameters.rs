@@ -310,14 +310,14 @@ impl Properties {
     pub fn words(self, step: usize) -> Vec<u64> {
         let mut words = Vec::new();
         while !self.0.is_null() && (words.len() % step != 1 % step || words.last() != Some(&0)) {
-            // SAFETY: the application's list goes on until a name of 0, which has not been read yet.
+            // SAFETY: the application's list goes on until a name of 0, which is yet to come.
             words.push(unsafe { self.0.add(words.len()).read_unaligned() });
         }
         words
     }
 
-    /// The list as given, and the value of each of `names`. Any other name, or one that comes twice,
-    /// is an error of the kind `invalid`.
+    /// The list as given, and the value of each of `names`. Any other name, or one that comes
+    /// twice, is an error of the kind `invalid`.
     pub fn parse<const N: usize>(
         self,
         names: [u32; N],

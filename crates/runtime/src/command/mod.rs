@@ -162,7 +162,7 @@ impl Command {
     pub(crate) fn execute(&self, queue: &Queue) -> Result<()> {
         contain(|| {
             self.fetch_memory()?;
-            // SAFETY: the command holds what its addresses point into, and was made for this device.
+            // SAFETY: the command was made for this device, and holds what it points into.
             self.each_operation(&mut |operation| unsafe { queue.backend().execute(operation) })
         })
     }

@@ -100,7 +100,8 @@ impl ImageShape {
         ensure!(
             slice_pitch >= slice && slice_pitch.is_multiple_of(row_pitch),
             InvalidImageDescriptor,
-            "the slice pitch {slice_pitch} must be at least {slice}, in whole rows of {row_pitch} bytes"
+            "the slice pitch {slice_pitch} must be at least {slice}, \
+             in whole rows of {row_pitch} bytes"
         );
         Ok(Self { row_pitch, slice_pitch, ..self })
     }

@@ -171,7 +171,9 @@ impl Program {
                     build.follow(recipe(index, &parsed.options), device, errors(stage).1)
                 }
                 Err(error) => {
-                    build.log = format!("error: {error}\n");
+                    // Nothing was attempted, so what an earlier call made is still good.
+                    let Build { artefact, loaded, .. } = self.builds.lock()[index].clone();
+                    build = Build { log: format!("error: {error}\n"), artefact, loaded, ..build };
                     Err(error.clone())
                 }
             };

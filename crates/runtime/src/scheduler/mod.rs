@@ -4,7 +4,7 @@
 //!
 //! - A quick command that waits for nothing runs inside the call that enqueues it.
 //! - A thread that waits for a command runs it, and whatever it depends on.
-//! - Workers run the rest: at once after a flush, and otherwise within a millisecond.
+//! - Workers run the rest: at once after a flush, and otherwise within a few milliseconds.
 //!
 //! One lock guards the whole state, and nothing slow happens under it. Whoever makes a job ready
 //! either takes it next or calls [`Scheduler::leave`], so no ready job is ever forgotten.
@@ -240,7 +240,7 @@ impl Scheduler {
         let foreign = std::mem::take(&mut node.foreign);
         let has_event = node.event.is_some();
         let began = queue.clock();
-        // A command on a stream may have others before it, and the device does not say when it starts.
+        // A stream may have other commands before this one, and does not say when it starts.
         let due = node.event.as_ref().filter(|_| doom.is_none() && !streamed).and_then(|event| {
             let due = event.advance(Stage::Running, began, None);
             (!due.is_empty()).then(|| (event.clone(), due))

@@ -9,10 +9,13 @@ use crate::sync::spawn_thread;
 use std::sync::Arc;
 use std::time::Duration;
 
-const TICK: Duration = Duration::from_millis(1);
+/// Each look takes a core from a kernel for a moment. So the tick doubles whenever the watcher
+/// finds nothing to do, as it does while the application runs its own commands.
+const SHORTEST_TICK: Duration = Duration::from_millis(1);
+const LONGEST_TICK: Duration = Duration::from_millis(8);
 
 /// A watcher goes to sleep after this many ticks in which no enqueue relied on it.
-const PATIENCE_TICKS: u32 = 16;
+const PATIENCE_TICKS: u32 = 4;
 
 /// A worker that has slept this long ends.
 const RETIREMENT: Duration = Duration::from_secs(2);
@@ -115,20 +118,21 @@ impl Scheduler {
     fn serve(self: Arc<Self>) {
         let mut state = self.lock();
         state.crew.watching -= 1;
-        let mut has_slept_long = false;
+        let (mut tick, mut has_slept_long) = (SHORTEST_TICK, false);
         loop {
             if let Some(job) = state.graph.ready.pop_front() {
                 self.call_worker(&mut state, Urgency::Now);
                 self.run(state, job);
                 state = self.lock();
-                has_slept_long = false;
+                (tick, has_slept_long) = (SHORTEST_TICK, false);
             } else if state.crew.closed || has_slept_long {
                 state.crew.workers -= 1;
                 return;
             } else if state.crew.patience > 0 && state.crew.watching == 0 {
                 state.crew.patience -= 1;
                 state.crew.watching += 1;
-                (state, _) = self.work.wait_for(state, TICK);
+                (state, _) = self.work.wait_for(state, tick);
+                tick = LONGEST_TICK.min(2 * tick);
                 state.crew.watching -= 1;
             } else {
                 state.crew.sleeping += 1;

@@ -195,8 +195,10 @@ fn a_pipe_carries_packets_from_one_kernel_to_the_next() {
         Err(CL_INVALID_PIPE_SIZE)
     );
     let pipe = Buffer::<u32>::adopt(new!(clCreatePipe(session.context, 0, 4, 64, null())), 0);
-    let source = "kernel void put(write_only pipe uint p) { uint id = get_global_id(0); write_pipe(p, &id); }
-                  kernel void get(read_only pipe uint p, global uint *out) { read_pipe(p, out + get_global_id(0)); }";
+    let source = "kernel void put(write_only pipe uint p) {
+                      uint id = get_global_id(0); write_pipe(p, &id); }
+                  kernel void get(read_only pipe uint p, global uint *out) {
+                      read_pipe(p, out + get_global_id(0)); }";
     let (program, out) = (session.build(source, "-cl-std=CL3.0"), session.zeros::<u32>(64));
     session.run(&program.kernel("put"), 64, &[&pipe]);
     session.run(&program.kernel("get"), 64, &[&pipe, &out]);

@@ -7,12 +7,20 @@ const INVALID_SYNC_POINT_WAIT_LIST: i32 = -1139;
 
 #[test]
 fn a_command_buffer_replays_what_was_recorded() {
-    extension!(clCreateCommandBufferKHR: fn(u32, *const cl_command_queue, *const u64, *mut i32) -> Handle);
+    extension!(clCreateCommandBufferKHR:
+        fn(u32, *const cl_command_queue, *const u64, *mut i32) -> Handle);
     extension!(clFinalizeCommandBufferKHR: fn(Handle) -> i32);
     extension!(clReleaseCommandBufferKHR: fn(Handle) -> i32);
-    extension!(clEnqueueCommandBufferKHR: fn(u32, *const cl_command_queue, Handle, u32, *const cl_event, *mut cl_event) -> i32);
-    extension!(clCommandNDRangeKernelKHR: fn(Handle, Handle, *const u64, cl_kernel, u32, Sizes, Sizes, Sizes, u32, *const u32, *mut u32, Handle) -> i32);
-    extension!(clCommandCopyBufferKHR: fn(Handle, Handle, *const u64, cl_mem, cl_mem, usize, usize, usize, u32, *const u32, *mut u32, Handle) -> i32);
+    extension!(clEnqueueCommandBufferKHR:
+        fn(u32, *const cl_command_queue, Handle, u32, *const cl_event, *mut cl_event) -> i32);
+    extension!(clCommandNDRangeKernelKHR: fn(
+        Handle, Handle, *const u64, cl_kernel, u32, Sizes, Sizes, Sizes, u32, *const u32, *mut u32,
+        Handle
+    ) -> i32);
+    extension!(clCommandCopyBufferKHR: fn(
+        Handle, Handle, *const u64, cl_mem, cl_mem, usize, usize, usize, u32, *const u32, *mut u32,
+        Handle
+    ) -> i32);
     let session = Session::new();
     let (counts, copy) = (session.zeros::<u32>(64), session.zeros::<u32>(64));
     let kernel = incrementer(&session, &counts);

@@ -32,8 +32,9 @@ fn the_platform_and_the_device_agree_on_name_and_version() {
 
 #[test]
 fn all_that_opencl_3_1_promotes_is_there() {
-    let promoted = "device_uuid extended_bit_ops integer_dot_product spirv_queries subgroup_extended_types \
-                    subgroup_rotate subgroup_shuffle subgroup_shuffle_relative suggested_local_work_size";
+    let promoted = "device_uuid extended_bit_ops integer_dot_product spirv_queries \
+                    subgroup_extended_types subgroup_rotate subgroup_shuffle \
+                    subgroup_shuffle_relative suggested_local_work_size";
     for name in promoted.split(' ') {
         assert!(has_extension(&format!("cl_khr_{name}")), "{name}");
     }
@@ -60,7 +61,8 @@ fn a_loader_of_icd_2_finds_core_functions_by_name() {
 
 #[test]
 fn a_queue_can_be_made_through_the_extension() {
-    extension!(clCreateCommandQueueWithPropertiesKHR: fn(cl_context, cl_device_id, *const u64, *mut i32) -> cl_command_queue);
+    extension!(clCreateCommandQueueWithPropertiesKHR:
+        fn(cl_context, cl_device_id, *const u64, *mut i32) -> cl_command_queue);
     let session = Session::new();
     let given = [CL_QUEUE_PROPERTIES.into(), CL_QUEUE_PROFILING_ENABLE, 0];
     let queue = new!(clCreateCommandQueueWithPropertiesKHR(

@@ -167,7 +167,8 @@ fn a_kernel_samples_an_image_that_views_a_buffer_with_a_pitch() {
     let sampler =
         new!(clCreateSampler(session.context, 0, CL_ADDRESS_CLAMP_TO_EDGE, CL_FILTER_NEAREST));
     let source = "kernel void k(read_only image2d_t image, sampler_t sampler, global uint *out) {
-                      int x = get_global_id(0); out[x] = read_imageui(image, sampler, (int2)(x, 1)).x; }";
+                      int x = get_global_id(0);
+                      out[x] = read_imageui(image, sampler, (int2)(x, 1)).x; }";
     let (kernel, out) = (session.build(source, "").kernel("k"), session.zeros::<u32>(3));
     assert_eq!(kernel.set(0, &buffer), CL_INVALID_MEM_OBJECT);
     session.run(&kernel, 3, &[&image, &sampler, &out]);

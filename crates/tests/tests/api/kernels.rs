@@ -37,7 +37,8 @@ fn a_launch_keeps_the_arguments_that_it_was_enqueued_with() {
 #[test]
 fn null_buffers_empty_local_memory_and_empty_ranges_are_taken() {
     let session = Session::new();
-    let source = "kernel void k(global int *out, global int *none, local int *unused) { *out += none ? 1 : 2; }";
+    let source = "kernel void k(global int *out, global int *none, local int *unused) {
+                      *out += none ? 1 : 2; }";
     let (kernel, out) = (session.build(source, "").kernel("k"), session.zeros::<i32>(1));
     session.run(&kernel, 1, &[&out, &null_mut::<c_void>(), &Local(0)]);
     session.run(&kernel, Range::new(&[4, 0], &[]), &[]);
@@ -58,7 +59,8 @@ fn the_last_group_may_be_ragged_from_opencl_c_3_on() {
 
 #[test]
 fn the_suggested_local_size_and_the_sub_group_queries_match_a_launch() {
-    extension!(clGetKernelSuggestedLocalWorkSizeKHR: fn(cl_command_queue, cl_kernel, u32, *const usize, *const usize, *mut usize) -> i32);
+    extension!(clGetKernelSuggestedLocalWorkSizeKHR:
+        fn(cl_command_queue, cl_kernel, u32, *const usize, *const usize, *mut usize) -> i32);
     let session = Session::new();
     let source = "kernel void k(global ulong *out) { if (get_global_linear_id() == 0) {
                       out[0] = get_local_size(0); out[1] = get_local_size(1);
@@ -85,7 +87,8 @@ fn the_suggested_local_size_and_the_sub_group_queries_match_a_launch() {
 #[test]
 fn argument_and_group_queries_describe_the_source() {
     let session = Session::new();
-    let source = "kernel __attribute__((reqd_work_group_size(2, 3, 1))) void k(local volatile float *restrict tile) {}";
+    let source = "kernel __attribute__((reqd_work_group_size(2, 3, 1)))
+                  void k(local volatile float *restrict tile) {}";
     let plain = session.build(source, "").kernel("k");
     let status =
         call!(clGetKernelArgInfo(plain.raw, 0, CL_KERNEL_ARG_NAME, 0, null_mut(), null_mut()));

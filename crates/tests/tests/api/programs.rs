@@ -71,6 +71,10 @@ fn a_failed_build_calls_back_and_can_be_followed_by_a_good_one() {
         check(build(options));
         assert_eq!(answer(&session, &program), expected);
     }
+    assert_eq!(
+        (build(c"-no-such-option"), answer(&session, &program)),
+        (CL_INVALID_BUILD_OPTIONS, 2)
+    );
     assert_eq!(CALLS.load(Ordering::Relaxed), 3);
 }
 
@@ -105,7 +109,8 @@ fn a_binary_runs_in_another_context_and_a_damaged_one_is_refused() {
 fn objects_and_libraries_link_also_from_their_binaries() {
     let session = Session::new();
     let header = session.program("int half_of_it(void);\n#define HALF 21");
-    let caller = "#include \"folder/header.h\"\nkernel void k(global int *out) { *out = half_of_it() + HALF; }";
+    let caller = "#include \"folder/header.h\"
+                  kernel void k(global int *out) { *out = half_of_it() + HALF; }";
     let caller = compile(&session, caller, &header);
     let callee = compile(
         &session,

@@ -44,7 +44,8 @@ fn a_kernel_follows_a_pointer_from_one_svm_allocation_into_another() {
 #[test]
 fn a_running_kernel_and_the_host_talk_through_a_system_pointer() {
     let (session, flag) = (Session::new(), AtomicU32::new(1));
-    let source = "kernel void k(global atomic_uint *flag) { while (atomic_load(flag) != 1); atomic_store(flag, 2); }";
+    let source = "kernel void k(global atomic_uint *flag) {
+                      while (atomic_load(flag) != 1); atomic_store(flag, 2); }";
     let kernel = session.build(source, "-cl-std=CL3.0").kernel("k");
     ok!(clSetKernelArgSVMPointer(kernel.raw, 0, flag.as_ptr().cast()));
     if !has_system_svm() {
@@ -63,17 +64,27 @@ fn a_running_kernel_and_the_host_talk_through_a_system_pointer() {
 
 #[test]
 fn each_kind_of_usm_is_filled_computed_on_described_and_freed() {
-    extension!(clHostMemAllocINTEL: fn(cl_context, *const u64, usize, u32, *mut i32) -> *mut c_void);
-    extension!(clDeviceMemAllocINTEL: fn(cl_context, cl_device_id, *const u64, usize, u32, *mut i32) -> *mut c_void);
-    extension!(clSharedMemAllocINTEL: fn(cl_context, cl_device_id, *const u64, usize, u32, *mut i32) -> *mut c_void);
+    extension!(clHostMemAllocINTEL:
+        fn(cl_context, *const u64, usize, u32, *mut i32) -> *mut c_void);
+    extension!(clDeviceMemAllocINTEL:
+        fn(cl_context, cl_device_id, *const u64, usize, u32, *mut i32) -> *mut c_void);
+    extension!(clSharedMemAllocINTEL:
+        fn(cl_context, cl_device_id, *const u64, usize, u32, *mut i32) -> *mut c_void);
     extension!(clMemFreeINTEL: fn(cl_context, *mut c_void) -> i32);
     extension!(clMemBlockingFreeINTEL: fn(cl_context, *mut c_void) -> i32);
-    extension!(clGetMemAllocInfoINTEL: fn(cl_context, *mut c_void, u32, usize, *mut c_void, *mut usize) -> i32);
+    extension!(clGetMemAllocInfoINTEL:
+        fn(cl_context, *mut c_void, u32, usize, *mut c_void, *mut usize) -> i32);
     extension!(clSetKernelArgMemPointerINTEL: fn(cl_kernel, u32, *mut c_void) -> i32);
-    extension!(clEnqueueMemFillINTEL: fn(cl_command_queue, *mut c_void, *const c_void, usize, usize, u32, List, *mut cl_event) -> i32);
-    extension!(clEnqueueMemcpyINTEL: fn(cl_command_queue, u32, *mut c_void, *mut c_void, usize, u32, List, *mut cl_event) -> i32);
-    extension!(clEnqueueMigrateMemINTEL: fn(cl_command_queue, *mut c_void, usize, u64, u32, List, *mut cl_event) -> i32);
-    extension!(clEnqueueMemAdviseINTEL: fn(cl_command_queue, *mut c_void, usize, u32, u32, List, *mut cl_event) -> i32);
+    extension!(clEnqueueMemFillINTEL: fn(
+        cl_command_queue, *mut c_void, *const c_void, usize, usize, u32, List, *mut cl_event
+    ) -> i32);
+    extension!(clEnqueueMemcpyINTEL: fn(
+        cl_command_queue, u32, *mut c_void, *mut c_void, usize, u32, List, *mut cl_event
+    ) -> i32);
+    extension!(clEnqueueMigrateMemINTEL:
+        fn(cl_command_queue, *mut c_void, usize, u64, u32, List, *mut cl_event) -> i32);
+    extension!(clEnqueueMemAdviseINTEL:
+        fn(cl_command_queue, *mut c_void, usize, u32, u32, List, *mut cl_event) -> i32);
     let session = Session::new();
     let (context, device, queue) = (session.context, session.device, session.queue);
     let kernel = incrementer(&session, &session.zeros(1));

@@ -8,7 +8,7 @@ pub use std::ptr::{null, null_mut};
 /// Calls an OpenCL function and returns its result.
 macro_rules! call {
     ($function:ident($($argument:expr),* $(,)?)) => {
-        // SAFETY: the tests pass pointers to their own live data, or null, and handles of the driver.
+        // SAFETY: the tests pass null, pointers to their own live data, and the driver's handles.
         unsafe { $function($($argument),*) }
     };
 }
@@ -56,9 +56,11 @@ macro_rules! info {
 macro_rules! extension {
     ($name:ident: fn($($parameter:ty),*) -> $result:ty) => {
         let name = concat!(stringify!($name), "\0").as_ptr().cast();
-        let address = call!(clGetExtensionFunctionAddressForPlatform(sorrel_tests::platform(), name));
+        let platform = sorrel_tests::platform();
+        let address = call!(clGetExtensionFunctionAddressForPlatform(platform, name));
         // SAFETY: the types are those of the extension's specification, and null becomes `None`.
-        let function: Option<unsafe extern "C" fn($($parameter),*) -> $result> = unsafe { std::mem::transmute(address) };
+        let function: Option<unsafe extern "C" fn($($parameter),*) -> $result> =
+            unsafe { std::mem::transmute(address) };
         #[allow(non_snake_case)]
         let $name = function.expect("the platform has the function");
     };

@@ -41,7 +41,7 @@ impl WorkSize {
                 true => unsafe { list.add(axis).read_unaligned() },
                 false => unused,
             };
-            (!list.is_null()).then(|| std::array::from_fn(size))
+            (!list.is_null()).then(|| [size(0), size(1), size(2)])
         };
         let [offset, global, local] = self.lists;
         let (offset, global) =
