@@ -19,6 +19,8 @@ pub struct Case {
     pub options: String,
     /// Extensions and features without which the device cannot run the case.
     pub needs: Vec<String>,
+    /// The kernels that need not be vectorised.
+    pub sequential: Vec<String>,
     pub steps: Vec<Step>,
 }
 
@@ -75,6 +77,7 @@ impl Case {
         match (keyword, words.as_slice()) {
             ("options", _) => self.options = rest.into(),
             ("needs", _) => self.needs.extend(words.iter().map(|word| word.to_string())),
+            ("sequential", &[kernel]) => self.sequential.push(kernel.into()),
             ("buffer", &[element, name, length]) => {
                 let shape =
                     Values { element: Element::parse(element)?, length: length.parse().ok()? };

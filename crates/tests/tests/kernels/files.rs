@@ -28,8 +28,8 @@ fn cases_give_their_expected_values_in_every_mode() {
         let text = fs::read_to_string(&path).unwrap();
         let case = Case::parse(&text).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
         let outcomes: Vec<_> = workers.iter_mut().map(|worker| worker.run(&text)).collect();
-        let reference = outcomes[0].as_deref().unwrap_or_default();
-        if outcomes[0] == Ok(Vec::new()) {
+        let reference = outcomes[0].clone().unwrap_or_default();
+        if outcomes[0].is_ok() && reference.buffers.is_empty() {
             faults.push(format!(
                 "{}: the CPU device lacks one of {:?}",
                 path.display(),
@@ -37,7 +37,11 @@ fn cases_give_their_expected_values_in_every_mode() {
             ));
         }
         for (worker, outcome) in workers.iter().zip(&outcomes) {
-            if let Some(fault) = fault(&case, outcome, reference) {
+            let mut sequential = outcome.iter().flat_map(|results| &results.sequential);
+            let unexpected =
+                sequential.find(|name| worker.mode.is_vector() && !case.sequential.contains(name));
+            let unvectorised = unexpected.map(|name| format!("`{name}` is not vectorised"));
+            if let Some(fault) = fault(&case, outcome, &reference).or(unvectorised) {
                 faults.push(format!("{}, {}: {fault}", path.display(), worker.mode.name));
             }
         }

@@ -19,6 +19,10 @@ impl Mode {
         Self { name: level.map_or(name.into(), |level| format!("{name} {level}")), variables }
     }
 
+    pub fn is_vector(&self) -> bool {
+        self.name.starts_with("vector")
+    }
+
     pub fn is_specialised(&self) -> bool {
         self.name.starts_with("specialised")
     }

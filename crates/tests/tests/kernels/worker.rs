@@ -2,7 +2,8 @@
 
 use crate::case::{Argument, Case, Step};
 use crate::modes::Mode;
-use sorrel_tests::{Buffer, Child, Local, Session, check, cl, create};
+use serde::{Deserialize, Serialize};
+use sorrel_tests::{Buffer, Child, Local, Session, check, cl, create, query};
 use std::collections::HashMap;
 use std::io::{self, Read, Seek, Write};
 use std::os::fd::{AsFd, OwnedFd};
@@ -13,9 +14,15 @@ use std::{env, fs, process};
 
 const SERVING: &str = "SORREL_TEST_SERVING";
 
-/// The buffer of each `expect` line, or why there is none. It is empty if the device lacks something
-/// that the case needs.
-pub type Outcome = Result<Vec<Vec<u8>>, String>;
+pub type Outcome = Result<Results, String>;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Results {
+    /// One for each `expect` line, or none if the device lacks something that the case needs.
+    pub buffers: Vec<Vec<u8>>,
+    /// The kernels whose work-items ran one at a time.
+    pub sequential: Vec<String>,
+}
 
 pub struct Worker {
     pub mode: Mode,
@@ -66,13 +73,13 @@ impl Drop for Running {
 }
 
 /// Says how `outcome` departs from the case's expectations, if it does.
-pub fn fault(case: &Case, outcome: &Outcome, reference: &[Vec<u8>]) -> Option<String> {
+pub fn fault(case: &Case, outcome: &Outcome, reference: &Results) -> Option<String> {
     let buffers = match outcome {
-        Ok(buffers) => buffers,
+        Ok(results) => &results.buffers,
         Err(error) => return Some(error.clone()),
     };
     case.expectations().zip(buffers).enumerate().find_map(|(index, (expectation, actual))| {
-        let expected = expectation.bytes.as_ref().or(reference.get(index))?;
+        let expected = expectation.bytes.as_ref().or(reference.buffers.get(index))?;
         let difference = expectation.element.difference(actual, expected)?;
         Some(format!(
             "mismatch\n`{}` (expectation {}) has {difference}",
@@ -112,7 +119,7 @@ fn serve() -> ! {
         let text = String::from_utf8(request).unwrap();
         let outcome = Case::parse(&text).and_then(|case| {
             let runs = case.needs.iter().all(|name| offered.contains(name));
-            if runs { execute(&session, &text, &case) } else { Ok(Vec::new()) }
+            if runs { execute(&session, &text, &case) } else { Ok(Results::default()) }
         });
         send(&mut socket, &postcard::to_allocvec(&outcome).unwrap()).unwrap();
     }
@@ -124,7 +131,7 @@ fn execute(session: &Session, source: &str, case: &Case) -> Outcome {
         .try_build(source, &case.options)
         .map_err(|failure| format!("build failure\n{}", failure.log))?;
     let mut objects: HashMap<&str, Buffer<u8>> = HashMap::new();
-    let mut results = Vec::new();
+    let mut results = Results::default();
     for step in &case.steps {
         match step {
             Step::Buffer { name, bytes } => drop(objects.insert(name, session.buffer(bytes))),
@@ -141,8 +148,21 @@ fn execute(session: &Session, source: &str, case: &Case) -> Outcome {
                 let zeros = vec![0; 16 * size.iter().product::<usize>()];
                 objects.insert(name, crate::images::image(session, kind, *format, size, &zeros));
             }
-            Step::Run { kernel, arguments, range } => {
-                let kernel = program.kernel(kernel);
+            Step::Run { kernel: name, arguments, range } => {
+                let kernel = program.kernel(name);
+                let multiple = cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE;
+                // SAFETY: `query` passes a buffer of the size that it states.
+                let lanes: usize = query(|size, value, used| unsafe {
+                    cl::clGetKernelWorkGroupInfo(
+                        kernel.raw,
+                        session.device,
+                        multiple,
+                        size,
+                        value,
+                        used,
+                    )
+                });
+                results.sequential.extend((lanes == 1).then(|| name.clone()));
                 for (index, argument) in (0..).zip(arguments) {
                     check(match argument {
                         Argument::Named(name) => kernel.set(index, &objects[name.as_str()]),
@@ -153,7 +173,7 @@ fn execute(session: &Session, source: &str, case: &Case) -> Outcome {
                 session.run(&kernel, range.clone(), &[]);
             }
             Step::Expect(expected) => {
-                results.push(session.read(&objects[expected.buffer.as_str()]))
+                results.buffers.push(session.read(&objects[expected.buffer.as_str()]))
             }
         }
     }

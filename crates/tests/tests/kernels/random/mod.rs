@@ -9,7 +9,7 @@ mod shrink;
 
 use crate::case::Case;
 use crate::modes::modes;
-use crate::worker::{Worker, fault};
+use crate::worker::{Outcome, Worker, fault};
 use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
@@ -22,11 +22,10 @@ fn seeds() -> Range<u64> {
 }
 
 /// The first line of a fault is its kind, which shrinking preserves.
-fn disagreement(reference: &mut Worker, subject: &mut Worker, text: &str) -> Option<String> {
+fn disagreement(reference: &mut Worker, outcome: &Outcome, text: &str) -> Option<String> {
     let case = Case::parse(text).unwrap();
-    let outcome = subject.run(text);
     match reference.run(text) {
-        Ok(expected) => fault(&case, &outcome, &expected),
+        Ok(expected) => fault(&case, outcome, &expected),
         Err(error) => Some(format!("in the reference, {error}")),
     }
 }
@@ -37,19 +36,26 @@ fn random_kernels_agree_with_the_scalar_reference() {
     let (reference, subjects) = workers.split_first_mut().unwrap();
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("random");
     let to_shrink = env::var("SORREL_TEST_SHRINK").map_or(1, |count| count.parse().unwrap());
-    let mut failed = Vec::new();
+    let (mut failed, mut sequential, mut in_vector_modes) = (Vec::new(), Vec::new(), 0);
     for seed in seeds() {
         // New kernels find more faults than one kernel in more modes does.
         let subject = &mut subjects[seed as usize % subjects.len()];
         subject.patience = Duration::from_secs(20);
         let mut program = generate::program(seed);
-        let Some(mut fault) = disagreement(reference, subject, &program.to_case()) else {
+        let text = program.to_case();
+        let outcome = subject.run(&text);
+        if let (Ok(results), true) = (&outcome, subject.mode.is_vector()) {
+            in_vector_modes += 1;
+            sequential.extend(results.sequential.first().map(|_| seed));
+        }
+        let Some(mut fault) = disagreement(reference, &outcome, &text) else {
             continue;
         };
         if failed.len() < to_shrink {
             subject.patience = Duration::from_secs(3);
             program = shrink::shrink(program, |smaller| {
-                let new = disagreement(reference, subject, &smaller.to_case());
+                let text = smaller.to_case();
+                let new = disagreement(reference, &subject.run(&text), &text);
                 let same = new.filter(|new| new.lines().next() == fault.lines().next());
                 same.map(|new| fault = new).is_some()
             });
@@ -61,4 +67,11 @@ fn random_kernels_agree_with_the_scalar_reference() {
         failed.push(seed);
     }
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
+    eprintln!(
+        "of {in_vector_modes} kernels in vector modes, these were not vectorised: {sequential:?}"
+    );
+    assert!(
+        sequential.len() <= in_vector_modes / 4 + 1,
+        "the reference is being compared with itself"
+    );
 }

@@ -1,4 +1,5 @@
 // Work-items of one group wait for each other.
+//! sequential test
 //! buffer int state[2]
 //! run test(state) global 96 local 48
 //! expect state = 0 96
