@@ -101,9 +101,8 @@ fn execution(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
         | cl::DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
         | cl::DEVICE_MAX_ON_DEVICE_QUEUES
         | cl::DEVICE_MAX_ON_DEVICE_EVENTS => info.uint(0),
-        // On a GPU a command buffer is a graph, which has no buffer of its own for `printf`.
         cl::DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => {
-            info.ulong(bits([(device.is_cpu(), cl::COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR)]))
+            info.ulong(cl::COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR)
         }
         cl::DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => info.ulong(QUEUE_PROPERTIES),
         cl::DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => info.ulong(0),

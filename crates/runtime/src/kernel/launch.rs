@@ -254,14 +254,15 @@ impl Variant {
         let items = local.iter().fold(1u64, |items, &size| items.saturating_mul(size));
         let limit = self.limits.max_group_size;
         ensure!(
+            (1..=limit).contains(&items),
+            InvalidWorkGroupSize,
+            "the local size {local:?} has {items} work-items, \
+             and the kernel {name} takes 1 to {limit}"
+        );
+        ensure!(
             (0..3).all(|axis| local[axis] <= sides[axis]),
             InvalidWorkItemSize,
             "the local size {local:?} is over the device's {sides:?}"
-        );
-        ensure!(
-            (1..=limit).contains(&items),
-            InvalidWorkGroupSize,
-            "the local size {local:?} has {items} work-items, and the kernel {name} takes 1 to {limit}"
         );
         ensure!(
             !kernel.uniform_groups || (0..3).all(|axis| global[axis].is_multiple_of(local[axis])),

@@ -1,5 +1,6 @@
 use crate::support::*;
 use sorrel_tests::{Child, device_text, in_child, platform, tree};
+use std::ffi::{CStr, CString, c_char};
 use std::process::Command;
 
 #[test]
@@ -47,10 +48,19 @@ fn all_that_opencl_3_1_promotes_is_there() {
 
 #[test]
 fn a_loader_of_icd_2_finds_core_functions_by_name() {
-    extension!(clIcdGetFunctionAddressForPlatformKHR: fn(cl_platform_id, *const i8) -> usize);
-    let find = |name: &std::ffi::CStr| {
-        call!(clIcdGetFunctionAddressForPlatformKHR(platform(), name.as_ptr()))
+    type ByName = unsafe extern "C" fn(*const c_char) -> Option<ForPlatform>;
+    type ForPlatform = unsafe extern "C" fn(cl_platform_id, *const c_char) -> usize;
+    let platform = platform();
+    let path = CString::new(tree().driver.as_os_str().as_encoded_bytes()).unwrap();
+    // A loader keeps this function to itself, so the test asks the library as a loader does.
+    // SAFETY: the library is loaded, and these are the types of its functions.
+    let for_platform = unsafe {
+        let library = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY);
+        let symbol = libc::dlsym(library, c"clGetExtensionFunctionAddress".as_ptr());
+        let by_name = std::mem::transmute::<*mut c_void, Option<ByName>>(symbol).unwrap();
+        by_name(c"clIcdGetFunctionAddressForPlatformKHR".as_ptr()).unwrap()
     };
+    let find = |name: &CStr| call!(for_platform(platform, name.as_ptr()));
     assert_ne!(find(c"clGetKernelSuggestedLocalWorkSize"), 0);
     assert_eq!(
         find(c"clGetKernelSuggestedLocalWorkSize"),
