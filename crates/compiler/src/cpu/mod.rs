@@ -4,13 +4,14 @@ mod context;
 mod entry;
 mod machines;
 mod scalar;
+mod ternary;
 mod waits;
 
 use crate::llvm::{Machine, Module};
 use crate::middle::{self, Kernel, Program};
 use crate::vector;
 pub use machines::{Machines, tune};
-use sorrel_build::job::{CpuTarget, Effort, Job, Listing, Lowering, Specialisation};
+use sorrel_build::job::{CpuTarget, Effort, Job, Listing, Lowering, SimdLevel, Specialisation};
 use sorrel_build::metadata::{Executable, Remark};
 use sorrel_build::options::Options;
 use std::cell::RefCell;
@@ -81,6 +82,9 @@ fn finish(module: Module, target: CpuTarget, options: &Options) -> Result<(), St
         module.strip_debug_info();
     }
     module.definitions().for_each(|function| tune(function, target));
+    if target.level == SimdLevel::Avx512 {
+        module.definitions().for_each(ternary::separate_logic_from_masks);
+    }
     if cfg!(debug_assertions) {
         module.verify().map_err(|cause| format!("Sorrel made invalid code: {cause}"))?;
     }

@@ -5,7 +5,7 @@ mod import;
 mod opcodes;
 
 use crate::cpu::{self, Request};
-use crate::llvm::{Module, Value};
+use crate::llvm::{Module, Place, Value};
 use crate::middle::Kernel;
 pub use emit::estimate;
 use sorrel_build::abi::Launch;
@@ -115,6 +115,8 @@ fn generate(
 ) {
     for function in emit::emit(module, lowered, symbol, symbols, request.target.level) {
         cpu::tune(function, request.target);
+ // LLVM does not align the stack for spills alone, and each would straddle two cache lines.
+ function.add_attribute_value(Place::Function, "alignstack", 64);
         let passes = if request.effort == Effort::Low { "mem2reg,simplifycfg" } else { POLISH };
         function.run_passes(passes, Some(request.machine));
     }

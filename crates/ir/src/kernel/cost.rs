@@ -182,6 +182,8 @@ pub struct Profile {
     pub size: usize,
     /// The most vector registers that are in use at once in the hottest blocks.
     pub pressure: u32,
+    /// The same without the values that a loop only reads, which cost little in memory.
+    pub changing: u32,
     /// The vectors that it takes to keep the processor busy while each waits for its last result.
     pub latency_bound: u32,
     pub has_loop: bool,
@@ -215,7 +217,8 @@ impl Profile {
                     0.3
                 };
                 if hot(block) {
-                    *(if cycles > 12.0 { &mut slow } else { &mut busy }) += cycles;
+                    *(if cycles > 12.0 { &mut slow } else { &mut busy }) +=
+                        cycles * likelihood(code, block);
                     let start = inst.args.iter().map(|&arg| ready[arg]).fold(0.0, f64::max);
                     ready[value] = start
                         + if is_vector(value) {
@@ -223,15 +226,19 @@ impl Profile {
                         } else {
                             0.0
                         };
-                    critical = critical.max(ready[value]);
+                    critical = critical.max(ready[value] * likelihood(code, block).sqrt());
                 }
             }
         }
+        let homes = divergence.cfg.homes(function);
         let calls =
             function.any_op(|op| matches!(*op, Op::Call(callee) if !functions[callee].cold));
         Self {
             size: size as usize,
             pressure: pressure(code, target, hot, is_vector),
+            changing: pressure(code, target, hot, |value| {
+                is_vector(value) && homes[value].is_some_and(hot)
+            }),
             latency_bound: (critical / (busy + slow).max(1.0)).ceil() as u32,
             has_loop: depth > 0,
             has_divergent_loop: order
@@ -241,6 +248,19 @@ impl Profile {
             gathers: slow > 1.5 * busy,
         }
     }
+}
+
+/// The share of a loop's passes that run a block, if each branch before it goes either way.
+fn likelihood(code: &Analysed, block: Block) -> f64 {
+    let Analysed { divergence, .. } = code;
+    let nodes = &divergence.structure.nodes;
+    let above = std::iter::successors(Some(block), |&block| nodes[block].parent);
+    let branches = above
+        .take_while(|&block| !divergence.cfg.is_header(block))
+        .filter(|&block| !nodes[block].inevitable);
+    branches
+        .take(8)
+        .fold(1.0, |share, block| if nodes[block].parent.is_some() { share / 2.0 } else { share })
 }
 
 fn latency(inst: &Inst) -> f64 {

@@ -240,11 +240,12 @@ fn wanted_parts(profile: &Profile, context: &Context) -> u32 {
         return profile.latency_bound.clamp(1, 2);
     }
     let registers = context.target.registers;
-    let fit = |registers: u32| (registers / profile.pressure.max(1)).max(1);
+    let fit = |registers: u32, each: u32| (registers / each.max(1)).max(1);
     // A spill costs less than an idle pipeline.
-    let to_hide_latency = profile.latency_bound.next_power_of_two().min(fit(2 * registers));
+    let to_hide_latency =
+        profile.latency_bound.next_power_of_two().min(fit(2 * registers, profile.changing));
     let parts = match profile.has_loop {
-        true => fit(registers).max(to_hide_latency),
+        true => fit(registers, profile.pressure).max(to_hide_latency),
         // The processor overlaps short bodies by itself.
         false if profile.size < 48 => 1,
         false => to_hide_latency.min(4),
