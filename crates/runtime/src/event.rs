@@ -191,6 +191,8 @@ impl Drop for Event {
     fn drop(&mut self) {
         // Nobody can end this user event any more, so what waits for it would wait for ever.
         if self.queue().is_none() && matches!(self.stage(), Ok(Stage::Submitted)) {
+            // Its callbacks must not be able to revive it.
+            self.header.invalidate();
             let cause = error!(InvalidEvent, "a user event was released before its status was set");
             self.context().scheduler.end_user_event(self, Err(cause));
         }

@@ -16,10 +16,16 @@ pub struct Header {
     pub references: AtomicU32,
 }
 
+impl Header {
+    pub(crate) fn invalidate(&self) {
+        self.tag.store(0, Ordering::SeqCst);
+    }
+}
+
 impl Drop for Header {
     fn drop(&mut self) {
         // A handle that is used after its release then most likely gets an error code.
-        self.tag.store(0, Ordering::SeqCst);
+        self.invalidate();
     }
 }
 

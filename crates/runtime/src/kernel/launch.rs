@@ -8,7 +8,7 @@ use crate::memory::{Effect, Memory, Shape};
 use crate::{ErrorKind, Queue, Result, bail, ensure};
 use smallvec::SmallVec;
 use sorrel_build::abi::ALIGNMENT;
-use sorrel_build::metadata::{Argument, ArgumentKind};
+use sorrel_build::metadata::{Access, Argument, ArgumentKind};
 use std::sync::Arc;
 
 pub(crate) struct PreparedLaunch {
@@ -69,7 +69,11 @@ impl Binder<'_> {
     fn memory(&mut self, index: u32, argument: &Argument, memory: Arc<Memory>) -> Result<u64> {
         let writable = memory.flags.device_writes();
         // Kernels do write to buffers that were made read-only, and other drivers let them.
-        let changes = argument.writes || matches!(argument.kind, ArgumentKind::Pipe(_));
+        let changes = match argument.kind {
+            ArgumentKind::Image(_, access) => access != Access::ReadOnly,
+            ArgumentKind::Pipe(_) => true,
+            _ => argument.writes,
+        };
         let effect = if changes { Effect::Modify } else { Effect::Read };
         let (bytes, start) = (memory.size, memory.place(self.queue.site)?.address);
         let (slot, image_format) = match &memory.shape {

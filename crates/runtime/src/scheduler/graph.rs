@@ -27,6 +27,8 @@ pub(crate) struct Ticket {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Reason {
     QueueOrder,
+    /// Queue order behind a command that was already doomed, whose failure is not passed on.
+    Turn,
     WaitList,
 }
 
@@ -106,7 +108,7 @@ pub(super) struct Graph {
 impl Node {
     fn blockers(&mut self, reason: Reason) -> &mut u32 {
         match reason {
-            Reason::QueueOrder => &mut self.queue_blockers,
+            Reason::QueueOrder | Reason::Turn => &mut self.queue_blockers,
             Reason::WaitList => &mut self.listed_blockers,
         }
     }
@@ -217,6 +219,14 @@ impl Graph {
     /// Makes `node` wait for `earlier`, and says whether that has yet to end.
     fn link(&mut self, node: &mut Node, ticket: Ticket, earlier: Ticket, reason: Reason) -> bool {
         let Some(blocker) = self.node_mut(earlier) else { return false };
+        let reason = match (&blocker.failure, reason) {
+            (Some(_), Reason::QueueOrder) => Reason::Turn,
+            (Some(cause), _) => {
+                node.fail_after(cause);
+                reason
+            }
+            (None, _) => reason,
+        };
         if !node.follows_on_device(earlier, blocker) {
             blocker.dependents.push((ticket, reason));
             *node.blockers(reason) += 1;
@@ -224,13 +234,25 @@ impl Graph {
         true
     }
 
-    fn unblock(&mut self, ticket: Ticket, reason: Reason, failure: Option<&Error>) {
+    /// Marks all that depends on a failed node at once, so that which commands fail does not depend
+    /// on how soon the ones before them end.
+    fn doom(&mut self, dependents: &[(Ticket, Reason)], cause: &Error) {
+        let mut open = dependents.to_vec();
+        while let Some((ticket, reason)) = open.pop() {
+            let spared = |node: &&mut Node| node.phase == Phase::Blocked && node.failure.is_none();
+            if let Some(node) =
+                self.node_mut(ticket).filter(spared).filter(|_| reason != Reason::Turn)
+            {
+                node.fail_after(cause);
+                open.extend(&node.dependents);
+            }
+        }
+    }
+
+    fn unblock(&mut self, ticket: Ticket, reason: Reason) {
         let blocked = self.node_mut(ticket).filter(|node| node.phase == Phase::Blocked);
         let Some(node) = blocked else { return };
         *node.blockers(reason) -= 1;
-        if let Some(cause) = failure {
-            node.fail_after(cause);
-        }
         if node.is_free() {
             node.phase = Phase::Ready;
             if let (Some(event), Some(queue)) = (&node.event, &node.queue) {
@@ -255,7 +277,7 @@ impl Graph {
                 continue;
             };
             if later.follows_on_device(ticket, node) {
-                self.unblock(dependent, reason, None);
+                self.unblock(dependent, reason);
             } else {
                 node.dependents.push((dependent, reason));
             }
@@ -270,8 +292,11 @@ impl Graph {
     /// Takes a node out and passes its end on. The caller must drop it without the lock.
     pub fn end(&mut self, ticket: Ticket, failure: Option<&Error>) -> Node {
         let node = self.nodes.remove(ticket.slot);
+        if let Some(cause) = failure {
+            self.doom(&node.dependents, cause);
+        }
         for &(dependent, reason) in &node.dependents {
-            self.unblock(dependent, reason, failure);
+            self.unblock(dependent, reason);
         }
         if self.nodes.is_empty() && self.nodes.capacity() > KEPT_NODES {
             self.nodes = Slab::new();

@@ -229,3 +229,22 @@ fn only_the_bytes_that_a_memory_lacks_are_moved() {
         assert_eq!(moved(), 2);
     });
 }
+
+#[test]
+fn a_command_enqueued_after_a_failure_runs_even_behind_doomed_ones() {
+    explore(|| {
+        let context = context_of(&[[Cpu, Gpu][choose(2)]]);
+        let (queue, buffer) = (queue_on(&context, 0, false), buffer_in(&context, 2));
+        let (slow, gate) = (Event::user(&context, 0), Event::user(&context, 0));
+        enqueue(&queue, fill(&queue, &buffer, 0, 1), &[&slow]);
+        enqueue(&queue, fill(&queue, &buffer, 0, 2), &[&gate]);
+        let behind = enqueue(&queue, fill(&queue, &buffer, 0, 3), &[]);
+        let opener = thread::spawn(move || slow.set_status(Ok(())).unwrap());
+        gate.set_status(Err(error!(InvalidValue, "no"))).unwrap();
+        let listing = enqueue(&queue, fill(&queue, &buffer, 0, 4), &[&behind]);
+        enqueue(&queue, copy(&queue, &buffer, 0, 1), &[]);
+        assert_eq!(read(&queue, &buffer, 1, &[]), 1);
+        assert!(behind.stage().is_err() && listing.stage().is_err());
+        opener.join().unwrap();
+    });
+}
