@@ -78,6 +78,19 @@ impl Builder<'_> {
                 let low = self.cast(Cast::Trunc, a, Type::I32);
                 Some(self.cast(Cast::ZExt, low, ty))
             }
+            // `x / 8 * 2` comes as `x >> 2 & ~1`, whose first half would already vary by lane.
+            (And, _) if y % 2 == 0 && !ty.is_vector() => {
+                let (&Op::Binary(right @ (LShr | AShr), _), zeros) =
+                    (&inner.op, y.trailing_zeros())
+                else {
+                    return None;
+                };
+                let shift = inner_constant
+                    .filter(|shift| (1..(ty.bits() - zeros).into()).contains(shift))?;
+                let quotient = self.with(right, inner.args[0], shift + i64::from(zeros));
+                let kept = self.with(And, quotient, y >> zeros);
+                Some(self.with(Shl, kept, zeros.into()))
+            }
             (AShr, 16..=32) if scalar_i64 => {
                 let low = self.high_half(a, 4)?;
                 let wide = self.cast(Cast::SExt, low, ty);

@@ -207,6 +207,10 @@ pub enum Op {
     Fence {
         full: bool,
     },
+    /// Takes a pointer and, before widening, a distance from it in bytes.
+    Prefetch {
+        writes: bool,
+    },
     /// Memory that lasts as long as the function's call.
     Alloca {
         bytes: u64,
@@ -248,9 +252,6 @@ pub enum Op {
     Shuffle(Box<[u16]>),
     /// Picks lanes from a vector by a vector of indices, which are in range.
     Permute,
-    Prefetch {
-        writes: bool,
-    },
 }
 
 impl Op {

@@ -50,6 +50,7 @@ impl Windows {
                         continue;
                     }
                     Op::Load(access) | Op::Store(access) if !access.volatile => access,
+                    Op::Prefetch { .. } => continue,
                     ref op if op.has_effect() => {
                         finder.close(|_| true);
                         continue;

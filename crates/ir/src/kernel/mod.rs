@@ -143,6 +143,9 @@ pub fn lower_kernel(
     facts.short_rows = layout.has_rows
         && !facts.free_tiling
         && layout.extents.is_none_or(|extents| extents[0] <= 64);
+    if facts.effort > Effort::Least && layout.tile.lanes > 1 {
+        prefetch_ahead(&mut functions[kernel]);
+    }
     let private = lay_out_private(&mut functions, kernel, layout.tile.lanes, facts.generic_private);
     let regions = cut_into_regions(functions[kernel].clone(), private.bytes);
     if regions.frame_bytes * u64::from(layout.tile.lanes) > MAX_FRAME_BYTES {
@@ -158,6 +161,7 @@ pub fn lower_kernel(
         .map(|region| plan::RegionPlan::new(region, &layout, &context))
         .collect();
     let mut step = [1; 3];
+    step[layout.tile.across] = layout.tile.lanes;
     for tile in plans.iter().map(plan::RegionPlan::tile) {
         step[tile.across] = step[tile.across].max(tile.span());
         step[tile.down] = step[tile.down].max(tile.rows);

@@ -43,28 +43,38 @@ pub fn choose_layout(
         flatten_group(&mut functions[kernel], extents);
         extents = extents.map(|sizes| [sizes.iter().product(), 1, 1]);
     }
-    let (mut tile, reason) = match sub_groups {
+    let choice = match sub_groups {
         true => (Tile::single(facts.sub_group_size, 0), "a vector is a sub-group"),
-        false => cheapest_vector(functions, kernel, target, facts),
+        false => cheapest_vector(functions, &functions[kernel], target, facts),
     };
-    let rows = (0..3)
-        .find(|&dimension| dimension != tile.across && asks_for_id(&functions[kernel], dimension));
-    tile.down = rows.unwrap_or(tile.down);
-    let text = match tile.lanes {
-        1 => format!("stays scalar: {reason}"),
-        lanes => format!("vectorised {lanes} wide along dimension {}: {reason}", tile.across),
-    };
-    let remark = Remark { location: Location::default(), text };
-    Layout { tile, flat, has_rows: rows.is_some(), extents, sub_groups, remark }
+    Layout { flat, sub_groups, ..Layout::new(&functions[kernel], choice, extents) }
+}
+
+impl Layout {
+    fn new(
+        function: &Function,
+        (mut tile, reason): (Tile, &str),
+        extents: Option<[u64; 3]>,
+    ) -> Self {
+        let rows =
+            (0..3).find(|&dimension| dimension != tile.across && asks_for_id(function, dimension));
+        tile.down = rows.unwrap_or(tile.down);
+        let text = match tile.lanes {
+            1 => format!("stays scalar: {reason}"),
+            lanes => format!("vectorised {lanes} wide along dimension {}: {reason}", tile.across),
+        };
+        let remark = Remark { location: Location::default(), text };
+        Self { tile, flat: false, has_rows: rows.is_some(), extents, sub_groups: false, remark }
+    }
 }
 
 fn cheapest_vector(
     functions: &Functions,
-    kernel: FunctionId,
+    function: &Function,
     target: Target,
     facts: &Facts,
 ) -> (Tile, &'static str) {
-    let mut function = functions[kernel].clone();
+    let mut function = function.clone();
     normalise(&mut function);
     let dimensions: Vec<usize> =
         (0..3).filter(|&dimension| dimension == 0 || asks_for_id(&function, dimension)).collect();
@@ -116,7 +126,22 @@ pub struct RegionPlan {
 
 impl RegionPlan {
     pub fn new(region: &Function, layout: &Layout, context: &Context) -> Self {
-        let (facts, single) = (context.facts, layout.tile);
+        let facts = context.facts;
+        // A region that leaves the frames alone, such as one that fills a local tile, may differ.
+        let framed = |op: &Op| {
+            matches!(op, Op::Frames | Op::Call(_))
+                || op.access().is_some_and(|access| access.space == Space::Private)
+        };
+        let own =
+            (layout.tile.across > 0 && !facts.free_tiling && !region.any_op(framed)).then(|| {
+                Layout::new(
+                    region,
+                    cheapest_vector(context.source, region, context.target, facts),
+                    layout.extents,
+                )
+            });
+        let layout = own.as_ref().unwrap_or(layout);
+        let single = layout.tile;
         let mut function = region.clone();
         normalise(&mut function);
         let per_item = |op: &Op| {
@@ -139,6 +164,14 @@ impl RegionPlan {
         };
         let full = divides(single);
         let mut careful = Analysed::new(function, single, &[], facts);
+        let registers = context.target.registers * context.target.vector_bits
+            / (32 * single.lanes).max(context.target.vector_bits);
+        if facts.effort > Effort::Least
+            && split_crowded_loops(&mut careful.function, &careful.divergence, registers)
+        {
+            normalise(&mut careful.function);
+            careful = Analysed::new(careful.function, single, &[], facts);
+        }
         let fast = fast_code(&careful, layout, context);
         let mut function = careful.function.clone();
         stop_at_guard(&mut function, &careful.divergence, single.across, facts.small);

@@ -12,7 +12,7 @@ use cranelift_entity::SecondaryMap;
 
 /// Whether an instruction does something that each work-item has to do for itself.
 pub fn has_item_effect(op: &Op) -> bool {
-    op.has_effect() && !matches!(op, Op::Keep(_) | Op::Require | Op::Stop)
+    op.has_effect() && !matches!(op, Op::Keep(_) | Op::Require | Op::Stop | Op::Prefetch { .. })
 }
 
 /// A branch that comes before any effect, and the value of its condition on the busier side.

@@ -1,11 +1,13 @@
 //! Passes on scalar functions, which describe one work-item.
 
 mod cuts;
+mod fission;
 mod guards;
 mod half;
 mod ids;
 mod induction;
 mod normalise;
+mod prefetch;
 mod private;
 mod regions;
 mod remat;
@@ -16,11 +18,13 @@ mod tally;
 mod unroll;
 
 pub use cuts::place_cuts;
+pub use fission::split_crowded_loops;
 pub use guards::{has_item_effect, require_guards, stop_at_guard};
 pub use half::widen_halves;
 pub use ids::{find_positions, flatten_group, hoist_queries, pass_queries_down};
 pub use induction::share_counters;
 pub use normalise::normalise;
+pub use prefetch::prefetch_ahead;
 pub use private::{PrivateLayout, lay_out_private};
 pub use regions::{NEXT_REGION, Regions, cut_into_regions};
 pub use simplify::{remove_dead_code, rewrite, simplify};

@@ -74,6 +74,7 @@ impl Widener<'_, '_> {
             let per_row = self.shape(pointer).per_row;
             return self.define_parts(window[0], |this, part| {
                 let (place, active) = (this.base(pointer, part.row), this.row_is_active(part.row));
+
                 let place = this.or_dummy(place, active.filter(|_| per_row));
                 this.b.load(element, access, place)
             });
@@ -106,26 +107,6 @@ impl Widener<'_, '_> {
             self.context.rely_on_small();
         }
         transposes.then_some(Request { count: self.tile.rows, ..request })
-    }
-
-    /// The processor's own prefetcher follows neither the short rows of a two-dimensional group nor
-    /// the long steps of a loop over the grid. Either comes back for the memory just to the right.
-    fn prefetch(&mut self, request: Request, first: Value, stride: i64, writes: bool) {
-        let loops = || self.divergence.cfg.loops(self.block);
-        let strides_grid =
-            loops().next().is_some_and(|header| self.divergence.arrivals[header].divergent_loop)
-                && self.lanes(request.pointer).has_base()
-                && !self.context.facts.short_rows;
-        let short_row = self.context.facts.short_rows && loops().next().is_none();
-        let line_start = (i64::from(request.part.column * self.tile.lanes) * stride) % 64 == 0;
-        if request.access.space == Space::Global
-            && stride > 0
-            && line_start
-            && (strides_grid || short_row)
-        {
-            let ahead = self.b.offset(first, (stride * i64::from(self.tile.span())).max(256));
-            self.b.emit(Op::Prefetch { writes }, Type::VOID, &[ahead]);
-        }
     }
 
     /// Narrow fields travel best packed into words.
@@ -177,7 +158,7 @@ impl Widener<'_, '_> {
         let (lanes, bytes, mask) =
             (self.tile.lanes, i64::from(element.bytes()), self.part_mask(request.part));
         let ty = element.times(lanes);
-        self.prefetch(request, first, stride, false);
+        self.prefetch_right(request.pointer, access, first, stride, false);
         if stride == 0 {
             let active = mask.filter(|_| self.tile.parts() > 1).map(|mask| self.b.any(mask));
             let first = self.or_dummy(first, active);
@@ -208,7 +189,18 @@ impl Widener<'_, '_> {
             };
             (0..pitch).map(vector).collect()
         });
-        deinterleave(self.b, &vectors)[..count as usize].to_vec()
+        self.fields(vectors, count)
+    }
+
+    fn fields(&mut self, vectors: Vec<Value>, count: u32) -> Vec<Value> {
+        let fields = deinterleave(self.b, &vectors);
+        self.transposed.insert(fields.clone(), vectors);
+        fields[..count as usize].to_vec()
+    }
+
+    /// A plain copy of structs needs no shuffle.
+    fn memory_order(&mut self, fields: &[Value]) -> Vec<Value> {
+        self.transposed.get(fields).cloned().unwrap_or_else(|| interleave(self.b, fields))
     }
 
     fn reverse(&mut self, vector: Value) -> Value {
@@ -296,7 +288,7 @@ impl Widener<'_, '_> {
         };
         let rows = places.into_iter().map(row).collect();
         let vectors = join(self.b, rows, lanes);
-        deinterleave(self.b, &vectors)[..count as usize].to_vec()
+        self.fields(vectors, count)
     }
 
     /// Gathers bytes or shorts through the aligned words around them, which lie on the same page.
@@ -419,7 +411,7 @@ impl Widener<'_, '_> {
         } else {
             let padded: Vec<Value> =
                 (0..pitch as usize).map(|field| fields[field % fields.len()]).collect();
-            (first, interleave(self.b, &padded))
+            (first, self.memory_order(&padded))
         };
         if pitch > count && mask.is_none() {
             mask = Some(self.b.int(Type::BOOL.times(lanes), -1));
@@ -444,7 +436,7 @@ impl Widener<'_, '_> {
                 write(this, None, if bypass { streaming } else { access })
             });
         } else {
-            self.prefetch(request, first, stride, true);
+            self.prefetch_right(request.pointer, access, first, stride, true);
             self.if_all_active(mask, element, true, |this, mask| write(this, mask, access));
         }
     }
@@ -476,7 +468,7 @@ impl Widener<'_, '_> {
         let padded = count.next_power_of_two();
         let all: Vec<Value> =
             (0..padded as usize).map(|field| fields[field % fields.len()]).collect();
-        let vectors = interleave(self.b, &all);
+        let vectors = self.memory_order(&all);
         for (lane, place) in (0..).zip(self.lane_pointers(pointer, part, shift)) {
             let (vector, first) =
                 (vectors[(lane * padded / lanes) as usize], lane * padded % lanes);

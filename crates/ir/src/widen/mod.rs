@@ -11,6 +11,7 @@ mod control;
 mod lanes;
 mod memory;
 mod places;
+mod prefetch;
 mod private;
 mod transpose;
 mod values;
@@ -19,7 +20,7 @@ use crate::analysis::{Address, Arithmetic, Divergence, Extent, Lanes, Seeds, Ter
 use crate::passes::PrivateLayout;
 use crate::*;
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
@@ -141,6 +142,10 @@ struct Widener<'a, 'f> {
     returned: Vec<Vec<Value>>,
     /// Memory that inactive lanes may use in place of what they must not touch.
     dummy: Option<Value>,
+    /// The cache lines that each block has prefetched: root and distance, terms, and number.
+    prefetched: FxHashSet<(Block, [Value; 2], Vec<Term>, i64)>,
+    /// The vectors in memory order that each list of fields was loaded as.
+    transposed: FxHashMap<Vec<Value>, Vec<Value>>,
 }
 
 impl<'f> Flow<'f> for Widener<'_, 'f> {
@@ -173,6 +178,8 @@ pub fn widen<'a>(
         start,
         returned: Vec::new(),
         dummy: None,
+        transposed: FxHashMap::default(),
+        prefetched: FxHashSet::default(),
     };
     widener.function()
 }
@@ -202,6 +209,7 @@ impl Widener<'_, '_> {
                 let kept = self.first_active(inst.args[0]);
                 self.surroundings().keep(self.b, slot, kept);
             }
+            Op::Prefetch { writes } => self.prefetch_at(inst.args[0], inst.args[1], writes),
             Op::Require => self.require(inst.args[0]),
             Op::Stop => {
                 let stop = self.holds_for_last(inst.args[0]);

@@ -1,0 +1,68 @@
+//! Prefetches, one for each cache line of a tile.
+//!
+//! Beside those that the source asks for, two come from the tiling. A two-dimensional group reads
+//! short pieces of many rows, and a loop over the grid reads short pieces far apart. Either way the
+//! next tile wants the memory just to the right, and the processor's prefetcher does not see that.
+
+use super::Widener;
+use crate::analysis::{Address, Arithmetic};
+use crate::*;
+
+const LINE: i64 = 64;
+/// The least distance to the right, in bytes.
+const RIGHT: i64 = 256;
+
+impl Widener<'_, '_> {
+    /// Prefetches at a distance from a pointer, unless its lanes are far apart.
+    pub(super) fn prefetch_at(&mut self, pointer: Value, distance: Value, writes: bool) {
+        let Some(stride @ 0..=LINE) = self.lanes(pointer).stride() else { return };
+        if self.lanes(distance).is_uniform() {
+            for part in self.parts(self.shape(pointer).per_row) {
+                let (first, distance) =
+                    (self.part_base(pointer, part), self.base(distance, part.row));
+                self.prefetch_lines(first, stride, distance, writes);
+            }
+        }
+    }
+
+    /// Takes a contiguous access from `first` on, which is the first lane of a part of `pointer`.
+    pub(super) fn prefetch_right(
+        &mut self,
+        pointer: Value,
+        access: Access,
+        first: Value,
+        stride: i64,
+        writes: bool,
+    ) {
+        let short_rows = self.context.facts.short_rows;
+        let wanted = match self.divergence.cfg.loops(self.block).next() {
+            None => short_rows,
+            Some(header) => {
+                self.divergence.arrivals[header].divergent_loop
+                    && self.lanes(pointer).has_base()
+                    && !short_rows
+            }
+        };
+        if wanted && access.space == Space::Global && stride > 0 {
+            let distance = self.b.i64((stride * i64::from(self.tile.span())).max(RIGHT));
+            self.prefetch_lines(first, stride, distance, writes);
+        }
+    }
+
+    fn prefetch_lines(&mut self, first: Value, stride: i64, distance: Value, writes: bool) {
+        let start = Address::new(self.b.function, first, Arithmetic::Modular);
+        for offset in (0..(stride * i64::from(self.tile.lanes)).max(1)).step_by(LINE as usize) {
+            let line = (start.constant + offset).div_euclid(LINE);
+            if self.prefetched.insert((
+                self.b.block,
+                [start.root, distance],
+                start.terms.to_vec(),
+                line,
+            )) {
+                let ahead = self.b.index(first, distance, 1);
+                let ahead = self.b.offset(ahead, offset);
+                self.b.emit(Op::Prefetch { writes }, Type::VOID, &[ahead]);
+            }
+        }
+    }
+}
