@@ -1,9 +1,9 @@
 #define N 256
 #define LOG_N 8
 
-inline float2 cmul(float2 a, float2 b) { return (float2)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x); }
+static inline float2 cmul(float2 a, float2 b) { return (float2)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x); }
 
-inline uint reverse_bits(uint v)
+static inline uint reverse_bits(uint v)
 {
     uint r = 0;
     for (int b = 0; b < LOG_N; b++) r |= ((v >> b) & 1u) << (LOG_N - 1 - b);

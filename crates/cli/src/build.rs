@@ -11,7 +11,8 @@ use sorrel_build::job::{
 };
 use sorrel_build::metadata::{ArgumentKind, Kernel};
 use sorrel_build::options::{Options, Stage};
-use std::io::Write;
+use std::fs::File;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -83,6 +84,11 @@ struct Launch {
     overlap: bool,
 }
 
+/// NVIDIA's compute capabilities, from the oldest that Sorrel runs on.
+const GPUS: [u32; 14] = [70, 72, 75, 80, 86, 87, 89, 90, 100, 101, 103, 110, 120, 121];
+
+const MAX_INPUT_BYTES: u64 = 256 << 20;
+
 fn size(text: &str) -> Result<[u64; 3]> {
     let mut size = [1; 3];
     for (dimension, part) in text.split([',', 'x']).enumerate() {
@@ -93,7 +99,7 @@ fn size(text: &str) -> Result<[u64; 3]> {
 }
 
 fn target(name: &str) -> Result<Target> {
-    if let Some(Ok(sm)) = name.strip_prefix("sm_").map(str::parse) {
+    if let Some(&sm) = GPUS.iter().find(|sm| name == format!("sm_{sm}")) {
         return Ok(Target::Cuda { sm });
     }
     let host = CpuTarget::host().map_err(|reason| anyhow!(reason))?;
@@ -103,14 +109,23 @@ fn target(name: &str) -> Result<Target> {
         "avx2" => SimdLevel::Avx2,
         "avx512" => SimdLevel::Avx512,
         _ => bail!(
-            "the target {name:?} is unknown; use host, sse4.2, avx2, avx512 or one like sm_90"
+            "the target {name:?} is unknown; use host, sse4.2, avx2, avx512 or one of sm_70 to sm_121"
         ),
     };
     Ok(Target::Cpu(CpuTarget { level, ..host }))
 }
 
 fn read_input(path: &Path) -> Result<Input> {
-    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let mut bytes = Vec::new();
+    let read =
+        File::open(path).and_then(|file| file.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes));
+    let size = read.with_context(|| format!("cannot read {}", path.display()))? as u64;
+    ensure!(
+        size <= MAX_INPUT_BYTES,
+        "{} is over {}",
+        path.display(),
+        output::bytes(MAX_INPUT_BYTES)
+    );
     let magic = bytes.first_chunk().map(|word| u32::from_le_bytes(*word));
     Ok(if magic.is_some_and(|magic| [magic, magic.swap_bytes()].contains(&0x0723_0203)) {
         Input::SpirV { bytes, constants: Vec::new() }

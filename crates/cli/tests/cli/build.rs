@@ -95,7 +95,9 @@ fn bad_input_gets_one_line() {
     for arguments in [
         "missing.cl",
         ".",
+        "/dev/zero",
         "scale.cl --target=z80",
+        "scale.cl --target=sm_999",
         "scale.cl --options=-cl-fast",
         "scale.cl -o ./scale.cl",
         "scale.cl -o missing/out.bin",

@@ -116,7 +116,9 @@ fn help_and_completions_cover_each_command() {
     machine.ask(&["--help"]).snapshot("help");
     let completions = machine.ask(&["completions", "bash"]).succeeded();
     machine.ask(&["manual", "."]).succeeded();
-    for command in ["run", "info", "doctor", "build", "profile", "cache", "install", "uninstall"] {
+    for command in
+        ["run", "info", "doctor", "build", "profile", "check", "cache", "install", "uninstall"]
+    {
         assert!(machine.ask(&[command, "--help"]).succeeded().contains("\nExample"), "{command}");
         assert!(completions.contains(&format!("sorrel,{command})")), "{command}");
         assert!(machine.read(&format!("sorrel-{command}.1")).contains(".SH NAME"));
