@@ -73,7 +73,7 @@ impl Kernel {
         let code = special.as_deref().unwrap_or(&self.general);
         let local_size = match local {
             None if code.traits.free_tiling => {
-                tiling::free(&code.traits, range.global, cpu.units.len() as u32, u64::MAX)
+                tiling::free(&code.traits, range.global, cpu.units.len() as u32)
             }
             _ => local.unwrap_or_else(visible_local),
         };

@@ -13,13 +13,18 @@ use crate::wait::{sleep_while, spin_until, wake};
 use smallvec::SmallVec;
 use sorrel_build::log;
 use sorrel_build::process::{PerProcess, spawn_thread};
+use std::arch::asm;
 use std::ops::Range;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 use std::time::Instant;
 
-/// Nanoseconds of work that make one more thread worth its start.
-const WORTH_A_THREAD: u64 = 2_500;
+/// Nanoseconds of work below which one thread is quicker than two.
+const WORTH_SHARING: u64 = 5_000;
+/// What each thread adds to a task, in nanoseconds: cache lines that must travel between cores.
+const COST_OF_A_THREAD: u64 = 600;
+/// A caller that was busy for less spent much of that time on the pool itself.
+const MOSTLY_OVERHEAD: u64 = 20_000;
 /// The bounds on one claim, in nanoseconds of work.
 const SMALLEST_CLAIM: u64 = 1_000;
 const LARGEST_CLAIM: u64 = 100_000;
@@ -68,6 +73,8 @@ pub struct Claims<'a> {
     /// The shares before this one are known to be empty.
     lowest: usize,
     claimed: u64,
+    /// When the thread's own share ran out, and what it had claimed by then.
+    first_share: Option<(Instant, u64)>,
     /// For the caller: the workers that have not had the offer yet, and those that have.
     unasked: SmallVec<[&'static Worker; 16]>,
     asked: SmallVec<[&'static Worker; 16]>,
@@ -90,7 +97,7 @@ impl Pool {
 
     /// Whether work that takes one core `nanoseconds` is best left to one core.
     pub fn is_small(nanoseconds: u64) -> bool {
-        nanoseconds < 2 * WORTH_A_THREAD
+        nanoseconds < WORTH_SHARING
     }
 
     /// Has the threads of `units` work through `range`, which should take one core `expected`
@@ -108,7 +115,8 @@ impl Pool {
         let count = range.end - range.start;
         let first_unit = units.start as usize;
         let available = self.units().min(units.end).saturating_sub(units.start);
-        let useful = expected.map_or(count, |time| count.min(time / WORTH_A_THREAD));
+        // This minimises `time / threads + threads * COST_OF_A_THREAD`.
+        let useful = expected.map_or(count, |time| count.min((time / COST_OF_A_THREAD).isqrt()));
         let threads = useful.min(available.into()).max(1);
         let bound = |thread: u64| range.start + scale(count, thread, threads);
         let share = |thread| Share { next: AtomicU64::new(bound(thread)), end: bound(thread + 1) };
@@ -132,11 +140,16 @@ impl Pool {
         claims.offer();
         let started = Instant::now();
         own(&mut claims);
-        let busy = started.elapsed().as_nanos() as u64;
-        (claims.claimed > 0).then(|| scale(busy, count, claims.claimed))
+        // The first share alone may not be typical, but it is free of the cost of looking for more.
+        let (end, claimed) = match (Instant::now(), claims.first_share) {
+            (end, Some(first)) if ((end - started).as_nanos() as u64) < MOSTLY_OVERHEAD => first,
+            (end, _) => (end, claims.claimed),
+        };
+        (claimed > 0).then(|| scale((end - started).as_nanos() as u64, count, claimed))
     }
 
     fn start_workers(&'static self, workers: &[&'static Worker]) {
+        prefetch(workers);
         for &worker in workers {
             if worker.mailbox.load(Relaxed) == UNBORN && worker.swap(UNBORN, IDLE) {
                 // If this fails the worker stays idle for ever, and its offers are all taken back.
@@ -200,6 +213,7 @@ impl<'a> Claims<'a> {
             share,
             lowest: 0,
             claimed: 0,
+            first_share: None,
             unasked: SmallVec::new(),
             asked: SmallVec::new(),
         }
@@ -232,6 +246,7 @@ impl Iterator for Claims<'_> {
             let start = share.next.load(Relaxed);
             let left = share.end - start;
             if left == 0 {
+                self.first_share.get_or_insert_with(|| (Instant::now(), self.claimed));
                 self.share = self.lowest;
                 self.lowest += 1;
                 continue;
@@ -250,6 +265,7 @@ impl Drop for Claims<'_> {
     /// Takes back the open offers, and waits for the workers that accepted theirs.
     fn drop(&mut self) {
         let address = std::ptr::from_ref(self.task) as usize;
+        prefetch(&self.asked);
         let accepted =
             self.asked.iter().filter(|worker| !worker.swap(address, IDLE)).count() as u32;
         let finished = &self.task.finished;
@@ -261,6 +277,16 @@ impl Drop for Claims<'_> {
             sleep_while(finished, seen);
             seen = finished.load(Acquire);
         }
+    }
+}
+
+/// Fetches mailboxes side by side, where the atomic operations on them would wait for each in turn.
+fn prefetch(workers: &[&Worker]) {
+    for &worker in workers {
+        // SAFETY: a prefetch has no effect on memory.
+        unsafe {
+            asm!("prefetchw [{}]", in(reg) worker, options(nostack, preserves_flags, readonly))
+        };
     }
 }
 

@@ -36,14 +36,14 @@ pub fn suggest(code: &CpuCode, global: [u64; 3], units: u32, limit: u64, ragged:
     fit_local_size(global, room, steps(code), [limit; 3], ragged)
 }
 
-/// The groups for a kernel with [`CpuCode::free_tiling`]: rows of whole vectors, up to `width` long.
-pub fn free(code: &CpuCode, global: [u64; 3], units: u32, width: u64) -> [u64; 3] {
+/// The groups for a kernel with [`CpuCode::free_tiling`]: rows of whole vectors, as long as can
+/// be. Squarer tiles gain little on transposes, and lose much on everything else.
+pub fn free(code: &CpuCode, global: [u64; 3], units: u32) -> [u64; 3] {
     let mut room = budget(code, global, units, INVISIBLE_GROUP);
     let steps = steps(code);
     std::array::from_fn(|dimension| {
         let (size, step) = (global[dimension], steps[dimension]);
         let most = room / steps[dimension + 1..].iter().product::<u64>();
-        let most = if dimension == 0 { most.min(width) } else { most };
         let most = (most / step).max(1) * step;
         // Equal groups, so that the last is no sliver.
         let local = size.div_ceil(size.div_ceil(most)).next_multiple_of(step).min(size);
@@ -79,10 +79,9 @@ mod tests {
     #[test]
     fn free_groups_are_whole_vectors_and_feed_every_core() {
         let wide = code([32, 1, 1]);
-        assert_eq!(free(&wide, [1 << 24, 1, 1], 16, u64::MAX), [4096, 1, 1]);
-        assert_eq!(free(&wide, [4096, 1, 1], 16, u64::MAX), [32, 1, 1]);
-        assert_eq!(free(&wide, [1000, 1000, 1], 2, u64::MAX), [1000, 4, 1]);
-        assert_eq!(free(&wide, [1024, 1024, 1], 2, 64), [64, 64, 1]);
-        assert_eq!(free(&wide, [5, 1, 1], 2, u64::MAX), [5, 1, 1]);
+        assert_eq!(free(&wide, [1 << 24, 1, 1], 16), [4096, 1, 1]);
+        assert_eq!(free(&wide, [4096, 1, 1], 16), [32, 1, 1]);
+        assert_eq!(free(&wide, [1000, 1000, 1], 2), [1000, 4, 1]);
+        assert_eq!(free(&wide, [5, 1, 1], 2), [5, 1, 1]);
     }
 }

@@ -7,11 +7,15 @@ use sorrel_libcuda::{EVENT_DISABLE_TIMING, Handle, STREAM_NON_BLOCKING, Status};
 use sorrel_runtime::Result;
 use sorrel_runtime::device::Fence;
 use sorrel_runtime::process::now;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 /// A sleep overshoots by some 60 µs, which is a few percent of a wait this long.
 const SPIN: Duration = Duration::from_millis(2);
+/// A thread that submits in a loop does so more often than this.
+const SUBMISSION_GAP: Duration = Duration::from_micros(8);
+const LONGEST_PAUSE: Duration = Duration::from_micros(100);
 const LONGEST_SLEEP: Duration = Duration::from_millis(1);
 /// CUDA gives times as single-precision differences, so the origin must be recent. That also keeps
 /// the two clocks from drifting apart.
@@ -23,6 +27,8 @@ pub struct Events {
     /// Those that are free for reuse: the untimed ones, and the timed ones.
     spare: [Mutex<Vec<Handle>>; 2],
     clock: Mutex<Clock>,
+    /// Counts the operations that have been submitted.
+    pub submissions: AtomicU64,
 }
 
 #[derive(Default)]
@@ -42,6 +48,8 @@ struct Event {
     context: Arc<Context>,
     handle: Handle,
     timed: bool,
+    /// [`Events::submissions`] when it was recorded.
+    submissions: u64,
 }
 
 pub struct GpuFence {
@@ -57,8 +65,12 @@ impl Event {
         // SAFETY: `fetch` passes a valid place.
         let create =
             || cuda.fetch("making an event", |event| unsafe { (cuda.create_event)(event, flags) });
-        let event =
-            Self { context: context.clone(), handle: spare.map_or_else(create, Ok)?, timed };
+        let event = Self {
+            context: context.clone(),
+            handle: spare.map_or_else(create, Ok)?,
+            timed,
+            submissions: context.events.submissions.load(Relaxed),
+        };
         // SAFETY: both handles are alive.
         cuda.check(unsafe { (cuda.record_event)(event.handle, stream) }, "recording an event")?;
         Ok(event)
@@ -67,7 +79,18 @@ impl Event {
     /// The driver's own wait either spins for ever or is slow to wake.
     fn wait(&self, cuda: &Current) -> Status {
         let started = Instant::now();
+        let submissions = || self.context.events.submissions.load(Relaxed);
+        let mut seen = self.submissions;
         loop {
+            // A query takes a lock in the driver, so it gives way to a thread that is submitting.
+            let paused = Instant::now();
+            while seen != submissions() && paused.elapsed() < LONGEST_PAUSE {
+                seen = submissions();
+                let since = Instant::now();
+                while seen == submissions() && since.elapsed() < SUBMISSION_GAP {
+                    std::hint::spin_loop();
+                }
+            }
             // SAFETY: the event is alive.
             match unsafe { (cuda.query_event)(self.handle) } {
                 Status::NOT_READY => {}
@@ -77,8 +100,6 @@ impl Event {
             if waited > SPIN {
                 std::thread::sleep((waited / 128).min(LONGEST_SLEEP));
             }
-            // A query takes a lock in the driver, which threads that launch kernels need too.
-            (0..16).for_each(|_| std::hint::spin_loop());
         }
     }
 }

@@ -55,7 +55,7 @@ impl Kernel {
     /// The best variant that there is for a launch, if any.
     pub fn choose(&self, launch: &Launch, local: [u64; 3]) -> Result<Option<Arc<Code>>> {
         let items = launch.range.global.into_iter().fold(1, u64::saturating_mul);
-        if !self.specialiser.wants_facts() {
+        if !self.specialiser.wants_facts() || (items < SMALL_LAUNCH && !self.specialiser.always()) {
             return Ok(None);
         }
         let mut facts = Facts::of(&self.description, launch, Some(local), |_| true);
@@ -69,11 +69,9 @@ impl Kernel {
             });
         }
         let variant = self.specialiser.choose(&facts)?;
-        if items >= SMALL_LAUNCH {
-            let time = now();
-            let gap = time.saturating_sub(self.last_launch.swap(time, Relaxed));
-            self.specialiser.note(facts, gap.min(LONGEST_GAP) + items / ITEMS_PER_NANOSECOND);
-        }
+        let time = now();
+        let gap = time.saturating_sub(self.last_launch.swap(time, Relaxed));
+        self.specialiser.note(facts, gap.min(LONGEST_GAP) + items / ITEMS_PER_NANOSECOND);
         // A variant may need more registers, and so allow only smaller groups.
         Ok(variant.filter(|code| code.limits.max_group_size >= local.iter().product()))
     }

@@ -18,6 +18,7 @@ use sorrel_runtime::{Result, error};
 use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 const MAX_SUSPECTS: usize = 4;
 
@@ -164,6 +165,7 @@ impl Stream for GpuStream {
     unsafe fn submit(&mut self, operation: &Operation<'_>) -> Result<()> {
         let context = self.context.clone();
         let cuda = &context.enter()?;
+        context.events.submissions.fetch_add(1, Ordering::Relaxed);
         let transfers = Transfers { cuda, stream: self.handle };
         // SAFETY: the caller's promise is passed on.
         let (done, action) = unsafe {

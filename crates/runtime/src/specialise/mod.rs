@@ -75,6 +75,11 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
         self.mode != Mode::Off
     }
 
+    /// Whether every launch must have a variant, as `SORREL_SPECIALISE=always` asks.
+    pub fn always(&self) -> bool {
+        self.mode == Mode::Always
+    }
+
     /// The best code that there is for a launch, or `None` if that is the general code.
     pub fn choose(&self, launch: &Facts) -> Result<Option<Arc<Code>>> {
         match self.mode {
