@@ -9,6 +9,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/IR/ReplaceConstant.h"
 #include "llvm/Linker/Linker.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/ValueMapper.h"
 #include "remap.h"
@@ -95,6 +96,11 @@ void sorrel_fix_rounding(Instruction *I) {
   I->setHasAllowContract(false);
   I->setHasAllowReciprocal(false);
   I->setHasApproxFunc(false);
+}
+
+// Changes one of LLVM's boolean command-line options.
+void sorrel_set_switch(const char *Name, bool Value) {
+  *static_cast<cl::opt<bool> *>(cl::getRegisteredOptions().lookup(Name)) = Value;
 }
 
 bool sorrel_inline_call(CallBase *Call) {

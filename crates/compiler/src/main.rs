@@ -11,6 +11,7 @@ mod vector;
 
 use sorrel_build::job::Output;
 use sorrel_build::wire;
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
@@ -78,4 +79,10 @@ fn abandon_job(log: String) -> ! {
     let error = answer().err().unwrap_or_else(|| Command::new("/proc/self/exe").exec());
     eprintln!("sorrel-compiler: {error}");
     process::exit(1)
+}
+
+/// The static C++ library calls this, which glibc has only from 2.36 on. With it here, 2.34 will do.
+#[unsafe(no_mangle)]
+extern "C" fn arc4random() -> u32 {
+    RandomState::new().hash_one(0) as u32
 }

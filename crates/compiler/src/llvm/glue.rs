@@ -25,6 +25,7 @@ unsafe extern "C" {
     pub fn sorrel_link(into: LLVMModuleRef, from: LLVMModuleRef, only_needed: bool) -> bool;
     pub fn sorrel_read_kernels(module: LLVMModuleRef, only: *const c_char) -> *mut c_char;
     pub fn sorrel_fix_rounding(operation: LLVMValueRef);
+    pub fn sorrel_set_switch(name: *const c_char, value: bool);
     pub fn sorrel_inline_call(call: LLVMValueRef) -> bool;
     pub fn sorrel_clone_function(original: LLVMValueRef) -> LLVMValueRef;
     pub fn sorrel_delete_body(function: LLVMValueRef);

@@ -1,13 +1,18 @@
 //! Code generation.
 
 use super::module::{take_buffer, take_errors};
-use super::{Module, c_string, take_message};
+use super::{Block, Module, Value, c_string, glue, take_message};
 use llvm_sys::target_machine::{
     self as tm, LLVMCodeGenFileType, LLVMCodeGenOptLevel, LLVMCodeModel, LLVMRelocMode,
     LLVMTargetMachineRef,
 };
 use llvm_sys::{support, target};
+use std::collections::HashSet;
 use std::ptr;
+
+/// Loop strength reduction takes time that grows faster than the square of a function's loops, and
+/// each barrier of a kernel adds some. Past this many backward jumps, it is left out.
+const MAX_REDUCED_JUMPS: usize = 100;
 
 /// Registers the targets and sets LLVM's global options. Call it once, before all else.
 pub fn initialise(options: &[&str]) {
@@ -72,6 +77,8 @@ impl Machine {
 
     fn emit(&self, module: Module, kind: LLVMCodeGenFileType) -> Result<Vec<u8>, String> {
         let (mut message, mut buffer) = (ptr::null_mut(), ptr::null_mut());
+        let tangled = module.definitions().any(|it| backward_jumps(it) > MAX_REDUCED_JUMPS);
+        ffi!(glue::sorrel_set_switch(c"disable-lsr".as_ptr(), tangled));
         let failed = ffi!(tm::LLVMTargetMachineEmitToMemoryBuffer(
             self.0,
             module.0,
@@ -85,6 +92,16 @@ impl Machine {
         let (bytes, errors) = (take_buffer(buffer), take_errors());
         if errors.is_empty() { Ok(bytes) } else { Err(errors) }
     }
+}
+
+/// A cheap measure of loops: each has one or a few.
+fn backward_jumps(function: Value) -> usize {
+    let mut seen = HashSet::new();
+    let jumps_back = |block: &Block| {
+        seen.insert(*block);
+        block.terminator().successors().iter().any(|target| seen.contains(target))
+    };
+    function.blocks().filter(jumps_back).count()
 }
 
 impl Drop for Machine {

@@ -142,3 +142,16 @@ fn recursion_is_refused_with_its_cycle() {
         kernel void k(global int *o) { *o = even(*o); }";
     assert_mentions(&refusal(source, ""), "recursion: even -> odd -> even");
 }
+
+#[test]
+fn kernel_with_a_hundred_barriers_builds() {
+    let rounds = (0..50).map(|round| {
+        format!("l[i] = x; barrier(CLK_LOCAL_MEM_FENCE); x += l[i ^ {}] & 1; barrier(CLK_LOCAL_MEM_FENCE);", round % 4)
+    });
+    let source = format!(
+        "kernel void k(global uint *o) {{ local uint l[4]; uint i = get_local_id(0), x = o[i] + i; {} o[i] = x; }}",
+        rounds.collect::<String>()
+    );
+    let step = |x: [u32; 4], round: usize| [0, 1, 2, 3].map(|i| x[i] + (x[i ^ (round % 4)] & 1));
+    assert_eq!(results(source, ""), (0..50).fold([0, 1, 2, 3], step));
+}
