@@ -7,9 +7,6 @@ use crate::results::{KernelTimes, Outcome, median};
 use crate::worker::{Request, Start};
 use anyhow::Result;
 
-/// The runs in a burst of the warm-up.
-const WARM_UP_RUNS: usize = 2;
-
 /// One driver's progress: `Ok(None)` if it sits the measurement out.
 type Progress<T> = Result<Option<T>>;
 
@@ -49,12 +46,12 @@ pub fn kernel(
             return Ok(None);
         };
         for _ in 0..warm_up {
-            driver.ask::<f64>(&Request::Burst(WARM_UP_RUNS))?;
+            driver.ask::<f64>(&Request::Burst)?;
         }
         Ok(Some(start))
     };
     let starts = drivers.iter_mut().map(prepare).collect();
-    let timed = interleave(drivers, starts, rounds, |driver| driver.ask(&Request::Burst(1)));
+    let timed = interleave(drivers, starts, rounds, |driver| driver.ask(&Request::Burst));
     let finish = |driver: &mut Driver, timed: Progress<(Start, f64)>| {
         let Some((start, seconds)) = timed? else { return Ok(None) };
         driver.ask::<()>(&Request::Verify)?;

@@ -13,8 +13,12 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
-/// A burst lasts this long, or one run if that is longer.
+/// A burst lasts at least this long.
 const BURST: Duration = Duration::from_millis(6);
+
+/// A burst's first run finds another driver's data in the processor's caches. With three, the
+/// median is a warm run for a slow driver as it is for a fast one.
+const BURST_RUNS: usize = 3;
 
 /// The first message is the [`Settings`], whose answer is an [`Identity`]. Requests follow.
 #[derive(Serialize, Deserialize)]
@@ -22,8 +26,8 @@ pub enum Request {
     /// Builds a case and runs it once. The answer is a [`Start`], or `None` if the device lacks
     /// what the case needs.
     Prepare(String),
-    /// The answer is the median seconds of one run of the case, over at least this many runs.
-    Burst(usize),
+    /// The answer is the median seconds of one run of the case.
+    Burst,
     /// Runs the case and checks its results.
     Verify,
     /// The answer is in seconds.
@@ -93,7 +97,7 @@ impl Worker {
         let case = self.case.as_ref().context("no case is prepared");
         Ok(match request {
             Request::Prepare(name) => serde_json::to_value(self.prepare(&name)?)?,
-            Request::Burst(runs) => case?.burst(&self.queue, runs)?.into(),
+            Request::Burst => case?.burst(&self.queue)?.into(),
             Request::Verify => {
                 let case = case?;
                 case.write(&self.queue, Role::Output)?;
@@ -200,9 +204,9 @@ impl Loaded {
         Ok(started.elapsed().as_secs_f64())
     }
 
-    fn burst(&self, queue: &Queue, runs: usize) -> Result<f64> {
+    fn burst(&self, queue: &Queue) -> Result<f64> {
         let (started, mut seconds) = (Instant::now(), Vec::new());
-        while seconds.len() < runs || started.elapsed() < BURST {
+        while seconds.len() < BURST_RUNS || started.elapsed() < BURST {
             seconds.push(self.run(queue)?);
         }
         Ok(median(&mut seconds))
