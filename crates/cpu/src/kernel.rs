@@ -71,11 +71,9 @@ impl Kernel {
         facts.large = breaks_assumptions(&self.general.traits, launch, local);
         let special = self.specialiser.choose(&facts)?;
         let code = special.as_deref().unwrap_or(&self.general);
-        let local_size = match local {
-            None if code.traits.free_tiling => {
-                tiling::free(&code.traits, range.global, cpu.units.len() as u32)
-            }
-            _ => local.unwrap_or_else(visible_local),
+        let local_size = match code.traits.free_tiling {
+            true => tiling::free(&code.traits, range.global, cpu.units.len() as u32),
+            false => local.unwrap_or_else(visible_local),
         };
 
         let expected = self.expected_nanoseconds(range);

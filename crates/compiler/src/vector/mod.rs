@@ -32,13 +32,16 @@ const POLISH: &str = "mem2reg,early-cse,simplifycfg,instcombine<no-verify-fixpoi
 
 /// Adds the kernel's entry to its module, or says why its work-items must run one at a time.
 pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, String> {
-    let program = import::import(kernel)?;
-    let facts = facts(&kernel.metadata, request, program.generic_private);
     let target = match request.target.level {
         SimdLevel::Sse42 => ir::Target::SSE42,
         SimdLevel::Avx2 => ir::Target::AVX2,
         SimdLevel::Avx512 => ir::Target::AVX512,
     };
+    let program = import::import(kernel)?;
+    if is_vectorised_already(&program.sources, target.vector_bits) {
+        return Err("its own vector types fill the registers".into());
+    }
+    let facts = facts(&kernel.metadata, request, program.generic_private);
     let place = |at: ir::Location| {
         (at.line > 0).then(|| (program.files[at.file as usize].clone(), at.line))
     };
@@ -79,6 +82,19 @@ pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, String> 
     })
 }
 
+/// Long code on types such as `uint16` gains nothing from more lanes, and sixteen copies of it
+/// would not fit the instruction cache. A barrier is another matter, as it needs fibers otherwise.
+fn is_vectorised_already(functions: &[Value], register_bits: u32) -> bool {
+    const LONG: usize = 300;
+    let types = || functions.iter().flat_map(|function| function.instructions()).map(Value::ty);
+    let full = types()
+        .filter(|ty| ty.is_vector() && ty.lanes() * ty.element().bits() >= register_bits.max(256));
+    let lanes: Vec<u32> = full.map(|ty| ty.lanes()).collect();
+    lanes.len() >= LONG
+        && lanes.iter().sum::<u32>() as usize > 3 * types().count()
+        && !functions[0].has_attribute(Place::Function, "convergent")
+}
+
 fn facts(kernel: &metadata::Kernel, request: &Request, generic_private: bool) -> ir::Facts {
     let known = request.specialisation.cloned().unwrap_or_default();
     let write_only =
@@ -92,17 +108,18 @@ fn facts(kernel: &metadata::Kernel, request: &Request, generic_private: bool) ->
         global_size: known.global_size,
         zero_offset: known.zero_offset,
         uniform_groups: kernel.uniform_groups,
-        free_tiling: known.local_size.is_none(),
+
         whole_rows: !known.large,
         sub_group_size: kernel.sub_group_size,
         write_only: write_only.map(|argument| argument.offset).collect(),
         generic_private,
-        short_rows: false,
+
         effort: match request.effort {
             Effort::Low => ir::Effort::Least,
             Effort::Full if request.specialisation.is_some() => ir::Effort::Thorough,
             Effort::Full => ir::Effort::Quick,
         },
+        ..ir::Facts::default()
     }
 }
 
@@ -115,8 +132,8 @@ fn generate(
 ) {
     for function in emit::emit(module, lowered, symbol, symbols, request.target.level) {
         cpu::tune(function, request.target);
- // LLVM does not align the stack for spills alone, and each would straddle two cache lines.
- function.add_attribute_value(Place::Function, "alignstack", 64);
+        // LLVM does not align the stack for spills alone, and each would straddle two cache lines.
+        function.add_attribute_value(Place::Function, "alignstack", 64);
         let passes = if request.effort == Effort::Low { "mem2reg,simplifycfg" } else { POLISH };
         function.run_passes(passes, Some(request.machine));
     }

@@ -54,7 +54,8 @@ pub struct Facts {
     pub zero_offset: bool,
     /// No group is ragged.
     pub uniform_groups: bool,
-    /// The device may choose other groups than the program did, if the kernel cannot tell.
+    /// The kernel cannot tell its groups apart, so the device may choose others. Lowering works
+    /// this out.
     pub free_tiling: bool,
     /// In a group of several rows, each holds whole sub-groups.
     pub whole_rows: bool,
@@ -121,14 +122,20 @@ pub fn lower_kernel(
     for &id in &reached {
         widen_halves(&mut functions[id]);
         hoist_queries(&mut functions[id]);
-        simplify(&mut functions[id]);
         refuse_waiting(&functions, id, id == kernel)?;
     }
     let sub_groups = reached.iter().any(|&id| functions[id].any_op(Op::uses_sub_group));
     pass_queries_down(&mut functions, kernel);
     find_positions(&mut functions[kernel], facts.uniform_groups, facts.local_size);
     remove_dead_code(&mut functions[kernel]);
-    facts.free_tiling &= !sub_groups && !sees_groups(&functions[kernel]);
+    facts.free_tiling = !sub_groups && !sees_groups(&functions[kernel]);
+    if !sub_groups
+        && !facts.free_tiling
+        && let Some(merged) = merged_if_cheaper(&functions, kernel, target, &facts)
+    {
+        functions[kernel] = merged;
+        facts.free_tiling = true;
+    }
     let key_arguments = key_arguments::find(&functions[kernel]);
 
     let mut tally = None;
@@ -218,6 +225,26 @@ fn keep_streamed_buffers(kernel: &Function, write_only: &mut Vec<u32>) {
     if hot.len() > 100 * stores {
         write_only.clear();
     }
+}
+
+/// The kernel with its groups merged, if they are too narrow to fill a vector and that pays.
+fn merged_if_cheaper(
+    functions: &Functions,
+    kernel: FunctionId,
+    target: Target,
+    facts: &Facts,
+) -> Option<Function> {
+    let local_size =
+        facts.local_size.filter(|sizes| sizes[0] < (target.vector_bits / 32).into())?;
+    let mut merged = functions[kernel].clone();
+    merge_groups(&mut merged, local_size);
+    remove_dead_code(&mut merged);
+    let price = |function: &Function, free_tiling: bool| {
+        plan::cheapest_vector(functions, function, target, &Facts { free_tiling, ..facts.clone() })
+            .price
+    };
+    (!sees_groups(&merged) && price(&merged, true) < price(&functions[kernel], false))
+        .then_some(merged)
 }
 
 fn sees_groups(kernel: &Function) -> bool {

@@ -44,7 +44,11 @@ pub fn choose_layout(
         extents = extents.map(|sizes| [sizes.iter().product(), 1, 1]);
     }
     let choice = match sub_groups {
-        true => (Tile::single(facts.sub_group_size, 0), "a vector is a sub-group"),
+        true => Choice {
+            tile: Tile::single(facts.sub_group_size, 0),
+            price: 0.0,
+            reason: "a vector is a sub-group",
+        },
         false => cheapest_vector(functions, &functions[kernel], target, facts),
     };
     Layout { flat, sub_groups, ..Layout::new(&functions[kernel], choice, extents) }
@@ -53,7 +57,7 @@ pub fn choose_layout(
 impl Layout {
     fn new(
         function: &Function,
-        (mut tile, reason): (Tile, &str),
+        Choice { mut tile, reason, .. }: Choice,
         extents: Option<[u64; 3]>,
     ) -> Self {
         let rows =
@@ -68,12 +72,18 @@ impl Layout {
     }
 }
 
-fn cheapest_vector(
+pub struct Choice {
+    pub tile: Tile,
+    pub price: f64,
+    pub reason: &'static str,
+}
+
+pub fn cheapest_vector(
     functions: &Functions,
     function: &Function,
     target: Target,
     facts: &Facts,
-) -> (Tile, &'static str) {
+) -> Choice {
     let mut function = function.clone();
     normalise(&mut function);
     let dimensions: Vec<usize> =
@@ -88,7 +98,7 @@ fn cheapest_vector(
         price
     };
     let widest = target.vector_bits / 32;
-    let mut best = (f64::INFINITY, Tile::single(1, 0), "");
+    let mut best = Choice { tile: Tile::single(1, 0), price: f64::INFINITY, reason: "" };
     for across in dimensions {
         let extent = facts.extents().map_or(u64::MAX, |extents| extents[across]);
         let lanes = extent.min(widest.into()).next_power_of_two() as u32;
@@ -101,15 +111,14 @@ fn cheapest_vector(
             false if across > 0 => "its accesses are cheaper there than along dimension 0",
             false => "that fills a vector register",
         };
-        if price < best.0 {
-            best = (price, tile, reason);
+        if price < best.price {
+            best = Choice { tile, price, reason };
         }
     }
-    let scalar = Tile::single(1, 0);
-    if price(scalar) < SCALAR_MARGIN * best.0 {
-        return (scalar, "gathers and idle lanes would cost more than vectors gain");
-    }
-    (best.1, best.2)
+    let (tile, reason) =
+        (Tile::single(1, 0), "gathers and idle lanes would cost more than vectors gain");
+    let price = price(tile);
+    if price < SCALAR_MARGIN * best.price { Choice { tile, price, reason } } else { best }
 }
 
 /// The code for one region.

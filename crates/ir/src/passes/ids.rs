@@ -133,3 +133,27 @@ pub fn hoist_queries(function: &mut Function) {
     function[entry].insts.splice(0..0, first);
     super::simplify(function);
 }
+
+/// Derives what a kernel asks about its group from its position, for groups of a known size. A vector
+/// may then take its lanes from several of them.
+pub fn merge_groups(function: &mut Function, local_size: [u64; 3]) {
+    rewrite(function, |b, _, inst| {
+        let Op::Query(query, dimension) = inst.op else { return None };
+        let (dimension, size) = (usize::from(dimension), local_size[usize::from(dimension)]);
+        let (whole, op, shift, operand) = match query {
+            Query::LocalSize | Query::EnqueuedLocalSize => return Some(b.i64(size as i64)),
+            Query::LocalId => (Query::Position, Binary::URem, Binary::And, size - 1),
+            Query::GroupId => (Query::Position, Binary::UDiv, Binary::LShr, size.ilog2().into()),
+            Query::GroupCount => {
+                (Query::GlobalSize, Binary::UDiv, Binary::LShr, size.ilog2().into())
+            }
+            _ => return None,
+        };
+        let whole = b.query(whole, dimension);
+        Some(if size.is_power_of_two() {
+            b.with(shift, whole, operand as i64)
+        } else {
+            b.with(op, whole, size as i64)
+        })
+    });
+}

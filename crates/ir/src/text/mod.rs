@@ -13,4 +13,5 @@
 //! }
 //! ```
 
+mod parse;
 mod print;

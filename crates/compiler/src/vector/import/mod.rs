@@ -19,6 +19,8 @@ const MAX_SCALARS: u64 = 4096;
 pub struct Program {
     pub functions: ir::Functions,
     pub kernel: ir::FunctionId,
+    /// The LLVM function behind each of ours.
+    pub sources: Vec<Value>,
     /// What [`Op::Symbol`] and [`ir::Location`] number.
     pub symbols: Vec<Value>,
     pub files: Vec<String>,
@@ -65,8 +67,15 @@ pub fn import(kernel: &Kernel) -> Result<Program, String> {
     }
     let generic_private =
         shared.private_to_generic || (shared.private_to_integer && shared.integer_to_generic);
-    let Shared { symbols, files, .. } = shared;
-    Ok(Program { functions, kernel: ir::FunctionId::from_u32(0), symbols, files, generic_private })
+    let Shared { found: sources, symbols, files, .. } = shared;
+    Ok(Program {
+        functions,
+        kernel: ir::FunctionId::from_u32(0),
+        sources,
+        symbols,
+        files,
+        generic_private,
+    })
 }
 
 /// The position of `item` in `list`, where it is added if need be.
