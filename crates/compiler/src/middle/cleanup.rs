@@ -23,7 +23,7 @@ pub fn optimise(module: Module, graph: &CallGraph, kernels: &[Kernel], job: &Job
     let size: u64 = graph.bottom_up.iter().copied().map(unroll::size).sum();
     let mut budget = UNROLL_PER_PROGRAM + UNROLL_PER_KERNEL * kernels.len() as u64 + size;
     if graph.bottom_up.len() > kernels.len() {
-        module.run_passes("ipsccp<no-func-spec>,deadargelim,cgscc(function-attrs)", None);
+        module.run_passes("ipsccp<no-func-spec>,cgscc(function-attrs)", None);
     }
     for &function in &graph.bottom_up {
         simplify(function);
