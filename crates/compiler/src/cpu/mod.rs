@@ -7,14 +7,16 @@ mod scalar;
 mod ternary;
 mod waits;
 
-use crate::llvm::{Machine, Module};
+use crate::llvm::{Machine, Module, Value};
 use crate::middle::{self, Kernel, Program};
 use crate::vector;
 pub use machines::{Machines, tune};
 use sorrel_build::job::{CpuTarget, Effort, Job, Listing, Lowering, SimdLevel, Specialisation};
-use sorrel_build::metadata::{Executable, Remark};
+use sorrel_build::metadata::{CpuCode, Executable, Remark};
 use sorrel_build::options::Options;
 use std::cell::RefCell;
+use std::collections::HashSet;
+use std::panic::{self, AssertUnwindSafe};
 
 /// What a lowering is asked for.
 pub struct Request<'a> {
@@ -25,6 +27,15 @@ pub struct Request<'a> {
     pub machine: &'a Machine,
     /// Where the job wants [`Listing::Ir`], the text so far.
     pub ir_listing: Option<RefCell<String>>,
+}
+
+impl Request<'_> {
+    /// Whether a later build with more facts may do better.
+    pub fn is_specialisable(&self) -> bool {
+        self.target.lowering == Lowering::Vector
+            && self.effort == Effort::Full
+            && !self.options.opt_disable
+    }
 }
 
 pub fn generate(
@@ -52,7 +63,7 @@ pub fn generate(
         let lowered = match target.lowering {
             _ if middle::is_for_debugger(&job.options) => Err("it is built for a debugger".into()),
             Lowering::Scalar => Err("the scalar lowering was asked for".into()),
-            Lowering::Vector => vector::lower(kernel, &request),
+            Lowering::Vector => vectorise(kernel, &request),
         };
         kernel.function.internalise();
         match lowered {
@@ -73,6 +84,24 @@ pub fn generate(
         Some(Listing::Clean) | None => listing.take(),
     };
     Ok(program.into_executable(machine.object(module)?, &job.options))
+}
+
+/// A fault in the vectoriser should cost a user speed, not the build. Tests want to hear of it.
+fn vectorise(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, String> {
+    let module = kernel.function.module();
+    let before: HashSet<Value> = module.definitions().collect();
+    panic::catch_unwind(AssertUnwindSafe(|| vector::lower(kernel, request))).unwrap_or_else(
+        |fault| {
+            if cfg!(debug_assertions) {
+                panic::resume_unwind(fault);
+            }
+            for unfinished in module.definitions().filter(|function| !before.contains(function)) {
+                unfinished.delete_body();
+                unfinished.set_name("");
+            }
+            Err("the vectoriser failed, which is a fault in Sorrel".into())
+        },
+    )
 }
 
 fn finish(module: Module, target: CpuTarget, options: &Options) -> Result<(), String> {

@@ -40,6 +40,7 @@ pub fn lower(module: Module, kernels: &mut [&mut Kernel], request: &Request) -> 
         let mut code = describe(kernel, &graph, &waiting, &tiled);
         // A debugger shows the group's id even if the kernel never asks for it.
         code.free_tiling &= !for_debugger;
+        code.specialisable = request.is_specialisable();
         kernel.metadata.cpu = Some(code);
     }
     let locals: Vec<_> = kernels.iter().flat_map(|kernel| kernel.locals.clone()).collect();

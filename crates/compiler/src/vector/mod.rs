@@ -3,6 +3,7 @@
 mod emit;
 mod import;
 mod opcodes;
+mod wide_masks;
 
 use crate::cpu::{self, Request};
 use crate::llvm::{Module, Place, Value};
@@ -38,7 +39,8 @@ pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, String> 
         SimdLevel::Avx512 => ir::Target::AVX512,
     };
     let program = import::import(kernel)?;
-    if is_vectorised_already(&program.sources, target.vector_bits) {
+    if is_vectorised_already(&program.sources, target.vector_bits, request.specialisation.is_some())
+    {
         return Err("its own vector types fill the registers".into());
     }
     let facts = facts(&kernel.metadata, request, program.generic_private);
@@ -74,7 +76,7 @@ pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, String> 
         stack_bytes: functions().map(stack_bound).sum(),
         assumes_small: lowered.assumes_small,
         assumes_whole_rows: lowered.assumes_whole_rows,
-        specialisable: request.effort == Effort::Full && !request.options.opt_disable,
+        specialisable: request.is_specialisable(),
         key_arguments: arguments
             .filter(|(_, argument)| is_key(argument))
             .map(|(index, _)| index)
@@ -82,15 +84,15 @@ pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, String> 
     })
 }
 
-/// Long code on types such as `uint16` gains nothing from more lanes, and sixteen copies of it
-/// would not fit the instruction cache. A barrier is another matter, as it needs fibers otherwise.
-fn is_vectorised_already(functions: &[Value], register_bits: u32) -> bool {
-    const LONG: usize = 300;
+/// Sixteen copies of long code on `uint16` are slow to build, and in the end outgrow the instruction
+/// cache. A kernel with a barrier is widened all the same, as it would need fibers otherwise.
+fn is_vectorised_already(functions: &[Value], register_bits: u32, in_background: bool) -> bool {
+    let long = if in_background { 1200 } else { 300 };
     let types = || functions.iter().flat_map(|function| function.instructions()).map(Value::ty);
     let full = types()
         .filter(|ty| ty.is_vector() && ty.lanes() * ty.element().bits() >= register_bits.max(256));
     let lanes: Vec<u32> = full.map(|ty| ty.lanes()).collect();
-    lanes.len() >= LONG
+    lanes.len() >= long
         && lanes.iter().sum::<u32>() as usize > 3 * types().count()
         && !functions[0].has_attribute(Place::Function, "convergent")
 }
@@ -136,6 +138,9 @@ fn generate(
         function.add_attribute_value(Place::Function, "alignstack", 64);
         let passes = if request.effort == Effort::Low { "mem2reg,simplifycfg" } else { POLISH };
         function.run_passes(passes, Some(request.machine));
+        if request.target.level < SimdLevel::Avx512 {
+            wide_masks::widen_masks(function);
+        }
     }
 }
 

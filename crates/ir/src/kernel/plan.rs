@@ -245,7 +245,7 @@ fn fast_code(careful: &Analysed, layout: &Layout, context: &Context) -> Option<A
     }
     let affordable = (budget / profile.size.max(1)).max(1) as u32;
     let (parts, (max_columns, max_rows)) =
-        (wanted_parts(&profile, context).min(affordable), tile_limits(layout, facts));
+        (wanted_parts(&profile, single.lanes, context).min(affordable), tile_limits(layout, facts));
     let shaped = |columns: u32, parts: u32| Tile {
         columns,
         rows: 1 << (parts / columns).min(max_rows).ilog2(),
@@ -256,7 +256,8 @@ fn fast_code(careful: &Analysed, layout: &Layout, context: &Context) -> Option<A
     let most = tiles.iter().map(|tile| tile.parts()).max()?;
     tiles.retain(|tile| tile.parts() == most);
     // Rows that share their gathers pay even where more vectors otherwise would not.
-    if profile.gathers && !context.facts.generic_private {
+    if profile.gathers && !facts.generic_private && 32 * single.lanes <= context.target.vector_bits
+    {
         tiles.push(shaped(1, affordable));
     }
     tiles.push(single);
@@ -272,9 +273,10 @@ fn fast_code(careful: &Analysed, layout: &Layout, context: &Context) -> Option<A
         .map(|(_, code)| code)
 }
 
-fn wanted_parts(profile: &Profile, context: &Context) -> u32 {
+fn wanted_parts(profile: &Profile, lanes: u32, context: &Context) -> u32 {
     // Each vector has a frame, and they should all stay in the first cache.
-    if context.facts.generic_private || context.layout.bytes > 256 {
+    let is_wide = 32 * lanes > context.target.vector_bits;
+    if is_wide || context.facts.generic_private || context.layout.bytes > 256 {
         return 1;
     }
     // Gathers leave no pipeline idle, unless each waits for the one before.
@@ -292,7 +294,8 @@ fn wanted_parts(profile: &Profile, context: &Context) -> u32 {
         false if profile.size < 48 => 1,
         false => to_hide_latency.min(4),
     };
-    parts.clamp(1, if profile.has_divergent_loop { 4 } else { MAX_PARTS })
+    // Each vector's mask takes registers too, and waits for the slowest lane of all.
+    parts.clamp(1, if profile.has_divergent_loop { registers / 8 } else { MAX_PARTS })
 }
 
 /// The most columns and rows that groups are likely to have room for.

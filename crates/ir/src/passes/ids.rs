@@ -3,20 +3,31 @@
 use super::{callees_first, rewrite};
 use crate::*;
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
 
 /// Gives each helper the answers that it asks for as parameters, so only the kernel has queries.
+/// Arguments that a helper ignores are dropped, lest the kernel seem to need an id for them.
 pub fn pass_queries_down(functions: &mut Functions, kernel: FunctionId) {
     let mut asked = SecondaryMap::<FunctionId, Vec<(Op, Type)>>::new();
+    let mut ignored = SecondaryMap::<FunctionId, Vec<usize>>::new();
     for id in callees_first(functions, kernel) {
         rewrite(&mut functions[id], |b, _, inst| {
             let Op::Call(callee) = inst.op else { return None };
             let mut args = inst.args.clone();
+            ignored[callee].iter().for_each(|&index| args[index] = b.undef(b.ty(args[index])));
             args.extend(asked[callee].iter().map(|(op, ty)| b.emit(op.clone(), *ty, &[])));
             Some(b.emit(inst.op.clone(), inst.ty, &args))
         });
         if id == kernel {
             continue;
         }
+        let function = &mut functions[id];
+        super::remove_dead_code(function);
+        let used: FxHashSet<Value> =
+            function.order().into_iter().flat_map(|block| function.operands(block)).collect();
+        ignored[id] = (0..function.params().len())
+            .filter(|&index| !used.contains(&function.params()[index]))
+            .collect();
         let (mut own, first) = (Vec::new(), functions[id].params().len());
         rewrite(&mut functions[id], |b, _, inst| {
             let Op::Query(..) = inst.op else { return None };

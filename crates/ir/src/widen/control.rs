@@ -308,12 +308,9 @@ impl Widener<'_, '_> {
     }
 
     fn new_waiting(&mut self, masked: bool) -> Waiting {
-        // Without mask registers, LLVM packs a vector of booleans wherever it crosses a block.
-        let lane = if self.context.target.mask_registers { Type::BOOL } else { Type::I32 };
+        let ty = self.vector_type(Type::BOOL);
         match masked {
-            true => Waiting::Masks(
-                self.parts(true).map(|_| self.b.var(lane.times(self.tile.lanes))).collect(),
-            ),
+            true => Waiting::Masks(self.parts(true).map(|_| self.b.var(ty)).collect()),
             false => Waiting::Flag(self.b.var(Type::BOOL)),
         }
     }
@@ -330,25 +327,13 @@ impl Widener<'_, '_> {
     }
 
     fn get_masks(&mut self, vars: &[Var]) -> SmallVec<[Value; 4]> {
-        let get = |&var: &Var| {
-            let stored = self.b.get(var);
-            if self.b.ty(stored).bits() == 1 {
-                stored
-            } else {
-                self.b.compare_with(Compare::SLt, stored, 0)
-            }
-        };
-        vars.iter().map(get).collect()
+        vars.iter().map(|&var| self.b.get(var)).collect()
     }
 
     fn set_masks(&mut self, vars: &[Var], mask: &Mask) {
+        let all = self.b.int(self.vector_type(Type::BOOL), -1);
         for (index, &var) in vars.iter().enumerate() {
-            let ty = self.b.function.vars[var];
-            let stored = match mask {
-                Some(mask) => self.b.cast(Cast::SExt, mask[index], ty),
-                None => self.b.int(ty, -1),
-            };
-            self.b.set(var, stored);
+            self.b.set(var, mask.as_ref().map_or(all, |mask| mask[index]));
         }
     }
 

@@ -1,0 +1,88 @@
+//! Keeps masks as vectors of 32-bit lanes, on processors without mask registers.
+//!
+//! There LLVM packs a vector of `i1` into 16-bit lanes wherever it crosses a block, and unpacks it
+//! again for every use. This runs after the optimiser, which would narrow the masks once more.
+
+use crate::llvm::{Builder, IntPredicate, Opcode, Value};
+use std::collections::HashMap;
+
+fn is_mask(value: Value) -> bool {
+    let ty = value.ty();
+    ty.is_vector() && ty.element().is_int() && ty.element().bits() == 1
+}
+
+pub fn widen_masks(function: Value) {
+    let masks: Vec<Value> = function.instructions().filter(|&it| is_mask(it)).collect();
+    let users: Vec<Value> = function.instructions().filter(|&it| !it.is(Opcode::LLVMPHI)).collect();
+    let mut wide = HashMap::new();
+    for &mask in &masks {
+        widened(mask, &mut wide);
+    }
+    for &phi in masks.iter().filter(|mask| mask.is(Opcode::LLVMPHI)) {
+        for (value, from) in phi.incoming() {
+            let value = widened_at(value, from.terminator(), &mut wide);
+            wide[&phi].add_incoming(value, from);
+        }
+    }
+    for user in users.into_iter().filter(|&user| logic(user).is_none()) {
+        for (index, operand) in (0..).zip(user.operands()) {
+            if let Some(&lanes) = wide.get(&operand) {
+                let narrow = Builder::before(user).compare(
+                    IntPredicate::LLVMIntSLT,
+                    lanes,
+                    lanes.ty().zero(),
+                );
+                user.set_operand(index, narrow);
+            }
+        }
+    }
+    function.run_passes("adce", None);
+}
+
+/// The bitwise operation that an instruction does on masks, with its operands.
+fn logic(value: Value) -> Option<(Opcode, [Value; 2])> {
+    use Opcode::*;
+    match value.opcode().filter(|_| is_mask(value))? {
+        opcode @ (LLVMAnd | LLVMOr | LLVMXor) => {
+            Some((opcode, [value.operand(0), value.operand(1)]))
+        }
+        LLVMSelect if !is_mask(value.operand(0)) => None,
+        LLVMSelect if value.operand(2) == value.ty().zero() => {
+            Some((LLVMAnd, [value.operand(0), value.operand(1)]))
+        }
+        LLVMSelect if value.operand(1) == value.ty().all_ones() => {
+            Some((LLVMOr, [value.operand(0), value.operand(2)]))
+        }
+        _ => None,
+    }
+}
+
+/// The wide form of any mask, for a use at `user`.
+fn widened_at(mask: Value, user: Value, wide: &mut HashMap<Value, Value>) -> Value {
+    match mask.is_instruction() {
+        true => widened(mask, wide),
+        false => extend(&Builder::before(user), mask),
+    }
+}
+
+fn extend(builder: &Builder, mask: Value) -> Value {
+    builder.cast(Opcode::LLVMSExt, mask, mask.context().int(32).vector(mask.ty().lanes()))
+}
+
+fn widened(mask: Value, wide: &mut HashMap<Value, Value>) -> Value {
+    if let Some(&known) = wide.get(&mask) {
+        return known;
+    }
+    let lanes = match logic(mask) {
+        Some((opcode, operands)) => {
+            let [a, b] = operands.map(|operand| widened_at(operand, mask, wide));
+            Builder::before(mask).binary(opcode, a, b)
+        }
+        None if mask.is(Opcode::LLVMPHI) => {
+            Builder::before(mask).phi(mask.context().int(32).vector(mask.ty().lanes()))
+        }
+        None => extend(&Builder::before(mask.next().expect("a terminator is no mask")), mask),
+    };
+    wide.insert(mask, lanes);
+    lanes
+}
