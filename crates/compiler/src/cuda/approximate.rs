@@ -46,7 +46,7 @@ fn unary_float_function(function: Value) -> Option<String> {
     rest.get(..length.parse().ok()?).filter(|_| fits).map(String::from)
 }
 
-fn is_single(ty: Type) -> bool {
+pub fn is_single(ty: Type) -> bool {
     ty.scalar() == ty.context().float(32)
 }
 
@@ -62,7 +62,7 @@ pub fn use_hardware_functions(module: Module, options: &Options) {
                 1.0 => value,
                 _ => builder.binary(Opcode::LLVMFMul, value, value.ty().real(factor)),
             };
-            call.replace(each_lane(&builder, &call.arguments(), |x| {
+            call.replace(each_lane(&builder, call.ty(), &call.arguments(), |x| {
                 let overloads =
                     if recipe.instruction.ends_with(".f") { &[][..] } else { &[x[0].ty()] };
                 let name = format!("llvm.nvvm.{}", recipe.instruction);
@@ -75,18 +75,21 @@ pub fn use_hardware_functions(module: Module, options: &Options) {
     }
 }
 
-/// Clang marks each division that may be 2.5 ulp off. `div.full` is within 2.
+/// A division may be 2.5 ulp off, and `div.full` is within 2.
 pub fn relax_divisions(module: Module, options: &Options) {
+    if options.correctly_rounded_divide_sqrt {
+        return;
+    }
     let all = module.definitions().flat_map(Value::instructions);
-    let marked = all.filter(|it| {
-        it.is(Opcode::LLVMFDiv) && is_single(it.ty()) && it.metadata("fpmath").is_some()
-    });
+    let divisions = all.filter(|it| it.is(Opcode::LLVMFDiv) && is_single(it.ty()));
     let name =
         if options.denorms_are_zero { "llvm.nvvm.div.full.ftz" } else { "llvm.nvvm.div.full" };
-    for division in marked.collect::<Vec<_>>() {
+    for division in divisions.collect::<Vec<_>>() {
         let builder = Builder::before(division);
         let operands: Vec<Value> = division.operands().collect();
-        division.replace(each_lane(&builder, &operands, |pair| builder.intrinsic(name, &[], pair)));
+        division.replace(each_lane(&builder, division.ty(), &operands, |pair| {
+            builder.intrinsic(name, &[], pair)
+        }));
     }
 }
 
@@ -105,8 +108,13 @@ pub fn note_uses(program: &mut Program) -> Result<(), String> {
     Ok(())
 }
 
-fn each_lane(builder: &Builder, operands: &[Value], scalar: impl Fn(&[Value]) -> Value) -> Value {
-    let ty = operands[0].ty();
+/// A value of type `ty`, whose lanes `scalar` makes from those of the operands.
+pub fn each_lane(
+    builder: &Builder,
+    ty: Type,
+    operands: &[Value],
+    scalar: impl Fn(&[Value]) -> Value,
+) -> Value {
     if !ty.is_vector() {
         return scalar(operands);
     }

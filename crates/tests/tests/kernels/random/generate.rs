@@ -49,7 +49,8 @@ pub fn program(seed: u64) -> Program {
 
     let random = &mut generator.random;
     let [global, local, offset] = launch(random);
-    let sub_group_size = [8, 16, 32][random.usize(..3)];
+    let on_gpu = std::env::var("SORREL_TEST_DEVICE").is_ok_and(|device| device == "gpu");
+    let sub_group_size = if on_gpu { [32; 3] } else { [8, 16, 32] }[random.usize(..3)];
     let scalar = [random.u32(1..20), random.u32(1..global[0] as u32 + 2)][random.usize(..2)];
     Program { seed, functions, global, local, offset, sub_group_size, scalar }
 }
