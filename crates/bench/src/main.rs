@@ -47,6 +47,9 @@ struct Arguments {
     timeout: u64,
     #[command(flatten)]
     settings: Settings,
+    /// With --spirv, a driver that builds from source all the same
+    #[arg(long, value_name = "NAME", requires = "spirv")]
+    from_source: Vec<String>,
     /// Take the figures of drivers from a saved run, where they do not run now
     #[arg(short, long, value_name = "FILE")]
     compare: Vec<PathBuf>,
@@ -172,7 +175,9 @@ fn start_drivers(arguments: &Arguments) -> Result<Vec<Driver>> {
         let own = arguments.env.iter().filter(|(driver, _)| driver == name);
         let environment = own.map(|(_, text)| assignment(text)).collect::<Result<_>>()?;
         let timeout = std::time::Duration::from_secs(arguments.timeout);
-        Driver::start(name, path.as_ref(), environment, arguments.settings.clone(), timeout)
+        let mut settings = arguments.settings.clone();
+        settings.spirv.take_if(|_| arguments.from_source.contains(name));
+        Driver::start(name, path.as_ref(), environment, settings, timeout)
     };
     let started = arguments
         .driver

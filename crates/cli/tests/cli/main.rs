@@ -1,6 +1,7 @@
 //! Runs the `sorrel` command on made-up machines. `UPDATE_EXPECT=1` rewrites the snapshots.
 
 mod build;
+mod check;
 mod commands;
 mod cts;
 mod doctor;
