@@ -75,10 +75,6 @@ impl Builder {
         self.binary(Opcode::LLVMOr, left, right)
     }
 
-    pub fn not(&self, value: Value) -> Value {
-        Value(ffi!(LLVMBuildNot(self.0, value.0, UNNAMED)))
-    }
-
     pub fn float_negate(&self, value: Value) -> Value {
         Value(ffi!(LLVMBuildFNeg(self.0, value.0, UNNAMED)))
     }
@@ -248,44 +244,12 @@ impl Builder {
         self.call(self.module().intrinsic(name, overloads), arguments)
     }
 
-    /// Inline assembly. Without `effects`, LLVM may move it, merge it or drop it.
-    pub fn assembly(
-        &self,
-        (text, constraints): (&str, &str),
-        effects: bool,
-        result: Type,
-        arguments: &[Value],
-    ) -> Value {
-        let types: Vec<Type> = arguments.iter().map(|argument| argument.ty()).collect();
-        let signature = result.function(&types);
-        let code = ffi!(LLVMGetInlineAsm(
-            signature.0,
-            text.as_ptr().cast(),
-            text.len(),
-            constraints.as_ptr().cast(),
-            constraints.len(),
-            effects.into(),
-            0,
-            llvm_sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT,
-            0,
-        ));
-        self.call_pointer(signature, Value(code), arguments)
-    }
-
     pub fn jump(&self, to: Block) -> Value {
         Value(ffi!(LLVMBuildBr(self.0, to.0)))
     }
 
     pub fn branch(&self, condition: Value, yes: Block, no: Block) -> Value {
         Value(ffi!(LLVMBuildCondBr(self.0, condition.0, yes.0, no.0)))
-    }
-
-    pub fn switch(&self, value: Value, default: Block, cases: &[(Value, Block)]) -> Value {
-        let switch = ffi!(LLVMBuildSwitch(self.0, value.0, default.0, cases.len() as u32));
-        for (case, block) in cases {
-            ffi!(LLVMAddCase(switch, case.0, block.0));
-        }
-        Value(switch)
     }
 
     pub fn ret(&self, value: Option<Value>) -> Value {

@@ -4,7 +4,6 @@ use super::{
     AtomicOperation, Block, FloatPredicate, IntPredicate, Opcode, Ordering, Type, Value,
     borrowed_text, glue,
 };
-use llvm_sys::debuginfo;
 
 impl Value {
     /// Of an instruction or a constant expression.
@@ -89,11 +88,6 @@ impl Value {
     /// For `or`.
     pub fn is_disjoint(self) -> bool {
         ffi!(LLVMGetIsDisjoint(self.0)) != 0
-    }
-
-    /// For divisions and right shifts.
-    pub fn is_exact(self) -> bool {
-        ffi!(LLVMGetExact(self.0)) != 0
     }
 
     /// For `zext` and `uitofp`.
@@ -210,11 +204,5 @@ impl Value {
         let mut length = 0;
         let file = ffi!(LLVMGetDebugLocFilename(self.0, &mut length));
         (line != 0).then(|| (borrowed_text(file, length as usize), line))
-    }
-
-    /// Gives an instruction the source location of another.
-    pub fn copy_location(self, from: Value) {
-        let location = ffi!(debuginfo::LLVMInstructionGetDebugLoc(from.0));
-        ffi!(debuginfo::LLVMInstructionSetDebugLoc(self.0, location));
     }
 }

@@ -3,7 +3,6 @@
 //! Handles are `Copy` and borrow nothing. All belong to the [`Context`] of one job, and the caller
 //! keeps LLVM's own rules: use no handle after erasing its object, and ask of a value only what its
 //! kind can answer. A breach crashes this helper process, which fails one build and nothing else.
-#![allow(dead_code, unused_imports)]
 
 /// Calls a function of `llvm_sys::core`, or the function at a path.
 macro_rules! ffi {

@@ -142,10 +142,6 @@ impl Type {
         Type(ffi!(LLVMGetReturnType(self.0)))
     }
 
-    pub fn is_variadic(self) -> bool {
-        ffi!(LLVMIsFunctionVarArg(self.0)) != 0
-    }
-
     /// The name and the integer parameters of a type such as `target("spirv.Image", ..)`.
     pub fn opaque(self) -> Option<(String, Vec<u32>)> {
         (self.kind() == TypeKind::LLVMTargetExtTypeKind).then(|| {
@@ -170,11 +166,6 @@ impl Type {
 
     fn splat(self, lane: Value) -> Value {
         if self.is_vector() { Value::vector(&vec![lane; self.lanes() as usize]) } else { lane }
-    }
-
-    /// A constant array of elements of this type.
-    pub fn constant_array(self, items: &[Value]) -> Value {
-        Value(ffi!(LLVMConstArray2(self.0, items.as_ptr() as _, items.len() as u64)))
     }
 
     pub fn zero(self) -> Value {

@@ -201,10 +201,6 @@ impl Value {
         ffi!(LLVMIsGlobalConstant(self.0)) != 0
     }
 
-    pub fn set_read_only(self) {
-        ffi!(LLVMSetGlobalConstant(self.0, 1));
-    }
-
     /// Of a global, `alloca`, load, store or atomic operation. A global may have none, which is 0.
     pub fn alignment(self) -> u32 {
         ffi!(LLVMGetAlignment(self.0))

@@ -2,7 +2,7 @@
 
 use super::calls::CallGraph;
 use super::{Kernel, primitives, specialisation};
-use crate::llvm::{Builder, Module, Opcode, Place, Value, space};
+use crate::llvm::{Module, Opcode, Place, Value, space};
 use sorrel_build::abi::{ImageDescriptor, MAX_CPU_GROUP_SIZE};
 use sorrel_build::job::{Job, SimdLevel, Specialisation, Target};
 use sorrel_build::metadata::ArgumentKind;
