@@ -27,10 +27,6 @@ pub fn emit(
         function.internalise();
         function.set_convention(LLVMCallConv::LLVMFastCallConv);
         function.add_attribute(Place::Function, if helper.cold { "cold" } else { "noinline" });
-        if helper.cold {
-            // Otherwise the hot code around a call keeps its vectors in memory for the call's sake.
-            function.set_property("no_caller_saved_registers", "");
-        }
         functions.push(function);
     }
     let entry = declare(module, symbol, &lowered.entry);
