@@ -58,9 +58,10 @@ macro_rules! extension {
         let name = concat!(stringify!($name), "\0").as_ptr().cast();
         let platform = sorrel_tests::platform();
         let address = call!(clGetExtensionFunctionAddressForPlatform(platform, name));
-        // SAFETY: the types are those of the extension's specification, and null becomes `None`.
-        let function: Option<unsafe extern "C" fn($($parameter),*) -> $result> =
-            unsafe { std::mem::transmute(address) };
+        let function: Option<unsafe extern "C" fn($($parameter),*) -> $result> = {
+            // SAFETY: the types are those of the extension's specification. Null becomes `None`.
+            unsafe { std::mem::transmute(address) }
+        };
         #[allow(non_snake_case)]
         let $name = function.expect("the platform has the function");
     };
