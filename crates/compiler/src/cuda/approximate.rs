@@ -46,7 +46,7 @@ fn unary_float_function(function: Value) -> Option<String> {
     rest.get(..length.parse().ok()?).filter(|_| fits).map(String::from)
 }
 
-pub fn is_single(ty: Type) -> bool {
+fn is_single(ty: Type) -> bool {
     ty.scalar() == ty.context().float(32)
 }
 
@@ -109,7 +109,7 @@ pub fn note_uses(program: &mut Program) -> Result<(), String> {
 }
 
 /// A value of type `ty`, whose lanes `scalar` makes from those of the operands.
-pub fn each_lane(
+fn each_lane(
     builder: &Builder,
     ty: Type,
     operands: &[Value],

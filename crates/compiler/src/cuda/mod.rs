@@ -1,7 +1,6 @@
 //! The NVIDIA target: PTX for every kernel, compiled by the driver where there is one.
 
 mod approximate;
-mod conversions;
 mod entry;
 mod jit;
 mod memory;
@@ -94,7 +93,6 @@ fn lower(program: &Program, job: &Job, machine: &Machine) -> Result<(), String> 
     if job.effort == Effort::Full {
         module.run_passes(OPTIMISE, Some(machine));
     }
-    conversions::avoid_converters(module);
     memory::scope_atomics(module);
     memory::keep_null_pointers(module);
     memory::place_locals(module, &locals);
