@@ -2,12 +2,14 @@
 
 #include "clang/AST/ASTConsumer.h"
 #include "clang/AST/ASTContext.h"
+#include "clang/AST/Attr.h"
 #include "clang/AST/DeclGroup.h"
 #include "clang/Basic/Stack.h"
 #include "clang/Basic/TargetInfo.h"
 #include "clang/CodeGen/ModuleBuilder.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendAction.h"
+#include "clang/Frontend/MultiplexConsumer.h"
 #include "clang/Frontend/TextDiagnosticPrinter.h"
 #include "clang/Lex/MacroArgs.h"
 #include "clang/Lex/Preprocessor.h"
@@ -188,6 +190,18 @@ struct NestedVariables {
   }
 };
 
+// Clang drops an `inline` function that nothing calls or that is also `noinline`, since C99 promises
+// a second definition elsewhere. An OpenCL program has none, and nothing need call a kernel.
+struct KeepDefinitions : ASTConsumer {
+  bool HandleTopLevelDecl(DeclGroupRef Group) override {
+    for (Decl *Declared : Group)
+      if (auto *Function = dyn_cast<FunctionDecl>(Declared))
+        if (Function->hasAttr<DeviceKernelAttr>() || Function->hasAttr<NoInlineAttr>())
+          Function->setInlineSpecified(false);
+    return true;
+  }
+};
+
 struct Translate : ASTFrontendAction {
   Host &H;
   llvm::LLVMContext &Context;
@@ -207,7 +221,10 @@ struct Translate : ASTFrontendAction {
         CI.getDiagnostics(), Name, CI.getVirtualFileSystemPtr(), CI.getHeaderSearchOpts(),
         CI.getPreprocessorOpts(), CI.getCodeGenOpts(), Context));
     Generator = Consumer.get();
-    return Consumer;
+    std::vector<std::unique_ptr<ASTConsumer>> Steps;
+    Steps.push_back(std::make_unique<KeepDefinitions>());
+    Steps.push_back(std::move(Consumer));
+    return std::make_unique<MultiplexConsumer>(std::move(Steps));
   }
 
   void EndSourceFileAction() override {

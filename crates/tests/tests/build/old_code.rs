@@ -108,7 +108,8 @@ fn every_kind_of_inline_and_storage_class_links() {
     let source = "inline uint a(uint x) { return x + 1; }
         static uint b(uint x) { return x * 2; }
         extern inline uint c(uint x) { register uint y = x; return y + 10; }
-        kernel void k(global uint *o) { o[get_global_id(0)] = c(b(a(get_global_id(0)))); }";
+        inline __attribute__((noinline)) uint d(uint x) { return x; }
+        inline kernel void k(global uint *o) { o[get_global_id(0)] = d(c(b(a(get_global_id(0))))); }";
     for options in ["", "-cl-std=CL1.1", "-cl-opt-disable", "-g -cl-opt-disable"] {
         assert_eq!(results(source, options), [12, 14, 16, 18], "{options}");
     }
