@@ -57,29 +57,37 @@ COLD real power_of_unusual(real a, real y, real y_low) {
     return power_of_factors(factorise_denormal(a), (Sum){y, y_low}, true);
 }
 
-// x^y by the rules of `pow`. Zero and negative bases are less common than positive ones, but too
-// common to leave the SIMD lanes for.
+// Zero and negative bases are less common than positive ones, but too common to leave the SIMD lanes
+// for. `usual` is what `power_of_factors` gave for |x|.
+HELPER real power_of_magnitude(real x, Sum y, real usual) {
+    real of_zero = y.high > 0 ? 0 : y.high < 0 ? REAL_INFINITY : usual;
+    if (RARE((!is_positive_normal(ABS(x)) & (x != 0)) | (y.high != y.high)))
+        return power_of_unusual(ABS(x), y.high, y.low);
+    return x == 0 ? of_zero : usual;
+}
+
+HELPER real give_sign(real magnitude, real x, bool is_odd, bool takes_negative) {
+    return (x < 0) & !takes_negative ? REAL_NAN : flip_sign(magnitude, is_odd ? sign_of(x) : 0);
+}
+
 HELPER real signed_power(real x, Sum y, bool has_low, bool is_odd, bool takes_negative) {
-    real a = ABS(x);
-    real result = power_of_factors(factorise(a, ROOT_HALF), y, has_low);
-    if (RARE(!is_positive_normal(x) | (y.high != y.high))) {
-        real of_zero = y.high > 0 ? 0 : y.high < 0 ? REAL_INFINITY : result;
-        result = a == 0 ? of_zero : result;
-        if (RARE((!is_positive_normal(a) & (a != 0)) | (y.high != y.high)))
-            result = power_of_unusual(a, y.high, y.low);
-        result = flip_sign(result, is_odd ? sign_of(x) : 0);
-        result = (x < 0) & !takes_negative ? REAL_NAN : result;
-    }
+    real result = power_of_factors(factorise(ABS(x), ROOT_HALF), y, has_low);
+    if (RARE(!is_positive_normal(x)))
+        result = give_sign(power_of_magnitude(x, y, result), x, is_odd, takes_negative);
     return result;
 }
 
 HELPER Sum bounded_exponent(real y) { return (Sum){within(y, -STEEPEST, STEEPEST), 0}; }
 
 OVERLOAD real pow(real x, real y) {
-    // Programs square with `pow`, and for a constant `y` nothing else of the call remains.
-    if (y == 2) return x * x;
-    bool is_whole = TRUNC(y) == y, is_odd = is_whole & (TRUNC(y / 2) * 2 != y);
-    return signed_power(x, bounded_exponent(y), false, is_odd, is_whole | (x == -REAL_INFINITY));
+    real result = power_of_factors(factorise(ABS(x), ROOT_HALF), bounded_exponent(y), false);
+    if (RARE(!is_positive_normal(x) | (y != y))) {
+        bool is_whole = TRUNC(y) == y, is_odd = is_whole & (TRUNC(y / 2) * 2 != y);
+        result = power_of_magnitude(x, bounded_exponent(y), result);
+        result = give_sign(result, x, is_odd, is_whole | (x == -REAL_INFINITY));
+    }
+    // Programs square with `pow`, and for that constant nothing else of the call remains.
+    return y == 2 ? x * x : result;
 }
 
 COLD real powr_of_unusual(real x, real y) {

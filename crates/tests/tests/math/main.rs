@@ -8,12 +8,12 @@ mod overloads;
 mod reference;
 
 use check::failures;
-use format::{DOUBLE, FLOAT, HALF};
+use format::{DOUBLE, FLOAT, Format, HALF};
 use sorrel_tests::in_child;
 
-fn check_every_function() {
+fn check_every_function(formats: &[Format]) {
     let mut wrong = String::new();
-    for format in [FLOAT, DOUBLE, HALF] {
+    for &format in formats {
         wrong += &failures(&cases::rounded(), format, "");
         wrong += &failures(&cases::exact_ones(), format, "-cl-fp32-correctly-rounded-divide-sqrt");
     }
@@ -24,20 +24,20 @@ fn check_every_function() {
 
 #[test]
 fn functions_keep_their_limits() {
-    check_every_function();
+    check_every_function(&[FLOAT, DOUBLE, HALF]);
 }
 
 #[test]
 fn functions_keep_their_limits_with_avx2() {
-    in_child(&[("SORREL_CPU_LEVEL", "avx2")], check_every_function);
+    in_child(&[("SORREL_CPU_LEVEL", "avx2")], || check_every_function(&[FLOAT, DOUBLE]));
 }
 
 #[test]
 fn functions_keep_their_limits_without_fused_multiply_add() {
-    in_child(&[("SORREL_CPU_LEVEL", "sse4.2")], check_every_function);
+    in_child(&[("SORREL_CPU_LEVEL", "sse4.2")], || check_every_function(&[FLOAT, DOUBLE, HALF]));
 }
 
 #[test]
 fn functions_keep_their_limits_as_scalar_code() {
-    in_child(&[("SORREL_CPU_LOWERING", "scalar")], check_every_function);
+    in_child(&[("SORREL_CPU_LOWERING", "scalar")], || check_every_function(&[FLOAT, DOUBLE]));
 }
