@@ -20,7 +20,8 @@ impl CpuTarget {
             ("avx2", SimdLevel::Avx2),
             ("avx512", SimdLevel::Avx512),
         ];
-        let lowerings = [("vector", Lowering::Vector), ("scalar", Lowering::Scalar)];
+        let lowerings =
+            [("vector", Lowering::Vector), ("scalar", Lowering::Scalar), ("simd", Lowering::Simd)];
         let modes = [("0", None), ("1", Some(Checks::Faults)), ("races", Some(Checks::Races))];
         let checks = choice("SORREL_CHECK", &modes).flatten();
         Ok(Self {

@@ -101,6 +101,8 @@ pub enum Lowering {
     Vector,
     /// Each work-item runs alone on a stack of its own: the reference.
     Scalar,
+    /// Like `Vector`, even where the cost model expects scalar code to be faster.
+    Simd,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -32,7 +32,7 @@ pub struct Request<'a> {
 impl Request<'_> {
     /// Whether a later build with more facts may do better.
     pub fn is_specialisable(&self) -> bool {
-        self.target.lowering == Lowering::Vector
+        self.target.lowering != Lowering::Scalar
             && self.effort == Effort::Full
             && !self.options.opt_disable
     }
@@ -63,7 +63,7 @@ pub fn generate(
         let lowered = match target.lowering {
             _ if middle::is_for_debugger(&job.options) => Err("it is built for a debugger".into()),
             Lowering::Scalar => Err("the scalar lowering was asked for".into()),
-            Lowering::Vector => vectorise(kernel, &request),
+            Lowering::Vector | Lowering::Simd => vectorise(kernel, &request),
         };
         kernel.function.internalise();
         match lowered {

@@ -10,7 +10,7 @@ use crate::llvm::{Module, Place, Value};
 use crate::middle::Kernel;
 pub use emit::estimate;
 use sorrel_build::abi::Launch;
-use sorrel_build::job::{Effort, SimdLevel};
+use sorrel_build::job::{Effort, Lowering, SimdLevel};
 use sorrel_build::metadata::{self, ArgumentKind, CpuCode};
 use sorrel_ir as ir;
 use std::mem::offset_of;
@@ -27,9 +27,14 @@ const LAUNCH: ir::LaunchLayout = ir::LaunchLayout {
     local_bytes: offset_of!(Launch, local_bytes),
 };
 
-/// Widening leaves little to fold. What it does leave is work to hoist out of the group's loops.
-const POLISH: &str = "mem2reg,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,\
-                      loop-mssa(licm),simplifycfg";
+const POLISH: &str = "mem2reg,early-cse,simplifycfg,instcombine<no-verify-fixpoint>";
+
+/// In a longer function, hoisting makes more long-lived values than register allocation can take.
+const MAX_HOISTING_SIZE: usize = 8000;
+
+/// Code generation takes time in the square of a function's blocks. Past this many it is left to a
+/// background build.
+const MAX_AWAITED_BLOCKS: usize = 2500;
 
 /// Adds the kernel's entry to its module, or says why its work-items must run one at a time.
 pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, String> {
@@ -53,6 +58,10 @@ pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, String> 
             refusal.text + &line.unwrap_or_default()
         })?;
     let functions = || lowered.helpers.values().chain([&lowered.entry]);
+    let is_awaited = request.specialisation.is_none() || request.effort == Effort::Low;
+    if is_awaited && functions().any(|function| function.order().len() > MAX_AWAITED_BLOCKS) {
+        return Err("it has so many branches that it is vectorised only in the background".into());
+    }
     if let Some(listing) = &request.ir_listing {
         listing.borrow_mut().extend(functions().map(ToString::to_string));
     }
@@ -121,6 +130,7 @@ fn facts(kernel: &metadata::Kernel, request: &Request, generic_private: bool) ->
             Effort::Full if request.specialisation.is_some() => ir::Effort::Thorough,
             Effort::Full => ir::Effort::Quick,
         },
+        always_simd: request.target.lowering == Lowering::Simd,
         ..ir::Facts::default()
     }
 }
@@ -136,8 +146,13 @@ fn generate(
         cpu::tune(function, request.target);
         // LLVM does not align the stack for spills alone, and each would straddle two cache lines.
         function.add_attribute_value(Place::Function, "alignstack", 64);
-        let passes = if request.effort == Effort::Low { "mem2reg,simplifycfg" } else { POLISH };
+        let passes = match request.effort {
+            Effort::Low => "mem2reg,simplifycfg",
+            Effort::Full if function.instructions().nth(MAX_HOISTING_SIZE).is_some() => POLISH,
+            Effort::Full => &format!("{POLISH},loop-mssa(licm),simplifycfg"),
+        };
         function.run_passes(passes, Some(request.machine));
+
         if request.target.level < SimdLevel::Avx512 {
             wide_masks::widen_masks(function);
         }

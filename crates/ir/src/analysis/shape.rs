@@ -131,7 +131,11 @@ impl Rules<'_> {
             Op::Cast(op) => self.cast(op, inst, args[0]),
             Op::PtrAdd { scale } => self.pointer(inst, args[0], args[1], scale),
             Op::Math(Math::Freeze) => Some(args[0]),
-            Op::Select if args[0].is_uniform() => Some(args[1].meet(args[2])),
+            Op::Select if args[0].is_uniform() => Some(match (args[1], args[2]) {
+                // As where a division is guarded against a divisor of -1.
+                (Likely(stride), Linear { .. }) | (Linear { .. }, Likely(stride)) => Likely(stride),
+                (yes, no) => yes.meet(no),
+            }),
             Op::Select => Some(clamped(args[1], args[2])),
             _ => None,
         };

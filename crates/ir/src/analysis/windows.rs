@@ -30,10 +30,24 @@ struct Member {
     stores: bool,
 }
 
+impl Member {
+    /// For a neighbour's `bytes` at `constant`.
+    fn overlaps(&self, (constant, bytes): (i64, u32)) -> bool {
+        (1 - i64::from(self.bytes)..bytes.into()).contains(&(self.address.constant - constant))
+    }
+}
+
+/// Neighbours that more may join.
+struct Group {
+    members: Vec<Member>,
+    /// The neighbouring stores since a group of loads began. No load may move above its own.
+    passed: Vec<(i64, u32)>,
+}
+
 struct Finder<'a> {
     function: &'a Function,
     disjoint: bool,
-    open: Vec<Vec<Member>>,
+    open: Vec<Group>,
     windows: Windows,
 }
 
@@ -79,36 +93,43 @@ impl Windows {
 impl Finder<'_> {
     fn visit(&mut self, new: Member, apart: bool) {
         let (function, disjoint) = (self.function, self.disjoint);
-        let crowded = self.open.iter().map(Vec::len).sum::<usize>() >= OPEN;
+        let crowded =
+            self.open.iter().map(|group| group.members.len() + group.passed.len()).sum::<usize>()
+                >= OPEN;
         self.close(|group| {
-            let first = &group[0];
-            if crowded || !(first.stores || new.stores) {
-                return crowded;
+            let first = &group.members[0];
+            match (first.stores, new.stores) {
+                _ if crowded => true,
+                _ if !first.address.neighbours(&new.address) => {
+                    (first.stores || new.stores) && may_overlap(function, first, &new, disjoint)
+                }
+                (true, _) => {
+                    group.members.iter().any(|old| new.overlaps((old.address.constant, old.bytes)))
+                }
+                (false, false) => group.passed.iter().any(|&store| new.overlaps(store)),
+                (false, true) => false,
             }
-            if !first.address.neighbours(&new.address) {
-                return may_overlap(function, first, &new, disjoint);
-            }
-            // A later load could join the group and move above this store.
-            !first.stores
-                || group.iter().any(|old| {
-                    let gap = new.address.constant - old.address.constant;
-                    -i64::from(new.bytes) < gap && gap < old.bytes.into()
-                })
         });
-        let joins = |group: &&mut Vec<Member>| {
-            let first = &group[0];
-            (first.stores, first.bytes) == (new.stores, new.bytes)
-                && first.address.neighbours(&new.address)
-        };
-        match self.open.iter_mut().find(joins) {
+        let mut home = None;
+        for group in
+            self.open.iter_mut().filter(|group| group.members[0].address.neighbours(&new.address))
+        {
+            let first = &group.members[0];
+            if (first.stores, first.bytes) == (new.stores, new.bytes) {
+                home = Some(group);
+            } else if new.stores && !first.stores {
+                group.passed.push((new.address.constant, new.bytes));
+            }
+        }
+        match home {
             _ if !apart => {}
-            Some(group) => group.push(new),
-            None => self.open.push(vec![new]),
+            Some(group) => group.members.push(new),
+            None => self.open.push(Group { members: vec![new], passed: Vec::new() }),
         }
     }
 
-    fn close(&mut self, ends: impl Fn(&[Member]) -> bool) {
-        for mut group in self.open.extract_if(.., |group| ends(group)) {
+    fn close(&mut self, ends: impl Fn(&Group) -> bool) {
+        for Group { members: mut group, .. } in self.open.extract_if(.., |group| ends(group)) {
             group.sort_by_key(|member| member.address.constant);
             let adjacent =
                 |a: &Member, b: &Member| b.address.constant - a.address.constant == a.bytes.into();

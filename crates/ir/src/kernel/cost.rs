@@ -12,9 +12,12 @@ use std::collections::BTreeMap;
 const SCALAR: f64 = 0.3;
 const VECTOR: f64 = 0.4;
 const ACCESS: f64 = 0.6;
+const SCALAR_ACCESS: f64 = 0.35;
+/// Stepping to the next tile.
+const STEP: f64 = 0.3;
 /// One lane of a gather, and of a scatter.
 const GATHER: f64 = 1.3;
-const SCATTER: f64 = 1.6;
+const SCATTER: f64 = 2.0;
 /// One lane of an atomic operation.
 const ATOMIC: f64 = 4.0;
 const BRANCH: f64 = 0.6;
@@ -33,21 +36,30 @@ fn weight(code: &Analysed, block: Block) -> f64 {
 /// Whether lanes leave a loop by more than their ids, which lets nearly all of them leave together.
 fn is_irregular(code: &Analysed, header: Block) -> bool {
     let Analysed { function, divergence, .. } = code;
+    let inside = |block: Block| divergence.cfg.in_loop(header, block);
     let exits = |block: &&Block| {
-        divergence.cfg.in_loop(header, **block)
-            && function[**block].successors().any(|next| !divergence.cfg.in_loop(header, next))
+        inside(**block) && function[**block].successors().any(|next| !inside(next))
     };
-    let by_ids = |condition: Value| {
-        function[condition].args.iter().all(|&arg| divergence.lanes(arg).has_base())
+    let blocks = divergence.structure.subtree(header).iter().filter(exits);
+    let mut conditions = blocks.filter_map(|&block| function[block].terminator.condition());
+    // The counter may be anything that counts, but its bound must come from ids and arguments.
+    let by_ids = |condition: Value| match function[condition].args[..] {
+        [counter, bound] if matches!(function[condition].op, Op::Compare(_)) => {
+            let counts = matches!(function[counter].op, Op::Param | Op::Binary(Binary::Add, _));
+            (divergence.lanes(counter).has_base() && divergence.lanes(bound).has_base())
+                || (counts
+                    && !divergence.lanes(bound).is_uniform()
+                    && is_from_ids(function, bound, 5))
+        }
+        _ => false,
     };
-    divergence.arrivals[header].divergent_loop
-        && !divergence
-            .structure
-            .subtree(header)
-            .iter()
-            .filter(exits)
-            .filter_map(|&block| function[block].terminator.condition())
-            .all(by_ids)
+    divergence.arrivals[header].divergent_loop && !conditions.all(by_ids)
+}
+
+fn is_from_ids(function: &Function, value: Value, depth: u32) -> bool {
+    let inst = &function[value];
+    inst.op.is_pure()
+        && inst.args.iter().all(|&arg| depth > 0 && is_from_ids(function, arg, depth - 1))
 }
 
 /// The cycles that one pass of a loop must wait for the one before.
@@ -110,7 +122,7 @@ pub fn per_item(code: &Analysed, functions: &Functions, target: Target) -> f64 {
         let waits = if cfg.is_header(header) { recurrence(code, header) } else { 0.0 };
         weight(code, header) * cycles.max(waits)
     };
-    (passes.into_iter().map(whole).sum::<f64>() + 1.0)
+    (passes.into_iter().map(whole).sum::<f64>() + STEP)
         / f64::from(code.tile.span() * code.tile.rows)
 }
 
@@ -133,7 +145,7 @@ fn instruction(code: &Analysed, functions: &Functions, value: Value, target: Tar
                 stride.unsigned_abs() as f64 <= f64::from(ty.bytes()) * (2.0 * window).max(4.0)
             };
             match pointer {
-                _ if tile.lanes == 1 => ACCESS,
+                _ if tile.lanes == 1 => SCALAR_ACCESS,
                 _ if window == 0.0 => 0.0,
                 _ if !pointer.is_uniform()
                     && access.array.is_some_and(|(_, bytes)| bytes <= 16 * ty.bytes()) =>
@@ -155,7 +167,11 @@ fn instruction(code: &Analysed, functions: &Functions, value: Value, target: Tar
                 _ => vectors * (apart * lanes + width * window * window.log2() * VECTOR),
             }
         }
-        Op::Atomic(..) if code.divergence.lanes(inst.args[0]).is_uniform() && tile.lanes > 1 => {
+        Op::Atomic(op, _)
+            if op.binary().is_some()
+                && code.divergence.lanes(inst.args[0]).is_uniform()
+                && tile.lanes > 1 =>
+        {
             vectors * 3.0 * ATOMIC
         }
         Op::Atomic(..) => vectors * lanes * ATOMIC,

@@ -65,6 +65,8 @@ pub struct Facts {
     /// Some private pointer becomes a generic one.
     pub generic_private: bool,
     pub effort: Effort,
+    /// The cost model may not choose scalar code.
+    pub always_simd: bool,
     /// Groups have several rows, which are likely to be short. Lowering works this out.
     pub short_rows: bool,
 }
@@ -124,6 +126,7 @@ pub fn lower_kernel(
         hoist_queries(&mut functions[id]);
         refuse_waiting(&functions, id, id == kernel)?;
     }
+    facts.small &= !reached.iter().any(|&id| follows_pointers(&functions[id]));
     let sub_groups = reached.iter().any(|&id| functions[id].any_op(Op::uses_sub_group));
     pass_queries_down(&mut functions, kernel);
     find_positions(&mut functions[kernel], facts.uniform_groups, facts.local_size);
@@ -245,6 +248,14 @@ fn merged_if_cheaper(
     };
     (!sees_groups(&merged) && price(&merged, true) < price(&functions[kernel], false))
         .then_some(merged)
+}
+
+/// A pointer from memory may lead anywhere in the process, so nothing limits its object's size.
+fn follows_pointers(function: &Function) -> bool {
+    let is_shared = |access: Access| access.space != Space::Private;
+    function.insts().any(|value| {
+        function[value].ty.is_ptr() && function[value].op.access().is_some_and(is_shared)
+    })
 }
 
 fn sees_groups(kernel: &Function) -> bool {

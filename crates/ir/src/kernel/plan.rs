@@ -9,7 +9,7 @@ use crate::*;
 /// The most vectors in a tile.
 const MAX_PARTS: u32 = 8;
 /// Scalar code must promise this share of the vector code's time to be chosen.
-const SCALAR_MARGIN: f64 = 0.8;
+const SCALAR_MARGIN: f64 = 0.86;
 
 /// What all regions of a kernel share, since their frames must line up.
 pub struct Layout {
@@ -118,7 +118,11 @@ pub fn cheapest_vector(
     let (tile, reason) =
         (Tile::single(1, 0), "gathers and idle lanes would cost more than vectors gain");
     let price = price(tile);
-    if price < SCALAR_MARGIN * best.price { Choice { tile, price, reason } } else { best }
+    if !facts.always_simd && price < SCALAR_MARGIN * best.price {
+        Choice { tile, price, reason }
+    } else {
+        best
+    }
 }
 
 /// The code for one region.
@@ -236,7 +240,7 @@ fn fast_code(careful: &Analysed, layout: &Layout, context: &Context) -> Option<A
     if profile.has_loop {
         let Analysed { function: mut unrolled, divergence, .. } =
             Analysed::new(function, single, &[], facts);
-        if unroll_row_walks(&mut unrolled, &divergence, single.lanes, budget / 4) {
+        if unroll_row_walks(&mut unrolled, &divergence, single.lanes, budget / 4, facts.disjoint) {
             normalise(&mut unrolled);
             let code = Analysed::new(unrolled.clone(), single, &[], facts);
             profile.size = Profile::new(&code, context.source, context.target).size;

@@ -10,7 +10,8 @@ use super::ssa::{demote, promote_vars};
 use super::{normalise, place_cuts, share_counters, simplify};
 use crate::analysis::{Cfg, Divergence, Seeds};
 use crate::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::hash_map::Entry;
 
 /// The [`Op::Keep`] slot for the next region's number. If no work-item sets it, the group is done.
 pub const NEXT_REGION: u32 = u32::MAX;
@@ -49,7 +50,7 @@ pub fn cut_into_regions(mut kernel: Function, frame_bytes: u64) -> Regions {
     demote(&mut kernel, &vars);
     let cutter = Cutter { original: &original, slots: &slots, vars: &vars, alive };
     let starts = std::iter::once(kernel.entry).chain(slots.live.keys().copied());
-    let regions = starts.map(|start| cutter.region(kernel.clone(), start)).collect();
+    let regions = starts.map(|start| cutter.region(&kernel, start)).collect();
     Regions { regions, shared: slots.shared, frame_bytes: slots.frame_bytes, mortal }
 }
 
@@ -80,8 +81,8 @@ fn frame_access(ty: Type) -> Access {
 }
 
 impl Cutter<'_> {
-    fn region(&self, mut function: Function, start: Block) -> Function {
-        function.entry = function.add_block();
+    fn region(&self, kernel: &Function, start: Block) -> Function {
+        let (mut function, copies) = copy_to_barriers(kernel, start);
         let mut b = Builder::new(&mut function);
         for &ty in &self.slots.shared {
             b.function.add_param(b.block, ty);
@@ -100,23 +101,15 @@ impl Cutter<'_> {
             self.restore(&mut b, value, &mut restored);
         }
         let restoring = b.block;
-        b.jump(start);
+        b.jump(copies[0].1);
 
-        let (mut saves, mut ends, mut seen) = (Vec::new(), Vec::new(), Vec::new());
-        let mut stack = vec![start];
-        while let Some(block) = stack.pop() {
-            if seen.contains(&block) {
-                continue;
-            }
-            seen.push(block);
-            b.block = block;
-            match &b.function[block].terminator {
-                Terminator::Barrier(edge) => {
-                    let next = edge.block;
-                    self.save(&mut b, next, resumes, &mut saves);
-                }
-                Terminator::Return(_) => ends.push(block),
-                _ => stack.extend(b.function[block].successors()),
+        let (mut saves, mut ends) = (FxHashSet::default(), Vec::new());
+        for &(original, copy) in &copies {
+            b.block = copy;
+            match &kernel[original].terminator {
+                Terminator::Barrier(edge) => self.save(&mut b, edge.block, resumes, &mut saves),
+                Terminator::Return(_) => ends.push(copy),
+                _ => {}
             }
         }
         // In a region with no barrier ahead, the others end too.
@@ -147,8 +140,7 @@ impl Cutter<'_> {
         }
         let inst = &self.original[value];
         b.location = inst.location;
-        let saved = self.slots.saved.values().any(|values| values.contains(&value));
-        let new = match self.slots.slots.get(&value).filter(|_| saved) {
+        let new = match self.slots.slots.get(&value) {
             Some(&Slot::Shared(index)) => b.function.params()[index as usize],
             Some(&Slot::Frame(offset)) => {
                 let (ty, pointer) = (stored_type(inst.ty), b.int(Type::PTR, offset as i64));
@@ -169,10 +161,10 @@ impl Cutter<'_> {
     }
 
     /// Ends the current block by saving what the region at `next` needs.
-    fn save(&self, b: &mut Builder, next: Block, resumes: bool, saves: &mut Vec<Value>) {
+    fn save(&self, b: &mut Builder, next: Block, resumes: bool, saves: &mut FxHashSet<Value>) {
         for value in &self.slots.saved[&next] {
             let current = b.get(self.vars[value]);
-            saves.push(match self.slots.slots[value] {
+            saves.insert(match self.slots.slots[value] {
                 Slot::Shared(index) => b.emit(Op::Keep(index), Type::VOID, &[current]),
                 Slot::Frame(offset) => {
                     let (ty, pointer) =
@@ -198,8 +190,44 @@ impl Cutter<'_> {
     }
 }
 
+/// Copies what `start` reaches without passing a barrier into a function with an empty entry block.
+/// Returns each block with its copy, `start` first. One that ends in a barrier is left open.
+fn copy_to_barriers(kernel: &Function, start: Block) -> (Function, Vec<(Block, Block)>) {
+    let mut function = Function::new(&kernel.name);
+    function.vars = kernel.vars.clone();
+    let (mut copies, mut blocks, mut values) =
+        (Vec::new(), FxHashMap::default(), FxHashMap::default());
+    let mut stack = vec![start];
+    while let Some(block) = stack.pop() {
+        let Entry::Vacant(entry) = blocks.entry(block) else { continue };
+        let (copy, mut data) = (*entry.insert(function.add_block()), kernel[block].clone());
+        for value in data.params.iter_mut().chain(&mut data.insts) {
+            let new = function.values.push(kernel[*value].clone());
+            values.insert(std::mem::replace(value, new), new);
+        }
+        if let Terminator::Barrier(_) = data.terminator {
+            data.terminator = Terminator::Unreachable;
+        }
+        stack.extend(data.successors());
+        function[copy] = data;
+        copies.push((block, copy));
+    }
+    for &(block, copy) in &copies {
+        for value in kernel.operands(block).filter(|&value| kernel[value].op.is_floating()) {
+            values.insert(value, function.floating(kernel[value].op.clone(), kernel[value].ty));
+        }
+        function.map_operands(copy, |value| values[&value]);
+        function[copy]
+            .terminator
+            .edges_mut()
+            .iter_mut()
+            .for_each(|edge| edge.block = blocks[&edge.block]);
+    }
+    (function, copies)
+}
+
 /// Drops the saves of undefined values, and of what their slot holds already.
-fn drop_needless_saves(function: &mut Function, saves: &[Value]) {
+fn drop_needless_saves(function: &mut Function, saves: &FxHashSet<Value>) {
     let unwrap = |value: Value, cast: Cast| match function[value].op == Op::Cast(cast) {
         true => function[value].args[0],
         false => value,
@@ -219,14 +247,14 @@ fn drop_needless_saves(function: &mut Function, saves: &[Value]) {
         }
         _ => false,
     };
-    let needless: Vec<Value> = saves.iter().filter(needless).copied().collect();
+    let needless: FxHashSet<Value> = saves.iter().filter(needless).copied().collect();
     for block in function.order() {
         function[block].insts.retain(|inst| !needless.contains(inst));
     }
 }
 
 /// Moves each reload down to its first use, but into no loop, so that it holds no register before.
-fn sink_reloads(function: &mut Function, restoring: Block, saves: &[Value]) {
+fn sink_reloads(function: &mut Function, restoring: Block, saves: &FxHashSet<Value>) {
     let cfg = Cfg::new(function);
     let mut targets = FxHashMap::<Value, Block>::default();
     for &block in &cfg.order {

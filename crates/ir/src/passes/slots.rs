@@ -61,8 +61,7 @@ impl Slots {
         let mut places: Vec<(u64, u32, BTreeSet<Block>)> = Vec::new();
         let (shared, each): (BTreeMap<_, _>, _) =
             cuts_of.into_iter().partition(|(value, _)| group.shapes[*value].is_shared());
-        let shared_values: Vec<Value> = shared.into_keys().collect();
-        for &value in &shared_values {
+        for value in shared.into_keys() {
             this.slots.insert(value, Slot::Shared(this.shared.len() as u32));
             this.shared.push(function[value].ty);
         }
@@ -77,8 +76,8 @@ impl Slots {
                 places.len() - 1
             });
             places[index].2.append(&mut cuts);
-            let values = values.into_iter().filter(|value| !shared_values.contains(value));
-            this.slots.extend(values.map(|value| (value, Slot::Frame(places[index].0))));
+            this.slots
+                .extend(values.into_iter().map(|value| (value, Slot::Frame(places[index].0))));
         }
         this
     }
@@ -92,9 +91,9 @@ fn coalesce(
 ) -> Vec<(Vec<Value>, BTreeSet<Block>)> {
     let mut classes: Vec<_> =
         cuts_of.into_iter().map(|(value, cuts)| (vec![value], cuts)).collect();
-    let saved = classes.len();
     let mut class_of: FxHashMap<Value, usize> =
-        (0..saved).map(|index| (classes[index].0[0], index)).collect();
+        classes.iter().map(|class| class.0[0]).zip(0..).collect();
+    let saved: BTreeSet<Value> = class_of.keys().copied().collect();
     let mut edges: Vec<(Block, &Edge)> = (cfg.order.iter())
         .flat_map(|&from| function[from].terminator.edges().iter().map(move |edge| (from, edge)))
         .collect();
@@ -118,8 +117,9 @@ fn coalesce(
             }
         }
     }
-    let waits: BTreeSet<usize> = (0..saved).filter(|&index| !classes[index].1.is_empty()).collect();
-    waits.into_iter().map(|index| std::mem::take(&mut classes[index])).collect()
+    classes.retain(|(_, cuts)| !cuts.is_empty());
+    classes.iter_mut().for_each(|(values, _)| values.retain(|value| saved.contains(value)));
+    classes
 }
 
 fn live_after_barriers(function: &Function, cfg: &Cfg) -> BTreeMap<Block, Vec<Value>> {

@@ -24,21 +24,22 @@ struct Counted {
     bound: Value,
 }
 
-/// `budget` is the most instructions that a loop may become. Returns whether anything changed.
+/// `budget` is the most instructions that a loop may become. Accesses can only pass
+/// a store if buffers are `disjoint`. Returns whether anything changed.
 pub fn unroll_row_walks(
     function: &mut Function,
     divergence: &Divergence,
     lanes: u32,
     budget: usize,
+    disjoint: bool,
 ) -> bool {
-    let uniform = |block: &&Block| {
-        divergence.cfg.is_header(**block) && !divergence.arrivals[**block].divergent_loop
-    };
-    let headers = divergence.cfg.order.iter().filter(uniform);
+    let headers = divergence.cfg.order.iter().filter(|&&block| divergence.cfg.is_header(block));
     let chosen: Vec<(Counted, u32)> = headers
         .filter_map(|&header| {
             let counted = Counted::new(function, header)?;
-            let bytes = counted.walked_bytes(function, divergence)?;
+            let stores = function[header].insts.iter().any(|&inst| function[inst].op.writes());
+            let bytes =
+                counted.walked_bytes(function, divergence).filter(|_| disjoint || !stores)?;
             let times = (lanes.max(16 / bytes).min(64 / bytes))
                 .min((budget / function[header].insts.len()) as u32);
             let trips = counted.trips(function, divergence).unwrap_or(i64::MAX).clamp(1, 16) as u32;
@@ -108,16 +109,20 @@ impl Counted {
         )
     }
 
-    /// The size of an element that is read one after another while the lanes are far apart.
+    /// The size of an element that is accessed one after another while the lanes are far apart.
     fn walked_bytes(&self, function: &Function, divergence: &Divergence) -> Option<u32> {
         let data = &function[self.header];
-        let stores = data.insts.iter().any(|&inst| function[inst].op.writes());
+
         let step_of = |value: Value| match data.params.iter().position(|&param| param == value) {
             Some(index) => self.steps[index],
             None => (!data.insts.contains(&value)).then_some(0),
         };
-        data.insts.iter().filter(|_| !stores).find_map(|&load| {
-            let Inst { op: Op::Load(access), ty, args, .. } = &function[load] else { return None };
+        data.insts.iter().find_map(|&inst| {
+            let Inst { op: Op::Load(access) | Op::Store(access), args, .. } = &function[inst]
+            else {
+                return None;
+            };
+            let ty = function[args.get(1).copied().unwrap_or(inst)].ty;
             let address = Address::new(function, args[0], Arithmetic::Modular);
             let terms = address
                 .terms

@@ -18,6 +18,13 @@ impl Widener<'_, '_> {
                 Some(binary) if self.tile.lanes > 1 => {
                     self.combined_atomic(value, op, binary, access, part)
                 }
+                None if op == Atomic::CompareExchange
+                    && inst.ty.is_int()
+                    && self.tile.lanes > 1
+                    && self.lanes(inst.args[0]).is_uniform() =>
+                {
+                    self.contended_exchange(value, access, part)
+                }
                 _ => {
                     self.remark("an atomic operation runs lane by lane");
                     let pointers = self.pointers_or_scalar(inst.args[0], part);
@@ -66,6 +73,54 @@ impl Widener<'_, '_> {
         let old = self.b.splat(old, self.tile.lanes);
         let before = self.fold(sum, Form::Exclusive, operand, mask);
         self.b.binary(binary, old, before)
+    }
+
+    /// When lanes race to change one address, only those that expect its present value can win.
+    /// The others fail together, on one load.
+    fn contended_exchange(&mut self, value: Value, access: Access, part: Part) -> Value {
+        let (inst, lanes) = (&self.source[value], self.tile.lanes);
+        let [expected, new] = [1, 2].map(|index| self.vector(inst.args[index], part));
+        let (pointer, mask) = (self.base(inst.args[0], part.row), self.part_mask(part));
+        let active = mask.filter(|_| self.tile.parts() > 1).map(|mask| self.b.any(mask));
+        let pointer = self.or_dummy(pointer, active);
+        let mask = mask.unwrap_or_else(|| self.b.int(Type::BOOL.times(lanes), -1));
+        let seen = scalar_atomic(self.b, Atomic::Load, access, inst.ty, &[pointer]);
+        let [waiting, present, results] =
+            [mask, seen, expected].map(|start| self.b.var_from(start));
+        self.repeat(|this| {
+            let [candidates, seen, old] = [waiting, present, results].map(|var| this.b.get(var));
+            let seen_by_all = this.b.splat(seen, lanes);
+            let outcome = this.b.select(candidates, seen_by_all, old);
+            let same = this.b.compare(Compare::Eq, expected, seen_by_all);
+            let candidates = this.b.both(candidates, same);
+            let any = this.b.any(candidates);
+            this.b.set(results, outcome);
+            this.when(any, None, |this| {
+                let lane = this.first_lane(Some(candidates));
+                let (b, index) = (&mut *this.b, Type::I32.times(lanes));
+                let (indices, chosen) = (b.table(index, |lane| lane), b.splat(lane, lanes));
+                let others = b.compare(Compare::Ne, indices, chosen);
+                let wanted = b.emit(Op::Permute, b.ty(new), &[new, chosen]);
+                let wanted = b.lane(wanted, 0);
+                let found = raw_atomic(
+                    b,
+                    Atomic::CompareExchange,
+                    access,
+                    inst.ty,
+                    &[pointer, seen, wanted],
+                );
+                let (won, found_by_all) =
+                    (b.compare(Compare::Eq, found, seen), b.splat(found, lanes));
+                let updates = [
+                    (waiting, b.both(candidates, others)),
+                    (present, b.select(won, wanted, found)),
+                    (results, b.select(others, outcome, found_by_all)),
+                ];
+                updates.into_iter().for_each(|(var, value)| b.set(var, value));
+            });
+            any
+        });
+        self.b.get(results)
     }
 
     /// Runs `body` on each active lane of `inputs`, and returns its results of `types` as vectors.
@@ -182,17 +237,21 @@ impl Spill {
     }
 }
 
+fn raw_atomic(b: &mut Builder, op: Atomic, access: Access, ty: Type, args: &[Value]) -> Value {
+    match access.space {
+        Space::Local => b.plain_atomic(op, access, ty, args),
+        _ => b.emit(Op::Atomic(op, access), ty, args),
+    }
+}
+
 fn scalar_atomic(b: &mut Builder, op: Atomic, access: Access, ty: Type, args: &[Value]) -> Value {
-    if access.space == Space::Local {
-        return b.plain_atomic(op, access, ty, args);
+    if op != Atomic::CompareExchange || access.space == Space::Local {
+        return raw_atomic(b, op, access, ty, args);
     }
-    if op != Atomic::CompareExchange {
-        return b.emit(Op::Atomic(op, access), ty, args);
-    }
-    // When lanes race for one address all but one fail, and a load finds that out more cheaply.
-    let seen = b.emit(Op::Atomic(Atomic::Load, access), ty, &args[..1]);
+    // Lanes that meet at one address mostly fail, and a load finds that out more cheaply.
+    let seen = raw_atomic(b, Atomic::Load, access, ty, &args[..1]);
     let same = b.compare(Compare::Eq, seen, args[1]);
     b.either(same, None, |b, same| {
-        vec![if same { b.emit(Op::Atomic(op, access), ty, args) } else { seen }]
+        vec![if same { raw_atomic(b, op, access, ty, args) } else { seen }]
     })[0]
 }

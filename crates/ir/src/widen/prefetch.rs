@@ -34,14 +34,11 @@ impl Widener<'_, '_> {
         stride: i64,
         writes: bool,
     ) {
-        let short_rows = self.context.facts.short_rows;
-        let wanted = match self.divergence.cfg.loops(self.block).next() {
-            None => short_rows,
-            Some(header) => {
-                self.divergence.arrivals[header].divergent_loop
-                    && self.lanes(pointer).has_base()
-                    && !short_rows
-            }
+        let innermost = self.divergence.cfg.loops(self.block).next();
+        let ragged = innermost.map(|header| self.divergence.arrivals[header].divergent_loop);
+        let wanted = match self.context.facts.short_rows {
+            true => ragged != Some(false),
+            false => ragged == Some(true) && self.lanes(pointer).has_base(),
         };
         if wanted && access.space == Space::Global && stride > 0 {
             let distance = self.b.i64((stride * i64::from(self.tile.span())).max(RIGHT));

@@ -45,7 +45,7 @@ pub fn modes() -> Vec<Mode> {
         ("sse4.2", true),
     ];
     for (level, _) in levels.into_iter().filter(|level| level.1) {
-        modes.push(Mode::new("vector", "vector", "off", Some(level)));
+        modes.push(Mode::new("vector", "simd", "off", Some(level)));
         modes.push(Mode::new("specialised", "vector", "always", Some(level)));
     }
     // The other modes share the passes that come before the lowering; this one runs few of them.

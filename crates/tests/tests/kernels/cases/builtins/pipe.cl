@@ -1,8 +1,6 @@
 // A full pipe refuses, an empty one too, and reservations wrap round its end in order.
 //! options -cl-std=CL3.0
 //! needs __opencl_c_pipes
-//! sequential fill
-//! sequential drain
 //! pipe int queue[20]
 //! buffer int counts[3]
 //! run fill(queue, counts) global 50
