@@ -28,7 +28,7 @@ pub struct Case {
 pub enum Step {
     Buffer { name: String, bytes: Vec<u8> },
     Pipe { name: String, packet_bytes: u32, packets: u32 },
-    Image { name: String, size: Vec<usize>, format: (u32, u32) },
+    Image { name: String, size: Vec<usize>, format: (u32, u32), buffer: Option<String> },
     Run { kernel: String, arguments: Vec<Argument>, range: sorrel_tests::Range },
     Expect(Expectation),
 }
@@ -96,6 +96,7 @@ impl Case {
                     name: name.into(),
                     size: size.iter().map(|word| word.parse().ok()).collect::<Option<_>>()?,
                     format: (number(ORDERS, order)?, number(CHANNEL_TYPES, kind)?),
+                    buffer: rest.split_once(" = ").map(|(_, buffer)| buffer.into()),
                 });
             }
             ("run", _) => self.steps.push(parse_run(rest)?),

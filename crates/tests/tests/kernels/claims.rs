@@ -152,6 +152,10 @@ fn each_claimed_function_is_in_the_library() {
         offered.retain(|name| !without.contains(&name.as_str()));
         let mut source = String::from("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n");
         for (index, function) in declarations(&offered).iter().enumerate() {
+            // The header declares the float atomics on generic pointers in any case.
+            if !without.is_empty() && function.signature.contains("__generic") {
+                continue;
+            }
             let (result, kinds) = function.result_and_parameters();
             let arguments: Vec<_> = (0..kinds.len()).map(|index| format!("a{index}")).collect();
             let parameters: Vec<_> =

@@ -5,16 +5,25 @@ use sorrel_tests::cl::*;
 use sorrel_tests::{Buffer, Session, check, create, query};
 use std::ptr::{null, null_mut};
 
+pub enum Pixels<'a> {
+    Copied(&'a [u8]),
+    Shared(&'a Buffer<u8>),
+}
+
 pub fn image(
     session: &Session,
     kind: u32,
     format: (u32, u32),
     size: [usize; 3],
-    data: &[u8],
+    pixels: Pixels,
 ) -> Buffer<u8> {
     let format =
         cl_image_format { image_channel_order: format.0, image_channel_data_type: format.1 };
     let layers = size[if kind == CL_MEM_OBJECT_IMAGE1D_ARRAY { 1 } else { 2 }];
+    let (flags, data, buffer) = match pixels {
+        Pixels::Copied(data) => (CL_MEM_COPY_HOST_PTR, data.as_ptr().cast_mut().cast(), null_mut()),
+        Pixels::Shared(buffer) => (0, null_mut(), buffer.raw),
+    };
     let description = cl_image_desc {
         image_type: kind,
         image_width: size[0],
@@ -25,9 +34,8 @@ pub fn image(
         image_slice_pitch: 0,
         num_mip_levels: 0,
         num_samples: 0,
-        buffer: null_mut(),
+        buffer,
     };
-    let (flags, data) = (CL_MEM_COPY_HOST_PTR, data.as_ptr().cast_mut().cast());
     // SAFETY: every caller passes at least as many bytes as the image holds.
     let raw = create(|e| unsafe {
         clCreateImage(session.context, flags, &format, &description, data, e)
@@ -107,7 +115,13 @@ fn pixels_of_each_format_are_read_and_written_back() {
                 });
                 let bytes = pixel.repeat(WIDTH);
                 let make = |data| {
-                    image(&session, CL_MEM_OBJECT_IMAGE2D, (order, kind), [WIDTH, 1, 1], data)
+                    image(
+                        &session,
+                        CL_MEM_OBJECT_IMAGE2D,
+                        (order, kind),
+                        [WIDTH, 1, 1],
+                        Pixels::Copied(data),
+                    )
                 };
                 let (input, output) = (make(&bytes), make(&[0; 16 * WIDTH]));
                 // The last work-items read the edge, and their writes are dropped.
@@ -171,7 +185,8 @@ fn sample(
     let mut random = fastrand::Rng::with_seed(1);
     let kernel = session.build(SAMPLE, &format!("-DIMAGE={name} -DAXES={axes}")).kernel("test");
     let pixels: Vec<f32> = (0..size.iter().product()).map(|_| random.f32()).collect();
-    let input = image(session, kind, (CL_R, CL_FLOAT), size, bytemuck::cast_slice(&pixels));
+    let input =
+        image(session, kind, (CL_R, CL_FLOAT), size, Pixels::Copied(bytemuck::cast_slice(&pixels)));
     for (normalised, addressing) in [
         (false, CL_ADDRESS_CLAMP_TO_EDGE),
         (false, CL_ADDRESS_CLAMP),

@@ -1,6 +1,7 @@
 //! Runs cases in a child process for each mode, so that a crash or a hang is a result.
 
 use crate::case::{Argument, Case, Step};
+use crate::images::{Pixels, image};
 use crate::modes::Mode;
 use serde::{Deserialize, Serialize};
 use sorrel_tests::{Buffer, Child, Local, Session, check, cl, create, query};
@@ -112,6 +113,8 @@ fn receive(socket: &mut UnixStream) -> io::Result<Vec<u8>> {
 }
 
 fn serve() -> ! {
+    // SAFETY: no pointers. A kernel that hangs must not outlive a test that is killed.
+    unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
     let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned().unwrap());
     let session = Session::new();
     let offered = crate::claims::offered();
@@ -142,11 +145,15 @@ fn execute(session: &Session, source: &str, case: &Case) -> Outcome {
                 });
                 objects.insert(name, Buffer::adopt(raw, 0));
             }
-            Step::Image { name, size, format } => {
+            Step::Image { name, size, format, buffer } => {
                 let kind = [cl::CL_MEM_OBJECT_IMAGE2D, cl::CL_MEM_OBJECT_IMAGE3D][size.len() - 2];
                 let size = [size[0], size[1], *size.get(2).unwrap_or(&1)];
                 let zeros = vec![0; 16 * size.iter().product::<usize>()];
-                objects.insert(name, crate::images::image(session, kind, *format, size, &zeros));
+                let pixels = match buffer {
+                    Some(buffer) => Pixels::Shared(&objects[buffer.as_str()]),
+                    None => Pixels::Copied(&zeros),
+                };
+                objects.insert(name, image(session, kind, *format, size, pixels));
             }
             Step::Run { kernel: name, arguments, range } => {
                 let kernel = program.kernel(name);

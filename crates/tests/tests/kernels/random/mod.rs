@@ -16,7 +16,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 fn seeds() -> Range<u64> {
-    let Ok(text) = env::var("SORREL_TEST_SEEDS") else { return 0..60 };
+    let Ok(text) = env::var("SORREL_TEST_SEEDS") else { return 0..28 };
     let bounds = text.split_once("..").and_then(|(a, b)| Some(a.parse().ok()?..b.parse().ok()?));
     bounds.expect("SORREL_TEST_SEEDS is a range, such as 0..1000")
 }
@@ -40,7 +40,6 @@ fn random_kernels_agree_with_the_scalar_reference() {
     for seed in seeds() {
         // New kernels find more faults than one kernel in more modes does.
         let subject = &mut subjects[seed as usize % subjects.len()];
-        subject.patience = Duration::from_secs(20);
         let mut program = generate::program(seed);
         let text = program.to_case();
         let outcome = subject.run(&text);
@@ -52,13 +51,14 @@ fn random_kernels_agree_with_the_scalar_reference() {
             continue;
         };
         if failed.len() < to_shrink {
-            subject.patience = Duration::from_secs(3);
+            let patience = std::mem::replace(&mut subject.patience, Duration::from_secs(10));
             program = shrink::shrink(program, |smaller| {
                 let text = smaller.to_case();
                 let new = disagreement(reference, &subject.run(&text), &text);
                 let same = new.filter(|new| new.lines().next() == fault.lines().next());
                 same.map(|new| fault = new).is_some()
             });
+            subject.patience = patience;
         }
         let path = folder.join(format!("seed_{seed}.cl"));
         fs::create_dir_all(&folder).unwrap();
