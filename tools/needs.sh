@@ -98,6 +98,8 @@ need_test_tools() {
 
 # need_peer NAME PREFIX
 need_peer() {
+  [[ $1 != intel || $(realpath -m "$2") != *" "* ]] ||
+    fail "Intel's runtime fails in a folder whose path has a space: pass --peers FOLDER"
   [[ -d $2/etc/OpenCL/vendors ]] && return
   local -A packages=([intel]=intel-opencl-rt [pocl]="pocl-cpu>=7.1")
   local installer
