@@ -153,6 +153,11 @@ fn generate(
         };
         function.run_passes(passes, Some(request.machine));
 
+        if lowered.lanes == 1 && request.effort == Effort::Full {
+            // A work-item that runs alone may have loops of its own that fill a vector.
+            let passes = "loop(indvars),loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg";
+            function.run_passes(passes, Some(request.machine));
+        }
         if request.target.level < SimdLevel::Avx512 {
             wide_masks::widen_masks(function);
         }

@@ -23,6 +23,8 @@ const ATOMIC: f64 = 4.0;
 const BRANCH: f64 = 0.6;
 /// The lanes that idle make a loop this much dearer, if the work-items' data decides its length.
 const IDLE_LANES: f64 = 2.5;
+/// What scalar code gains where LLVM can vectorise one of its loops instead.
+const LOOP_VECTORISED: f64 = 4.0;
 /// The latency of a load whose address is hard to foresee.
 const LOAD_LATENCY: f64 = 10.0;
 /// The most variables of a loop that are searched for its longest recurrence.
@@ -109,20 +111,22 @@ fn registers(code: &Analysed, ty: Type, target: Target) -> u32 {
 pub fn per_item(code: &Analysed, functions: &Functions, target: Target) -> f64 {
     let cfg = &code.divergence.cfg;
     // The cycles of one pass of each loop, without the loops inside it.
-    let mut passes = BTreeMap::<Block, f64>::new();
+    let mut loops = BTreeMap::<Block, f64>::new();
     for &block in &cfg.order {
         let data = &code.function[block];
         let branch = if data.terminator.condition().is_some() { BRANCH } else { 0.0 };
         let insts: f64 =
             data.insts.iter().map(|&value| instruction(code, functions, value, target)).sum();
-        *passes.entry(cfg.loops(block).next().unwrap_or(code.function.entry)).or_default() +=
+        *loops.entry(cfg.loops(block).next().unwrap_or(code.function.entry)).or_default() +=
             insts + branch;
     }
     let whole = |(header, cycles): (Block, f64)| {
         let waits = if cfg.is_header(header) { recurrence(code, header) } else { 0.0 };
-        weight(code, header) * cycles.max(waits)
+        let own_vectors =
+            code.tile.lanes == 1 && waits <= 1.0 && passes::walks_rows_only(&code.function, header);
+        weight(code, header) * cycles.max(waits) / if own_vectors { LOOP_VECTORISED } else { 1.0 }
     };
-    (passes.into_iter().map(whole).sum::<f64>() + STEP)
+    (loops.into_iter().map(whole).sum::<f64>() + STEP)
         / f64::from(code.tile.span() * code.tile.rows)
 }
 
@@ -140,7 +144,8 @@ fn instruction(code: &Analysed, functions: &Functions, value: Value, target: Tar
         Op::Load(access) | Op::Store(access) => {
             let (pointer, window) =
                 (code.divergence.lanes(inst.args[0]), code.windows.at(&value).len() as f64);
-            let apart = if inst.op.writes() { SCATTER } else { GATHER };
+            // Bytes and shorts have to be picked out of words.
+            let apart = if inst.op.writes() || ty.bytes() < 4 { SCATTER } else { GATHER };
             let near = |stride: i64| {
                 stride.unsigned_abs() as f64 <= f64::from(ty.bytes()) * (2.0 * window).max(4.0)
             };

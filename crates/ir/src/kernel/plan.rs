@@ -8,6 +8,8 @@ use crate::*;
 
 /// The most vectors in a tile.
 const MAX_PARTS: u32 = 8;
+/// The cores that a machine is taken to have.
+const FEW_CORES: u64 = 2;
 /// Scalar code must promise this share of the vector code's time to be chosen.
 const SCALAR_MARGIN: f64 = 0.86;
 
@@ -93,7 +95,12 @@ pub fn cheapest_vector(
         let code = Analysed::new(function.take().expect("it is put back"), tile, &[], facts);
         let extent = facts.extents().map_or(tile.lanes.into(), |extents| extents[tile.across]);
         let waste = extent.next_multiple_of(tile.lanes.into()) as f64 / extent as f64;
-        let price = cost::per_item(&code, functions, target) * waste;
+        // A launch of only a few vectors leaves cores idle.
+        let vectors = facts
+            .global_size
+            .map_or(u64::MAX, |sizes| sizes.iter().product::<u64>().div_ceil(tile.lanes.into()));
+        let price =
+            cost::per_item(&code, functions, target) * waste / vectors.min(FEW_CORES) as f64;
         function = Some(code.function);
         price
     };
@@ -170,8 +177,8 @@ impl RegionPlan {
         }
         let divides = |tile: Tile| {
             let fits = |extents: [u64; 3]| {
-                extents[tile.across] % u64::from(tile.span()) == 0
-                    && extents[tile.down] % u64::from(tile.rows) == 0
+                extents[tile.across].is_multiple_of(tile.span().into())
+                    && extents[tile.down].is_multiple_of(tile.rows.into())
             };
             (tile.span() == 1 && tile.rows == 1) || layout.extents.is_some_and(fits)
         };

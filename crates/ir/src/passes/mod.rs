@@ -30,7 +30,7 @@ pub use regions::{NEXT_REGION, Regions, cut_into_regions};
 pub use simplify::{remove_dead_code, rewrite, simplify};
 pub use ssa::promote_vars;
 pub use tally::{finish_tally, start_tally, tally_additions};
-pub use unroll::unroll_row_walks;
+pub use unroll::{unroll_row_walks, walks_rows_only};
 
 use crate::{FunctionId, Functions, Op};
 

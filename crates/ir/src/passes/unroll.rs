@@ -65,6 +65,15 @@ pub fn unroll_row_walks(
     true
 }
 
+/// Whether a loop of one block walks along all that it accesses, as LLVM's vectoriser needs.
+pub fn walks_rows_only(function: &Function, header: Block) -> bool {
+    Counted::new(function, header).is_some_and(|counted| {
+        let steps: Vec<_> =
+            counted.accesses(function).map(|(_, bytes, step)| step == Some(bytes.into())).collect();
+        !steps.is_empty() && steps.into_iter().all(|walks| walks)
+    })
+}
+
 impl Counted {
     fn new(function: &Function, header: Block) -> Option<Self> {
         let data = &function[header];
@@ -111,30 +120,33 @@ impl Counted {
 
     /// The size of an element that is accessed one after another while the lanes are far apart.
     fn walked_bytes(&self, function: &Function, divergence: &Divergence) -> Option<u32> {
-        let data = &function[self.header];
+        self.accesses(function).find_map(|(pointer, bytes, step)| {
+            let apart = divergence
+                .lanes(pointer)
+                .likely_stride()
+                .is_none_or(|stride| stride.abs() > 4 * i64::from(bytes));
+            (step == Some(bytes.into()) && apart).then_some(bytes)
+        })
+    }
 
-        let step_of = |value: Value| match data.params.iter().position(|&param| param == value) {
+    /// Each access outside the frame: its pointer, its size, and how far it moves in a pass.
+    fn accesses(&self, function: &Function) -> impl Iterator<Item = (Value, u32, Option<i64>)> {
+        let data = &function[self.header];
+        let step_of = move |value: Value| match data.params.iter().position(|&param| param == value)
+        {
             Some(index) => self.steps[index],
             None => (!data.insts.contains(&value)).then_some(0),
         };
-        data.insts.iter().find_map(|&inst| {
-            let Inst { op: Op::Load(access) | Op::Store(access), args, .. } = &function[inst]
-            else {
-                return None;
-            };
-            let ty = function[args.get(1).copied().unwrap_or(inst)].ty;
+        data.insts.iter().filter_map(move |&inst| {
+            let Inst { op, args, .. } = &function[inst];
+            op.access().filter(|access| access.space != Space::Private)?;
             let address = Address::new(function, args[0], Arithmetic::Modular);
             let terms = address
                 .terms
                 .iter()
                 .map(|term| Some(step_of(term.value)?.wrapping_mul(term.scale)));
-            let step = terms.sum::<Option<i64>>()? + step_of(address.root)?;
-            let apart = divergence
-                .lanes(args[0])
-                .likely_stride()
-                .is_none_or(|stride| stride.abs() > 4 * step);
-            (access.space != Space::Private && step == ty.bytes().into() && apart)
-                .then_some(ty.bytes())
+            let step = terms.chain([step_of(address.root)]).sum();
+            Some((args[0], function[args.get(1).copied().unwrap_or(inst)].ty.bytes(), step))
         })
     }
 
