@@ -3,8 +3,8 @@
 pub mod abi;
 pub mod binary;
 pub mod cache;
-mod client;
 pub mod check;
+mod client;
 pub mod environment;
 pub mod features;
 mod host;

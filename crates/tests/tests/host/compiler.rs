@@ -23,7 +23,7 @@ fn with_faulty_compilers(faults: &[&str]) -> Child {
 }
 
 fn failure_log() -> String {
-    let failure = Session::new().try_build(RAMP, "-DFACTOR=1").err().expect("the build fails");
+    let failure = Session::new().try_build(RAMP, "-DFACTOR=1").expect_err("the build fails");
     assert_eq!(failure.status, cl::CL_BUILD_PROGRAM_FAILURE);
     failure.log
 }

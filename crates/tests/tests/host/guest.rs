@@ -60,10 +60,7 @@ fn builds_work_where_children_are_ignored_and_the_environment_is_bare() {
         }
         ramp(3);
         // SAFETY: the platform is valid.
-        assert_eq!(
-            unsafe { cl::clUnloadPlatformCompiler(sorrel_tests::platform()) },
-            cl::CL_SUCCESS
-        );
+        sorrel_tests::check(unsafe { cl::clUnloadPlatformCompiler(sorrel_tests::platform()) });
         ramp(4);
     });
 }

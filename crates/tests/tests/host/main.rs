@@ -37,11 +37,9 @@ fn compiler_starts(log: &str) -> usize {
 }
 
 fn set_limit(resource: libc::__rlimit_resource_t, value: u64) {
+    let limit = libc::rlimit { rlim_cur: value, rlim_max: value };
     // SAFETY: the limit is a valid local.
-    assert_eq!(
-        unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: value, rlim_max: value }) },
-        0
-    );
+    assert_eq!(unsafe { libc::setrlimit(resource, &limit) }, 0);
 }
 
 /// Runs `body` in a forked copy of this process, and returns the copy's id.
