@@ -4,7 +4,7 @@
 use expect_test::expect_file;
 use sorrel_ir::analysis::{Divergence, Extent, Seeds, Tile};
 use sorrel_ir::{
-    Effort, Facts, Function, Functions, LaunchLayout, Target, lower_kernel, passes, verify,
+    Effort, Facts, Function, Functions, LaunchLayout, Lowered, Target, lower_kernel, passes, verify,
 };
 use std::fmt::Write;
 use std::fs;
@@ -45,7 +45,8 @@ fn decisions(function: Function) -> String {
     match lower_kernel(functions, kernel, Target::AVX512, facts, &LaunchLayout::default()) {
         Ok(lowered) => {
             checked(&lowered.entry);
-            let head = format!("step {:?}, free tiling {}\n", lowered.step, lowered.free_tiling);
+            let Lowered { step, free_tiling, assumes_small, .. } = lowered;
+            let head = format!("step {step:?}, free tiling {free_tiling}, small {assumes_small}\n");
             lowered.remarks.iter().fold(head, |out, remark| out + &remark.text + "\n")
         }
         Err(refusal) => format!("refused: {}\n", refusal.text),

@@ -7,11 +7,19 @@ use rustc_hash::FxHashSet;
 /// A place where a loop's way out depends on what it reads from shared memory, if there is one.
 ///
 /// Retrying a compare-and-exchange with the value last seen needs nobody's help, and neither does
-/// drawing tickets from a counter, so those loops do not count.
+/// drawing tickets from a counter, so those loops do not count. Nor does one with a barrier in
+/// every pass, which lets all the others run.
 pub fn waiting_loop(functions: &Functions, function: &Function) -> Option<Location> {
     let cfg = Cfg::new(function);
     cfg.order.iter().filter(|&&block| cfg.is_header(block)).find_map(|&header| {
         let blocks = || cfg.order.iter().copied().filter(|&block| cfg.in_loop(header, block));
+        let every_pass =
+            |block: Block| cfg.latches(header).all(|latch| cfg.dominates(block, latch));
+        if blocks().any(|block| {
+            matches!(function[block].terminator, Terminator::Barrier(_)) && every_pass(block)
+        }) {
+            return None;
+        }
         let insts = || blocks().flat_map(|block| function[block].insts.iter().copied());
         let retries = insts().any(|value| is_retry(function, value));
         let mut seen: FxHashSet<Value> =

@@ -28,7 +28,7 @@ impl Importer<'_, '_> {
     /// The scalars of a type, each with its offset in memory.
     pub(super) fn placed_scalars(&self, ty: Type) -> Result<Vec<(u64, ir::Type)>, String> {
         let Some(members) = members(ty)? else { return Ok(vec![(0, scalar_type(ty)?)]) };
-        if ty.is_vector() && ty.element().bits() % 8 != 0 {
+        if ty.is_vector() && !ty.element().bits().is_multiple_of(8) {
             return Err(format!("it keeps a {ty:?} in memory"));
         }
         let (layout, mut placed) = (self.shared.layout, Vec::new());
