@@ -29,12 +29,16 @@ fn functions_keep_their_limits() {
 
 #[test]
 fn functions_keep_their_limits_with_avx2() {
-    in_child(&[("SORREL_CPU_LEVEL", "avx2")], || check_every_function(&[FLOAT, DOUBLE]));
+    in_child(&[("SORREL_CPU_LEVEL", "avx2"), ("SORREL_CPU_LOWERING", "simd")], || {
+        check_every_function(&[FLOAT, DOUBLE])
+    });
 }
 
 #[test]
 fn functions_keep_their_limits_without_fused_multiply_add() {
-    in_child(&[("SORREL_CPU_LEVEL", "sse4.2")], || check_every_function(&[FLOAT, DOUBLE, HALF]));
+    in_child(&[("SORREL_CPU_LEVEL", "sse4.2"), ("SORREL_CPU_LOWERING", "simd")], || {
+        check_every_function(&[FLOAT, DOUBLE, HALF])
+    });
 }
 
 #[test]
