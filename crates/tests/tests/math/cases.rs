@@ -6,7 +6,7 @@ use crate::format::exact;
 use crate::inputs::Domain::{self, Between, Cancelling, Many, One, Powers};
 use crate::reference::{self, pi, wide};
 use rug::ops::Pow;
-use std::f64::consts::PI;
+use std::f64::consts::{FRAC_PI_2, PI};
 
 fn case(expression: &'static str, domain: Domain, limit: Limit, reference: Reference) -> Case {
     Case { expression, domain, limit, reference }
@@ -131,7 +131,7 @@ pub fn exact_ones() -> Vec<Case> {
         case("min(x, y)", Between(-9.0, 9.0), Exact, |a, _| Some(exact(a.x.min(a.y)))),
         case("clamp(x, (T)1, (T)3)", One, Exact,
             |a, _| Some(exact(if a.x.is_nan() { 1.0 } else { a.x.clamp(1.0, 3.0) }))),
-        case("fabs(sin(x)) <= 1 && fabs(cos(x)) <= 1", Between(1.5707, 1.5709), Exact,
+        case("fabs(sin(x)) <= 1 && fabs(cos(x)) <= 1", Between(FRAC_PI_2 - 1e-4, FRAC_PI_2 + 1e-4), Exact,
             |_, _| Some(exact(1.0))),
     ]
 }
