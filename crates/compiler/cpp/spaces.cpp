@@ -27,12 +27,14 @@ struct FlatPointers : LeafRemapper, ValueMaterializer {
     return Space == ConstantSpace || Space == Generic ? PointerType::get(Old->getContext(), 0) : Old;
   }
 
-  // LLVM has no cast from an address space to itself.
+  // LLVM has no cast from an address space to itself, and PTX none of a null in an initialiser.
   Value *materialize(Value *Old) override {
     auto *Cast = dyn_cast<ConstantExpr>(Old);
     if (!Cast || Cast->getOpcode() != Instruction::AddrSpaceCast)
       return nullptr;
-    return ConstantExpr::getPointerCast(map(Cast->getOperand(0)), remapType(Cast->getType()));
+    Constant *Source = map(Cast->getOperand(0));
+    Type *To = remapType(Cast->getType());
+    return Source->isNullValue() ? Constant::getNullValue(To) : ConstantExpr::getPointerCast(Source, To);
   }
 
   Constant *map(Constant *Old) { return MapValue(Old, Map, Flags, this, this); }

@@ -78,7 +78,6 @@ pub fn place_locals(module: Module, offsets: &HashMap<String, u64>) {
 pub fn keep_null_pointers(module: Module) {
     let is_local =
         |value: Value| value.ty().is_pointer() && value.ty().address_space() == space::LOCAL;
-    module.context().pointer(space::LOCAL).zero().expand_constant_users(None);
     let casts = instructions(module).filter(|it| it.is(Opcode::LLVMAddrSpaceCast));
     for cast in casts.collect::<Vec<_>>() {
         let source = cast.operand(0);
