@@ -45,7 +45,9 @@ pub fn is_shared(access: &Access) -> bool {
 impl Checker<'_> {
     pub(super) fn announce_access(&mut self, access: &Access, bounds: Bounds, site: Value) {
         let Access { instruction, pointer, bytes, traits } = *access;
-        let (builder, context, word) = (Builder::before(instruction), site.context(), site.ty());
+        // Others may run just before an atomic operation, and it sees what they did.
+        let place = instruction.next().filter(|_| traits.atomic).unwrap_or(instruction);
+        let (builder, context, word) = (Builder::before(place), site.context(), site.ty());
         let flag = |condition, bit| builder.select(condition, word.constant(bit), word.zero());
         let mut flags = match pointer.ty().address_space() {
             space::LOCAL => word.constant(hook::IS_LOCAL),
@@ -58,7 +60,8 @@ impl Checker<'_> {
             }
             _ => word.zero(),
         };
-        let stored = instruction.is(Opcode::LLVMStore).then(|| instruction.operand(0));
+        let stored =
+            (instruction.is(Opcode::LLVMStore) && !traits.atomic).then(|| instruction.operand(0));
         if let Some(value) =
             stored.filter(|it| it.ty().scalar().is_int() || it.ty().scalar().is_float())
         {

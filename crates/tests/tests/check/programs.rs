@@ -81,8 +81,8 @@ fn image_accesses_with_no_defined_result_are_reported() {
             image_channel_order: cl::CL_R,
             image_channel_data_type: cl::CL_FLOAT,
         };
-        // SAFETY: zeros are a valid description, and there is no host memory.
         let [from, to] = [(); 2].map(|()| {
+            // SAFETY: zeros are a valid description, and there is no host memory.
             create(|e| unsafe {
                 let shape = cl::cl_image_desc {
                     image_type: cl::CL_MEM_OBJECT_IMAGE2D,

@@ -76,10 +76,9 @@ TEST {
     if (atomic_fetch_add_explicit(done, 1, order) == 3) a[9] = a[1] + a[2] + a[3] + a[4];
 }
 
-// case a lock
+// case a lock that the work-items of a group wait for
 // finds data race
 TEST {
-    if (L != 0) return;
     while (!FAULT && atomic_cmpxchg(a, 0, 1) != 0) {}
     mem_fence(CLK_GLOBAL_MEM_FENCE);
     a[1] += 2; // here
