@@ -90,6 +90,8 @@ pub fn cheapest_vector(
     normalise(&mut function);
     let dimensions: Vec<usize> =
         (0..3).filter(|&dimension| dimension == 0 || asks_for_id(&function, dimension)).collect();
+    // Scalar code would pay for every barrier once per work-item, which the model does not see.
+    let simd = facts.always_simd || function.has_barrier();
     let mut function = Some(function);
     let mut price = |tile: Tile| {
         let code = Analysed::new(function.take().expect("it is put back"), tile, &[], facts);
@@ -125,11 +127,7 @@ pub fn cheapest_vector(
     let (tile, reason) =
         (Tile::single(1, 0), "gathers and idle lanes would cost more than vectors gain");
     let price = price(tile);
-    if !facts.always_simd && price < SCALAR_MARGIN * best.price {
-        Choice { tile, price, reason }
-    } else {
-        best
-    }
+    if !simd && price < SCALAR_MARGIN * best.price { Choice { tile, price, reason } } else { best }
 }
 
 /// The code for one region.
