@@ -2,7 +2,7 @@
 //! a kernel's metadata hangs, and how the names of some built-ins are mangled.
 
 use super::spirv::excerpt;
-use crate::llvm::{Context, Module};
+use crate::llvm::{Builder, Context, Module, Opcode, Value};
 
 /// SPIR's image types, which have no access qualifier, and today's spelling of each.
 const IMAGES: [(&str, &str); 8] = [
@@ -53,6 +53,7 @@ pub fn read(context: Context, bytes: &[u8]) -> Result<Module, String> {
         .map_err(|complaint| format!("the SPIR module is invalid: {}", excerpt(&complaint)))?;
     module.set_target("spir64", sorrel_spirv::DATA_LAYOUT);
     attach_kernel_metadata(module);
+    wrap_shift_counts(module);
     for function in module.functions().filter(|function| function.is_declaration()) {
         let name = current_name(&function.name());
         match module.function(&name) {
@@ -61,6 +62,23 @@ pub fn read(context: Context, bytes: &[u8]) -> Result<Module, String> {
         }
     }
     Ok(module)
+}
+
+/// OpenCL takes a shift's count modulo the width. Early SPIR compilers left that to the processor,
+/// but vector shifts and GPUs give zero instead.
+fn wrap_shift_counts(module: Module) {
+    let is_shift = |it: &Value| {
+        matches!(it.opcode(), Some(Opcode::LLVMShl | Opcode::LLVMLShr | Opcode::LLVMAShr))
+    };
+    for shift in module.definitions().flat_map(Value::instructions).filter(is_shift) {
+        let (ty, bits) = (shift.ty(), shift.ty().scalar().bits());
+        if bits.is_power_of_two() {
+            shift.set_operand(
+                1,
+                Builder::before(shift).and(shift.operand(1), ty.constant((bits - 1).into())),
+            );
+        }
+    }
 }
 
 /// SPIR lists each kernel as `!{@kernel, !{!"name", items..}, ..}`.

@@ -56,6 +56,19 @@ fn it_links_with_source() {
 }
 
 #[test]
+fn a_shift_wraps_its_count() {
+    let shift =
+        "define spir_func i32 @shift(i32 %count) {\n%bit = shl i32 1, %count\nret i32 %bit\n}";
+    let session = Session::new();
+    let module = session.program_from_binary(&bitcode(shift, "spir64")).unwrap();
+    let caller = session.program("uint shift(uint); kernel void test(global uint *out) { out[get_global_id(0)] = shift(31 + get_global_id(0)); }");
+    assert_eq!(
+        results(&session, &link(&session, &[caller, module], c"").unwrap()),
+        [1 << 31, 1, 2]
+    );
+}
+
+#[test]
 fn a_32_bit_module_is_refused() {
     let program = Session::new().program_from_binary(&bitcode("", "spir")).unwrap();
     let log = program.try_build(OPTIONS).unwrap_err().log;
