@@ -10,11 +10,21 @@ use std::path::Path;
 
 pub const PRINTF_BUFFER_BYTES: u64 = 16 << 20;
 
+/// A device must allow a buffer of 32 MiB.
+const LEAST_MEBIBYTES: u64 = 64;
+
 /// The threads that may work at once: the affinity mask, within the cgroup's quota and
 /// `SORREL_CPU_THREADS`.
 pub fn compute_units() -> u32 {
     let available = std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
     number("SORREL_CPU_THREADS").filter(|&cap| cap > 0).map_or(available, |cap| available.min(cap))
+}
+
+/// The machine's memory, within the cgroup's limit and `SORREL_CPU_MEMORY`.
+fn memory_bytes() -> u64 {
+    let cap = number::<u64>("SORREL_CPU_MEMORY").filter(|&cap| cap > 0);
+    let cap = cap.map(|mebibytes| mebibytes.max(LEAST_MEBIBYTES).saturating_mul(1 << 20));
+    [cgroup_memory(), cap].into_iter().flatten().fold(physical_memory(), u64::min)
 }
 
 pub fn properties(target: CpuTarget, compute_units: u32) -> Properties {
@@ -25,7 +35,7 @@ pub fn properties(target: CpuTarget, compute_units: u32) -> Properties {
             .collect::<Vec<_>>(),
     );
     let maker = __cpuid(0);
-    let memory_bytes = physical_memory().min(cgroup_memory().unwrap_or(u64::MAX));
+    let memory_bytes = memory_bytes();
     let vector_bytes = match target.level {
         SimdLevel::Sse42 => 16,
         SimdLevel::Avx2 => 32,

@@ -237,3 +237,11 @@ fn compute_units_follow_the_affinity_mask_and_the_cap() {
         one_unit();
     });
 }
+
+#[test]
+fn reported_memory_follows_the_cap() {
+    cold_child().env("SORREL_CPU_MEMORY", "400").run(|| {
+        assert_eq!(device_info::<u64>(cl::CL_DEVICE_GLOBAL_MEM_SIZE), 400 << 20);
+        assert_eq!(device_info::<u64>(cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE), 300 << 20);
+    });
+}
