@@ -64,6 +64,19 @@ HELPER float3 to_srgb(float3 c) {
     return c < 0.0031308f ? c * 12.92f : 1 + d * (1.758009f + d * p);
 }
 
+// A GPU converts between integers and floats at an eighth of its speed. These two use that the
+// floats from 2^23 to 2^24 are the integers.
+
+// `value * scale`, rounded once, for values of up to 16 bits.
+HELPER float4 scaled_float(int4 value, float scale, bool is_signed) {
+    if (!__sorrel_is_gpu() || is_signed) return __builtin_convertvector(value, float4) * scale;
+    float4 above = as_float4(value | as_int(0x1p23f));
+    return __builtin_elementwise_fma(above, (float4)scale, (float4)(-0x1p23f * scale));
+}
+
+// The low 16 bits of the nearest integer, for values of up to 16 bits.
+HELPER uint4 nearest_bits(float4 value) { return as_uint4(value + 0x1.8p23f); }
+
 OVERLOAD float4 __read_pixel(float4 kind, Image image, int x, int y, int z, bool inside) {
     uint format = format_of(image);
     uint4 bits = load(image, x, y, z, inside);
@@ -77,7 +90,7 @@ OVERLOAD float4 __read_pixel(float4 kind, Image image, int x, int y, int z, bool
         float scale = 1.0f / largest(format);
         int4 value = as_int4(bits);
         if (is_snorm(format)) value = __builtin_elementwise_max(value, (int4)-largest(format));
-        colour = __builtin_convertvector(value, float4) * scale;
+        colour = scaled_float(value, scale, is_snorm(format));
         if (is_srgb(format)) colour.xyz = from_srgb(colour.xyz);
     }
     return is_present(format) ? colour : (float4)(0, 0, 0, 1);
@@ -103,7 +116,7 @@ OVERLOAD void __write_pixel(Image image, int x, int y, int z, float4 colour) {
         if (is_srgb(format)) colour.xyz = to_srgb(colour.xyz);
         float4 scaled = colour * scale, lowest = -1 - scale;
         if (is_snorm(format)) scaled = scaled > lowest ? scaled : lowest;
-        bits = as_uint4(__builtin_convertvector(__builtin_elementwise_rint(scaled), int4));
+        bits = nearest_bits(scaled);
     }
     store(image, x, y, z, bits);
 }

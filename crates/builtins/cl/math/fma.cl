@@ -71,7 +71,12 @@ static __attribute__((noinline, const)) double integer_fma(double a, double b, d
     return AS(double, sign | bits);
 }
 
-HELPER half soft_fma(half a, half b, half c) { return (half)odd_sum((float)a * b, (float)c); }
+// Rounding twice can go wrong only where the first result lies half-way between two halves.
+HELPER half soft_fma(half a, half b, half c) {
+    float product = (float)a * b, sum = product + c;
+    if (__builtin_expect((AS(uint, sum) & 0xfff) == 0, 0)) sum = odd_sum(product, (float)c);
+    return (half)sum;
+}
 HELPER float soft_fma(float a, float b, float c) { return (float)odd_sum((double)a * b, (double)c); }
 HELPER double soft_fma(double a, double b, double c) { return integer_fma(a, b, c); }
 
