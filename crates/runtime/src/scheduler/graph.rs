@@ -113,6 +113,11 @@ impl Node {
         }
     }
 
+    /// Whether nothing would follow from the command's end, but that its objects are let go.
+    pub fn is_unseen(&self) -> bool {
+        self.event.is_none() && self.dependents.is_empty() && !self.awaited
+    }
+
     fn is_free(&self) -> bool {
         self.queue_blockers == 0 && (self.listed_blockers == 0 || self.failure.is_some())
     }

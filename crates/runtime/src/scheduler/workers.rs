@@ -4,6 +4,7 @@
 //! each enqueue would only slow them down. So while commands keep coming, one idle worker watches:
 //! it looks at the ready jobs once per tick, and needs no waking.
 
+use super::graph::{Job, Node};
 use super::{Guard, Scheduler, State};
 use crate::sync::spawn_thread;
 use std::sync::Arc;
@@ -13,6 +14,10 @@ use std::time::Duration;
 /// finds nothing to do, as it does while the application runs its own commands.
 const SHORTEST_TICK: Duration = Duration::from_millis(1);
 const LONGEST_TICK: Duration = Duration::from_millis(8);
+
+/// A fence costs a stream as much as a small launch, and so does a wait for one beside a thread
+/// that submits. So commands whose end nobody can see are settled no more often than this.
+const SETTLING_PAUSE: Duration = Duration::from_millis(4);
 
 /// A watcher goes to sleep after this many ticks in which no enqueue relied on it.
 const PATIENCE_TICKS: u32 = 4;
@@ -51,6 +56,21 @@ impl Crew {
 
     pub fn forget_threads(&mut self) {
         *self = Self::new(self.limit);
+    }
+}
+
+impl State {
+    /// Whether the only ready job would end commands that have no event and that nobody waits for.
+    fn can_settle_later(&self) -> bool {
+        let (1, Some(Job::Settle(queue))) = (self.graph.ready.len(), self.graph.ready.front())
+        else {
+            return false;
+        };
+        let mut flights = self.graph.queues[queue.index].flights.iter();
+        self.sleeping_waiters == 0
+            && flights.all(|it| {
+                it.end.is_none() && self.graph.node(it.ticket).is_none_or(Node::is_unseen)
+            })
     }
 }
 
@@ -118,9 +138,14 @@ impl Scheduler {
     fn serve(self: Arc<Self>) {
         let mut state = self.lock();
         state.crew.watching -= 1;
-        let (mut tick, mut has_slept_long) = (SHORTEST_TICK, false);
+        let (mut tick, mut has_slept_long, mut has_settled) = (SHORTEST_TICK, false, false);
         loop {
-            if let Some(job) = state.graph.ready.pop_front() {
+            if std::mem::take(&mut has_settled) && state.can_settle_later() {
+                state.crew.watching += 1;
+                (state, _) = self.work.wait_for(state, SETTLING_PAUSE);
+                state.crew.watching -= 1;
+            } else if let Some(job) = state.graph.ready.pop_front() {
+                has_settled = matches!(job, Job::Settle(_));
                 self.call_worker(&mut state, Urgency::Now);
                 self.run(state, job);
                 state = self.lock();
