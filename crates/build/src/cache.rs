@@ -5,16 +5,20 @@
 //! total of the entries' sizes, and its byte ranges serve as locks, which end with their holder.
 
 use crate::environment::number;
+use crate::job::SourceFile;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
+use walkdir::WalkDir;
 
 pub(crate) type Key = blake3::Hash;
 
 const DEFAULT_MEBIBYTES: u64 = 1024;
+const SOURCES: &str = "sources";
+const SOURCE_KEY_DIGITS: usize = 16;
 /// How long to wait for another's build. It may be stopped in a debugger.
 const CLAIM_PATIENCE: Duration = Duration::from_secs(20);
 const TOTAL_PATIENCE: Duration = Duration::from_millis(200);
@@ -67,13 +71,37 @@ impl Cache {
     pub fn clear(&self) -> io::Result<Usage> {
         let mut removed = Usage::default();
         for (path, status) in self.files()? {
-            match fs::remove_file(path) {
+            match self.remove(&path) {
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
                 result => result?,
             }
             removed = Usage { entries: removed.entries + 1, bytes: removed.bytes + status.len() };
         }
         Ok(removed)
+    }
+
+    /// Writes the files to a folder that is named after them, where a debugger can read them, and
+    /// returns that folder. They count as entries, but are saved even if the cache is off.
+    pub fn save_sources(&self, files: &[&SourceFile]) -> io::Result<PathBuf> {
+        let mut hash = blake3::Hasher::new();
+        for file in files {
+            hash.update(file.name.as_bytes()).update(blake3::hash(&file.bytes).as_bytes());
+        }
+        let folder = self.folder.join(SOURCES).join(&hash.finalize().to_hex()[..SOURCE_KEY_DIGITS]);
+        // A name such as `../x.h` or `/etc/x.h` would lead out of the folder.
+        let stays_inside = |file: &&&SourceFile| {
+            let mut parts = Path::new(&file.name).components();
+            parts.all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+        };
+        for file in files.iter().filter(stays_inside) {
+            let path = folder.join(&file.name);
+            create_folder(path.parent().unwrap_or(&folder))?;
+            fs::write(path, &file.bytes)?;
+        }
+        if self.limit > 0 {
+            self.account(files.iter().map(|file| file.bytes.len() as u64).sum())?;
+        }
+        Ok(folder)
     }
 
     pub(crate) fn load(&self, key: &Key) -> Option<Vec<u8>> {
@@ -94,7 +122,7 @@ impl Cache {
         if size > self.limit.min(file_size_limit()) {
             return Err(ErrorKind::FileTooLarge.into());
         }
-        self.create_folder()?;
+        create_folder(&self.folder)?;
         let path = self.path(key);
         let instant = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
         let draft = path.with_extension(format!("{}-{instant}.draft", std::process::id()));
@@ -109,7 +137,7 @@ impl Cache {
     /// Waits until nobody else is making the entry `key`, and keeps others waiting until the result
     /// is dropped. Without one the caller goes ahead, and at worst repeats somebody's work.
     pub(crate) fn claim(&self, key: &Key) -> Option<Claim> {
-        self.create_folder().ok()?;
+        create_folder(&self.folder).ok()?;
         let place = u64::from_le_bytes(*key.as_bytes().first_chunk()?) >> 2;
         self.lock(place as i64 + 1, CLAIM_PATIENCE)
     }
@@ -132,7 +160,7 @@ impl Cache {
         files.sort_by_key(|(_, status)| (status.mtime(), status.mtime_nsec()));
         let mut total: u64 = files.iter().map(|(_, status)| status.len()).sum();
         for (path, status) in files {
-            if total > self.limit / 5 * 4 && fs::remove_file(path).is_ok() {
+            if total > self.limit / 5 * 4 && self.remove(&path).is_ok() {
                 total -= status.len();
             }
         }
@@ -159,7 +187,7 @@ impl Cache {
         }
     }
 
-    /// The entries and drafts. The folder may be one that holds other things too.
+    /// The entries, drafts and sources. The folder may be one that holds other things too.
     fn files(&self) -> io::Result<Vec<(PathBuf, Metadata)>> {
         let listing = match fs::read_dir(&self.folder) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
@@ -171,16 +199,34 @@ impl Cache {
             })
         };
         let files = listing.flatten().filter(|file| file.file_name().to_str().is_some_and(ours));
-        Ok(files.filter_map(|file| Some((file.path(), file.metadata().ok()?))).collect())
+        let entries = files.filter_map(|file| Some((file.path(), file.metadata().ok()?)));
+        let is_key = |name: &str| {
+            name.len() == SOURCE_KEY_DIGITS && name.bytes().all(|digit| digit.is_ascii_hexdigit())
+        };
+        let sources =
+            (WalkDir::new(self.folder.join(SOURCES)).follow_root_links(false).into_iter())
+                .filter_entry(|it| it.depth() != 1 || it.file_name().to_str().is_some_and(is_key))
+                .flatten()
+                .filter(|it| it.depth() > 1 && it.file_type().is_file())
+                .filter_map(|it| Some((it.path().to_owned(), it.metadata().ok()?)));
+        Ok(entries.chain(sources).collect())
     }
 
     fn path(&self, key: &Key) -> PathBuf {
         self.folder.join(format!("{key}.build"))
     }
 
-    fn create_folder(&self) -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)
+    /// Removes a file, and the folders of sources that it leaves empty.
+    fn remove(&self, file: &Path) -> io::Result<()> {
+        fs::remove_file(file)?;
+        let mut folders = file.ancestors().skip(1).take_while(|&folder| folder != self.folder);
+        let _ = folders.try_for_each(fs::remove_dir);
+        Ok(())
     }
+}
+
+fn create_folder(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
 /// A lock on one byte of the lock file.
@@ -232,4 +278,25 @@ fn file_size_limit() -> u64 {
     // SAFETY: the limit is read into a local.
     unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
     limit.rlim_cur
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn saved_sources_are_counted_evicted_and_cleared() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache { folder: folder.path().to_owned(), limit: 1000 };
+        let foreign = folder.path().join("sources/notes/today.txt");
+        create_folder(foreign.parent().unwrap()).and_then(|()| fs::write(&foreign, "")).unwrap();
+        for letter in 0..10 {
+            let file = SourceFile { name: "deep/a.cl".into(), bytes: vec![letter; 300] };
+            cache.save_sources(&[&file]).unwrap();
+            assert!((300..=1000).contains(&cache.usage().bytes));
+        }
+        assert!(cache.clear().unwrap().entries > 0);
+        assert_eq!(fs::read_dir(folder.path().join(SOURCES)).unwrap().count(), 1);
+        assert!(foreign.exists());
+    }
 }

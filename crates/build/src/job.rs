@@ -134,6 +134,8 @@ pub struct Specialisation {
     pub bounds: Vec<(u32, Bounds)>,
     /// Lifts [`crate::metadata::CpuCode::assumes_small`] and `assumes_whole_rows`.
     pub large: bool,
+    /// No check is hoisted into [`crate::metadata::Kernel::premises`].
+    pub keeps_checks: bool,
 }
 
 /// How hard to optimise. A build that passes a limit at full effort is tried again at low effort.

@@ -16,6 +16,7 @@ pub mod metadata;
 pub mod options;
 pub mod printf;
 pub mod process;
+pub mod ranges;
 mod service;
 pub mod wire;
 pub mod work_item;

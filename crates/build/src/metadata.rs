@@ -37,6 +37,9 @@ pub struct Kernel {
     pub uses_printf: bool,
     /// Whether the code tests its accesses. See [`crate::check`].
     pub checked: bool,
+    /// The checks that were hoisted out of the code. A launch that does not meet them needs
+    /// [`crate::job::Specialisation::keeps_checks`].
+    pub premises: crate::ranges::Premises,
     /// A GPU kernel uses approximate instructions. NVIDIA's compiler folds those to other values than
     /// the hardware gives, so new constants could change the kernel's results.
     pub approximates: bool,

@@ -69,7 +69,12 @@ impl Kernel {
             facts = Facts::of(&self.description, launch, local, is_key);
         }
         facts.large = breaks_assumptions(&self.general.traits, launch, local);
-        let special = self.specialiser.choose(&facts)?;
+        let mut special = self.specialiser.choose(&facts)?;
+        if let Some(hoisted) = &special.as_deref().unwrap_or(&self.general).hoisted
+            && !hoisted.pass(&self.description, launch, visible_local())
+        {
+            special = Some(self.specialiser.with_every_check(&facts)?);
+        }
         let code = special.as_deref().unwrap_or(&self.general);
         let local_size = match code.traits.free_tiling {
             true => tiling::free(&code.traits, range.global, cpu.units.len() as u32),

@@ -64,8 +64,8 @@ impl Kernel {
                 Fact::Scalar(index, _) => {
                     self.description.arguments[index as usize].kind == ArgumentKind::Sampler
                 }
-                Fact::DisjointBuffers | Fact::Bounds(..) | Fact::ImageFormat(..) => true,
                 Fact::LocalSize(_) | Fact::GlobalSize(_) | Fact::ZeroOffset => false,
+                _ => true,
             });
         }
         let variant = self.specialiser.choose(&facts)?;

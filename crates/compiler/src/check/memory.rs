@@ -1,13 +1,12 @@
 //! Checks that each access lies inside its object, is aligned, and writes only what may be written.
 
-use super::interval::low_zeros;
 use super::origins::{Bounds, Origins, constant_root, only_root};
-use super::ranges::{Launch, Ranges};
+use super::proofs::{self, Settled};
 use super::{Checker, guard, races};
 use crate::llvm::{Builder, IntPredicate, Opcode, Ordering, Value};
 use sorrel_build::check::{self, Action};
 use sorrel_build::metadata::Kernel;
-use std::collections::HashMap;
+use sorrel_build::ranges::Premises;
 
 #[derive(Clone, Copy)]
 pub struct Access {
@@ -67,7 +66,7 @@ fn accesses(instruction: Value, has_fence: bool) -> Vec<Access> {
 }
 
 impl Access {
-    fn limit(&self, bounds: Bounds) -> Value {
+    pub fn limit(&self, bounds: Bounds) -> Value {
         if self.traits.writes { bounds.writable_bytes } else { bounds.bytes }
     }
 
@@ -83,13 +82,7 @@ impl Checker<'_> {
         self.module.run_passes("function(mem2reg,instsimplify)", None);
         for function in self.module.definitions() {
             let mut variables = std::mem::take(&mut self.table.variables);
-            let mut origins = Origins {
-                function,
-                kernel: None,
-                launch: None,
-                variables: &mut variables,
-                known: HashMap::new(),
-            };
+            let mut origins = Origins::new(function, None, None, &mut variables);
             let all: Vec<Access> =
                 function.instructions().flat_map(|it| accesses(it, false)).collect();
             for access in all.into_iter().rev().filter(|it| constant_root(it.pointer).is_some()) {
@@ -104,11 +97,11 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn check_accesses(&mut self, function: Value, kernel: Option<&Kernel>) {
+    pub(super) fn check_accesses(&mut self, function: Value, kernel: Option<&Kernel>) -> Premises {
         let all: Vec<Access> =
             function.instructions().flat_map(|it| accesses(it, self.has_fence)).collect();
         let (launch, variables) = (self.launch, &mut self.table.variables);
-        let mut origins = Origins { function, kernel, launch, variables, known: HashMap::new() };
+        let mut origins = Origins::new(function, kernel, launch, variables);
         let mut traced = Vec::new();
         for access in all {
             if !only_root(access.pointer).is_some_and(|root| origins.is_internal(root)) {
@@ -117,18 +110,10 @@ impl Checker<'_> {
         }
 
         // The analysis needs the blocks as they are, so all is decided before any is split.
-        let mut ranges = Ranges::new(function, Launch::new(launch, kernel));
-        let mut decided = Vec::new();
-        for (access, bounds) in traced {
-            let block = access.instruction.block();
-            let last = access.last_offset(bounds);
-            let fits = bounds.is_unknown()
-                || last.is_some_and(|last| ranges.at(bounds.offset, block).is_within(0, last));
-            let zeros = access.traits.alignment.trailing_zeros();
-            let is_aligned = bounds.is_unknown() || low_zeros(bounds.offset) >= zeros;
-            decided.push((access, bounds, fits, is_aligned));
-        }
-        for (access, bounds, fits, is_aligned) in decided.into_iter().rev() {
+        let (settled, premises) = proofs::settle(function, kernel, launch, origins.inputs, &traced);
+        for ((access, bounds), Settled { fits, is_aligned }) in
+            traced.into_iter().zip(settled).rev()
+        {
             let is_watched = self.looks_for_races && races::is_shared(&access);
             if fits && is_aligned && !is_watched {
                 continue;
@@ -141,6 +126,7 @@ impl Checker<'_> {
                 self.announce_access(&access, bounds, site);
             }
         }
+        premises
     }
 }
 

@@ -5,15 +5,16 @@
 //! ```
 //!
 //! The tests are plain IR, so the vectoriser widens them with the rest. They go in before LLVM has
-//! had much chance to draw conclusions from a fault. A test that [`ranges`] proves to pass is left
-//! out, and in a kernel that is specialised on its launch that is most of them.
+//! had much chance to draw conclusions from a fault. Most never get into the code: [`proofs`] shows
+//! that they pass, or hoists them to the start of the launch.
 
+mod alignment;
 mod barriers;
 mod flow;
 mod images;
-mod interval;
 mod memory;
 mod origins;
+mod proofs;
 mod races;
 mod ranges;
 mod support;
@@ -94,11 +95,15 @@ impl<'a> Checker<'a> {
             .definitions()
             .flat_map(Value::instructions)
             .any(|it| it.is(Opcode::LLVMFence));
-        let by_function: HashMap<_, _> = kernels.iter().map(|it| (it.function, it)).collect();
+        let mut by_function: HashMap<_, _> =
+            kernels.iter_mut().map(|it| (it.function, &mut it.metadata)).collect();
         for &function in &graph.bottom_up {
-            let kernel = by_function.get(&function).map(|kernel| &kernel.metadata);
+            let kernel = by_function.remove(&function);
             let doubtful = barriers::doubtful(function, kernel.is_some());
-            self.check_accesses(function, kernel);
+            let premises = self.check_accesses(function, kernel.as_deref());
+            if let Some(kernel) = kernel {
+                kernel.premises = premises;
+            }
             doubtful.into_iter().for_each(|barrier| self.check_barrier(barrier));
         }
     }

@@ -8,6 +8,7 @@ use crate::llvm::{Builder, Opcode, Value, ValueKind, space};
 use sorrel_build::check::{self, Extent, FIRST_VARIABLE, NULL_OBJECT, UNKNOWN_OBJECT, Variable};
 use sorrel_build::job::Specialisation;
 use sorrel_build::metadata::{ArgumentKind, Kernel};
+use sorrel_build::ranges::Input;
 use std::collections::{HashMap, HashSet};
 use std::mem::offset_of;
 
@@ -36,12 +37,14 @@ impl Bounds {
 
 /// The bounds of one function's pointers.
 pub struct Origins<'a> {
-    pub function: Value,
+    function: Value,
     /// Present if the function is a kernel.
-    pub kernel: Option<&'a Kernel>,
-    pub launch: Option<&'a Specialisation>,
-    pub variables: &'a mut Vec<Variable>,
-    pub known: HashMap<Value, Bounds>,
+    kernel: Option<&'a Kernel>,
+    launch: Option<&'a Specialisation>,
+    variables: &'a mut Vec<Variable>,
+    known: HashMap<Value, Bounds>,
+    /// The loads of the bounds of the kernel's arguments.
+    pub inputs: HashMap<Value, Input>,
 }
 
 /// The pointers that this one is made from.
@@ -87,7 +90,16 @@ pub fn constant_root(pointer: Value) -> Option<Value> {
     }
 }
 
-impl Origins<'_> {
+impl<'a> Origins<'a> {
+    pub fn new(
+        function: Value,
+        kernel: Option<&'a Kernel>,
+        launch: Option<&'a Specialisation>,
+        variables: &'a mut Vec<Variable>,
+    ) -> Self {
+        Self { function, kernel, launch, variables, known: HashMap::new(), inputs: HashMap::new() }
+    }
+
     /// Whether this is the built-in library's own memory: pixels, a pipe, or that of collectives.
     pub fn is_internal(&self, root: Value) -> bool {
         if !root.is(Opcode::LLVMIntToPtr) {
@@ -109,7 +121,7 @@ impl Origins<'_> {
             (Some(Opcode::LLVMPHI | Opcode::LLVMSelect), _) => self.choice(pointer),
             (Some(Opcode::LLVMGetElementPtr), Some(&base)) => {
                 let bounds = self.bounds(base);
-                Bounds { offset: self.step(pointer, bounds.offset), ..bounds }
+                Bounds { offset: self.after(pointer).add_steps(bounds.offset, pointer), ..bounds }
             }
             (_, Some(&source)) => self.bounds(source),
             (_, None) => self.root(pointer),
@@ -122,25 +134,6 @@ impl Origins<'_> {
     fn after(&self, value: Value) -> Builder {
         let next = value.is_instruction().then(|| value.next()).flatten();
         Builder::before(next.unwrap_or_else(|| self.function.entry().first()))
-    }
-
-    fn step(&self, address: Value, mut offset: Value) -> Value {
-        let (builder, layout, word) =
-            (self.after(address), self.function.module().layout(), offset.ty());
-        let mut ty = address.indexed_type();
-        for (position, index) in address.operands().skip(1).enumerate() {
-            let distance = if position > 0 && ty.is_struct() {
-                let member = index.as_u64().unwrap_or(0) as u32;
-                let distance = layout.field_offset(ty, member);
-                ty = ty.fields()[member as usize];
-                word.constant(distance)
-            } else {
-                ty = if position > 0 { ty.element() } else { ty };
-                builder.mul(builder.resize(index, word, true), word.constant(layout.size(ty)))
-            };
-            offset = if offset.is_zero() { distance } else { builder.add(offset, distance) };
-        }
-        offset
     }
 
     /// A phi or a select. Where all its choices lie in one object, only the offset is chosen.
@@ -222,6 +215,10 @@ impl Origins<'_> {
         }
         let (bytes, writable_bytes) =
             (field(offset_of!(Extent, bytes)), field(offset_of!(Extent, writable_bytes)));
+        if let Some((index, _)) = self.argument(pointer) {
+            let inputs = [Input::Offset, Input::Bytes, Input::WritableBytes].map(|it| it(index));
+            self.inputs.extend([offset, bytes, writable_bytes].into_iter().zip(inputs));
+        }
         Bounds { object, offset, bytes, writable_bytes }
     }
 }

@@ -1,4 +1,4 @@
-//! Finds an interval for each integer, over all work-items and all iterations.
+//! Writes the [`Equations`] for a function's integers.
 //!
 //! A value is judged where it is used, under the branches that lead there. So in
 //!
@@ -10,59 +10,15 @@
 //! are not believed, since an overflow is one way to leave a buffer.
 
 use super::flow::Flow;
-use super::interval::{Range, negated, swapped};
 use crate::llvm::{Block, IntPredicate, Opcode, Value};
 use crate::middle::primitives;
-use IntPredicate::{LLVMIntSGE, LLVMIntSGT, LLVMIntUGE, LLVMIntUGT};
-use sorrel_build::abi::MAX_CPU_GROUP_SIZE;
-use sorrel_build::job::Specialisation;
-use sorrel_build::metadata::Kernel;
+use sorrel_build::ranges::{Equations, Input, Node, Operation, Range, Relation, Term};
 use std::collections::HashMap;
 
 /// How far to look into an expression, and back along the branches.
 const DEPTH: u32 = 24;
-/// How many values one function's analysis may judge. Past it, nothing more is proved.
-const BUDGET: u32 = 400_000;
-/// The passes in which a phi grows step by step, before it leaps.
-const PATIENCE: u32 = 3;
-
-/// What is known of the launch's sizes.
-pub struct Launch {
-    local: Option<[u64; 3]>,
-    global: Option<[u64; 3]>,
-    zero_offset: bool,
-    sub_group: Option<u64>,
-}
-
-impl Launch {
-    pub fn new(facts: Option<&Specialisation>, kernel: Option<&Kernel>) -> Self {
-        Self {
-            local: facts
-                .and_then(|it| it.local_size)
-                .or(kernel.and_then(|it| it.required_local_size)),
-            global: facts.and_then(|it| it.global_size),
-            zero_offset: facts.is_some_and(|it| it.zero_offset),
-            sub_group: kernel.map(|it| it.sub_group_size.into()),
-        }
-    }
-
-    /// A number that the primitive's result stays under.
-    fn end(&self, name: &str, dimension: Option<u64>) -> Option<u64> {
-        let along = |sizes: Option<[u64; 3]>| sizes?.get(dimension? as usize).copied();
-        let items = self
-            .local
-            .map_or(MAX_CPU_GROUP_SIZE, |sizes| sizes.into_iter().fold(1, u64::saturating_mul));
-        match name {
-            "local_id" => along(self.local).or(Some(MAX_CPU_GROUP_SIZE)),
-            "local_size" | "enqueued_local_size" => Some(items.saturating_add(1)),
-            "global_id" => along(self.global).filter(|_| self.zero_offset),
-            "group_id" => Some(along(self.global)?.div_ceil(along(self.local)?.max(1))),
-            "sub_group_local_id" => self.sub_group,
-            "sub_group_id" => Some(items.div_ceil(self.sub_group?)),
-            _ => None,
-        }
-    }
-}
+/// How many equations one function may have. Past it, nothing more is proved.
+const BUDGET: usize = 100_000;
 
 /// A list of comparisons that are known to hold: an index into [`Ranges::facts`].
 type Context = Option<usize>;
@@ -70,53 +26,67 @@ type Context = Option<usize>;
 #[derive(Clone, Copy)]
 struct Fact {
     left: Value,
-    relation: IntPredicate,
+    relation: Relation,
     right: Value,
     earlier: Context,
 }
 
-pub struct Ranges {
-    launch: Launch,
+pub struct Ranges<'a> {
+    pub equations: Equations,
+    inputs: &'a HashMap<Value, Input>,
     flow: Flow,
     facts: Vec<Fact>,
     assumptions: HashMap<(Context, Value, bool), Context>,
     /// By block number.
     contexts: Vec<Context>,
-    phis: HashMap<Value, Range>,
-    judged: HashMap<(Value, Context), Range>,
-    budget: u32,
+    phis: HashMap<Value, Node>,
+    judged: HashMap<(Value, Context), Node>,
 }
 
-impl Ranges {
-    pub fn new(function: Value, launch: Launch) -> Self {
+impl<'a> Ranges<'a> {
+    /// `inputs` are the values that a launch settles, apart from ids and sizes.
+    pub fn new(function: Value, inputs: &'a HashMap<Value, Input>) -> Self {
         let flow = Flow::new(function);
         let dominators = flow.dominators();
         let mut this = Self {
-            launch,
+            equations: Equations::default(),
+            inputs,
             flow,
             facts: Vec::new(),
             assumptions: HashMap::new(),
             contexts: vec![None],
             phis: HashMap::new(),
             judged: HashMap::new(),
-            budget: BUDGET,
         };
-        for (block, dominator) in dominators.into_iter().enumerate().skip(1) {
-            let context = match this.flow.predecessors[block][..] {
+        for (block, dominator) in dominators.iter().enumerate().skip(1) {
+            // An edge back into a loop keeps what held on entering it.
+            let is_entry = |&from: &usize| {
+                let above = std::iter::successors(Some(from), |&it| dominators[it]);
+                above.take_while(|&it| it >= block).all(|it| it != block)
+            };
+            let entries: Vec<usize> =
+                this.flow.predecessors[block].iter().copied().filter(is_entry).collect();
+            let context = match entries[..] {
                 [only] => this.on_edge(only, block),
                 _ => dominator.and_then(|it| this.contexts[it]),
             };
             this.contexts.push(context);
         }
-        this.settle_phis();
+        this.add_phis();
         this
     }
 
-    pub fn at(&mut self, value: Value, block: Block) -> Range {
+    pub fn at(&mut self, value: Value, block: Block) -> Node {
         match self.flow.numbers.get(&block) {
             Some(&number) => self.judge(value, self.contexts[number], DEPTH),
-            None => Range::full(value),
+            None => self.add(None, value),
         }
+    }
+
+    /// With no term, the value may be anything.
+    fn add(&mut self, term: Option<Term>, value: Value) -> Node {
+        let bits = value.ty().bits().min(64);
+        self.equations.add(term.unwrap_or(Term::Fixed(Range::full(bits))), bits)
     }
 
     fn on_edge(&mut self, from: usize, to: usize) -> Context {
@@ -147,14 +117,9 @@ impl Ranges {
             (Some(Opcode::LLVMSelect), true) if is(2, false) => both(0, 1),
             (Some(Opcode::LLVMSelect), false) if is(1, true) => both(0, 2),
             (Some(Opcode::LLVMXor), _) if is(1, true) => self.assume(earlier, operand(0), !truth),
-            (Some(Opcode::LLVMICmp), _)
-                if operand(0).ty().is_int() && operand(0).ty().bits() <= 64 =>
-            {
-                let relation = if truth {
-                    condition.int_predicate()
-                } else {
-                    negated(condition.int_predicate())
-                };
+            (Some(Opcode::LLVMICmp), _) if is_number(operand(0)) => {
+                let relation = relation(condition.int_predicate());
+                let relation = if truth { relation } else { relation.negated() };
                 self.facts.push(Fact { left: operand(0), relation, right: operand(1), earlier });
                 Some(self.facts.len() - 1)
             }
@@ -164,76 +129,68 @@ impl Ranges {
         context
     }
 
-    /// Each phi starts empty and grows until none changes. Then some passes take back the excess.
-    fn settle_phis(&mut self) {
+    /// In the order of the blocks, so that only an edge back names a later node.
+    fn add_phis(&mut self) {
         let instructions = self.flow.blocks.iter().flat_map(|block| block.instructions());
-        let is_number =
-            |it: &Value| it.is(Opcode::LLVMPHI) && it.ty().is_int() && it.ty().bits() <= 64;
-        let phis: Vec<Value> = instructions.filter(is_number).collect();
-        self.phis = phis.iter().map(|&phi| (phi, Range::EMPTY)).collect();
-        let mut growths: HashMap<Value, u32> = HashMap::new();
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for &phi in &phis {
-                let old = self.phis[&phi];
-                let mut new = old.join(self.incoming(phi));
-                if new != old {
-                    let count = growths.entry(phi).or_default();
-                    *count += 1;
-                    if *count > PATIENCE {
-                        new = old.widened(new, Range::full(phi));
-                    }
-                    self.phis.insert(phi, new);
-                    changed = true;
-                }
+        let phis: Vec<Value> =
+            instructions.filter(|it| it.is(Opcode::LLVMPHI) && is_number(*it)).collect();
+        let mut loops = Vec::new();
+        for phi in phis {
+            let to = self.flow.numbers[&phi.block()];
+            let mut node = self.incoming(phi, |from| from < to);
+            if self.flow.predecessors[to].iter().any(|&from| from >= to) {
+                let first = node;
+                node = self.add(None, phi);
+                loops.push((phi, to, first, node));
             }
+            self.phis.insert(phi, node);
         }
-        for &phi in phis.iter().cycle().take(2 * phis.len()) {
-            let narrower = self.incoming(phi);
-            if self.budget > 0 {
-                self.phis.insert(phi, narrower);
-            }
+        for (phi, to, first, node) in loops {
+            let again = self.incoming(phi, |from| from >= to);
+            self.equations.nodes[node as usize].0 = Term::Loop { first, again };
         }
-        self.judged.clear();
     }
 
-    fn incoming(&mut self, phi: Value) -> Range {
-        self.judged.clear();
-        let (mut range, to) = (Range::EMPTY, self.flow.numbers[&phi.block()]);
+    /// What a phi takes from the blocks that are `wanted`.
+    fn incoming(&mut self, phi: Value, wanted: impl Fn(usize) -> bool) -> Node {
+        let (mut all, to) = (None, self.flow.numbers[&phi.block()]);
         for (value, block) in phi.incoming() {
-            if let Some(&from) = self.flow.numbers.get(&block) {
+            if let Some(from) = self.flow.numbers.get(&block).copied().filter(|&it| wanted(it)) {
                 let context = self.on_edge(from, to);
-                range = range.join(self.judge(value, context, DEPTH));
+                let one = self.judge(value, context, DEPTH);
+                all = Some(all.map_or(one, |all| self.add(Some(Term::Either(all, one)), phi)));
             }
         }
-        range
+        all.unwrap_or_else(|| self.add(None, phi))
     }
 
-    fn judge(&mut self, value: Value, context: Context, depth: u32) -> Range {
-        let full = Range::full(value);
+    fn judge(&mut self, value: Value, context: Context, depth: u32) -> Node {
         if let Some(number) = value.as_i64() {
-            return Range::new(number.into(), number.into());
-        } else if let Some(&range) = self.judged.get(&(value, context)) {
-            return range;
-        } else if depth == 0 || self.budget == 0 {
-            return full;
+            return self.add(Some(Term::Fixed(Range::only(number))), value);
+        } else if let Some(&node) = self.judged.get(&(value, context)) {
+            return node;
+        } else if depth == 0 || self.equations.nodes.len() > BUDGET {
+            return self.add(None, value);
         }
-        self.budget -= 1;
-        let computed = self.compute(value, context, depth - 1);
-        let mut range = computed.filter(|it| it.is_within(full.low, full.high)).unwrap_or(full);
+        let mut node = self.phis.get(&value).copied().unwrap_or_else(|| {
+            let term = self.term(value, context, depth - 1);
+            self.add(term, value)
+        });
         for fact in self.facts_of(context) {
             let sides = [
                 (fact.left, fact.relation, fact.right),
-                (fact.right, swapped(fact.relation), fact.left),
+                (fact.right, fact.relation.swapped(), fact.left),
             ];
             for (subject, relation, other) in sides {
-                if has_same_value(subject, value, range) {
-                    range = range.restrict(relation, self.judge(other, fact.earlier, depth - 1));
+                if let Some(within) = where_equal(subject, value) {
+                    let other = self.judge(other, fact.earlier, depth - 1);
+                    let term = Term::Restrict { value: node, relation, other, within };
+                    node = self.add(Some(term), value);
                 }
             }
         }
-        self.judged.insert((value, context), range);
-        range
+        self.judged.insert((value, context), node);
+        node
     }
 
     fn facts_of(&self, context: Context) -> Vec<Fact> {
@@ -241,98 +198,102 @@ impl Ranges {
         std::iter::successors(fact(context), |it| fact(it.earlier)).take(DEPTH as usize).collect()
     }
 
-    /// The exact results, which may not fit the value's type.
-    fn compute(&mut self, value: Value, context: Context, depth: u32) -> Option<Range> {
+    fn term(&mut self, value: Value, context: Context, depth: u32) -> Option<Term> {
+        use Opcode::*;
+        if let Some(input) = self.inputs.get(&value).copied().or_else(|| query(value)) {
+            return Some(Term::Input(input));
+        }
         let opcode = value.opcode().filter(|_| value.is_instruction())?;
-        let name = value.callee().map(Value::name).unwrap_or_default();
-        match opcode {
-            Opcode::LLVMPHI => return self.phis.get(&value).copied(),
-            Opcode::LLVMSelect => {
-                let mut side = |index, truth| {
+        let signed = matches!(opcode, LLVMAShr | LLVMSDiv | LLVMSRem);
+        let operation = match opcode {
+            LLVMSelect => {
+                let [yes, no] = [(1, true), (2, false)].map(|(index, truth)| {
                     let context = self.assume(context, value.operand(0), truth);
                     self.judge(value.operand(index), context, depth)
-                };
-                return Some(side(1, true).join(side(2, false)));
+                });
+                return Some(Term::Either(yes, no));
             }
-            Opcode::LLVMCall if !name.starts_with("llvm.") => {
-                let dimension = value.arguments().first().and_then(|it| it.as_u64());
-                let end = self.launch.end(&primitives::name(value.callee()?)?, dimension)?;
-                return Some(Range::new(0, i128::from(end) - 1));
-            }
-            _ => {}
-        }
-        let mut operand = |index: u32| {
-            let operand = (index < value.operand_count()).then(|| value.operand(index))?;
-            (operand.ty().is_int() && operand.ty().bits() <= 64)
-                .then(|| self.judge(operand, context, depth))
+            LLVMSExt | LLVMTrunc => Operation::Resize,
+            LLVMZExt => Operation::ZeroExtend,
+            LLVMAdd => Operation::Add,
+            LLVMSub => self.subtraction(value, context),
+            LLVMMul => Operation::Multiply,
+            LLVMShl => Operation::ShiftLeft,
+            LLVMAShr | LLVMLShr => Operation::ShiftRight { signed },
+            LLVMSDiv | LLVMUDiv => Operation::Divide { signed },
+            LLVMSRem | LLVMURem => Operation::Remainder { signed },
+            LLVMAnd => Operation::And,
+            LLVMOr | LLVMXor => Operation::Or,
+            _ => match value.callee()?.name().strip_prefix("llvm.")?.split('.').next()? {
+                name @ ("smin" | "umin") => Operation::Min { signed: name == "smin" },
+                name @ ("smax" | "umax") => Operation::Max { signed: name == "smax" },
+                _ => return None,
+            },
         };
-        let a = operand(0)?;
-        let b = operand(1).unwrap_or(a);
-        if a == Range::EMPTY || b == Range::EMPTY {
-            return Some(Range::EMPTY);
-        }
-        let (natural, bits) = (a.low >= 0 && b.low >= 0, value.operand(0).ty().bits());
-        let is_shift = b.is_within(0, i128::from(bits) - 1);
-        let unsigned = if a.low >= 0 { a } else { Range::new(0, (1 << bits) - 1) };
-        Some(match (opcode, name.split('.').nth(1)) {
-            (Opcode::LLVMSExt | Opcode::LLVMTrunc, _) => a,
-            (Opcode::LLVMZExt, _) => unsigned,
-            (Opcode::LLVMAdd, _) => a.corners(b, |a, b| a + b),
-            (Opcode::LLVMSub, _) => self.difference(value, a, b, context),
-            (Opcode::LLVMMul, _) => a.corners(b, |a, b| a * b),
-            (Opcode::LLVMShl, _) if is_shift => a.corners(b, |a, b| a << b),
-            (Opcode::LLVMAShr, _) if is_shift => a.corners(b, |a, b| a >> b),
-            (Opcode::LLVMLShr, _) if is_shift => unsigned.corners(b, |a, b| a >> b),
-            (Opcode::LLVMSDiv, _) if b.low > 0 => a.corners(b, |a, b| a / b),
-            (Opcode::LLVMUDiv, _) if b.low > 0 => unsigned.corners(b, |a, b| a / b),
-            (Opcode::LLVMURem, _) if b.low > 0 => Range::new(0, unsigned.high.min(b.high - 1)),
-            (Opcode::LLVMSRem, _) if b.low > 0 && natural => Range::new(0, a.high.min(b.high - 1)),
-            (Opcode::LLVMAnd, _) => {
-                Range::new(0, [a, b].iter().filter(|it| it.low >= 0).map(|it| it.high).min()?)
-            }
-            (Opcode::LLVMOr | Opcode::LLVMXor, _) if natural => {
-                let all_ones = (a.high.max(b.high) as u128 + 1).next_power_of_two() as i128 - 1;
-                Range::new(0, all_ones.min(a.high + b.high))
-            }
-            (_, Some("smin")) => a.corners(b, i128::min),
-            (_, Some("smax")) => a.corners(b, i128::max),
-            (_, Some("umin")) if b.low >= 0 => unsigned.corners(b, i128::min),
-            (_, Some("umax")) if natural => a.corners(b, i128::max),
-            _ => return None,
-        })
+        let operands = [0, u32::from(value.operand_count() > 1)].map(|index| value.operand(index));
+        let [a, b] = is_number(operands[0])
+            .then(|| operands.map(|operand| self.judge(operand, context, depth)))?;
+        Some(Term::Apply(operation, a, b))
     }
 
-    /// Intervals alone cannot tell that `a - b` is not negative under `if (a >= b)`.
-    fn difference(&self, value: Value, a: Range, b: Range, context: Context) -> Range {
+    fn subtraction(&self, value: Value, context: Context) -> Operation {
         let operands = (value.operand(0), value.operand(1));
-        let orders = |fact: &Fact| {
+        let ordered = self.facts_of(context).into_iter().find_map(|fact| {
             let relation = match fact {
                 _ if (fact.left, fact.right) == operands => fact.relation,
-                _ if (fact.right, fact.left) == operands => swapped(fact.relation),
-                _ => return false,
+                _ if (fact.right, fact.left) == operands => fact.relation.swapped(),
+                _ => return None,
             };
-            matches!(relation, LLVMIntSGE | LLVMIntSGT)
-                || matches!(relation, LLVMIntUGE | LLVMIntUGT) && a.low >= 0 && b.low >= 0
-        };
-        let range = a.corners(b, |a, b| a - b);
-        if self.facts_of(context).iter().any(orders) {
-            Range::new(range.low.max(0), range.high)
-        } else {
-            range
-        }
+            let Relation::Above { signed, .. } = relation else { return None };
+            Some(Operation::SubtractLesser { signed })
+        });
+        ordered.unwrap_or(Operation::Subtract)
     }
 }
 
-/// Whether `subject` is `value`, or a cast that changes no number in `range`.
-fn has_same_value(subject: Value, value: Value, range: Range) -> bool {
-    let keeps = match subject.opcode() {
-        _ if subject == value => return true,
-        Some(Opcode::LLVMSExt) => true,
-        Some(Opcode::LLVMZExt) => range.low >= 0,
-        Some(Opcode::LLVMTrunc) => {
-            range.is_within(Range::full(subject).low, Range::full(subject).high)
-        }
-        _ => false,
+fn is_number(value: Value) -> bool {
+    value.ty().is_int() && value.ty().bits() <= 64
+}
+
+fn relation(predicate: IntPredicate) -> Relation {
+    use IntPredicate::*;
+    let signed = matches!(predicate, LLVMIntSLT | LLVMIntSLE | LLVMIntSGT | LLVMIntSGE);
+    let strict = matches!(predicate, LLVMIntSLT | LLVMIntULT | LLVMIntSGT | LLVMIntUGT);
+    match predicate {
+        LLVMIntEQ => Relation::Equal,
+        LLVMIntNE => Relation::Unequal,
+        LLVMIntSLT | LLVMIntSLE | LLVMIntULT | LLVMIntULE => Relation::Below { signed, strict },
+        LLVMIntSGT | LLVMIntSGE | LLVMIntUGT | LLVMIntUGE => Relation::Above { signed, strict },
+    }
+}
+
+/// The id or size that a call asks for.
+fn query(call: Value) -> Option<Input> {
+    let along = match primitives::name(call.callee()?)?.as_str() {
+        "sub_group_id" => return Some(Input::SubGroupId),
+        "sub_group_local_id" => return Some(Input::SubGroupLocalId),
+        "global_id" => Input::GlobalId,
+        "global_size" => Input::GlobalSize,
+        "global_offset" => Input::GlobalOffset,
+        "local_id" => Input::LocalId,
+        "local_size" => Input::LocalSize,
+        "enqueued_local_size" => Input::EnqueuedLocalSize,
+        "group_id" => Input::GroupId,
+        "group_count" => Input::GroupCount,
+        _ => return None,
     };
-    keeps && subject.operand(0) == value
+    Some(along(call.operand(0).as_u64()? as u32))
+}
+
+/// The numbers for which `subject` equals `value`, if it is that value or a cast of it.
+fn where_equal(subject: Value, value: Value) -> Option<Range> {
+    let all = Range::full(64);
+    let within = match subject.opcode() {
+        _ if subject == value => return Some(all),
+        Some(Opcode::LLVMSExt) => all,
+        Some(Opcode::LLVMZExt) => Range::new(0, all.high),
+        Some(Opcode::LLVMTrunc) => Range::full(subject.ty().bits()),
+        _ => return None,
+    };
+    (subject.operand(0) == value).then_some(within)
 }

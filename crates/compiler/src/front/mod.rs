@@ -1,6 +1,5 @@
 //! The front ends. Each turns one kind of input into a `spir64` module, in the shape that Clang gives.
 
-mod debugger;
 mod files;
 mod source;
 mod spir;

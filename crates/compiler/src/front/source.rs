@@ -1,8 +1,8 @@
 //! OpenCL C, through Clang.
 
-use super::debugger;
 use super::files::Files;
 use crate::llvm::{Context, Linkage, Module, clang};
+use sorrel_build::cache::Cache;
 use sorrel_build::features;
 use sorrel_build::job::{Job, Output, SourceFile};
 use sorrel_build::options::{Language, Macro};
@@ -42,7 +42,9 @@ pub fn translate(
     if crate::middle::is_for_debugger(&job.options) {
         // A cached result could name files that have since been deleted.
         output.cacheable = false;
-        match debugger::save_sources(own()) {
+        let files: Vec<_> = own().collect();
+        let save = |cache: Cache| cache.save_sources(&files).map_err(|cause| cause.to_string());
+        match Cache::open().and_then(save) {
             Ok(saved) => folder = saved,
             Err(cause) => output.log += &format!("note: a debugger will find no source: {cause}\n"),
         }

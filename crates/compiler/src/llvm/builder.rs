@@ -166,6 +166,16 @@ impl Builder {
         self.index(self.context().int(8), base, &[bytes])
     }
 
+    /// Adds to the integer `offset` what the `getelementptr` at `address` adds to its pointer.
+    pub fn add_steps(&self, offset: Value, address: Value) -> Value {
+        let (word, (constant, scaled)) = (offset.ty(), address.steps(self.module().layout()));
+        let distances = scaled
+            .into_iter()
+            .map(|(index, scale)| self.mul(self.resize(index, word, true), word.constant(scale)));
+        let terms = [offset].into_iter().chain(distances).chain([word.constant(constant as u64)]);
+        terms.filter(|it| !it.is_zero()).reduce(|sum, it| self.add(sum, it)).unwrap_or(offset)
+    }
+
     pub fn atomic(
         &self,
         operation: AtomicOperation,

@@ -1,8 +1,8 @@
 //! What an instruction says about itself.
 
 use super::{
-    AtomicOperation, Block, FloatPredicate, IntPredicate, Opcode, Ordering, Type, Value,
-    borrowed_text, glue,
+    AtomicOperation, Block, DataLayout, FloatPredicate, IntPredicate, Opcode, Ordering, Type,
+    Value, borrowed_text, glue,
 };
 
 impl Value {
@@ -122,9 +122,26 @@ impl Value {
         Type(ffi!(LLVMGetAllocatedType(self.0)))
     }
 
-    /// The type that a `getelementptr` indexes.
-    pub fn indexed_type(self) -> Type {
-        Type(ffi!(LLVMGetGEPSourceElementType(self.0)))
+    /// What a `getelementptr` adds to its pointer: a constant, and each other index with its scale.
+    pub fn steps(self, layout: DataLayout) -> (i64, Vec<(Value, u64)>) {
+        let mut ty = Type(ffi!(LLVMGetGEPSourceElementType(self.0)));
+        let (mut constant, mut scaled) = (0i64, Vec::new());
+        for (position, index) in self.operands().skip(1).enumerate() {
+            if position > 0 && ty.is_struct() {
+                let field = index.as_u64().unwrap_or(0) as u32;
+                constant = constant.wrapping_add(layout.field_offset(ty, field) as i64);
+                ty = ty.fields()[field as usize];
+                continue;
+            }
+            ty = if position > 0 { ty.element() } else { ty };
+            match index.as_i64() {
+                Some(index) => {
+                    constant = constant.wrapping_add(index.wrapping_mul(layout.size(ty) as i64));
+                }
+                None => scaled.push((index, layout.size(ty))),
+            }
+        }
+        (constant, scaled)
     }
 
     /// The indices of `extractvalue` or `insertvalue`.

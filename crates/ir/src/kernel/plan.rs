@@ -27,8 +27,20 @@ pub struct Layout {
     pub remark: Remark,
 }
 
-fn asks_for_id(kernel: &Function, dimension: usize) -> bool {
-    kernel.any_op(|op| matches!(*op, Op::Query(query, asked) if query.is_id() && usize::from(asked) == dimension))
+/// Whether the kernel's work depends on its id in a dimension. A checked kernel gives all three to
+/// the cold function that reports a fault, which says nothing of the launch's shape.
+fn asks_for_id(functions: &Functions, kernel: &Function, dimension: usize) -> bool {
+    let is_id = |&value: &Value| match kernel[value].op {
+        Op::Query(query, asked) => query.is_id() && usize::from(asked) == dimension,
+        _ => false,
+    };
+    let is_cold =
+        |value: Value| matches!(kernel[value].op, Op::Call(callee) if functions[callee].cold);
+    kernel.order().into_iter().any(|block| {
+        let mut insts = kernel[block].insts.iter().filter(|&&inst| !is_cold(inst));
+        insts.any(|&inst| kernel[inst].args.iter().any(is_id))
+            || kernel[block].terminator.operands().any(|value| is_id(&value))
+    })
 }
 
 pub fn choose_layout(
@@ -53,17 +65,19 @@ pub fn choose_layout(
         },
         false => cheapest_vector(functions, &functions[kernel], target, facts),
     };
-    Layout { flat, sub_groups, ..Layout::new(&functions[kernel], choice, extents) }
+    Layout { flat, sub_groups, ..Layout::new(functions, &functions[kernel], choice, extents) }
 }
 
 impl Layout {
     fn new(
+        functions: &Functions,
         function: &Function,
         Choice { mut tile, reason, .. }: Choice,
         extents: Option<[u64; 3]>,
     ) -> Self {
-        let rows =
-            (0..3).find(|&dimension| dimension != tile.across && asks_for_id(function, dimension));
+        let rows = (0..3).find(|&dimension| {
+            dimension != tile.across && asks_for_id(functions, function, dimension)
+        });
         tile.down = rows.unwrap_or(tile.down);
         let text = match tile.lanes {
             1 => format!("stays scalar: {reason}"),
@@ -88,8 +102,9 @@ pub fn cheapest_vector(
 ) -> Choice {
     let mut function = function.clone();
     normalise(&mut function);
-    let dimensions: Vec<usize> =
-        (0..3).filter(|&dimension| dimension == 0 || asks_for_id(&function, dimension)).collect();
+    let dimensions: Vec<usize> = (0..3)
+        .filter(|&dimension| dimension == 0 || asks_for_id(functions, &function, dimension))
+        .collect();
     // Scalar code would pay for every barrier once per work-item, which the model does not see.
     let simd = facts.always_simd || function.has_barrier();
     let mut function = Some(function);
@@ -153,6 +168,7 @@ impl RegionPlan {
         let own =
             (layout.tile.across > 0 && !facts.free_tiling && !region.any_op(framed)).then(|| {
                 Layout::new(
+                    context.source,
                     region,
                     cheapest_vector(context.source, region, context.target, facts),
                     layout.extents,

@@ -15,6 +15,8 @@ pub enum Fact {
     Scalar(u32, u64),
     ImageFormat(u32, u32),
     Bounds(u32, Bounds),
+    /// No launch lists this. See [`super::Specialiser::with_every_check`].
+    KeepsChecks,
 }
 
 /// Code made for a set of facts serves every launch whose facts include it.
@@ -73,6 +75,7 @@ impl Facts {
             match *fact {
                 Fact::LocalSize(size) => wanted.local_size = Some(size),
                 Fact::GlobalSize(size) => wanted.global_size = Some(size),
+                Fact::KeepsChecks => wanted.keeps_checks = true,
                 Fact::ZeroOffset => wanted.zero_offset = true,
                 Fact::DisjointBuffers => wanted.disjoint_buffers = true,
                 Fact::Scalar(index, bits) => wanted.scalars.push((index, bits)),

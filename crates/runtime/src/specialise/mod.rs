@@ -1,6 +1,7 @@
 //! Keeps a kernel's specialised variants, and has new ones compiled in the background.
 //!
-//! A launch waits for the compiler only if it is too large for the general code.
+//! A launch waits for the compiler only if it is too large for the general code, or if it is
+//! checked and may fail a check that was hoisted.
 
 mod facts;
 mod policy;
@@ -105,6 +106,11 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
             }
         }
         launch.large.then(|| self.wait_for(&Facts { large: true, ..Facts::default() })).transpose()
+    }
+
+    /// The code for a launch that breaks the premises of the code that was chosen for it.
+    pub fn with_every_check(&self, launch: &Facts) -> Result<Arc<Code>> {
+        self.wait_for(&Facts { list: [Fact::KeepsChecks][..].into(), large: launch.large })
     }
 
     /// Takes in the nanoseconds that a launch cost.

@@ -122,3 +122,38 @@ fn a_binary_from_a_plain_run_is_checked() {
     });
     assert_reports(&output.stderr, &[":2: out[get_global_id(0)] = 7;"]);
 }
+
+/// Sums every other number in 8 rows of each length, out of 64 numbers, and returns the log.
+fn sum_rows(lengths: &[i32]) -> String {
+    let source = "kernel void sum(global const int *in, global int *out, int n) {
+        int row = get_global_id(0), total = 0;
+        if (row < 8) {
+            for (int tile = 0; tile < n; tile += 2) total += in[row * n + tile + 1];
+            out[row] = total;
+        }
+    }";
+    let variables = [CHECKED[0], ("SORREL_LOG", "1"), ("SORREL_SPECIALISE", "off")];
+    let output = in_child(&variables, || {
+        let session = Session::new();
+        let (ones, sums) = (session.buffer(&[1; 64]), session.zeros::<i32>(8));
+        let kernel = session.build(source, "").kernel("sum");
+        for n in lengths {
+            session.run(&kernel, 12, &[&ones, &sums, n]);
+            assert_eq!(session.read(&sums)[7], (64 - 7 * n).clamp(0, *n) / 2);
+        }
+    });
+    output.stderr
+}
+
+#[test]
+fn launches_that_stay_in_bounds_need_no_checks_in_their_loops() {
+    let log = sum_rows(&[0, 2, 6, 8]);
+    assert!(!log.contains("KeepsChecks") && !log.contains("out of bounds"), "{log}");
+}
+
+#[test]
+fn a_launch_that_fails_a_hoisted_check_is_checked_in_full() {
+    let log = sum_rows(&[8, 10, 8]);
+    assert_eq!(log.matches("KeepsChecks").count(), 1, "{log}");
+    assert!(log.contains("of argument 0 'in', which has 256 bytes"), "{log}");
+}

@@ -110,22 +110,10 @@ impl Importer<'_, '_> {
     }
 
     fn address(&mut self, value: Value) -> Result<ir::Value, String> {
-        let (layout, mut pointer) = (self.shared.layout, self.scalar(value.operand(0))?);
-        let (mut ty, mut constant) = (value.indexed_type(), 0i64);
-        for (position, index) in value.operands().skip(1).enumerate() {
-            if position > 0 && ty.is_struct() {
-                let field = index.as_u64().ok_or("it indexes a struct by a vector")? as u32;
-                constant += layout.field_offset(ty, field) as i64;
-                ty = ty.fields()[field as usize];
-                continue;
-            }
-            ty = if position > 0 { ty.element() } else { ty };
-            if let Some(index) = index.as_i64() {
-                constant = constant.wrapping_add(index.wrapping_mul(layout.size(ty) as i64));
-                continue;
-            }
-            let scale =
-                u32::try_from(layout.size(ty)).map_err(|_| "it indexes elements of over 4 GiB")?;
+        let mut pointer = self.scalar(value.operand(0))?;
+        let (constant, scaled) = value.steps(self.shared.layout);
+        for (index, scale) in scaled {
+            let scale = u32::try_from(scale).map_err(|_| "it indexes elements of over 4 GiB")?;
             let index = self.scalar(index)?;
             let index = self.b.resize(Cast::SExt, index, ir::Type::I64);
             pointer = self.b.index(pointer, index, scale);
