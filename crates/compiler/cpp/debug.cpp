@@ -75,6 +75,32 @@ void sorrel_describe_local(GlobalVariable *Local, Instruction *Address) {
   }
 }
 
+// Gives `F`, which was made from `Source`, line tables under the same name.
+void sorrel_describe_like(Function *F, Function *Source) {
+  DISubprogram *Model = Source->getSubprogram();
+  if (!Model)
+    return;
+  DIBuilder Debug(*F->getParent(), true, Model->getUnit());
+  DISubprogram *Own = Debug.createFunction(
+      Model->getFile(), Model->getName(), "", Model->getFile(), Model->getLine(),
+      Debug.createSubroutineType(Debug.getOrCreateTypeArray({})), Model->getLine(), DINode::FlagZero,
+      DISubprogram::SPFlagDefinition | DISubprogram::SPFlagOptimized);
+  F->setSubprogram(Own);
+  Debug.finalizeSubprogram(Own);
+}
+
+// Puts what `Code` builds next on a line, if its function has line tables.
+void sorrel_set_line(IRBuilder<> *Code, const char *File, size_t Length, unsigned Line) {
+  DISubprogram *Owner = Code->GetInsertBlock()->getParent()->getSubprogram();
+  if (!Owner)
+    return;
+  LLVMContext &Context = Owner->getContext();
+  DILocalScope *Scope = Owner;
+  if (StringRef Name(File, Length); Line && Name != Owner->getFilename())
+    Scope = DILexicalBlockFile::get(Context, Owner, DIFile::get(Context, Name, Owner->getDirectory()), 0);
+  Code->SetCurrentDebugLocation(DILocation::get(Context, Line, 0, Scope));
+}
+
 // The twin of this is in src/llvm/debug.rs.
 struct Field {
   const char *Name;

@@ -1,8 +1,8 @@
 //! The Rust side of `cpp/debug.cpp`.
 
-use super::{Module, Value};
+use super::{Builder, Module, Value};
 use llvm_sys::debuginfo;
-use llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
+use llvm_sys::prelude::{LLVMBuilderRef, LLVMModuleRef, LLVMValueRef};
 use std::ffi::{CStr, c_char};
 
 #[repr(C)]
@@ -14,6 +14,8 @@ struct Field {
 unsafe extern "C" {
     fn sorrel_flatten_debug_info(module: LLVMModuleRef);
     fn sorrel_describe_local(variable: LLVMValueRef, address: LLVMValueRef);
+    fn sorrel_describe_like(function: LLVMValueRef, source: LLVMValueRef);
+    fn sorrel_set_line(builder: LLVMBuilderRef, file: *const u8, length: usize, line: u32);
     fn sorrel_describe_triples(
         address: LLVMValueRef,
         name: *const c_char,
@@ -29,7 +31,19 @@ impl Module {
     }
 }
 
+impl Builder {
+    /// Puts the next instructions on a line, if the function has line tables. Line 0 is none.
+    pub fn set_line(&self, file: &str, line: u32) {
+        ffi!(self::sorrel_set_line(self.0, file.as_ptr(), file.len(), line));
+    }
+}
+
 impl Value {
+    /// Gives this function line tables, under the name of the one that it was made from.
+    pub fn describe_like(self, source: Value) {
+        ffi!(self::sorrel_describe_like(self.0, source.0));
+    }
+
     /// Gives another function this one's debug information.
     pub fn move_debug_info_to(self, other: Value) {
         let subprogram = ffi!(debuginfo::LLVMGetSubprogram(self.0));

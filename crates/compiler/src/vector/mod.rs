@@ -44,13 +44,16 @@ pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, String> 
         SimdLevel::Avx512 => ir::Target::AVX512,
     };
     let program = import::import(kernel)?;
-    if is_vectorised_already(&program.sources, target.vector_bits, request.specialisation.is_some())
-    {
+    if is_vectorised_already(
+        &program.origin.sources,
+        target.vector_bits,
+        request.specialisation.is_some(),
+    ) {
         return Err("its own vector types fill the registers".into());
     }
     let facts = facts(&kernel.metadata, request, program.generic_private);
     let place = |at: ir::Location| {
-        (at.line > 0).then(|| (program.files[at.file as usize].clone(), at.line))
+        (at.line > 0).then(|| (program.origin.files[at.file as usize].clone(), at.line))
     };
     let lowered = ir::lower_kernel(program.functions, program.kernel, target, facts, &LAUNCH)
         .map_err(|refusal| {
@@ -66,7 +69,7 @@ pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, String> 
         listing.borrow_mut().extend(functions().map(ToString::to_string));
     }
     let (module, symbol) = (kernel.function.module(), kernel.entry_symbol());
-    generate(module, &lowered, &symbol, &program.symbols, request);
+    generate(module, &lowered, &symbol, &program.origin, request);
 
     let whole = kernel.function.location();
     let remark = |remark: &ir::Remark| metadata::Remark {
@@ -139,10 +142,10 @@ fn generate(
     module: Module,
     lowered: &ir::Lowered,
     symbol: &str,
-    symbols: &[Value],
+    origin: &import::Origin,
     request: &Request,
 ) {
-    for function in emit::emit(module, lowered, symbol, symbols, request.target.level) {
+    for function in emit::emit(module, lowered, symbol, origin, request) {
         cpu::tune(function, request.target);
         // LLVM does not align the stack for spills alone, and each would straddle two cache lines.
         function.add_attribute_value(Place::Function, "alignstack", 64);

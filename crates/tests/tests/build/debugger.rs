@@ -34,13 +34,12 @@ const SESSION: [(&str, &str); 14] = [
     ("print work_item", "local_id = {2, 0, 0}, group_id = {1, 0, 0}, local_size = {4, 1, 1}"),
 ];
 
-#[test]
-fn gdb_breaks_steps_and_prints_true_values() {
+fn follow(options: &str, session: &[(&str, &str)]) {
     let mut launcher = vec!["gdb", "-batch", "-nx"];
-    launcher.extend(SESSION.iter().flat_map(|(command, _)| ["-ex", command]));
+    launcher.extend(session.iter().flat_map(|(command, _)| ["-ex", command]));
     launcher.push("--args");
     let output = Child::under(&launcher)
-        .env("SORREL_BUILD_OPTIONS", "-g -cl-opt-disable")
+        .env("SORREL_BUILD_OPTIONS", options)
         .env("SORREL_CPU_THREADS", "1")
         .env("SORREL_TEST_DEVICE", "cpu")
         .output(|| {
@@ -48,7 +47,22 @@ fn gdb_breaks_steps_and_prints_true_values() {
             run(&session, &session.build(SOURCE, ""), Range::new(&[8], &[4]), 8);
         });
     let transcript = output.stdout + &output.stderr;
-    for (_, answer) in SESSION {
+    for (_, answer) in session {
         assert_mentions(&transcript, answer);
     }
+}
+
+#[test]
+fn gdb_breaks_steps_and_prints_true_values() {
+    follow("-g -cl-opt-disable", &SESSION);
+}
+
+#[test]
+fn vectorised_code_has_line_tables() {
+    let session = [
+        ("set breakpoint pending on", ""),
+        ("break program.cl:11", ""),
+        ("run", "() at program.cl:11"),
+    ];
+    follow("-g", &session);
 }

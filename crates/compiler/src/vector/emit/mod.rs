@@ -3,6 +3,8 @@
 mod instructions;
 mod x86;
 
+use super::import::Origin;
+use crate::cpu::Request;
 use crate::llvm::{Block, Builder, Context, Module, Place, Type, Value};
 use llvm_sys::LLVMCallConv;
 use sorrel_build::job::SimdLevel;
@@ -18,8 +20,8 @@ pub fn emit(
     module: Module,
     lowered: &ir::Lowered,
     symbol: &str,
-    symbols: &[Value],
-    level: SimdLevel,
+    origin: &Origin,
+    request: &Request,
 ) -> Vec<Value> {
     let mut functions = Vec::new();
     for helper in lowered.helpers.values() {
@@ -35,10 +37,13 @@ pub fn emit(
         .for_each(|index| entry.add_attribute(Place::Parameter(index), "noalias"));
     functions.push(entry);
     for (source, &function) in lowered.helpers.values().chain([&lowered.entry]).zip(&functions) {
-        let context = module.context();
+        if request.options.debug {
+            function.describe_like(origin.source_of(&source.name));
+        }
+        let (context, level) = (module.context(), request.target.level);
         let values = vec![None; source.values.len()];
         let (b, vars, blocks) = (Builder::new(context), HashMap::new(), HashMap::new());
-        Emitter { b, context, source, functions: &functions, symbols, level, values, vars, blocks }
+        Emitter { b, context, source, functions: &functions, origin, level, values, vars, blocks }
             .function(function);
     }
     functions
@@ -69,7 +74,7 @@ struct Emitter<'a> {
     source: &'a ir::Function,
     /// The helpers, by their id.
     functions: &'a [Value],
-    symbols: &'a [Value],
+    origin: &'a Origin,
     level: SimdLevel,
     values: Vec<Option<Value>>,
     vars: HashMap<ir::Var, Value>,
@@ -106,6 +111,9 @@ impl Emitter<'_> {
         for block in order {
             self.b.move_to_end(self.blocks[&block]);
             for &inst in &source[block].insts {
+                let ir::Location { file, line } = source[inst].location;
+                let file = self.origin.files.get(file as usize);
+                self.b.set_line(file.map_or("", String::as_str), line);
                 self.values[inst.as_u32() as usize] = Some(self.instruction(&source[inst]));
             }
             self.terminator(&source[block].terminator, function);
@@ -158,7 +166,7 @@ impl Emitter<'_> {
             Op::Table(ref table) => {
                 Value::vector(&table.iter().map(|&bits| lane(bits)).collect::<Vec<_>>())
             }
-            Op::Symbol(number) => self.b.coerce(self.symbols[number as usize], self.ty(*ty)),
+            Op::Symbol(number) => self.b.coerce(self.origin.symbols[number as usize], self.ty(*ty)),
             _ => self.ty(*ty).undef(),
         }
     }

@@ -19,12 +19,26 @@ const MAX_SCALARS: u64 = 4096;
 pub struct Program {
     pub functions: ir::Functions,
     pub kernel: ir::FunctionId,
-    /// The LLVM function behind each of ours.
+    pub origin: Origin,
+    pub generic_private: bool,
+}
+
+/// What our IR refers to in LLVM's module.
+pub struct Origin {
+    /// The function behind each of ours. The kernel is the first.
     pub sources: Vec<Value>,
     /// What [`Op::Symbol`] and [`ir::Location`] number.
     pub symbols: Vec<Value>,
     pub files: Vec<String>,
-    pub generic_private: bool,
+}
+
+impl Origin {
+    /// The function that a widened one of this name was made from.
+    pub fn source_of(&self, name: &str) -> Value {
+        let plain = name.rsplit_once(".x").map(|(plain, _lanes)| plain);
+        let helper = self.sources.iter().find(|source| Some(source.name().as_str()) == plain);
+        *helper.unwrap_or(&self.sources[0])
+    }
 }
 
 /// What the functions of one kernel share while they are read.
@@ -71,9 +85,7 @@ pub fn import(kernel: &Kernel) -> Result<Program, String> {
     Ok(Program {
         functions,
         kernel: ir::FunctionId::from_u32(0),
-        sources,
-        symbols,
-        files,
+        origin: Origin { sources, symbols, files },
         generic_private,
     })
 }
