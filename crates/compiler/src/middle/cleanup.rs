@@ -4,7 +4,7 @@
 //! There is no jump threading and no unswitching, which would copy barriers or tangle the control flow.
 
 use super::calls::CallGraph;
-use super::{Kernel, facts, is_for_debugger, unroll};
+use super::{Kernel, choices, facts, is_for_debugger, unroll, walks};
 use crate::llvm::{Module, Value};
 use sorrel_build::job::{Effort, Job};
 
@@ -23,25 +23,12 @@ pub fn optimise(module: Module, graph: &CallGraph, kernels: &[Kernel], job: &Job
     let size: u64 = graph.bottom_up.iter().copied().map(unroll::size).sum();
     let mut budget = UNROLL_PER_PROGRAM + UNROLL_PER_KERNEL * kernels.len() as u64 + size;
     if graph.bottom_up.len() > kernels.len() {
-        graph.bottom_up.iter().copied().for_each(withhold_unused_arguments);
         module.run_passes("ipsccp<no-func-spec>,cgscc(function-attrs)", None);
     }
     for &function in &graph.bottom_up {
         simplify(function);
         if job.effort == Effort::Full {
             optimise_fully(function, &mut budget);
-        }
-    }
-}
-
-/// A kernel that only passes its local id to a helper that ignores it does not see its groups, and
-/// so they may be merged. LLVM's own pass for this would replace the functions that `graph` holds.
-fn withhold_unused_arguments(function: Value) {
-    for (index, parameter) in (0..).zip(function.parameters()) {
-        if parameter.ty().is_int() && !parameter.is_used() {
-            for call in function.calls() {
-                call.set_operand(index, parameter.ty().zero());
-            }
         }
     }
 }
@@ -70,6 +57,8 @@ fn optimise_fully(function: Value, budget: &mut u64) {
             function.run_passes(&format!("{passes},{COMBINE},simplifycfg"), None);
         }
     }
+    walks::count_steps(function);
+    choices::fix_addresses(function);
     let hoist = if has_loops { "loop-mssa(licm,loop-deletion)," } else { "" };
     function.run_passes(
         &format!("memcpyopt,sroa,gvn<no-pre>,dse,{hoist}adce,simplifycfg,{COMBINE}"),

@@ -6,6 +6,7 @@
 
 pub mod access;
 pub mod calls;
+mod choices;
 mod cleanup;
 mod facts;
 mod inline;
@@ -19,6 +20,7 @@ mod rounding;
 mod signature;
 mod unroll;
 mod variables;
+mod walks;
 
 use crate::check::Checker;
 use crate::llvm::{Linkage, Module, Value};

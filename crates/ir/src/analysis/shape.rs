@@ -137,6 +137,8 @@ impl Rules<'_> {
                 (yes, no) => yes.meet(no),
             }),
             Op::Select => Some(clamped(args[1], args[2])),
+            // Few vectors straddle a bound, so `i - (i > 0)` is mostly contiguous.
+            Op::Compare(_) if args.iter().all(|arg| arg.has_base()) => Some(Likely(0)),
             _ => None,
         };
         match exact {

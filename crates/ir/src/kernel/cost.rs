@@ -6,7 +6,7 @@ use crate::analysis::Lanes;
 use crate::widen::Analysed;
 use crate::*;
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 
 const SCALAR: f64 = 0.3;
@@ -49,19 +49,22 @@ fn is_irregular(code: &Analysed, header: Block) -> bool {
         [counter, bound] if matches!(function[condition].op, Op::Compare(_)) => {
             let counts = matches!(function[counter].op, Op::Param | Op::Binary(Binary::Add, _));
             (divergence.lanes(counter).has_base() && divergence.lanes(bound).has_base())
-                || (counts
-                    && !divergence.lanes(bound).is_uniform()
-                    && is_from_ids(function, bound, 5))
+                || (counts && !divergence.lanes(bound).is_uniform() && is_from_ids(function, bound))
         }
         _ => false,
     };
     divergence.arrivals[header].divergent_loop && !conditions.all(by_ids)
 }
 
-fn is_from_ids(function: &Function, value: Value, depth: u32) -> bool {
-    let inst = &function[value];
-    inst.op.is_pure()
-        && inst.args.iter().all(|&arg| depth > 0 && is_from_ids(function, arg, depth - 1))
+fn is_from_ids(function: &Function, value: Value) -> bool {
+    let (mut seen, mut pending) = (FxHashSet::default(), vec![value]);
+    while let Some(value) = pending.pop() {
+        if !function[value].op.is_pure() {
+            return false;
+        }
+        pending.extend(function[value].args.iter().filter(|&&arg| seen.insert(arg)));
+    }
+    true
 }
 
 /// The cycles that one pass of a loop must wait for the one before.

@@ -141,12 +141,8 @@ pub fn lower_kernel(
     }
     let key_arguments = key_arguments::find(&functions[kernel]);
 
-    let mut tally = None;
-    if facts.disjoint && facts.small {
-        let mut function = functions[kernel].clone();
-        tally = tally_additions(&mut function, &functions);
-        functions[kernel] = function;
-    }
+    let may_tally = facts.disjoint && facts.small;
+    let tally = may_tally.then(|| tally_additions(&mut functions, kernel)).flatten();
     keep_streamed_buffers(&functions[kernel], &mut facts.write_only);
 
     let layout = plan::choose_layout(&mut functions, kernel, target, &facts, sub_groups);

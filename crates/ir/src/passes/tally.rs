@@ -12,7 +12,8 @@ pub const TALLY_BYTES: i64 = 1 << 15;
 
 /// Redirects the additions to [`Query::Tally`], and returns the offset of their buffer's argument.
 /// No other argument may overlap that buffer.
-pub fn tally_additions(kernel: &mut Function, functions: &Functions) -> Option<u32> {
+pub fn tally_additions(functions: &mut Functions, id: FunctionId) -> Option<u32> {
+    let kernel = &functions[id];
     let buffer_of = |inst: &Inst| {
         kernel[Address::new(kernel, inst.args[0], Arithmetic::Modular).root].op.clone()
     };
@@ -41,7 +42,7 @@ pub fn tally_additions(kernel: &mut Function, functions: &Functions) -> Option<u
         return None;
     }
     for addition in additions {
-        redirect(kernel, addition, &buffer);
+        redirect(&mut functions[id], addition, &buffer);
     }
     Some(offset)
 }

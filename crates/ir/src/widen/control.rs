@@ -12,6 +12,8 @@ use smallvec::SmallVec;
 
 /// Below this many cheap instructions, running a block with no lane on beats testing for that.
 const SPECULATION_LIMIT: usize = 6;
+/// The same for the rest of a loop's pass after an exit, which has no lane only the last time.
+const LAST_PASS_LIMIT: usize = 40;
 
 /// Who waits at a block.
 #[derive(Clone)]
@@ -155,7 +157,17 @@ impl Widener<'_, '_> {
         expect: Option<bool>,
         direct: &[Block],
     ) {
-        let condition = self.base(condition, 0);
+        let (condition, from) = (self.base(condition, 0), self.block);
+        let leaves =
+            |edge: &Edge| self.divergence.cfg.loops_left(from, edge.block).next().is_some();
+        if self.mask.is_some() && direct.is_empty() && edges.iter().any(leaves) {
+            // A loop's end is rare, so a branch costs less than to narrow the masks in each pass.
+            self.either(condition, expect.or(Some(!leaves(&edges[0]))), |this, side| {
+                this.edge(&edges[usize::from(!side)], None, this.mask.clone());
+                Vec::new()
+            });
+            return;
+        }
         for (edge, side) in
             edges.iter().zip([true, false]).filter(|(edge, _)| !direct.contains(&edge.block))
         {
@@ -189,6 +201,7 @@ impl Widener<'_, '_> {
             };
             parts.map(mask).collect::<SmallVec<[Value; 4]>>()
         });
+        let from = self.block;
         let returned = self.free_private().max(self.start.own_private);
         for (edge, mask) in
             edges.iter().zip(&masks).filter(|(edge, _)| !direct.contains(&edge.block))
@@ -202,7 +215,10 @@ impl Widener<'_, '_> {
             let free = if self.only_returns(edges[1 - side].block) { returned } else { u64::MAX };
             self.flow.masks.insert(target, (Some(mask.clone()), free));
             let expect = expect.map(|usual| usual == (side == 0));
-            if expect != Some(false) && self.is_cheap(target) {
+            let leaves = |to| self.divergence.cfg.loops_left(from, to).next().is_some();
+            let goes_on = leaves(edges[1 - side].block) && !leaves(target);
+            let limit = if goes_on { LAST_PASS_LIMIT } else { SPECULATION_LIMIT };
+            if expect != Some(false) && self.is_cheap(target, limit) {
                 self.subtree(target);
             } else {
                 let any = self.any_of(&mask);
@@ -218,16 +234,24 @@ impl Widener<'_, '_> {
             && matches!(data.terminator, Terminator::Return(_))
     }
 
-    fn is_cheap(&self, block: Block) -> bool {
+    fn is_cheap(&self, block: Block, limit: usize) -> bool {
         let cheap = |&inst: &Value| match self.source[inst].op {
             Op::Binary(op, _) => !op.is_division() && !matches!(op, Binary::FDiv | Binary::FRem),
             Op::Math(op) => op != Math::Sqrt,
             ref op => op.is_pure(),
         };
         let data = &self.source[block];
+        // With no lane on, an edge that is recorded in masks has no effect.
+        let is_masked =
+            |next| matches!(self.flow.waiting.get(&next), Some(Waiting::Masks(_)) | None);
+        let only_passes_on = match data.terminator {
+            Terminator::Jump(_) => true,
+            Terminator::Branch { .. } => data.successors().all(is_masked),
+            _ => false,
+        };
         self.divergence.structure.subtree(block).len() == 1
-            && matches!(data.terminator, Terminator::Jump(_))
-            && data.insts.len() <= SPECULATION_LIMIT
+            && only_passes_on
+            && data.insts.len() <= limit
             && data.insts.iter().all(cheap)
     }
 
