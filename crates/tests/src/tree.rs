@@ -62,6 +62,7 @@ fn select(tree: &Tree) {
     unsafe {
         env::set_var("OCL_ICD_VENDORS", &tree.vendors);
         env::remove_var("OCL_ICD_FILENAMES");
+        env::remove_var("SORREL_CACHE_SIZE");
         env::set_var("SORREL_CACHE_DIR", &tree.cache);
     }
 }

@@ -1,13 +1,46 @@
-//! Tests that need an NVIDIA GPU, and so run only when named:
-//! `SORREL_TEST_DEVICE=gpu cargo test -p sorrel-tests --test gpu`.
+//! Tests that need an NVIDIA GPU. They have a harness of their own, which can report them as skipped.
 
+use libtest_mimic::{Arguments, Trial};
 use sorrel_tests::{
     Child, Local, Range, Session, check, cl, create, device_info, platform, try_create,
 };
+use std::path::Path;
 use std::ptr::{null, null_mut};
 
 const RAMP: &str =
     "kernel void ramp(global uint *out) { out[get_global_id(0)] += get_global_id(0); }";
+
+macro_rules! named {
+    ($($test:ident,)*) => { [$((stringify!($test), $test as fn())),*] };
+}
+
+fn main() {
+    let tests = named![
+        the_gpu_comes_first_and_is_the_default,
+        a_buffer_follows_its_kernels_between_the_devices,
+        ragged_groups_and_long_dimensions_see_their_true_ids,
+        all_the_local_memory_can_be_used,
+        running_out_of_memory_is_survived,
+        a_fault_names_its_kernel_and_spares_the_cpu,
+        a_forked_child_is_told_why_it_has_no_gpu,
+        large_copies_of_odd_sizes_arrive_whole,
+    ];
+    // SAFETY: there is no other thread yet.
+    unsafe { std::env::set_var("SORREL_TEST_DEVICE", "gpu") };
+    let has_gpu = ["/dev/nvidiactl", "/dev/dxg"].into_iter().any(|it| Path::new(it).exists());
+    let trial = |(name, test): (&'static str, fn())| {
+        // A `Child` learns its test's name from the thread.
+        let run = move || {
+            let thread = std::thread::Builder::new().name(name.into()).spawn(test)?;
+            thread.join().map_err(|_| "it panicked".into())
+        };
+        Trial::test(name, run).with_ignored_flag(!has_gpu)
+    };
+    if !has_gpu {
+        println!("There is no NVIDIA GPU, so these tests are skipped.");
+    }
+    libtest_mimic::run(&Arguments::from_args(), tests.map(trial).into()).exit()
+}
 
 fn gpu() -> Session {
     assert_eq!(
@@ -49,13 +82,11 @@ fn sessions<const COUNT: usize>(kinds: [cl::cl_device_type; COUNT]) -> [Session;
     }
 }
 
-#[test]
 fn the_gpu_comes_first_and_is_the_default() {
     let device = gpu().device;
     assert_eq!([cl::CL_DEVICE_TYPE_ALL, cl::CL_DEVICE_TYPE_DEFAULT].map(first_device), [device; 2]);
 }
 
-#[test]
 fn a_buffer_follows_its_kernels_between_the_devices() {
     let pair = sessions([cl::CL_DEVICE_TYPE_GPU, cl::CL_DEVICE_TYPE_CPU]);
     let out = pair[0].zeros::<u32>(1000);
@@ -65,7 +96,6 @@ fn a_buffer_follows_its_kernels_between_the_devices() {
     assert_eq!(pair[0].read(&out), (0..1000).map(|index| 5 * index).collect::<Vec<_>>());
 }
 
-#[test]
 fn ragged_groups_and_long_dimensions_see_their_true_ids() {
     let source = "kernel void k(global uint4 *out) {
         out[get_global_linear_id()] =
@@ -80,7 +110,6 @@ fn ragged_groups_and_long_dimensions_see_their_true_ids() {
     assert!(session.read(&out).into_iter().eq(expected));
 }
 
-#[test]
 fn all_the_local_memory_can_be_used() {
     let source = "kernel void k(global uint *out, local uint *rest, uint count) {
         local uint own[15000];
@@ -96,7 +125,6 @@ fn all_the_local_memory_can_be_used() {
     assert_eq!(session.read(&out), (0..64).map(|id| 2 * 14999 - id + count).collect::<Vec<_>>());
 }
 
-#[test]
 fn running_out_of_memory_is_survived() {
     Child::new().run(|| {
         let session = gpu();
@@ -131,7 +159,6 @@ fn running_out_of_memory_is_survived() {
     });
 }
 
-#[test]
 fn a_fault_names_its_kernel_and_spares_the_cpu() {
     Child::new().run(|| {
         let session = gpu();
@@ -173,7 +200,6 @@ fn a_fault_names_its_kernel_and_spares_the_cpu() {
     });
 }
 
-#[test]
 fn a_forked_child_is_told_why_it_has_no_gpu() {
     Child::new().run(|| {
         let session = gpu();
@@ -195,7 +221,6 @@ fn a_forked_child_is_told_why_it_has_no_gpu() {
     });
 }
 
-#[test]
 fn large_copies_of_odd_sizes_arrive_whole() {
     let session = gpu();
     for length in [(2 << 20) + 1, 37_000_003] {
