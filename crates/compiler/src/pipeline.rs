@@ -7,8 +7,10 @@ use sorrel_build::options::Options;
 
 pub fn compile(job: &Job, machines: &mut cpu::Machines) -> Output {
     let is_checked = check::wanted(job).is_some();
-    if is_checked && middle::is_for_debugger(&job.options) {
+    let is_gpu = matches!(job.target, Target::Cuda { .. });
+    if (is_checked || is_gpu) && middle::is_for_debugger(&job.options) {
         // Unoptimised code keeps every pointer in memory, where the checks lose track of its object.
+        // On a GPU no debugger would read it.
         let options = Options { opt_disable: false, ..job.options.clone() };
         return compile(&Job { options, ..job.clone() }, machines);
     }

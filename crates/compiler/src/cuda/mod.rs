@@ -4,6 +4,7 @@ mod approximate;
 mod entry;
 mod jit;
 mod memory;
+mod narrow_stores;
 mod primitives;
 mod warp;
 
@@ -23,6 +24,10 @@ const INLINE: &str =
 const OPTIMISE: &str = "function(instcombine<no-verify-fixpoint>,loop-mssa(licm),\
     loop-unroll<O3;no-peeling>,sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,\
     infer-alignment)";
+
+/// The PTX compiler of CUDA 13.0 takes `~x & 255` for 0 where a branch shows that `x` is 0. So
+/// LLVM puts such values in first. At full effort its code generator does that unasked.
+const SUBSTITUTE: &str = "function(gvn<no-pre;no-load-pre;no-memdep>)";
 
 /// Comes before [`crate::middle::prepare`].
 pub fn begin(module: Module, job: &Job, sm: u32) {
@@ -54,7 +59,7 @@ pub fn generate(
     if job.listing == Some(Listing::Llvm) {
         *listing = Some(module.to_string());
     }
-    let ptx = machine.assembly(module)?;
+    let ptx = narrow_stores::keep_bits(&machine.assembly(module)?);
     if job.listing == Some(Listing::Assembly) {
         *listing = Some(ptx.clone());
     }
@@ -90,9 +95,8 @@ fn lower(program: &Program, job: &Job, machine: &Machine) -> Result<(), String> 
         }
     }
     module.run_passes(INLINE, Some(machine));
-    if job.effort == Effort::Full {
-        module.run_passes(OPTIMISE, Some(machine));
-    }
+    let passes = if job.effort == Effort::Full { OPTIMISE } else { SUBSTITUTE };
+    module.run_passes(passes, Some(machine));
     memory::scope_atomics(module);
     memory::keep_null_pointers(module);
     memory::place_locals(module, &locals);
