@@ -1,6 +1,7 @@
 //! A GPU's CUDA context, and the two ways in which it can be lost: a fault and a fork.
 
 use crate::event::Events;
+use crate::flag::Flags;
 use sorrel_build::process::generation;
 use sorrel_libcuda::{Driver, Handle, Status, fetch};
 use sorrel_runtime::device::Device;
@@ -18,6 +19,7 @@ pub struct Context {
     handle: OnceLock<Handle>,
     fault: OnceLock<String>,
     pub events: Events,
+    pub flags: Flags,
     pub host: Option<Arc<dyn Device>>,
 }
 
@@ -36,6 +38,7 @@ impl Context {
             handle,
             fault,
             events: Events::default(),
+            flags: Flags::default(),
             host,
         }
     }

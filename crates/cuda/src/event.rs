@@ -9,10 +9,11 @@ use sorrel_runtime::device::Fence;
 use sorrel_runtime::process::now;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
+use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 /// A sleep overshoots by some 60 µs, which is a few percent of a wait this long.
-const SPIN: Duration = Duration::from_millis(2);
+pub const SPIN: Duration = Duration::from_millis(2);
 /// A thread that submits in a loop does so more often than this.
 const SUBMISSION_GAP: Duration = Duration::from_micros(8);
 const LONGEST_PAUSE: Duration = Duration::from_micros(100);
@@ -76,12 +77,10 @@ impl Event {
         Ok(event)
     }
 
-    /// The driver's own wait either spins for ever or is slow to wake.
     fn wait(&self, cuda: &Current) -> Status {
-        let started = Instant::now();
         let submissions = || self.context.events.submissions.load(Relaxed);
         let mut seen = self.submissions;
-        loop {
+        poll(|_| {
             // A query takes a lock in the driver, so it gives way to a thread that is submitting.
             let paused = Instant::now();
             while seen != submissions() && paused.elapsed() < LONGEST_PAUSE {
@@ -92,14 +91,21 @@ impl Event {
                 }
             }
             // SAFETY: the event is alive.
-            match unsafe { (cuda.query_event)(self.handle) } {
-                Status::NOT_READY => {}
-                status => return status,
-            }
-            let waited = started.elapsed();
-            if waited > SPIN {
-                std::thread::sleep((waited / 128).min(LONGEST_SLEEP));
-            }
+            unsafe { (cuda.query_event)(self.handle) }
+        })
+    }
+}
+
+/// Asks, with the time waited so far, until the answer is not [`Status::NOT_READY`]. The driver's
+/// own wait either spins for ever or is slow to wake.
+pub fn poll(mut query: impl FnMut(Duration) -> Status) -> Status {
+    let started = Instant::now();
+    loop {
+        let waited = started.elapsed();
+        match query(waited) {
+            Status::NOT_READY if waited > SPIN => sleep((waited / 128).min(LONGEST_SLEEP)),
+            Status::NOT_READY => {}
+            status => return status,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod context;
 mod event;
+mod flag;
 mod grid;
 mod kernel;
 mod memory;

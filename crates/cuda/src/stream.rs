@@ -3,6 +3,7 @@
 use crate::PRINTF_BUFFER_BYTES;
 use crate::context::{Context, Current};
 use crate::event::{GpuFence, new_stream};
+use crate::flag::Flag;
 use crate::kernel::{Code, Kernel};
 use crate::memory::Memory;
 use crate::staging::Staging;
@@ -75,6 +76,12 @@ impl GpuStream {
             printf_buffer: None,
             staging: Staging::default(),
         })
+    }
+
+    fn pass_suspects_on(&mut self) {
+        if !self.suspects.0.is_empty() {
+            self.earlier = std::mem::take(&mut self.suspects);
+        }
     }
 
     /// A fault shows in whichever call comes next, and is then blamed on the kernels before it.
@@ -217,10 +224,16 @@ impl Stream for GpuStream {
     }
 
     fn fence(&mut self, timed: bool) -> Result<Arc<dyn Fence>> {
-        if !self.suspects.0.is_empty() {
-            self.earlier = std::mem::take(&mut self.suspects);
-        }
+        self.pass_suspects_on();
         Ok(Arc::new(GpuFence::record(&self.context, self.handle, timed, self.earlier.clone())?))
+    }
+
+    fn mark_end(&mut self) -> Result<Arc<dyn Fence>> {
+        self.pass_suspects_on();
+        match Flag::raise_after(&self.context, self.handle, &self.earlier) {
+            Some(flag) => Ok(Arc::new(flag)),
+            None => self.fence(false),
+        }
     }
 
     fn wait_for(&mut self, fence: &dyn Fence) -> Result<()> {

@@ -139,6 +139,8 @@ functions! {
     create_stream = c"cuStreamCreate"(*mut Handle, c_uint);
     destroy_stream = c"cuStreamDestroy_v2"(Handle);
     stream_wait = c"cuStreamWaitEvent"(Handle, Handle, c_uint);
+    query_stream = c"cuStreamQuery"(Handle);
+    write_value = c"cuStreamWriteValue64_v2"(Handle, u64, u64, c_uint);
     create_event = c"cuEventCreate"(*mut Handle, c_uint);
     record_event = c"cuEventRecord"(Handle, Handle);
     query_event = c"cuEventQuery"(Handle);

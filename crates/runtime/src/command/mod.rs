@@ -80,6 +80,10 @@ pub(crate) struct SharedUse {
 }
 
 impl SharedUse {
+    pub fn is_empty(&self) -> bool {
+        !self.anything && self.starts.is_empty()
+    }
+
     pub fn may_reach(&self, start: u64) -> bool {
         self.anything || self.starts.contains(&start)
     }
@@ -144,6 +148,15 @@ impl Command {
             _ => false,
         };
         SharedUse { starts: self.0.shared.iter().map(|shared| shared.start).collect(), anything }
+    }
+
+    /// Whether `other` launches the same kernel, on memory objects that this one uses too.
+    pub(crate) fn holds_all_of(&self, other: &Self) -> bool {
+        let (Work::Launch(own), Work::Launch(launch)) = (&self.0.work, &other.0.work) else {
+            return false;
+        };
+        let holds = |it: &Use| self.0.uses.iter().any(|own| Arc::ptr_eq(&own.memory, &it.memory));
+        own.has_code_of(launch) && other.0.shared.is_empty() && other.0.uses.iter().all(holds)
     }
 
     /// Brings the current bytes of the command's memory objects to its site.

@@ -118,6 +118,11 @@ pub trait Stream: Send {
     /// to know, not after each operation. Only a `timed` fence is asked for its time.
     fn fence(&mut self, timed: bool) -> Result<Arc<dyn Fence>>;
 
+    /// A fence that the host alone waits for, once and while this stream lives. It may cost less.
+    fn mark_end(&mut self) -> Result<Arc<dyn Fence>> {
+        self.fence(false)
+    }
+
     /// Holds later operations back until a fence of another stream of this device is passed.
     fn wait_for(&mut self, fence: &dyn Fence) -> Result<()>;
 

@@ -45,6 +45,10 @@ impl PreparedLaunch {
         &self.variant.metadata().name
     }
 
+    pub fn has_code_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.variant, &other.variant)
+    }
+
     pub fn borrow(&self) -> Launch<'_> {
         Launch {
             kernel: &*self.variant.code,

@@ -71,6 +71,8 @@ pub(super) struct Node {
 pub(super) struct Flight {
     pub ticket: Ticket,
     pub command: Command,
+    /// Later commands that end with this one, kept for the objects that they hold.
+    pub riders: Vec<Command>,
     pub start: Option<Arc<dyn Fence>>,
     pub end: Option<Arc<dyn Fence>>,
     pub foreign: Vec<Ticket>,
@@ -292,6 +294,13 @@ impl Graph {
         if !std::mem::replace(&mut state.settling, true) {
             self.ready.push_back(Job::Settle(queue.clone()));
         }
+    }
+
+    /// The flight of a queue's last command, if no fence marks its end yet.
+    pub fn open_flight(&self, queue: usize) -> Option<&Flight> {
+        let QueueState { flights, frontier, barrier, .. } = &self.queues[queue];
+        let is_last = |ticket| frontier[..] == [ticket] && *barrier == Some(ticket);
+        flights.back().filter(|it| it.end.is_none() && it.failure.is_none() && is_last(it.ticket))
     }
 
     /// Takes a node out and passes its end on. The caller must drop it without the lock.

@@ -2,14 +2,19 @@
 //!
 //! Such a command is submitted as soon as all that it waits for has been submitted to the same
 //! device. It is then in flight, until a settling thread has seen a later fence passed. Only a
-//! command with an event gets a fence of its own.
+//! command with an event gets a fence of its own. One that nothing can name does not even get a
+//! node: it rides with the flight before it.
 
 use super::graph::{Flight, Job};
-use super::{Afterwards, Guard, Scheduler, Ticket};
+use super::{Afterwards, Guard, Request, Scheduler, Ticket};
 use crate::command::Command;
 use crate::device::{Fence, Stream};
 use crate::{Error, Queue, Result};
+use std::ops::ControlFlow;
 use std::sync::Arc;
+
+/// How many of a flight's latest commands are searched for one that holds all that a new one does.
+const SEARCHED_RIDERS: usize = 4;
 
 pub(super) struct Boarding {
     pub ticket: Ticket,
@@ -21,6 +26,35 @@ pub(super) struct Boarding {
 }
 
 impl Scheduler {
+    /// Submits a command as part of its queue's last flight, or gives it back if it needs a node.
+    pub(super) fn ride(
+        &self,
+        command: Command,
+        request: &Request<'_>,
+    ) -> ControlFlow<Result<()>, Command> {
+        let Request { queue, event, wait_list, ordering, blocking } = *request;
+        let is_nameless = event.is_none() && wait_list.is_empty() && queue.traced.is_none();
+        let is_plain = ordering.after_all && ordering.before_all && !blocking;
+        let may_ride = is_nameless && is_plain && command.is_streamed(queue);
+        let Some(lane) =
+            queue.lane.as_ref().filter(|_| may_ride && command.shared_use().is_empty())
+        else {
+            return ControlFlow::Continue(command);
+        };
+        // No flight is fenced, or taken from the list, while the lane is held.
+        let mut stream = lane.lock();
+        let is_held = self.lock().graph.open_flight(queue.index).map(|flight| {
+            let latest = flight.riders.iter().rev().chain([&flight.command]);
+            latest.take(SEARCHED_RIDERS).any(|earlier| earlier.holds_all_of(&command))
+        });
+        let Some(is_held) = is_held else { return ControlFlow::Continue(command) };
+        let outcome = command.fetch_memory().and_then(|()| command.submit(&mut **stream));
+        if !is_held && let Some(flight) = self.lock().graph.queues[queue.index].flights.back_mut() {
+            flight.riders.push(command);
+        }
+        ControlFlow::Break(outcome)
+    }
+
     pub(super) fn submit(
         self: &Arc<Self>,
         queue: &Arc<Queue>,
@@ -30,8 +64,15 @@ impl Scheduler {
         let Some(lane) = &queue.lane else { return Ok(()) };
         let Boarding { ticket, command, foreign, doom, has_event } = boarding;
         let awaited = foreign.iter().map(|&(ticket, _)| ticket).collect();
-        let mut flight =
-            Flight { ticket, command, start: None, end: None, foreign: awaited, failure: doom };
+        let mut flight = Flight {
+            ticket,
+            command,
+            riders: Vec::new(),
+            start: None,
+            end: None,
+            foreign: awaited,
+            failure: doom,
+        };
         let mut stream = lane.lock();
         let mut outcome = Ok(());
         if flight.failure.is_none() {
@@ -122,7 +163,7 @@ impl Scheduler {
         drop(state);
         let fence = match (flights.last().and_then(|flight| flight.end.clone()), &mut stream) {
             (Some(fence), _) => Ok(fence),
-            (None, Some(stream)) => stream.fence(false),
+            (None, Some(stream)) => stream.mark_end(),
             (None, None) => Err(crate::error!(InvalidCommandQueue, "the queue has no stream")),
         };
         (flights, fence)

@@ -23,6 +23,7 @@ use crate::event::{DueCallbacks, Stage};
 use crate::sync::{Condvar, Mutex, MutexGuard};
 use crate::{Error, Event, Queue, Result, process};
 use graph::{Graph, Job, Node, Phase, QueueState};
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{self, AtomicU64};
 use workers::{Crew, Urgency};
@@ -107,6 +108,10 @@ impl Scheduler {
 
     /// Fails only if the command ran at once and the device refused it.
     pub fn enqueue(self: &Arc<Self>, command: Command, request: &Request<'_>) -> Result<()> {
+        let command = match self.ride(command, request) {
+            ControlFlow::Break(outcome) => return outcome,
+            ControlFlow::Continue(command) => command,
+        };
         let at_once = request.blocking || command.is_quick(request.queue);
         let mut state = self.lock();
         let (ticket, free) = state.graph.add_command(command, request);

@@ -10,6 +10,8 @@ use std::ptr::{null, null_mut};
 const RAMP: &str =
     "kernel void ramp(global uint *out) { out[get_global_id(0)] += get_global_id(0); }";
 
+const WILD: &str = "kernel void wild(global int *p) { p[1L << 44] = 1; }";
+
 macro_rules! named {
     ($($test:ident,)*) => { [$((stringify!($test), $test as fn())),*] };
 }
@@ -24,6 +26,8 @@ fn main() {
         a_fault_names_its_kernel_and_spares_the_cpu,
         a_forked_child_is_told_why_it_has_no_gpu,
         large_copies_of_odd_sizes_arrive_whole,
+        queued_launches_keep_their_released_buffers,
+        a_fault_with_no_event_fails_the_finish,
     ];
     // SAFETY: there is no other thread yet.
     unsafe { std::env::set_var("SORREL_TEST_DEVICE", "gpu") };
@@ -162,9 +166,7 @@ fn running_out_of_memory_is_survived() {
 fn a_fault_names_its_kernel_and_spares_the_cpu() {
     Child::new().run(|| {
         let session = gpu();
-        let kernel = session
-            .build("kernel void wild(global int *p) { p[1L << 44] = 1; }", "")
-            .kernel("wild");
+        let kernel = session.build(WILD, "").kernel("wild");
         let buffer = session.zeros::<i32>(1);
         check(kernel.set(0, &buffer));
         let mut event = null_mut();
@@ -243,4 +245,37 @@ fn large_copies_of_odd_sizes_arrive_whole() {
         });
         assert!(session.read(&buffer) == values);
     }
+}
+
+fn enqueue(session: &Session, kernel: cl::cl_kernel, items: usize) -> cl::cl_int {
+    // SAFETY: the handles are valid, and the range has one dimension.
+    unsafe {
+        let queue = session.queue;
+        cl::clEnqueueNDRangeKernel(queue, kernel, 1, null(), &items, null(), 0, null(), null_mut())
+    }
+}
+
+fn queued_launches_keep_their_released_buffers() {
+    let source = "kernel void add(global uint *sum, global uint *term) { sum[0] += term[0]; }";
+    let session = gpu();
+    let (kernel, sum) = (session.build(source, "").kernel("add"), session.zeros::<u32>(1));
+    check(kernel.set(0, &sum));
+    for value in 0..200u32 {
+        let term = session.buffer(&[value]);
+        check(kernel.set(1, &term));
+        (0..50).for_each(|_| check(enqueue(&session, kernel.raw, 1)));
+    }
+    assert_eq!(session.read(&sum), [50 * (0..200).sum::<u32>()]);
+}
+
+fn a_fault_with_no_event_fails_the_finish() {
+    Child::new().run(|| {
+        let session = std::mem::ManuallyDrop::new(gpu());
+        let (kernel, buffer) = (session.build(WILD, "").kernel("wild"), session.zeros::<i32>(1));
+        check(kernel.set(0, &buffer));
+        check(enqueue(&session, kernel.raw, 1));
+        // SAFETY: the queue is valid.
+        assert_eq!(unsafe { cl::clFinish(session.queue) }, cl::CL_OUT_OF_RESOURCES);
+        assert!(session.take_messages().concat().contains("kernel 'wild'"));
+    });
 }

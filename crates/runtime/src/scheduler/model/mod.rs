@@ -248,3 +248,27 @@ fn a_command_enqueued_after_a_failure_runs_even_behind_doomed_ones() {
         opener.join().unwrap();
     });
 }
+
+#[test]
+fn commands_with_no_event_end_in_order_and_before_a_finish() {
+    explore(|| {
+        let context = context_of(&[Gpu, Cpu]);
+        let (queue, buffer) = (queue_on(&context, 0, false), buffer_in(&context, 8));
+        let work = |first: u64| {
+            let (queue, buffer) = (queue.clone(), buffer.clone());
+            let host = queue_on(&context, 1, false);
+            thread::spawn(move || {
+                let put = |command: Result<Command>| {
+                    let how = Submission { wants_event: choose(4) == 0, ..after(&[]) };
+                    queue.enqueue(command.unwrap(), how).unwrap();
+                };
+                put(fill(&queue, &buffer, first, 7));
+                queue.flush();
+                (first..first + 3).for_each(|part| put(copy(&queue, &buffer, part, part + 1)));
+                queue.finish().unwrap();
+                assert_eq!(read(&host, &buffer, first + 3, &[]), 7);
+            })
+        };
+        [0, 4].map(work).into_iter().for_each(|thread| thread.join().unwrap());
+    });
+}
