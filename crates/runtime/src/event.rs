@@ -1,9 +1,19 @@
 //! The progress of a command, or of something that the application does itself.
 
 use crate::scheduler::Ticket;
-use crate::sync::Mutex;
+use crate::sync::{Mutex, spawn_thread};
 use crate::{Context, Error, Header, Queue, Result, bail, ensure, error};
+use std::cell::Cell;
 use std::sync::{Arc, OnceLock};
+
+/// A callback that enqueues a quick command and sets itself on it would recurse without end. So
+/// past this depth a new thread takes over, and the old one's stack unwinds.
+const NESTED_CALLBACKS: u32 = 32;
+
+thread_local! {
+    /// The callbacks on this thread's stack that [`Event::on`] called at once.
+    static NESTING: Cell<u32> = const { Cell::new(0) };
+}
 
 /// The steps of a command, in order. One that fails is `Ended` too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -127,17 +137,16 @@ impl Event {
     }
 
     /// Calls `callback` once `stage` is reached, which may be at once.
-    pub fn on(&self, stage: Stage, callback: Callback) {
+    pub fn on(self: &Arc<Self>, stage: Stage, callback: Callback) {
         let mut state = self.state.lock();
         if state.stage < stage {
             state.callbacks.push((stage, callback));
             drop(state);
-            self.context().scheduler.flush();
-        } else {
-            let status = state.failure.clone().map_or(Ok(stage), Err);
-            drop(state);
-            callback(self, status);
+            return self.context().scheduler.flush();
         }
+        let (event, status) = (self.clone(), state.failure.clone().map_or(Ok(stage), Err));
+        drop(state);
+        call_nested(move || callback(&event, status));
     }
 
     /// When the command reached `stage`.
@@ -185,6 +194,22 @@ impl Event {
         state.stage = Stage::Running;
         state.times[Stage::Running as usize] = time.max(state.times[Stage::Submitted as usize]);
     }
+}
+
+/// Calls on this thread, unless that is deep in callbacks and the system grants another.
+fn call_nested(call: impl FnOnce() + Send + 'static) {
+    let depth = NESTING.get();
+    if depth >= NESTED_CALLBACKS {
+        let (sender, receiver) = std::sync::mpsc::channel();
+        let take_over =
+            move || receiver.recv().into_iter().for_each(|call: Box<dyn FnOnce() + Send>| call());
+        // A thread that was refused has dropped the receiver, so the call comes back.
+        let _ = spawn_thread("sorrel-callback", take_over);
+        return sender.send(Box::new(call)).unwrap_or_else(|unsent| unsent.0());
+    }
+    NESTING.set(depth + 1);
+    call();
+    NESTING.set(depth);
 }
 
 impl Drop for Event {

@@ -186,3 +186,17 @@ fn profiling_times_are_in_order_and_on_the_host_s_clock() {
     ));
     assert_eq!(status, CL_PROFILING_INFO_NOT_AVAILABLE);
 }
+
+#[test]
+fn a_loop_of_callbacks_does_not_overflow_the_stack() {
+    fn step(session: std::sync::Arc<Session>, left: u32, done: Sender<()>) {
+        let marker = enqueue!(clEnqueueMarkerWithWaitList(session.queue));
+        on(&marker, CL_COMPLETE, move |_| match left {
+            0 => done.send(()).unwrap(),
+            _ => step(session, left - 1, done),
+        });
+    }
+    let (done, ending) = channel();
+    step(Session::new().into(), 20_000, done);
+    assert_eq!(ending.recv_timeout(PATIENCE), Ok(()));
+}
