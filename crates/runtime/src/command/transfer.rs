@@ -2,7 +2,7 @@
 
 use super::{Command, Layout, Work};
 use crate::device::Place;
-use crate::memory::{Effect, Memory, Site};
+use crate::memory::{Effect, Memory};
 use crate::{HostPointer, Queue, Result, ensure};
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -87,10 +87,7 @@ impl Command {
             InvalidValue,
             "the host memory would end past the address space"
         );
-        let host = match queue.site {
-            Site::HOST => (pointer.place(), host_layout),
-            _ => (command.reach(queue, pointer, host_layout.span().end)?, host_layout),
-        };
+        let host = (command.reach(queue, pointer, host_layout.span().end)?, host_layout);
         match direction {
             Direction::Read => command.set_copy("read", object, host),
             Direction::Write => command.set_copy("write", host, object),

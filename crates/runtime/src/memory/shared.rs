@@ -91,6 +91,10 @@ impl SharedHeap {
 
     /// The allocation that `address` points into.
     pub fn find(&self, address: u64) -> Option<Arc<SharedAllocation>> {
+        // Every transfer asks, and most contexts never have an allocation.
+        if self.largest() == 0 {
+            return None;
+        }
         let allocations = self.allocations.lock();
         let (_, below) = allocations.range(..=address).next_back()?;
         (address - below.start < below.size).then(|| below.clone())

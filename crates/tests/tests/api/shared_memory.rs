@@ -122,3 +122,22 @@ fn each_kind_of_usm_is_filled_computed_on_described_and_freed() {
         Err(CL_INVALID_PROPERTY)
     );
 }
+
+#[test]
+fn a_blocking_free_waits_for_a_buffer_to_be_read_into_the_allocation() {
+    extension!(clHostMemAllocINTEL:
+        fn(cl_context, *const u64, usize, u32, *mut i32) -> *mut c_void);
+    extension!(clMemBlockingFreeINTEL: fn(cl_context, *mut c_void) -> i32);
+    let session = Session::new();
+    let (buffer, gate) = (session.zeros::<u32>(4), Event::user(&session));
+    let start = new!(clHostMemAllocINTEL(session.context, null(), 16, 0));
+    let read = enqueue!(clEnqueueReadBuffer(session.queue, buffer.raw, 0, 0, 16, start), gate);
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            gate.set(CL_COMPLETE);
+        });
+        ok!(clMemBlockingFreeINTEL(session.context, start));
+        assert_eq!(read.status(), CL_COMPLETE);
+    });
+}
