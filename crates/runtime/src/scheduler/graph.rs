@@ -194,6 +194,10 @@ impl Graph {
         }
         let free = node.is_free();
         node.phase = if free { Phase::Ready } else { Phase::Blocked };
+        // A stream does not say when the command starts, so nothing else would move the event on.
+        if let Some(event) = request.event.filter(|_| free && node.streamed) {
+            event.mark_submitted(queue.clock());
+        }
         self.nodes.insert(node);
         (ticket, free)
     }

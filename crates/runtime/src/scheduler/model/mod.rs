@@ -272,3 +272,14 @@ fn commands_with_no_event_end_in_order_and_before_a_finish() {
         [0, 4].map(work).into_iter().for_each(|thread| thread.join().unwrap());
     });
 }
+
+#[test]
+fn a_command_in_a_stream_counts_as_submitted() {
+    explore(|| {
+        let context = context_of(&[Gpu]);
+        let (queue, buffer) = (queue_on(&context, 0, false), buffer_in(&context, 1));
+        let filled = enqueue(&queue, fill(&queue, &buffer, 0, 1), &[]);
+        assert!(filled.stage().unwrap() >= Stage::Submitted);
+        wait(&filled).unwrap();
+    });
+}
