@@ -87,16 +87,15 @@ impl Cache {
         for file in files {
             hash.update(file.name.as_bytes()).update(blake3::hash(&file.bytes).as_bytes());
         }
-        let folder = self.folder.join(SOURCES).join(&hash.finalize().to_hex()[..SOURCE_KEY_DIGITS]);
+        let key = hash.finalize();
+        let folder = self.folder.join(SOURCES).join(&key.to_hex()[..SOURCE_KEY_DIGITS]);
         // A name such as `../x.h` or `/etc/x.h` would lead out of the folder.
         let stays_inside = |file: &&&SourceFile| {
             let mut parts = Path::new(&file.name).components();
             parts.all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
         };
         for file in files.iter().filter(stays_inside) {
-            let path = folder.join(&file.name);
-            create_folder(path.parent().unwrap_or(&folder))?;
-            fs::write(path, &file.bytes)?;
+            self.write(&key, &folder.join(&file.name), &[&file.bytes])?;
         }
         if self.limit > 0 {
             self.account(files.iter().map(|file| file.bytes.len() as u64).sum())?;
@@ -118,20 +117,27 @@ impl Cache {
 
     pub(crate) fn store(&self, key: &Key, bytes: &[u8]) -> io::Result<()> {
         let size = (blake3::OUT_LEN + bytes.len()) as u64;
-        // A write past the process's file size limit would kill the application with SIGXFSZ.
-        if size > self.limit.min(file_size_limit()) {
+        if size > self.limit {
             return Err(ErrorKind::FileTooLarge.into());
         }
-        create_folder(&self.folder)?;
-        let path = self.path(key);
-        let instant = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-        let draft = path.with_extension(format!("{}-{instant}.draft", std::process::id()));
-        let mut file = guarded().write(true).create_new(true).open(&draft)?;
-        (file.write_all(blake3::keyed_hash(key.as_bytes(), bytes).as_bytes()))
-            .and_then(|()| file.write_all(bytes))
-            .and_then(|()| fs::rename(&draft, &path))
-            .inspect_err(|_| drop(fs::remove_file(&draft)))?;
+        let checksum = blake3::keyed_hash(key.as_bytes(), bytes);
+        self.write(key, &self.path(key), &[checksum.as_bytes(), bytes])?;
         self.account(size)
+    }
+
+    /// Makes a file appear at `path` whole, by way of a draft that is named after `key`.
+    fn write(&self, key: &Key, path: &Path, parts: &[&[u8]]) -> io::Result<()> {
+        // A write past the process's file size limit would kill it with SIGXFSZ.
+        if parts.iter().map(|part| part.len() as u64).sum::<u64>() > file_size_limit() {
+            return Err(ErrorKind::FileTooLarge.into());
+        }
+        create_folder(path.parent().unwrap_or(&self.folder))?;
+        let instant = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+        let draft = self.folder.join(format!("{key}.{}-{instant}.draft", std::process::id()));
+        let mut file = guarded().write(true).create_new(true).open(&draft)?;
+        (parts.iter().try_for_each(|part| file.write_all(part)))
+            .and_then(|()| fs::rename(&draft, path))
+            .inspect_err(|_| drop(fs::remove_file(&draft)))
     }
 
     /// Waits until nobody else is making the entry `key`, and keeps others waiting until the result
@@ -298,5 +304,19 @@ mod tests {
         assert!(cache.clear().unwrap().entries > 0);
         assert_eq!(fs::read_dir(folder.path().join(SOURCES)).unwrap().count(), 1);
         assert!(foreign.exists());
+    }
+
+    #[test]
+    fn a_saved_source_is_private_and_is_not_written_through_a_link() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache { folder: folder.path().join("cache"), limit: 1000 };
+        let file = SourceFile { name: "a.cl".into(), bytes: b"source".to_vec() };
+        let saved = cache.save_sources(&[&file]).unwrap().join("a.cl");
+        let other = folder.path().join("other");
+        fs::write(&other, "kept").and_then(|()| fs::remove_file(&saved)).unwrap();
+        std::os::unix::fs::symlink(&other, &saved).unwrap();
+        cache.save_sources(&[&file]).unwrap();
+        assert_eq!([&saved, &other].map(|it| fs::read_to_string(it).unwrap()), ["source", "kept"]);
+        assert_eq!(saved.metadata().unwrap().mode() & 0o077, 0);
     }
 }
