@@ -21,6 +21,10 @@ pub const FINGERPRINT: u64 = {
     let hash = fold(0xcbf2_9ce4_8422_2325, include_bytes!("job.rs"));
     let hash = fold(hash, include_bytes!("metadata.rs"));
     let hash = fold(hash, include_bytes!("options.rs"));
+    let hash = fold(hash, include_bytes!("check.rs"));
+    let hash = fold(hash, include_bytes!("ranges.rs"));
+    let hash = fold(hash, include_bytes!("ranges/interval.rs"));
+    let hash = fold(hash, include_bytes!("work_item.rs"));
     fold(hash, include_bytes!("abi.rs"))
 };
 
