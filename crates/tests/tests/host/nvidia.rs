@@ -3,10 +3,11 @@
 use crate::ramp;
 use sorrel_build::job::{Goal, Input, Job, Listing, SourceFile, Target};
 use sorrel_build::options::{Options, Stage};
-use sorrel_tests::{Child, cl, platform, tree};
+use sorrel_tests::{Buffer, Child, Program, check, cl, create, platform, query_text, tree};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::ptr::{null, null_mut};
 
 /// A child whose `libcuda.so.1` is made of this C code.
 fn with_driver(name: &str, code: &str) -> Child {
@@ -25,16 +26,17 @@ fn with_driver(name: &str, code: &str) -> Child {
         .env("SORREL_TEST_DEVICE", "cpu")
 }
 
-/// A driver of this version that has every function, each of which fails with status 100.
-fn failing_driver(version: u32) -> String {
+/// `code`, and each function that it lacks as one that fails with status 100.
+fn completed(code: &str) -> String {
     let bindings = include_str!("../../../libcuda/src/lib.rs").split("= c\"").skip(1);
-    let define = |rest: &str| match rest.split('"').next().unwrap() {
-        "cuDriverGetVersion" => {
-            format!("int cuDriverGetVersion(int *v) {{ *v = {version}; return 0; }}\n")
-        }
-        name => format!("int {name}() {{ return 100; }}\n"),
-    };
-    bindings.map(define).collect()
+    let starts = bindings.map(|rest| format!("int {}(", rest.split('"').next().unwrap()));
+    let missing = starts.filter(|start| !code.contains(start));
+    missing.fold(code.to_owned(), |all, start| all + "\n" + &start + ") { return 100; }")
+}
+
+/// A driver that tells its version, and fails in every other call.
+fn failing_driver(version: u32) -> String {
+    completed(&format!("int cuDriverGetVersion(int *v) {{ *v = {version}; return 0; }}"))
 }
 
 #[test]
@@ -49,13 +51,7 @@ fn a_broken_or_old_driver_leaves_the_cpu_and_a_reason() {
             let mut count = 0;
             // SAFETY: only the count is asked for.
             unsafe {
-                cl::clGetDeviceIDs(
-                    platform(),
-                    cl::CL_DEVICE_TYPE_ALL,
-                    0,
-                    std::ptr::null_mut(),
-                    &mut count,
-                )
+                cl::clGetDeviceIDs(platform(), cl::CL_DEVICE_TYPE_ALL, 0, null_mut(), &mut count)
             };
             assert_eq!(count, 1);
         });
@@ -67,6 +63,87 @@ fn a_broken_or_old_driver_leaves_the_cpu_and_a_reason() {
 fn a_program_that_asks_for_the_cpu_never_loads_the_driver() {
     let trap = "__attribute__((constructor)) void loaded(void) { __builtin_trap(); }";
     with_driver("trap", trap).run(|| ramp(3));
+}
+
+fn with_several_gpus(name: &str) -> Child {
+    with_driver(name, &completed(include_str!("several_gpus.c")))
+}
+
+fn devices(kind: cl::cl_device_type) -> Vec<cl::cl_device_id> {
+    let (mut devices, mut count) = ([null_mut(); 8], 0);
+    // SAFETY: there is room for eight devices.
+    check(unsafe { cl::clGetDeviceIDs(platform(), kind, 8, devices.as_mut_ptr(), &mut count) });
+    devices[..count as usize].to_vec()
+}
+
+#[test]
+fn several_gpus_come_before_the_cpu_and_an_old_one_is_left_out() {
+    let output = with_several_gpus("listed").run(|| {
+        let name = |&device: &cl::cl_device_id| {
+            // SAFETY: `query_text` passes a buffer of the size that it states.
+            query_text(|size, text, used| unsafe {
+                cl::clGetDeviceInfo(device, cl::CL_DEVICE_NAME, size, text, used)
+            })
+        };
+        let [gpus, cpus] = [cl::CL_DEVICE_TYPE_GPU, cl::CL_DEVICE_TYPE_CPU].map(devices);
+        assert_eq!(gpus.iter().map(name).collect::<Vec<_>>(), ["First Mock", "Last Mock"]);
+        assert_eq!(devices(cl::CL_DEVICE_TYPE_ALL), [gpus[0], gpus[1], cpus[0]]);
+        assert_eq!(devices(cl::CL_DEVICE_TYPE_DEFAULT), [gpus[0]]);
+    });
+    assert!(output.stderr.contains("Old Mock is sm_61, and Sorrel needs sm_70"), "{output:?}");
+}
+
+/// A value starts on one GPU, is copied on the other, grows on the CPU, and is read on the first.
+fn pass_a_buffer_around() -> [u32; 4] {
+    let all = devices(cl::CL_DEVICE_TYPE_ALL);
+    let source =
+        c"kernel void grow(global uint *all) { all[get_global_id(0)] += get_global_id(0); }";
+    let (mut seen, mut copied) = ([0u32; 4], null_mut());
+    // SAFETY: each pointer is null or to a local of the size stated, and the read blocks.
+    unsafe {
+        let context = create(|e| cl::clCreateContext(null(), 3, all.as_ptr(), None, null_mut(), e));
+        let [first, last, cpu] = [0, 1, 2].map(|index| {
+            create(|e| cl::clCreateCommandQueueWithProperties(context, all[index], null(), e))
+        });
+        let raw = create(|e| cl::clCreateBuffer(context, 0, 16, null_mut(), e));
+        let buffer = Buffer::<u32>::adopt(raw, 4);
+        let program =
+            create(|e| cl::clCreateProgramWithSource(context, 1, &source.as_ptr(), null(), e));
+        let kernel = Program { raw: program, device: all[2] }.build("").kernel("grow");
+        check(kernel.set(0, &buffer));
+
+        for (offset, value) in [(0, 10u32), (4, 20)] {
+            let value = (&raw const value).cast();
+            check(cl::clEnqueueFillBuffer(first, raw, value, 4, offset, 4, 0, null(), null_mut()));
+        }
+        check(cl::clFinish(first));
+        check(cl::clEnqueueCopyBuffer(last, raw, raw, 0, 8, 8, 0, null(), &mut copied));
+        let (k, mut grown) = (kernel.raw, null_mut());
+        check(cl::clEnqueueNDRangeKernel(cpu, k, 1, null(), &4, null(), 1, &copied, &mut grown));
+        let place = seen.as_mut_ptr().cast();
+        check(cl::clEnqueueReadBuffer(first, raw, 1, 0, 16, place, 1, &grown, null_mut()));
+
+        [copied, grown].into_iter().for_each(|event| check(cl::clReleaseEvent(event)));
+        [first, last, cpu].into_iter().for_each(|queue| check(cl::clReleaseCommandQueue(queue)));
+        check(cl::clReleaseContext(context));
+    }
+    seen
+}
+
+#[test]
+fn a_buffer_moves_between_two_gpus_and_the_cpu_under_their_own_contexts() {
+    let output =
+        with_several_gpus("moved").run(|| assert_eq!(pass_a_buffer_around(), [10, 21, 12, 23]));
+    let copies = output.stderr.lines().filter_map(|line| line.strip_prefix("copy: "));
+    let expected = [
+        "First Mock > host",
+        "host > Last Mock",
+        "Last Mock > Last Mock",
+        "Last Mock > host",
+        "host > First Mock",
+        "First Mock > host",
+    ];
+    assert_eq!(copies.collect::<Vec<_>>(), expected);
 }
 
 fn kernel_cases(path: &Path) -> Vec<PathBuf> {
