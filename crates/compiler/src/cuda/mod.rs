@@ -6,6 +6,7 @@ mod jit;
 mod memory;
 mod narrow_stores;
 mod primitives;
+mod reductions;
 mod warp;
 
 use crate::llvm::{Machine, Module, Place};
@@ -59,7 +60,8 @@ pub fn generate(
     if job.listing == Some(Listing::Llvm) {
         *listing = Some(module.to_string());
     }
-    let ptx = narrow_stores::keep_bits(&machine.assembly(module)?);
+    let ptx =
+        reductions::drop_unused_results(&narrow_stores::keep_bits(&machine.assembly(module)?));
     if job.listing == Some(Listing::Assembly) {
         *listing = Some(ptx.clone());
     }

@@ -1,0 +1,48 @@
+//! Writes an atomic operation whose result is not used as `red`, which sends no answer back.
+//!
+//! NVIDIA's compiler does that by itself, except for code that is to be linked, and only its linker
+//! gives a cubin to cache.
+
+use std::collections::HashMap;
+
+const OPERATIONS: [&str; 6] = ["add", "min", "max", "and", "or", "xor"];
+
+pub fn drop_unused_results(ptx: &str) -> String {
+    // A fence can acquire through an `atom`, but not through a `red`.
+    if ptx.contains("\tfence.") || ptx.contains("\tmembar.") || !ptx.contains("\tatom.") {
+        return ptx.to_owned();
+    }
+    ptx.split_inclusive("\n}\n").map(in_function).collect()
+}
+
+fn in_function(text: &str) -> String {
+    let mut mentions = HashMap::<&str, u32>::new();
+    for word in text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '%') {
+        *mentions.entry(word).or_default() += 1;
+    }
+    let reduced = |line: &str| {
+        let (name, operands) = line.strip_prefix("\tatom.")?.split_once(char::is_whitespace)?;
+        let (result, rest) = operands.trim_start().split_once(", ")?;
+        let has_form = name.split('.').any(|part| OPERATIONS.contains(&part));
+        (has_form && mentions.get(result) == Some(&1)).then(|| format!("\tred.{name} {rest}"))
+    };
+    text.split_inclusive('\n').map(|line| reduced(line).unwrap_or_else(|| line.into())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::drop_unused_results;
+
+    #[test]
+    fn only_an_unread_result_with_no_fence_is_dropped() {
+        let add = "\tatom.global.add.u32 \t%r1, [%rd3], %r10;\n";
+        let read = format!("{add}\tst.b32 [%rd3], %r1;\n}}\n");
+        assert_eq!(
+            drop_unused_results(&format!("{read}{add}")),
+            format!("{read}\tred.global.add.u32 [%rd3], %r10;\n")
+        );
+        for kept in [add.replace("add.u32", "exch.b32"), format!("{add}\tfence.acq_rel.gpu;\n")] {
+            assert_eq!(drop_unused_results(&kept), kept);
+        }
+    }
+}
