@@ -1,7 +1,8 @@
 //! Brings control flow into the form that the divergence analysis and the widener expect.
 //!
 //! Afterwards the function is reducible and has one return. A loop is entered by one jump and has
-//! one back edge. A value that outlives its loop does so through an [`Op::Hold`].
+//! one back edge, which leaves no inner loop. A value that outlives its loop does so through an
+//! [`Op::Hold`].
 
 use super::ssa::{demote, promote_vars};
 use crate::analysis::Cfg;
@@ -27,7 +28,8 @@ pub fn normalise(function: &mut Function) {
         {
             funnel(function, &entries, header);
         }
-        if latches.len() > 1 {
+        // Lanes leave an inner loop at different times, and must meet before they go round again.
+        if !matches!(latches[..], [from] if cfg.loops(from).next() == Some(header)) {
             funnel(function, &latches, header);
         }
     }

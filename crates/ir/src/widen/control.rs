@@ -298,7 +298,7 @@ impl Widener<'_, '_> {
                 self.b.set(var, taken);
             }
             Some(Waiting::Masks(vars)) => {
-                let only = first || self.divergence.cfg.is_header(target) && once;
+                let only = first || self.divergence.cfg.is_header(target);
                 if let Some(new) = mask.as_mut().filter(|_| !only) {
                     for (new, old) in new.iter_mut().zip(self.get_masks(&vars)) {
                         *new = self.b.binary(Binary::Or, old, *new);
