@@ -70,8 +70,9 @@ pub fn find_positions(function: &mut Function, uniform_groups: bool, local_size:
                         })
                     }
                     Op::Binary(Binary::Shl, _) => {
-                        let size = function.constant(origin.args[1]).map(|shift| 1 << (shift & 31));
-                        is(origin.args[0], Query::GroupId) && known(size)
+                        let shift =
+                            function.constant(origin.args[1]).filter(|it| (0..32).contains(it));
+                        is(origin.args[0], Query::GroupId) && known(shift.map(|shift| 1 << shift))
                     }
                     _ => false,
                 };
