@@ -231,6 +231,8 @@ pub enum Op {
     Lane,
     /// The address of the frames of all lanes.
     Frames,
+    /// A sub-group's barrier. Its lanes are always in step, so this only keeps accesses in order.
+    Meet,
     Ballot,
     /// The first operand, from the lane that the second names.
     ReadLane,
@@ -278,6 +280,7 @@ impl Op {
             Load(Access { volatile: true, .. })
                 | Set(_)
                 | Keep(_)
+                | Meet
                 | Require
                 | Stop
                 | Prefetch { .. }
@@ -297,7 +300,7 @@ impl Op {
 
     /// Whether this sees which lane runs it, or the other lanes.
     pub fn uses_sub_group(&self) -> bool {
-        matches!(self, Self::Lane | Self::Ballot | Self::ReadLane | Self::Fold(..))
+        matches!(self, Self::Lane | Self::Meet | Self::Ballot | Self::ReadLane | Self::Fold(..))
             || matches!(self, Self::Query(Query::SubGroupId, _))
     }
 }

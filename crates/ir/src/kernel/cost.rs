@@ -187,7 +187,7 @@ fn instruction(code: &Analysed, functions: &Functions, value: Value, target: Tar
         Op::Call(_) => vectors * 1000.0 * VECTOR,
         Op::Binary(op, _) if op.is_division() || op == Binary::FDiv => vectors * width * 5.0,
         Op::Math(Math::Sqrt) => vectors * width * 5.0,
-        Op::Prefetch { .. } | Op::Query(..) | Op::Argument(_) | Op::Alloca { .. } => 0.0,
+        Op::Prefetch { .. } | Op::Meet | Op::Query(..) | Op::Argument(_) | Op::Alloca { .. } => 0.0,
         _ if tile.lanes == 1 && ty.is_float() => 2.0 * SCALAR,
         // Addresses mostly fold into their accesses.
         Op::PtrAdd { .. } | Op::Cast(Cast::SExt | Cast::ZExt | Cast::Trunc)

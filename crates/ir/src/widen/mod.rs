@@ -192,6 +192,7 @@ impl Widener<'_, '_> {
             Op::Load(_) | Op::Store(_) => self.access(value),
             Op::Atomic(op, access) => self.atomic(value, op, access),
             Op::Fence { .. } => _ = self.b.emit(inst.op.clone(), Type::VOID, &[]),
+            Op::Meet => {}
             Op::Call(callee) => self.call(value, callee),
             Op::Result(index) => self.call_result(value, index),
             Op::Hold(header) => self.hold(value, header),

@@ -48,9 +48,9 @@ impl Importer<'_, '_> {
             let next = b.function.add_block();
             b.terminate(ir::Terminator::Barrier(next.into()));
             b.block = next;
-        }
-        if name.ends_with("barrier") {
-            // The lanes of a sub-group are always in step.
+            return Ok(Values::new());
+        } else if name == "sub_group_barrier" {
+            b.emit(Op::Meet, Type::VOID, &[]);
             return Ok(Values::new());
         }
         let ty = scalar_type(call.ty())?;
