@@ -40,7 +40,8 @@ impl Member {
 /// Neighbours that more may join.
 struct Group {
     members: Vec<Member>,
-    /// The neighbouring stores since a group of loads began. No load may move above its own.
+    /// The neighbouring stores that may happen after a group of loads began: the later ones, and
+    /// those that were waiting then. No load may move above its own.
     passed: Vec<(i64, u32)>,
 }
 
@@ -110,7 +111,7 @@ impl Finder<'_> {
                 (false, true) => false,
             }
         });
-        let mut home = None;
+        let (mut home, mut waiting) = (None, Vec::new());
         for group in
             self.open.iter_mut().filter(|group| group.members[0].address.neighbours(&new.address))
         {
@@ -119,12 +120,14 @@ impl Finder<'_> {
                 home = Some(group);
             } else if new.stores && !first.stores {
                 group.passed.push((new.address.constant, new.bytes));
+            } else if first.stores && !new.stores {
+                waiting.extend(group.members.iter().map(|old| (old.address.constant, old.bytes)));
             }
         }
         match home {
             _ if !apart => {}
             Some(group) => group.members.push(new),
-            None => self.open.push(Group { members: vec![new], passed: Vec::new() }),
+            None => self.open.push(Group { members: vec![new], passed: waiting }),
         }
     }
 
