@@ -180,7 +180,8 @@ impl Widener<'_, '_> {
         let vectors = self.if_all_active(mask, element, false, |this, mask| {
             let vector = |index: u32| {
                 // The last lane's unused fields may lie past the buffer's end.
-                let back = if index == pitch - 1 && mask.is_none() { pitch - count } else { 0 };
+                let beyond = ((index + 1) * lanes).saturating_sub((lanes - 1) * pitch + count);
+                let back = if mask.is_none() { beyond } else { 0 };
                 let place =
                     this.b.offset(first, bytes * (i64::from(index * lanes) - i64::from(back)));
                 let mask = this.element_mask(mask, index, pitch, count);

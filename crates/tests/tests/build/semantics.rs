@@ -1,7 +1,7 @@
 //! What the clean-up must not break.
 
 use crate::{results, run};
-use sorrel_tests::{Local, Range, Session, in_child};
+use sorrel_tests::{Buffer, Local, Range, Session, cl, create, in_child};
 
 #[test]
 fn division_by_zero_and_overflow_neither_trap_nor_delete_code() {
@@ -162,4 +162,27 @@ fn helper_that_stays_out_of_line_stores_only_for_its_active_work_items() {
     let source = "__attribute__((noinline)) void raise_odd(uint *x) { if (*x & 1) *x += 10; }
         kernel void k(global uint *o) { uint x = get_global_id(0); raise_odd(&x); o[get_global_id(0)] = x; }";
     assert_eq!(results(source, ""), [0, 11, 2, 13]);
+}
+
+#[test]
+fn load_of_some_fields_reads_nothing_after_the_last() {
+    const PAGE: usize = 4096;
+    let source = "kernel void k(global uint *o, global uint *page) {
+        global uint *own = page + 1024 - 35 + 10 * get_global_id(0);
+        o[get_global_id(0)] = own[0] * own[1] + own[2] * own[3] + own[4] + 1;
+    }";
+    in_child(&[("SORREL_CPU_LEVEL", "sse4.2"), ("SORREL_CPU_LOWERING", "simd")], || {
+        let session = Session::new();
+        let (open, flags) =
+            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        // SAFETY: the two pages are new and stay mapped, and the buffer covers the one left open.
+        let page = unsafe {
+            let page = libc::mmap(std::ptr::null_mut(), 2 * PAGE, open, flags, -1, 0);
+            assert_eq!(libc::mprotect(page.byte_add(PAGE), PAGE, libc::PROT_NONE), 0);
+            create(|e| cl::clCreateBuffer(session.context, cl::CL_MEM_USE_HOST_PTR, PAGE, page, e))
+        };
+        let (out, page) = (session.zeros::<u32>(4), Buffer::<u32>::adopt(page, PAGE / 4));
+        session.run(&session.build(source, "").kernel("k"), 4, &[&out, &page]);
+        assert_eq!(session.read(&out), [1; 4]);
+    });
 }
