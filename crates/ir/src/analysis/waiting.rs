@@ -1,6 +1,7 @@
 //! Finds loops that may wait for another work-item, which lanes in lock step would never leave.
 
 use super::Cfg;
+use crate::passes::callees_first;
 use crate::*;
 use rustc_hash::FxHashSet;
 
@@ -75,10 +76,17 @@ fn observes(functions: &Functions, function: &Function, value: Value, retries: b
         Op::Atomic(Atomic::Store, _) => false,
         Op::Atomic(Atomic::Add, _) => function.constant(inst.args[1]) == Some(0),
         Op::Atomic(..) => !is_retry(function, value),
-        Op::Call(callee) => functions[callee].any_op(|op| match *op {
-            Op::Load(access) => access.volatile && access.space != Space::Private,
-            _ => matches!(op, Op::Atomic(..)),
-        }),
+        Op::Call(callee) => {
+            let polls = |op: &Op| match *op {
+                Op::Load(access) => access.volatile && access.space != Space::Private,
+                _ => matches!(op, Op::Atomic(..)),
+            };
+            // A checked run's report of a fault counts with an atomic, and has no result.
+            let answers =
+                |id: &FunctionId| !functions[*id].results.is_empty() || !functions[*id].cold;
+            let mut reached = callees_first(functions, callee).into_iter().filter(answers);
+            reached.any(|id| functions[id].any_op(polls))
+        }
         _ => false,
     }
 }
