@@ -22,8 +22,8 @@ const DEPTH: u32 = 6;
 pub fn fix_addresses(function: Value) {
     let arrays = function.entry().instructions().filter(|it| it.is(Opcode::LLVMAlloca));
     for array in arrays.collect::<Vec<_>>() {
-        let mut offsets =
-            Offsets { array, layout: function.module().layout(), built: HashMap::new() };
+        let layout = function.module().layout();
+        let mut offsets = Offsets { array, layout, known: HashMap::new(), built: HashMap::new() };
         for (access, places) in offsets.choices().unwrap_or_default() {
             expand(access, array, offsets.build(address(access)), &places);
         }
@@ -42,12 +42,14 @@ fn alternatives(choice: Value) -> impl Iterator<Item = Value> {
 struct Offsets {
     array: Value,
     layout: DataLayout,
+    /// The answers of [`Self::all`]. A chain of switches has a vast number of paths to its values.
+    known: HashMap<(Value, u32), Option<BTreeSet<i64>>>,
     built: HashMap<Value, Value>,
 }
 
 impl Offsets {
     /// The accesses that have several places, if expanding them leaves none that is not fixed.
-    fn choices(&self) -> Option<Vec<(Value, BTreeSet<i64>)>> {
+    fn choices(&mut self) -> Option<Vec<(Value, BTreeSet<i64>)>> {
         let layout = self.layout;
         let bytes = layout.size(self.array.allocated_type()) as i64;
         let (mut seen, mut pointers, mut found) = (HashSet::new(), vec![self.array], Vec::new());
@@ -79,7 +81,16 @@ impl Offsets {
     }
 
     /// Every offset that a pointer may have, or every value of an index.
-    fn all(&self, value: Value, depth: u32) -> Option<BTreeSet<i64>> {
+    fn all(&mut self, value: Value, depth: u32) -> Option<BTreeSet<i64>> {
+        if let Some(known) = self.known.get(&(value, depth)) {
+            return known.clone();
+        }
+        let all = self.search(value, depth);
+        self.known.insert((value, depth), all.clone());
+        all
+    }
+
+    fn search(&mut self, value: Value, depth: u32) -> Option<BTreeSet<i64>> {
         if value == self.array {
             return Some([0].into());
         } else if let Some(number) = value.as_i64() {

@@ -70,6 +70,25 @@ fn unroll_pragmas_are_hints() {
 }
 
 #[test]
+fn index_that_passes_through_a_chain_of_switches_builds() {
+    let case =
+        |at| format!("case {at}: atomic_add(sink + {at}, {at}); sink[{at} + 1] *= i; break;\n");
+    let cases: String = (1..40).map(case).collect();
+    let switch = |level| {
+        format!("switch (i + {level}) {{ case 0: k = {level} % 3 + 1; break;\n{cases} }}\n")
+    };
+    let source = format!(
+        "kernel void k(global uint *o) {{ local uint sink[41]; uint i = get_global_id(0), k = 0;\n\
+         uint a[4] = {{o[i] + 5, o[i] + 6, o[i] + 7, o[i] + 8}};\n{} o[i] = a[k]; }}",
+        (0..6).map(switch).collect::<String>()
+    );
+    let session = Session::new();
+    let program = session.build(source, "");
+    assert_eq!(program.log(), "", "the build passes no limit");
+    assert_eq!(run(&session, &program, Range::new(&[4], &[4]), 4), [6, 5, 5, 5]);
+}
+
+#[test]
 fn huge_private_struct_is_not_taken_apart() {
     let source = "typedef struct { uint words[65536]; } Big;
         Big bump(Big big, uint at) { big.words[at] += at; return big; }
