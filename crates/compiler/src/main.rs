@@ -4,6 +4,7 @@ mod check;
 mod cpu;
 mod cuda;
 mod front;
+mod graph;
 mod llvm;
 mod middle;
 mod pipeline;

@@ -1,7 +1,8 @@
 //! A function's control flow as numbered blocks, with dominators in both directions.
 
+use crate::graph::reverse_post_order;
 use crate::llvm::{Block, Value};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 pub struct Flow {
     /// The blocks that can run, in reverse post-order. A block's number is its place here.
@@ -13,7 +14,7 @@ pub struct Flow {
 
 impl Flow {
     pub fn new(function: Value) -> Self {
-        let blocks = reverse_post_order(function.entry(), |block| block.terminator().successors());
+        let blocks = function.reachable_blocks();
         let numbers: HashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
         let numbered =
             |block: &Block| block.terminator().successors().iter().map(|it| numbers[it]).collect();
@@ -41,26 +42,6 @@ fn reversed(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
         targets.iter().for_each(|&to| reversed[to].push(from));
     }
     reversed
-}
-
-fn reverse_post_order<T: Copy + Eq + std::hash::Hash>(
-    start: T,
-    next: impl Fn(T) -> Vec<T>,
-) -> Vec<T> {
-    let (mut order, mut seen) = (Vec::new(), HashSet::from([start]));
-    let mut stack = vec![(start, next(start))];
-    while let Some((node, targets)) = stack.last_mut() {
-        match targets.pop() {
-            Some(target) if seen.insert(target) => stack.push((target, next(target))),
-            Some(_) => {}
-            None => {
-                order.push(*node);
-                stack.pop();
-            }
-        }
-    }
-    order.reverse();
-    order
 }
 
 /// The iteration of Cooper, Harvey and Kennedy. A node that `start` does not reach has none.

@@ -41,19 +41,6 @@ fn call_primitive(builder: &Builder, name: &str, arguments: &[Value]) {
     builder.call_named(&format!("__sorrel_{name}"), builder.context().void(), arguments);
 }
 
-fn reverse_postorder(function: Value) -> Vec<Block> {
-    fn visit(block: Block, seen: &mut HashSet<Block>, order: &mut Vec<Block>) {
-        if seen.insert(block) {
-            block.terminator().successors().into_iter().rev().for_each(|it| visit(it, seen, order));
-            order.push(block);
-        }
-    }
-    let mut order = Vec::new();
-    visit(function.entry(), &mut HashSet::new(), &mut order);
-    order.reverse();
-    order
-}
-
 /// Whether this reads memory that another work-item may change while this one waits.
 fn polls(instruction: Value) -> bool {
     let address = || instruction.operand(0);
@@ -75,7 +62,7 @@ fn yield_before_polls(function: Value, is_kernel: bool) {
     if !function.instructions().any(polls) {
         return;
     }
-    let order = reverse_postorder(function);
+    let order = function.reachable_blocks();
     let ranks: HashMap<Block, usize> = order.iter().copied().zip(0..).collect();
     let mut earliest_return = if is_kernel { usize::MAX } else { 0 };
     for (rank, block) in order.iter().enumerate().rev() {
@@ -101,7 +88,7 @@ fn meet_at_loop_ends(function: Value, meeting: &HashSet<Value>) {
 
 /// Numbers the sites of a function, leaving room for those of its callees, and returns their count.
 fn number_sites(function: Value, spans: &HashMap<Value, u64>) -> u64 {
-    let mut order = reverse_postorder(function);
+    let mut order = function.reachable_blocks();
     let ranks: HashMap<Block, usize> = order.iter().copied().zip(0..).collect();
     // Sorting by the headers of the enclosing loops puts each loop before all that it exits to.
     let mut headers: HashMap<Block, Vec<usize>> = HashMap::new();

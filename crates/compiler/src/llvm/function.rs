@@ -71,6 +71,11 @@ impl Value {
         walk(ffi!(LLVMGetFirstBasicBlock(self.0)), LLVMGetNextBasicBlock).map(Block)
     }
 
+    /// The blocks that can run, in reverse post-order.
+    pub fn reachable_blocks(self) -> Vec<Block> {
+        crate::graph::reverse_post_order(self.entry(), |block| block.terminator().successors())
+    }
+
     pub fn entry(self) -> Block {
         Block(ffi!(LLVMGetFirstBasicBlock(self.0)))
     }

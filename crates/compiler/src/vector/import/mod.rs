@@ -11,7 +11,7 @@ use crate::llvm::{Block, DataLayout, Opcode, Type, Value, space};
 use crate::middle::Kernel;
 use sorrel_build::metadata::ArgumentKind;
 use sorrel_ir::{self as ir, Flow, Op, Query};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 /// The most scalars that one LLVM value may fall into.
 const MAX_SCALARS: u64 = 4096;
@@ -149,18 +149,6 @@ fn phis(block: Block) -> impl Iterator<Item = Value> {
     block.instructions().take_while(|instruction| instruction.is(Opcode::LLVMPHI))
 }
 
-/// The reachable blocks, each after those that dominate it.
-fn reachable(function: Value) -> Vec<Block> {
-    let (mut order, mut seen, mut stack) = (Vec::new(), HashSet::new(), vec![function.entry()]);
-    while let Some(block) = stack.pop() {
-        if seen.insert(block) {
-            order.push(block);
-            stack.extend(block.terminator().successors());
-        }
-    }
-    order
-}
-
 impl Importer<'_, '_> {
     fn function(&mut self, source: Value) -> Result<(), String> {
         for (index, parameter) in source.parameters().into_iter().enumerate() {
@@ -170,7 +158,7 @@ impl Importer<'_, '_> {
             };
             self.values.insert(parameter, scalars);
         }
-        let order = reachable(source);
+        let order = source.reachable_blocks();
         for &block in &order {
             let ours =
                 if block == source.entry() { self.b.block } else { self.b.function.add_block() };
