@@ -4,7 +4,8 @@
 use expect_test::expect_file;
 use sorrel_ir::analysis::{Divergence, Extent, Seeds, Tile};
 use sorrel_ir::{
-    Effort, Facts, Function, Functions, LaunchLayout, Lowered, Target, lower_kernel, passes, verify,
+    Effort, Facts, Function, Functions, LaunchLayout, Lowered, Op, Target, Type, lower_kernel,
+    passes, verify,
 };
 use std::fmt::Write;
 use std::fs;
@@ -27,7 +28,7 @@ fn analysed(function: &mut Function) -> Divergence {
 fn shapes(mut function: Function) -> String {
     let divergence = analysed(&mut function);
     let text = checked(&function);
-    let mut values = function.insts().filter(|&value| function[value].ty != sorrel_ir::Type::VOID);
+    let mut values = function.insts().filter(|&value| function[value].ty != Type::VOID);
     text.lines().fold(String::new(), |mut out, line| {
         match line.contains(" = ").then(|| values.next()).flatten() {
             Some(value) => writeln!(out, "{line:44} ; {:?}", divergence.lanes(value)).unwrap(),
@@ -102,4 +103,26 @@ fn a_use_that_its_value_does_not_dominate_is_refused() {
     let text = "function f {\nb0(v0: i1):\nbranch v0, b1, b2\nb1:\nv1: i64 = query.local_id.0\njump b2\n\
                 b2:\nv2: i64 = add v1, v1\nreturn\n}";
     assert!(text.parse::<Function>().unwrap_err().contains("does not dominate"));
+}
+
+#[test]
+fn id_that_only_goes_to_a_helper_which_ignores_it_leaves_tiling_free() {
+    let is_tiled_freely = |stored: &str| {
+        let helper = format!(
+            "function helper {{\nb0(v0: ptr, v1: i64):\nstore.global.8 v0, {stored}\nreturn\n}}"
+        );
+        let kernel =
+            "function kernel {\nb0:\nv0: ptr = argument.0\nv1: i64 = query.local_id.0\nreturn\n}";
+        let mut functions = Functions::new();
+        let helper = functions.push(helper.parse().unwrap());
+        let mut kernel: Function = kernel.parse().unwrap();
+        let arguments: Vec<_> = kernel.insts().collect();
+        kernel.append(kernel.entry, Op::Call(helper), Type::VOID, &arguments);
+        let (kernel, launch) = (functions.push(kernel), LaunchLayout::default());
+        lower_kernel(functions, kernel, Target::AVX2, Facts::default(), &launch)
+            .unwrap()
+            .free_tiling
+    };
+    assert!(is_tiled_freely("7:i64"));
+    assert!(!is_tiled_freely("v1"));
 }
