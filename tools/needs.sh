@@ -96,18 +96,55 @@ need_test_tools() {
   fi
 }
 
+conda_installer() { type -P micromamba || type -P mamba || type -P conda; }
+
+# installed PREFIX FILE
+installed() { [[ -e $1/$2 && ! -e $1.unfinished ]]; }
+
+# fill PREFIX PACKAGE SOURCE installs a package with a function below. A prefix cannot be made
+# elsewhere and moved into place, so a file beside it marks it until it is complete.
+fill() {
+  [[ ! -e $1.unfinished ]] || rm -rf "$1"
+  [[ ! -e $1 ]] || rmdir "$1" 2>/dev/null || fail "$1 lacks $2: move it away, and try again"
+  echo "dev: installing $2 in $1" >&2
+  mkdir -p "$(dirname "$1")"
+  touch "$1.unfinished"
+  "$3" "$1" "$2" >&2
+  rm "$1.unfinished"
+}
+
+from_conda_forge() {
+  "$(conda_installer)" create --yes --quiet --prefix "$1" --override-channels -c conda-forge "$2"
+}
+
+from_pypi() {
+  python3 -m venv "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check --no-cache-dir "$2"
+}
+
 # need_peer NAME PREFIX
 need_peer() {
   [[ $1 != intel || $(realpath -m "$2") != *" "* ]] ||
     fail "Intel's runtime fails in a folder whose path has a space: pass --peers FOLDER"
-  [[ -d $2/etc/OpenCL/vendors ]] && return
+  installed "$2" etc/OpenCL/vendors && return
+  conda_installer >/dev/null ||
+    fail "the peers come from conda-forge: install micromamba, mamba or conda, or pass --no-peers"
   local -A packages=([intel]=intel-opencl-rt [pocl]="pocl-cpu>=7.1")
-  local installer
-  for installer in micromamba mamba conda; do
-    have "$installer" || continue
-    echo "dev: installing ${packages[$1]} in $2" >&2
-    "$installer" create --yes --quiet --prefix "$2" --override-channels -c conda-forge "${packages[$1]}" >&2
-    return
-  done
-  fail "the peers come from conda-forge: install micromamba, mamba or conda, or pass --no-peers"
+  fill "$2" "${packages[$1]}" from_conda_forge
+}
+
+# want_sycl_tool VARIABLE PREFIX FILE PACKAGE SOURCE names the prefix in the variable, if it can.
+want_sycl_tool() {
+  [[ ! -v $1 ]] || return 0
+  if ! installed "$2" "$3"; then
+    conda_installer >/dev/null || return 0
+    fill "$2" "$4" "$5"
+  fi
+  export "$1=$2"
+}
+
+# These take 6 GB. A machine with no conda installer gets neither, and skips their tests.
+want_sycl_tools() {
+  want_sycl_tool SORREL_TEST_DPCPP "$target/dpcpp" bin/icpx dpcpp_impl_linux-64=2025.3 from_conda_forge
+  want_sycl_tool SORREL_TEST_DPNP "$target/dpnp" bin/python dpnp==0.20.0 from_pypi
 }

@@ -1,4 +1,4 @@
-//! The C and Python programs in `examples/`.
+//! The programs in `examples/c` and `examples/python`.
 
 use crate::machine::{CHECKOUT, Machine};
 use std::path::Path;

@@ -10,3 +10,4 @@ mod hardware;
 mod info;
 mod loading;
 mod machine;
+mod needs;
