@@ -214,9 +214,10 @@ impl PrivateNames {
                     .filter(|after| !after.starts_with(char::is_alphanumeric))?;
                 at_boundary.then_some((*stand_in, after))
             });
-            let other_home = rest
-                .strip_prefix("/home/")
-                .and_then(|after| Some(("HOME", &after[after.find('/')?..])));
+            let other_home = rest.strip_prefix("/home/").map(|after| {
+                let end = after.find('/').or(after.find([' ', ':'])).unwrap_or(after.len());
+                ("HOME", &after[end..])
+            });
             let (replacement, after) =
                 known.or(other_home).unwrap_or_else(|| rest.split_at(first.len_utf8()));
             result += replacement;

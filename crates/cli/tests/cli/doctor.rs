@@ -110,6 +110,7 @@ fn report_names_no_user_or_host() {
     machine.register("a", &machine.path("home/ada/liba.so"));
     machine.register("b", format!("/nfs/{host}/ada/canada/libb.so").as_ref());
     machine.register("c", "/home/grace/libc1.so".as_ref());
+    machine.register("d", "/home/grace".as_ref());
     let ran = machine.run(machine.sorrel(&["doctor", "--report", "report.md"]).env("USER", "ada"));
     assert_eq!(ran.status, 1);
     let report = machine.read("report.md");
