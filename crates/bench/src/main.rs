@@ -18,7 +18,7 @@ use driver::Driver;
 use overheads::Overhead;
 use results::Results;
 use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 /// Runs kernels on OpenCL drivers in interleaved rounds, checks each result, and prints ratios.
@@ -122,6 +122,11 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
 
+    // A long run must not end in the news that its figures have nowhere to go.
+    for path in arguments.json.iter().chain(&arguments.svg) {
+        let has_folder = std::path::absolute(path)?.parent().is_some_and(Path::is_dir);
+        ensure!(has_folder && !path.is_dir(), "cannot write a file at {}", path.display());
+    }
     let mut drivers = start_drivers(arguments)?;
     let mut results = Results::new(&arguments.settings, arguments.rounds, &drivers);
     for path in &arguments.compare {
@@ -167,9 +172,11 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
 
 fn start_drivers(arguments: &Arguments) -> Result<Vec<Driver>> {
     ensure!(!arguments.driver.is_empty(), "name a driver with --driver NAME=PATH");
-    for (name, _) in &arguments.env {
+    let with_env = arguments.env.iter().map(|(name, _)| ("--env", name));
+    let from_source = arguments.from_source.iter().map(|name| ("--from-source", name));
+    for (flag, name) in with_env.chain(from_source) {
         let known = arguments.driver.iter().any(|(driver, _)| driver == name);
-        ensure!(known, "--env names {name}, which is not a --driver");
+        ensure!(known, "{flag} names {name}, which is not a --driver");
     }
     let start = |(name, path): &(String, String)| {
         let own = arguments.env.iter().filter(|(driver, _)| driver == name);

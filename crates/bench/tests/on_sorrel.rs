@@ -41,3 +41,15 @@ fn saved_run_is_compared_and_drawn() {
     let refusal = bench(&["saxpy", "--compare", &saved]).stderr;
     assert!(String::from_utf8_lossy(&refusal).ends_with("it was run at scale 10, not 0.02\n"));
 }
+
+#[test]
+fn mistaken_flags_are_refused_before_the_run() {
+    for (flags, reason) in [
+        (["saxpy", "--json", "missing/run.json"], "cannot write a file at missing/run.json"),
+        (["saxpy", "--spirv=.", "--from-source=sorel"], "names sorel, which is not a --driver"),
+    ] {
+        let output = bench(&flags);
+        assert!(String::from_utf8_lossy(&output.stderr).contains(reason), "{output:?}");
+        assert!(output.stdout.is_empty(), "{output:?}");
+    }
+}
