@@ -125,6 +125,13 @@ impl Divergence {
         (!staggered && !self.diverges(function, from)).then(|| self.arrivals[from].owner)
     }
 
+    /// Whether work-items may run `block` for the last time in different passes, before they leave
+    /// the loop of `header`.
+    pub fn is_staggered(&self, block: Block, header: Block) -> bool {
+        let outside = self.structure.nodes[header].parent.expect("a loop has a preheader");
+        self.cfg.loops_left(block, outside).any(|header| self.arrivals[header].divergent_loop)
+    }
+
     /// Visits every block once, and says whether anything changed.
     fn sweep(&mut self, function: &Function, seeds: &Seeds) -> bool {
         let mut changed = false;
@@ -258,11 +265,8 @@ impl Divergence {
                 Shape { lanes, per_row: per_row || (masked && own.per_row) }
             }
             Op::Hold(header) => {
-                let outside = self.structure.nodes[header].parent.unwrap_or(function.entry);
-                let mut left = self.cfg.loops_left(block, outside);
-                let staggered = left.any(|header| self.arrivals[header].divergent_loop);
                 let shape = self.shapes[inst.args[0]];
-                if staggered { scatter(shape, seeds) } else { shape }
+                if self.is_staggered(block, header) { scatter(shape, seeds) } else { shape }
             }
             _ if inst.op.is_pure() => {
                 let rules = Rules { function, span: tile.span(), small: seeds.small };

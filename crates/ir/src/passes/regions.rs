@@ -54,13 +54,29 @@ pub fn cut_into_regions(mut kernel: Function, frame_bytes: u64) -> Regions {
     Regions { regions, shared: slots.shared, frame_bytes: slots.frame_bytes, mortal }
 }
 
-/// A hold matters here only where it says that a shared value is no longer shared.
+/// A hold matters here only where what the group shares inside a loop is no longer shared after it.
+/// Such a value may not be kept once, and nothing may be recomputed from it.
 fn drop_needless_holds(kernel: &mut Function, group: &Divergence) {
+    let homes = group.cfg.homes(kernel);
+    let comes_from_shared = |held: Value, header: Block| {
+        let is_inside = |it: &Value| homes[*it].is_some_and(|home| group.cfg.in_loop(header, home));
+        let (mut seen, mut pending) = (FxHashSet::default(), vec![held]);
+        while let Some(value) = pending.pop() {
+            let Inst { op, args, .. } = &kernel[value];
+            if group.shapes[value].is_shared() {
+                return true;
+            } else if op.is_pure() || matches!(op, Op::Hold(_)) {
+                pending.extend(args.iter().filter(|&arg| is_inside(arg) && seen.insert(*arg)));
+            }
+        }
+        false
+    };
     let same = |value: Value| {
-        let (Op::Hold(_), &[held]) = (&kernel[value].op, &kernel[value].args[..]) else {
+        let (&Op::Hold(header), &[held]) = (&kernel[value].op, &kernel[value].args[..]) else {
             return None;
         };
-        (group.shapes[value].is_shared() == group.shapes[held].is_shared()).then_some((value, held))
+        let matters = group.is_staggered(homes[value]?, header) && comes_from_shared(held, header);
+        (!matters).then_some((value, held))
     };
     let replacements = kernel.insts().filter_map(same).collect();
     kernel.replace_uses(&replacements);

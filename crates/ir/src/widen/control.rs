@@ -363,10 +363,7 @@ impl Widener<'_, '_> {
 
     /// Each lane keeps the value from its own last pass through the loop.
     pub(super) fn hold(&mut self, hold: Value, header: Block) {
-        let outside =
-            self.divergence.structure.nodes[header].parent.expect("a loop has a preheader");
-        let mut left = self.divergence.cfg.loops_left(self.block, outside);
-        let staggered = left.any(|header| self.divergence.arrivals[header].divergent_loop);
+        let staggered = self.divergence.is_staggered(self.block, header);
         let cells = self.flow.cells[&hold].clone();
         self.write(&cells, self.source[hold].args[0], &self.mask.clone().filter(|_| staggered));
         self.values[hold] = Widened::Held(cells);
