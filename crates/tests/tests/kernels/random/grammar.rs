@@ -112,7 +112,8 @@ pub const VARYING_VALUES: &[&str] = &[
     "((const global uint4 *)in)[$(x id)].$(x y z w)", "vload3($(x id), in).$(x y z)",
     "((const global Record *)in)[id].d.x", "g[$(0..4)]", "a0[$e & 7]", "a0[$u & 7]", "a1[$e % 37]",
     "a1[$(i0 i1 k0) + $(0..9)]", "(uint)a2[$u % 3][$e % 5]", "(uint)r1[$e % 3].c[$e % 3]",
-    "q0[$e & 3]", "words[ITEMS + id]", "(uint)bytes[id]",
+    "q0[$e & 3]", "words[ITEMS + id]", "(uint)bytes[id]", "quads[id].$(x y z w)",
+    "vload2(0, words + 6 * ITEMS + id * 3 + $(0 1)).$(x y)", "vload2(id, words + 2 * ITEMS).$(x y)",
 ];
 
 #[rustfmt::skip]
@@ -176,6 +177,7 @@ pub const STORES: &[&str] = &[
     "words[5 * ITEMS - 1 - id] $(= +=) $e;", "words[5 * ITEMS + (id + n) % ITEMS] = $e;",
     "vstore3(q0.xyz + $e, id, words + 6 * ITEMS);", "words[6 * ITEMS + id * 3 + $u % 3] = $e;",
     "bytes[id] $(= +=) $e;", "bytes[2 * ITEMS - 1 - id] = $e;", "longs[id] $(= +=) l0 + $e;",
+    "words[6 * ITEMS + id * 3 + $(0..3)] = $e;", "q0.xyz ^= vload3(id, words + 6 * ITEMS);",
     "quads[id] $(= +=) q0;", "quads[id].$(x y z w) = $e;",
     "if (lid == 0) words[ITEMS + id] += $u;", "atomic_$(add sub)(counters + $u % 8, $e);",
     "atomic_add(counters + $e % 8, $e);", "atomic_$(inc dec)(counters + $(0..8));",
@@ -209,6 +211,8 @@ pub const CONTROL: &[&str] = &[
     "switch ($e % 6) {\ncase 0: $S break;\ncase 1:\ncase 4: $S\ncase 2: $S break;\ndefault: $S\n}",
     "switch ($e & 15) {\ncase 3: $S\ncase 9: $S\n}", "$G\nend$l:;",
     "$n = 0;\nagain$l: $B\nif (++$n < 4 && $c) goto again$l;",
+    "$n = 0;\nouter$l: $B\nif ($n > 4 || $c) goto end$l;\n\
+     inner$l: $B\nif (++$n < 6 && $c) goto inner$l;\ngoto outer$l;\nend$l:;",
     "$n = 0;\nif ($c) goto second$l;\nfirst$l: $B\nsecond$l: $B\nif (++$n < 4 && $c) goto first$l;",
     "$n = 0;\nif ($c) goto right$l;\nleft$l: $B\nif (++$n > 3) goto end$l;\nif ($c) goto left$l;\n\
      right$l: $G\nif (++$n < 5 && $c) goto left$l;\nend$l:;",
