@@ -1,6 +1,7 @@
 //! The NVIDIA target: PTX for every kernel, compiled by the driver where there is one.
 
 mod approximate;
+mod carries;
 mod entry;
 mod jit;
 mod memory;
@@ -99,6 +100,7 @@ fn lower(program: &Program, job: &Job, machine: &Machine) -> Result<(), String> 
     module.run_passes(INLINE, Some(machine));
     let passes = if job.effort == Effort::Full { OPTIMISE } else { SUBSTITUTE };
     module.run_passes(passes, Some(machine));
+    module.definitions().for_each(carries::chain);
     memory::scope_atomics(module);
     memory::keep_null_pointers(module);
     memory::place_locals(module, &locals);
