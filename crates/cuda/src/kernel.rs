@@ -5,7 +5,7 @@ use crate::program::Module;
 use crate::{WARP, grid};
 use sorrel_build::abi::gpu_symbol;
 use sorrel_build::metadata::{self, ArgumentKind, Executable, PrintfSite};
-use sorrel_libcuda::{FunctionAttribute, Handle, Status};
+use sorrel_libcuda::{FunctionAttribute, Handle, LIMIT_STACK_BYTES, Status, fetch};
 use sorrel_runtime::Result;
 use sorrel_runtime::device::{KernelLimits, Launch, LoadedKernel, NdRange, fit_local_size};
 use sorrel_runtime::process::now;
@@ -18,6 +18,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 const CHOSEN_GROUP: u64 = 256;
 /// The shared memory that a kernel may have without asking.
 const PLAIN_SHARED_BYTES: u64 = 48 << 10;
+
+/// The driver reserves a kernel's private memory for every thread that the GPU can hold, and keeps
+/// it. From this size on that is gigabytes, which are given back when the kernel goes.
+const MUCH_PRIVATE_BYTES: u64 = 8 << 10;
 
 /// Timing each launch would slow it. Its cost is guessed from its size, at the speed of the lightest
 /// kernels, and from the time since the one before. Small launches are bound by their latency,
@@ -41,6 +45,8 @@ pub struct Code {
     pub limits: KernelLimits,
     /// Present if the kernel prints.
     pub printf_sites: Option<Vec<PrintfSite>>,
+    /// For code with much private memory, the context's stack size from before it.
+    earlier_stack_bytes: Option<usize>,
 }
 
 impl Kernel {
@@ -118,9 +124,20 @@ impl Code {
             preferred_group_multiple: WARP,
             private_bytes: attribute(FunctionAttribute::LocalBytes)? as u64,
         };
+        // SAFETY: `fetch` passes a valid place.
+        let stack_bytes = || fetch(|bytes| unsafe { (cuda.limit)(bytes, LIMIT_STACK_BYTES) }).ok();
+        let earlier_stack_bytes =
+            (limits.private_bytes >= MUCH_PRIVATE_BYTES).then(stack_bytes).flatten();
         drop(cuda);
         let printf_sites = kernel.uses_printf.then(|| executable.printf_sites.clone());
-        Ok(Self { module, function, name: kernel.name.as_str().into(), limits, printf_sites })
+        Ok(Self {
+            module,
+            function,
+            name: kernel.name.as_str().into(),
+            limits,
+            printf_sites,
+            earlier_stack_bytes,
+        })
     }
 
     /// # Safety
@@ -171,5 +188,22 @@ impl Code {
                 .result()
             },
         )
+    }
+}
+
+impl Drop for Code {
+    fn drop(&mut self) {
+        if let Some(earlier) = self.earlier_stack_bytes
+            && let Ok(cuda) = self.module.context.enter()
+        {
+            // SAFETY: `fetch` passes a valid place, and a launch that needs more raises the limit.
+            unsafe {
+                if fetch(|bytes| (cuda.limit)(bytes, LIMIT_STACK_BYTES))
+                    .is_ok_and(|now| now > earlier)
+                {
+                    (cuda.set_limit)(LIMIT_STACK_BYTES, earlier);
+                }
+            }
+        }
     }
 }

@@ -82,6 +82,7 @@ pub const STREAM_NON_BLOCKING: c_uint = 1;
 pub const EVENT_DISABLE_TIMING: c_uint = 2;
 pub const CAPTURE_RELAXED: c_uint = 2;
 pub const INPUT_PTX: c_uint = 1;
+pub const LIMIT_STACK_BYTES: c_uint = 0;
 
 macro_rules! functions {
     ($($field:ident = $symbol:literal ($($parameter:ty),*);)*) => {
@@ -118,6 +119,8 @@ functions! {
     retain_context = c"cuDevicePrimaryCtxRetain"(*mut Handle, c_int);
     push_context = c"cuCtxPushCurrent_v2"(Handle);
     pop_context = c"cuCtxPopCurrent_v2"(*mut Handle);
+    limit = c"cuCtxGetLimit"(*mut usize, c_uint);
+    set_limit = c"cuCtxSetLimit"(c_uint, usize);
     allocate = c"cuMemAlloc_v2"(*mut u64, u64);
     free = c"cuMemFree_v2"(u64);
     allocate_host = c"cuMemHostAlloc"(*mut u64, u64, c_uint);
