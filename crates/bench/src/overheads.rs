@@ -6,6 +6,8 @@ use sorrel_client::{Argument, Context, Kernel, Memory, Queue};
 use std::time::Instant;
 
 pub const TRANSFER_BYTES: usize = 32 << 20;
+/// About how long one sample of transfers takes.
+const TRANSFER_SECONDS: f64 = 0.006;
 const LAUNCHES: u32 = 1000;
 const QUEUED_LAUNCHES: u32 = 10_000;
 
@@ -71,11 +73,14 @@ impl Fixtures {
             Overhead::ColdStart | Overhead::WarmStart => first_result(context, queue),
             Overhead::Write | Overhead::Read | Overhead::Copy => {
                 let (host, [first, second]) = self.transfer(context)?;
-                time(2, queue, || match overhead {
+                let mut transfer = || match overhead {
                     Overhead::Write => queue.write(first, host),
                     Overhead::Read => queue.read(first, host),
                     _ => queue.copy(first, second),
-                })
+                };
+                // The first finds the device asleep, or with another driver's work in its caches.
+                let first_seconds = time(1, queue, &mut transfer)?;
+                time(((TRANSFER_SECONDS / first_seconds) as u32).max(2), queue, transfer)
             }
         }
     }
