@@ -220,6 +220,10 @@ fn the_ptx_uses_what_the_hardware_has() {
             barrier(CLK_LOCAL_MEM_FENCE);
             out[i] = sub_group_reduce_add(first(tile + 63 - i));
             atomic_inc(count);
+            global ulong *limbs = (global ulong *)out + 2 * i;
+            ulong low = limbs[0] + i;
+            limbs[0] = low;
+            limbs[1] = mul_hi(limbs[1], low) + (low < i);
         }";
     compiling_child().run(|| {
         let ptx = ptx(source, 90).unwrap();
@@ -230,7 +234,9 @@ fn the_ptx_uses_what_the_hardware_has() {
             ".maxntid 128",
             "div.full",
             "ex2.approx",
-            "atom.",
+            "red.global.add",
+            "mul.hi.u64",
+            "add.cc",
         ] {
             assert!(ptx.contains(wanted), "no {wanted} in\n{ptx}");
         }
