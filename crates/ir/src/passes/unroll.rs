@@ -180,12 +180,17 @@ impl Counted {
             let mut copies: FxHashMap<Value, Value> =
                 data.params.iter().copied().zip(params).collect();
             for &value in &data.insts {
-                let Inst { op, ty, mut args, location } = b.function[value].clone();
+                let Inst { mut op, ty, mut args, location } = b.function[value].clone();
                 args.iter_mut().for_each(|arg| *arg = copies.get(arg).copied().unwrap_or(*arg));
                 // Counting from the start keeps each address a constant away from the first.
                 let stepped =
                     data.terminator.edges()[self.back].args.iter().position(|&next| next == value);
-                if let Some(index) = stepped.filter(|&index| self.steps[index].is_some()) {
+                if let Some((index, step)) = stepped.and_then(|it| Some((it, self.steps[it]?))) {
+                    let fits =
+                        step.checked_mul(pass).is_some_and(|all| ty.signed(all as u64) == all);
+                    if let (Op::Binary(_, flags), false) = (&mut op, fits) {
+                        *flags = Flags::default();
+                    }
                     (args[0], args[1]) = (starts[index], b.with(Binary::Mul, args[1], pass));
                 }
                 b.location = location;

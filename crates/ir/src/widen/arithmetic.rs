@@ -51,6 +51,9 @@ impl Widener<'_, '_> {
 
     fn widened(&mut self, value: Value, part: Part) -> Value {
         let inst = &self.source[value];
+        if let Some(result) = self.counted_comparison(inst, part) {
+            return result;
+        }
         // These operands may stay scalar.
         let stays = |index: usize| {
             index == 0 && inst.ty != Type::BOOL && matches!(inst.op, Op::Select | Op::PtrAdd { .. })
@@ -72,6 +75,37 @@ impl Widener<'_, '_> {
             ref op => op.clone(),
         };
         self.b.emit(op, self.vector_type(inst.ty), &args)
+    }
+
+    /// Compares a run of 64-bit numbers with a bound, which would take two registers, by counting
+    /// the lanes below the bound. A row that starts on a multiple of its length cannot wrap.
+    fn counted_comparison(&mut self, inst: &Inst, part: Part) -> Option<Value> {
+        use Compare::*;
+        let (&Op::Compare(op), &[a, b]) = (&inst.op, &inst.args[..]) else { return None };
+        let (op, run, bound) =
+            if self.lanes(b).is_uniform() { (op, a, b) } else { (op.swapped(), b, a) };
+        let (Lanes::Linear { stride: 1, zeros }, span) = (self.lanes(run), self.tile.span()) else {
+            return None;
+        };
+        let is_aligned = zeros >= span.next_power_of_two().ilog2();
+        if !is_aligned || self.source[run].ty != Type::I64 || !self.lanes(bound).is_uniform() {
+            return None;
+        }
+        let (below, wants_below) = match op {
+            ULt | ULe | SLt | SLe => (op, true),
+            UGt | UGe | SGt | SGe => (op.negated()?, false),
+            _ => return None,
+        };
+        let [first, bound] = [run, bound].map(|it| self.base(it, part.row));
+        let distance = self.b.binary(Binary::Sub, bound, first);
+        let distance = self.b.with(Binary::UMin, distance, span.into());
+        let count = self.b.with(Binary::Add, distance, matches!(below, ULe | SLe).into());
+        let (count, none) = (self.b.cast(Cast::Trunc, count, Type::I32), self.b.i32(0));
+        let any = self.b.compare(below, first, bound);
+        let count = self.b.select(any, count, none);
+        let counts = self.b.splat(count, self.tile.lanes);
+        let lanes = self.ramp(none, 1, part.column * self.tile.lanes);
+        Some(self.b.compare(if wants_below { SLt } else { SGe }, lanes, counts))
     }
 
     /// x86 has no vector integer division, but a `double` divides 32-bit numbers exactly.

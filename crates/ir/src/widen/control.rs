@@ -284,7 +284,10 @@ impl Widener<'_, '_> {
         }
         let once = self.divergence.cfg.loops_left(self.block, target).next().is_none();
         let first = self.flow.reached.insert(target) && once;
-        let blend = if scattered && !first { mask.clone() } else { None };
+        // Lanes that stay in a loop may be written too: whichever way they leave writes them again.
+        // Then the writes need not wait for the exit's test.
+        let written = if once { &mask } else { &self.mask };
+        let blend = if scattered && !first { written.clone() } else { None };
         for (param, &arg) in self.source[target].params.iter().zip(&edge.args) {
             if self.source[arg].op != Op::Undef {
                 let cells = self.flow.cells[param].clone();
