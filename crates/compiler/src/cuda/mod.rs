@@ -8,6 +8,7 @@ mod memory;
 mod narrow_stores;
 mod primitives;
 mod reductions;
+mod tiny_sums;
 mod warp;
 
 use crate::llvm::{Machine, Module, Place};
@@ -101,6 +102,9 @@ fn lower(program: &Program, job: &Job, machine: &Machine) -> Result<(), String> 
     let passes = if job.effort == Effort::Full { OPTIMISE } else { SUBSTITUTE };
     module.run_passes(passes, Some(machine));
     module.definitions().for_each(carries::chain);
+    if !job.options.denorms_are_zero {
+        module.definitions().for_each(tiny_sums::keep_denormals);
+    }
     memory::scope_atomics(module);
     memory::keep_null_pointers(module);
     memory::place_locals(module, &locals);
