@@ -2,8 +2,8 @@
 //! get past it. What is read must survive being written again.
 #![no_main]
 
-use sorrel_build::binary::Binary;
-use sorrel_build::job::Target;
+use sorrel_toolchain::binary::Binary;
+use sorrel_protocol::job::Target;
 
 libfuzzer_sys::fuzz_target!(|sections: &[u8]| {
     let target = Target::Cuda { sm: 90 };

@@ -2,7 +2,7 @@
 //! each argument's type, and the arguments' bytes.
 #![no_main]
 
-use sorrel_build::metadata::{PrintfArgument, PrintfSite};
+use sorrel_protocol::metadata::{PrintfArgument, PrintfSite};
 
 fn argument(letter: &u8) -> PrintfArgument {
     let (bytes, count) =
@@ -21,5 +21,5 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     };
     let site =
         PrintfSite { format: format.to_vec(), arguments: types.iter().map(argument).collect() };
-    sorrel_build::printf::render(&[site], &[&[0; 8], values].concat());
+    sorrel_protocol::printf::render(&[site], &[&[0; 8], values].concat());
 });

@@ -5,12 +5,12 @@ use crate::output::{self, BOLD, ERROR, Progress, WARNING, counted, printable};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 use serde_json::json;
-use sorrel_build::binary::{self, Binary};
-use sorrel_build::job::{
+use sorrel_protocol::job::{
     CpuTarget, Goal, Input, Job, Listing, Output, SimdLevel, SourceFile, Specialisation, Target,
 };
-use sorrel_build::metadata::{ArgumentKind, Kernel};
-use sorrel_build::options::{Options, Stage};
+use sorrel_protocol::metadata::{ArgumentKind, Kernel};
+use sorrel_toolchain::binary::{self, Binary};
+use sorrel_toolchain::options::{self, Stage};
 use std::fs::File;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -102,7 +102,7 @@ fn target(name: &str) -> Result<Target> {
     if let Some(&sm) = GPUS.iter().find(|sm| name == format!("sm_{sm}")) {
         return Ok(Target::Cuda { sm });
     }
-    let host = CpuTarget::host().map_err(|reason| anyhow!(reason))?;
+    let host = sorrel_toolchain::processor::target().map_err(|reason| anyhow!(reason))?;
     let level = match name {
         "host" => host.level,
         "sse4.2" => SimdLevel::Sse42,
@@ -158,7 +158,7 @@ impl Launch {
         if let Some(local) = self.local_size {
             let (items, limit) = (
                 local.into_iter().fold(1, u64::saturating_mul),
-                sorrel_build::abi::MAX_CPU_GROUP_SIZE,
+                sorrel_protocol::abi::MAX_CPU_GROUP_SIZE,
             );
             ensure!(items <= limit, "a group has at most {limit} work-items, not {items}");
             let divides =
@@ -206,20 +206,20 @@ fn kernels(output: &Output) -> &[Kernel] {
 fn compile(arguments: &Arguments, job: &Job) -> Result<Output> {
     let _progress = Progress::new(&format!("Compiling {}", arguments.file.display()));
     if !arguments.launch.is_given() {
-        return Ok(sorrel_build::build(job));
+        return Ok(sorrel_toolchain::build(job));
     }
-    let general = sorrel_build::build(&Job { listing: None, ..job.clone() });
+    let general = sorrel_toolchain::build(&Job { listing: None, ..job.clone() });
     let Some(product) = &general.product else { return Ok(general) };
     let goal = Goal::Specialised(arguments.launch.specialisation(kernels(&general))?);
     let inputs = vec![Input::Module(product.module.clone())];
-    let mut special = sorrel_build::build(&Job { inputs, goal, ..job.clone() });
+    let mut special = sorrel_toolchain::build(&Job { inputs, goal, ..job.clone() });
     special.log.insert_str(0, &general.log);
     Ok(special)
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let target = target(&arguments.target)?;
-    let parsed = Options::parse(&arguments.options, Stage::Build)?;
+    let parsed = options::parse(&arguments.options, Stage::Build)?;
     let mut job =
         Job::new(vec![read_input(&arguments.file)?], parsed.options, target, Goal::Executable);
     job.listing = match arguments.emit {

@@ -3,7 +3,7 @@
 use crate::output::{bytes, counted, print_json, printable};
 use anyhow::{Context, Result, anyhow};
 use serde_json::json;
-use sorrel_build::cache::Cache;
+use sorrel_toolchain::cache::Cache;
 
 /// Show the place and size of the cache of compiled programs, or clear it
 #[derive(clap::Args)]

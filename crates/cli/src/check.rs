@@ -4,7 +4,7 @@ use crate::output::{self, counted, table};
 use crate::run;
 use anyhow::{Context, Result};
 use serde_json::json;
-use sorrel_build::check::Finding;
+use sorrel_protocol::check::Finding;
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read};
 use std::path::PathBuf;

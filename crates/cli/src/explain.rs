@@ -3,7 +3,7 @@
 use crate::output::{BOLD, DIM, printable};
 use anstream::println;
 use serde_json::{Value, json};
-use sorrel_build::metadata::{Kernel, Remark};
+use sorrel_protocol::metadata::{Kernel, Remark};
 use std::collections::HashMap;
 
 pub fn json(kernel: &Kernel) -> Value {

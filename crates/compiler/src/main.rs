@@ -10,8 +10,8 @@ mod middle;
 mod pipeline;
 mod vector;
 
-use sorrel_build::job::Output;
-use sorrel_build::wire;
+use sorrel_protocol::job::Output;
+use sorrel_protocol::wire;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;

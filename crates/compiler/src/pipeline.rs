@@ -2,8 +2,8 @@
 
 use crate::llvm::{Context, Module};
 use crate::{check, cpu, cuda, front, middle};
-use sorrel_build::job::{self, Goal, Input, Job, Listing, Output, Product, Target};
-use sorrel_build::options::Options;
+use sorrel_protocol::job::{self, Goal, Input, Job, Listing, Output, Product, Target};
+use sorrel_protocol::options::Options;
 
 pub fn compile(job: &Job, machines: &mut cpu::Machines) -> Output {
     let is_checked = check::wanted(job).is_some();

@@ -12,10 +12,10 @@ pub use races::symbol;
 
 use describe::Describer;
 use races::Detector;
-use sorrel_build::abi::{self, ALIGNMENT};
-use sorrel_build::check::{Bounds, Extent, NULL_BYTES, Record, State, Table, state_offset};
-use sorrel_build::job::SourceFile;
-use sorrel_build::metadata::Kernel;
+use sorrel_protocol::abi::{self, ALIGNMENT};
+use sorrel_protocol::check::{Bounds, Extent, NULL_BYTES, Record, State, Table, state_offset};
+use sorrel_protocol::job::SourceFile;
+use sorrel_protocol::metadata::Kernel;
 use sorrel_runtime::device::{Launch, PointerArgument};
 use std::cell::UnsafeCell;
 

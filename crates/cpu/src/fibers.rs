@@ -9,8 +9,8 @@ mod exchange;
 mod stack;
 
 use exchange::Operands;
-use sorrel_build::abi::Launch;
-use sorrel_build::work_item::{FiberKernel, Wait, WorkItem};
+use sorrel_protocol::abi::Launch;
+use sorrel_protocol::work_item::{FiberKernel, Wait, WorkItem};
 use std::cell::{Cell, UnsafeCell};
 
 /// The address of a function that generated code calls.

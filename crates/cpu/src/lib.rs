@@ -17,8 +17,8 @@ use kernel::Kernel;
 use loader::Image;
 use pool::Pool;
 use program::Program;
-use sorrel_build::job::{CpuTarget, Product};
-use sorrel_build::options::Options;
+use sorrel_protocol::job::Product;
+use sorrel_protocol::options::Options;
 use sorrel_runtime::device::{Device, Launch, LoadedProgram, Operation, Properties};
 use sorrel_runtime::{Result, error};
 use std::any::Any;
@@ -33,7 +33,8 @@ const CACHE_BYTES_PER_UNIT: u64 = 2 << 20;
 
 /// The processor as a device. Making it starts no thread and writes nothing.
 pub fn device() -> Result<Arc<dyn Device>> {
-    let target = CpuTarget::host().map_err(|why| error!(DeviceNotAvailable, "{why}"))?;
+    let target =
+        sorrel_toolchain::processor::target().map_err(|why| error!(DeviceNotAvailable, "{why}"))?;
     let units = Pool::get().units();
     Ok(Arc::new(Cpu { properties: machine::properties(target, units), units: 0..units }))
 }

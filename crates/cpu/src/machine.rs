@@ -1,9 +1,9 @@
 //! What the processor and the system say about themselves.
 
-use sorrel_build::abi::MAX_CPU_GROUP_SIZE;
-use sorrel_build::environment::number;
-use sorrel_build::job::{CpuTarget, CpuVendor, SimdLevel, Target};
+use sorrel_protocol::abi::MAX_CPU_GROUP_SIZE;
+use sorrel_protocol::job::{CpuTarget, CpuVendor, SimdLevel, Target};
 use sorrel_runtime::device::{DeviceKind, Properties, SharedMemory};
+use sorrel_sys::environment::number;
 use std::arch::x86_64::__cpuid;
 use std::io::{BufRead, BufReader};
 use std::path::Path;

@@ -11,8 +11,8 @@
 use crate::machine;
 use crate::wait::{sleep_while, spin_until, wake};
 use smallvec::SmallVec;
-use sorrel_build::log;
-use sorrel_build::process::{PerProcess, spawn_thread};
+use sorrel_sys::log;
+use sorrel_sys::process::{PerProcess, spawn_thread};
 use std::arch::asm;
 use std::ops::Range;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};

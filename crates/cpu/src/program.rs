@@ -3,11 +3,11 @@
 use crate::check::Hoisted;
 use crate::kernel::Kernel;
 use crate::loader::Image;
-use sorrel_build::abi::Entry;
-use sorrel_build::check::Table;
-use sorrel_build::job::{Product, Target};
-use sorrel_build::metadata::{self, CpuCode, Executable, PrintfSite};
-use sorrel_build::options::Options;
+use sorrel_protocol::abi::Entry;
+use sorrel_protocol::check::Table;
+use sorrel_protocol::job::{Product, Target};
+use sorrel_protocol::metadata::{self, CpuCode, Executable, PrintfSite};
+use sorrel_protocol::options::Options;
 use sorrel_runtime::device::{LoadedKernel, LoadedProgram};
 use sorrel_runtime::specialise::Recipe;
 use sorrel_runtime::{Result, error};

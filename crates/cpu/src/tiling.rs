@@ -1,7 +1,7 @@
 //! Chooses the shape of work-groups, where the choice is ours.
 
 use crate::pool::scale;
-use sorrel_build::metadata::CpuCode;
+use sorrel_protocol::metadata::CpuCode;
 use sorrel_runtime::device::fit_local_size;
 
 /// The largest group for a kernel that can see its groups. Such kernels were written for GPUs, and

@@ -3,7 +3,7 @@
 //! Kernels never run on a thread's own stack: an application's threads may have very little.
 
 use crate::mapping::{Mapping, PAGE};
-use sorrel_build::abi::{Entry, Launch};
+use sorrel_protocol::abi::{Entry, Launch};
 use std::arch::naked_asm;
 use std::cell::Cell;
 use std::io;

@@ -2,10 +2,10 @@
 
 use crate::event::Events;
 use crate::flag::Flags;
-use sorrel_build::process::generation;
 use sorrel_libcuda::{Driver, Handle, Status, fetch};
 use sorrel_runtime::device::Device;
 use sorrel_runtime::{Error, Result, ensure, error};
+use sorrel_sys::process::generation;
 use std::fmt::Display;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};

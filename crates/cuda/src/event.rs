@@ -2,11 +2,11 @@
 
 use crate::context::{Context, Current};
 use crate::stream::Suspects;
-use sorrel_build::process::lock;
 use sorrel_libcuda::{EVENT_DISABLE_TIMING, Handle, STREAM_NON_BLOCKING, Status};
 use sorrel_runtime::Result;
 use sorrel_runtime::device::Fence;
 use sorrel_runtime::process::now;
+use sorrel_sys::process::lock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::thread::sleep;

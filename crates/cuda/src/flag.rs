@@ -6,11 +6,11 @@
 use crate::context::{Context, Current};
 use crate::event::{SPIN, poll};
 use crate::stream::Suspects;
-use sorrel_build::process::lock;
 use sorrel_libcuda::{HOST_PORTABLE_AND_MAPPED, Handle, Status, fetch};
 use sorrel_runtime::Result;
 use sorrel_runtime::device::Fence;
 use sorrel_runtime::process::now;
+use sorrel_sys::process::lock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 

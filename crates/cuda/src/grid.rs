@@ -3,7 +3,7 @@
 //! A grid's blocks all have one size, and there are at most 65535 of them in y and z. Most ranges
 //! are one grid. Ragged groups at the edges, and groups past those limits, go in further ones.
 
-use sorrel_build::abi::GpuLaunch;
+use sorrel_protocol::abi::GpuLaunch;
 use sorrel_runtime::device::NdRange;
 
 const MAX_BLOCKS: [u64; 3] = [(1 << 31) - 1, 65535, 65535];

@@ -3,9 +3,9 @@
 use crate::context::Current;
 use crate::program::Module;
 use crate::{WARP, grid};
-use sorrel_build::abi::gpu_symbol;
-use sorrel_build::metadata::{self, ArgumentKind, Executable, PrintfSite};
 use sorrel_libcuda::{FunctionAttribute, Handle, LIMIT_STACK_BYTES, Status, fetch};
+use sorrel_protocol::abi::gpu_symbol;
+use sorrel_protocol::metadata::{self, ArgumentKind, Executable, PrintfSite};
 use sorrel_runtime::Result;
 use sorrel_runtime::device::{KernelLimits, Launch, LoadedKernel, NdRange, fit_local_size};
 use sorrel_runtime::process::now;

@@ -12,17 +12,17 @@ mod stream;
 mod transfer;
 
 use context::Context;
-use sorrel_build::abi::GPU_ARGUMENT_BYTES;
-use sorrel_build::job::{Product, Target};
-use sorrel_build::log;
-use sorrel_build::options::Options;
-use sorrel_build::process::lock;
 use sorrel_libcuda::{DeviceAttribute, Driver, Status, fetch};
+use sorrel_protocol::abi::GPU_ARGUMENT_BYTES;
+use sorrel_protocol::job::{Product, Target};
+use sorrel_protocol::options::Options;
 use sorrel_runtime::Result;
 use sorrel_runtime::device::{
     Allocation, Device, DeviceKind, LoadedProgram, MemoryKind, Operation, Properties, SharedMemory,
     Stream,
 };
+use sorrel_sys::log;
+use sorrel_sys::process::lock;
 use std::ffi::CStr;
 use std::sync::{Arc, Mutex};
 use stream::GpuStream;

@@ -2,10 +2,10 @@
 
 use crate::context::Context;
 use crate::kernel::{Code, Kernel};
-use sorrel_build::job::Product;
-use sorrel_build::metadata::Executable;
-use sorrel_build::options::Options;
 use sorrel_libcuda::{Handle, JitOption, Status};
+use sorrel_protocol::job::Product;
+use sorrel_protocol::metadata::Executable;
+use sorrel_protocol::options::Options;
 use sorrel_runtime::device::{LoadedKernel, LoadedProgram, Properties};
 use sorrel_runtime::specialise::{Recipe, Specialiser};
 use sorrel_runtime::{Result, error};

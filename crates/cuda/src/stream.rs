@@ -9,9 +9,9 @@ use crate::memory::Memory;
 use crate::staging::Staging;
 use crate::transfer::Transfers;
 use smallvec::SmallVec;
-use sorrel_build::metadata::PrintfSite;
-use sorrel_build::printf;
 use sorrel_libcuda::{CAPTURE_RELAXED, Handle, fetch};
+use sorrel_protocol::metadata::PrintfSite;
+use sorrel_protocol::printf;
 use sorrel_runtime::device::{
     Allocation, Fence, Launch, LoadedKernel, MemoryKind, NdRange, Operation, Recording, Stream,
 };

@@ -101,7 +101,7 @@ impl Context {
     /// Tells the application why something failed. `subject` names the call or command.
     pub fn report(&self, subject: &str, error: &Error) {
         let sentence = format!("{subject}: {error}");
-        sorrel_build::log(format_args!("{sentence}"));
+        sorrel_sys::log(format_args!("{sentence}"));
         if let Some(listener) = &self.listener {
             listener(&sentence);
         }

@@ -3,8 +3,8 @@
 
 use crate::device::Allocation;
 use crate::{Result, ensure, error};
-use sorrel_build::abi::ALIGNMENT;
-use sorrel_build::process::{PerProcess, lock};
+use sorrel_protocol::abi::ALIGNMENT;
+use sorrel_sys::process::{PerProcess, lock};
 use std::alloc::Layout;
 use std::collections::VecDeque;
 use std::sync::Mutex;

@@ -2,7 +2,7 @@
 
 use crate::device::{Device, DeviceKind, Properties};
 use crate::{Header, Result, ensure};
-use sorrel_build::features;
+use sorrel_protocol::features;
 use std::sync::Arc;
 
 #[repr(C)]

@@ -55,7 +55,7 @@ impl Condvar {
 }
 
 #[cfg(not(test))]
-pub use sorrel_build::process::spawn_thread;
+pub use sorrel_sys::process::spawn_thread;
 
 #[cfg(test)]
 pub fn spawn_thread(_name: &str, work: impl FnOnce() + Send + 'static) -> std::io::Result<()> {

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 static FILE: LazyLock<Option<File>> = LazyLock::new(|| {
     let path = std::env::var_os("SORREL_PROFILE").filter(|path| !path.is_empty())?;
     let complain = |error: &_| {
-        sorrel_build::log(format_args!("SORREL_PROFILE={path:?} is ignored: {error}"));
+        sorrel_sys::log(format_args!("SORREL_PROFILE={path:?} is ignored: {error}"));
     };
     File::options().append(true).create(true).open(&path).inspect_err(complain).ok()
 });

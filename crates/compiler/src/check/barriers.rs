@@ -8,8 +8,8 @@ use super::flow::Flow;
 use super::{Checker, report_unless, support};
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Ordering, Value, space};
 use crate::middle::primitives;
-use sorrel_build::abi::MAX_CPU_GROUP_SIZE;
-use sorrel_build::check::Action;
+use sorrel_protocol::abi::MAX_CPU_GROUP_SIZE;
+use sorrel_protocol::check::Action;
 use std::collections::HashSet;
 
 const BARRIER: &str = "__sorrel_barrier";

@@ -4,8 +4,8 @@
 use super::{Checker, guard, lanes};
 use crate::llvm::{Builder, FloatPredicate, IntPredicate, Opcode, Value};
 use crate::middle::calls::source_name;
-use sorrel_build::abi::ImageDescriptor;
-use sorrel_build::check::Action;
+use sorrel_protocol::abi::ImageDescriptor;
+use sorrel_protocol::check::Action;
 use std::mem::offset_of;
 
 const NORMALISED: u64 = 1;

@@ -4,9 +4,9 @@ use super::origins::{Bounds, Origins, constant_root, only_root};
 use super::proofs::{self, Settled};
 use super::{Checker, guard, races};
 use crate::llvm::{Builder, IntPredicate, Opcode, Ordering, Value};
-use sorrel_build::check::{self, Action};
-use sorrel_build::metadata::Kernel;
-use sorrel_build::ranges::Premises;
+use sorrel_protocol::check::{self, Action};
+use sorrel_protocol::metadata::Kernel;
+use sorrel_protocol::ranges::Premises;
 
 #[derive(Clone, Copy)]
 pub struct Access {

@@ -22,8 +22,8 @@ mod support;
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Place, Value, space};
 use crate::middle::calls::CallGraph;
 use crate::middle::{self, Kernel, access};
-use sorrel_build::check::{Action, Checks, Site, Table};
-use sorrel_build::job::{Job, Specialisation, Target};
+use sorrel_protocol::check::{Action, Checks, Site, Table};
+use sorrel_protocol::job::{Job, Specialisation, Target};
 use std::collections::HashMap;
 
 /// Starts the name of each function that the checks call.

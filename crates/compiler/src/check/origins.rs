@@ -5,10 +5,10 @@
 
 use super::support;
 use crate::llvm::{Builder, Opcode, Value, ValueKind, space};
-use sorrel_build::check::{self, Extent, FIRST_VARIABLE, NULL_OBJECT, UNKNOWN_OBJECT, Variable};
-use sorrel_build::job::Specialisation;
-use sorrel_build::metadata::{ArgumentKind, Kernel};
-use sorrel_build::ranges::Input;
+use sorrel_protocol::check::{self, Extent, FIRST_VARIABLE, NULL_OBJECT, UNKNOWN_OBJECT, Variable};
+use sorrel_protocol::job::Specialisation;
+use sorrel_protocol::metadata::{ArgumentKind, Kernel};
+use sorrel_protocol::ranges::Input;
 use std::collections::{HashMap, HashSet};
 use std::mem::offset_of;
 

@@ -8,10 +8,10 @@ use super::memory::Access;
 use super::origins::Bounds;
 use super::ranges::Ranges;
 use crate::llvm::Value;
-use sorrel_build::check;
-use sorrel_build::job::Specialisation;
-use sorrel_build::metadata::{ArgumentKind, Kernel};
-use sorrel_build::ranges::{Fit, Input, Known, Premises, Range};
+use sorrel_protocol::check;
+use sorrel_protocol::job::Specialisation;
+use sorrel_protocol::metadata::{ArgumentKind, Kernel};
+use sorrel_protocol::ranges::{Fit, Input, Known, Premises, Range};
 use std::collections::{BTreeSet, HashMap};
 
 const TRIAL_LOCAL_SIZE: [u64; 3] = [8, 4, 1];

@@ -5,7 +5,7 @@ use super::origins::Bounds;
 use super::{Checker, support};
 use crate::llvm::{Builder, IntPredicate, Opcode, Value, space};
 use crate::middle::calls::source_name;
-use sorrel_build::check::hook;
+use sorrel_protocol::check::hook;
 
 /// `CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE`.
 const BOTH_FENCES: u64 = 3;

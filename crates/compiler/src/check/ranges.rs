@@ -12,7 +12,7 @@
 use super::flow::Flow;
 use crate::llvm::{Block, IntPredicate, Opcode, Value};
 use crate::middle::primitives;
-use sorrel_build::ranges::{Equations, Input, Node, Operation, Range, Relation, Term};
+use sorrel_protocol::ranges::{Equations, Input, Node, Operation, Range, Relation, Term};
 use std::collections::HashMap;
 
 /// How far to look into an expression, and back along the branches.

@@ -8,8 +8,8 @@ use crate::llvm::{
 };
 use crate::middle::calls::CallGraph;
 use crate::middle::{Kernel, parameter, primitives};
-use sorrel_build::check::{Extent, Record, State, state_offset};
-use sorrel_build::metadata::{Argument, ArgumentKind};
+use sorrel_protocol::check::{Extent, Record, State, state_offset};
+use sorrel_protocol::metadata::{Argument, ArgumentKind};
 use std::mem::offset_of;
 
 const STATE: &str = "sorrel.check.state";

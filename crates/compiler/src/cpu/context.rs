@@ -4,7 +4,7 @@ use super::waits;
 use crate::llvm::{Builder, IntPredicate, Opcode, Value, space};
 use crate::middle::calls::{CallGraph, instructions_using};
 use crate::middle::{parameter, primitives};
-use sorrel_build::work_item::{Wait, WorkItem};
+use sorrel_protocol::work_item::{Wait, WorkItem};
 use std::collections::{HashMap, HashSet};
 use std::ffi::CStr;
 use std::mem::offset_of;

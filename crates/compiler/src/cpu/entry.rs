@@ -1,11 +1,11 @@
-//! The [`sorrel_build::abi::Entry`] functions of the scalar lowering.
+//! The [`sorrel_protocol::abi::Entry`] functions of the scalar lowering.
 
 use super::context::{Item, is_local};
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Value, space};
 use crate::middle::Kernel;
-use sorrel_build::abi::Launch;
-use sorrel_build::metadata::ArgumentKind;
-use sorrel_build::work_item::WorkItem;
+use sorrel_protocol::abi::Launch;
+use sorrel_protocol::metadata::ArgumentKind;
+use sorrel_protocol::work_item::WorkItem;
 use std::mem::offset_of;
 
 fn add_entry(module: Module, kernel: &Kernel) -> (Value, Builder) {

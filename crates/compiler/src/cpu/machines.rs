@@ -3,7 +3,7 @@
 use crate::llvm::{Builder, Context, Machine, Place, Value};
 use crate::middle;
 use llvm_sys::target_machine::LLVMCodeGenOptLevel;
-use sorrel_build::job::{CpuTarget, CpuVendor, Effort, Job, SimdLevel};
+use sorrel_protocol::job::{CpuTarget, CpuVendor, Effort, Job, SimdLevel};
 use std::collections::HashMap;
 use std::thread::{self, JoinHandle};
 

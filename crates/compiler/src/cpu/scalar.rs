@@ -8,8 +8,8 @@ use super::{Request, context, entry, waits};
 use crate::llvm::{Builder, Module, Opcode, Value};
 use crate::middle::calls::CallGraph;
 use crate::middle::{self, Kernel, access, primitives};
-use sorrel_build::job::Effort;
-use sorrel_build::metadata::CpuCode;
+use sorrel_protocol::job::Effort;
+use sorrel_protocol::metadata::CpuCode;
 use std::collections::HashSet;
 
 /// Room on a stack for the C library, the scheduler and a signal handler of the application.
@@ -103,7 +103,7 @@ fn frame_bytes(function: Value) -> u64 {
 }
 
 /// Uses the same instructions as vectorised code, so that the two agree to the bit.
-pub fn lower_estimates(module: Module, level: sorrel_build::job::SimdLevel) {
+pub fn lower_estimates(module: Module, level: sorrel_protocol::job::SimdLevel) {
     for (symbol, root) in [("__sorrel_estimate_recip", false), ("__sorrel_estimate_rsqrt", true)] {
         for call in primitives::calls(module, symbol) {
             call.replace(crate::vector::estimate(

@@ -6,7 +6,7 @@
 use crate::llvm::{Builder, Module, Opcode, Type, Value};
 use crate::middle::Program;
 use crate::middle::calls::CallGraph;
-use sorrel_build::options::Options;
+use sorrel_protocol::options::Options;
 use std::collections::HashSet;
 use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2};
 
@@ -93,7 +93,7 @@ pub fn relax_divisions(module: Module, options: &Options) {
     }
 }
 
-/// Sets [`sorrel_build::metadata::Kernel::approximates`].
+/// Sets [`sorrel_protocol::metadata::Kernel::approximates`].
 pub fn note_uses(program: &mut Program) -> Result<(), String> {
     let roots: Vec<Value> = program.kernels.iter().map(|kernel| kernel.function).collect();
     let is_approximate =

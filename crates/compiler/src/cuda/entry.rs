@@ -2,8 +2,8 @@
 
 use crate::llvm::{Builder, Place, Value, space};
 use llvm_sys::LLVMCallConv;
-use sorrel_build::abi::{ALIGNMENT, GPU_ARGUMENT_BYTES, GpuLaunch, gpu_symbol};
-use sorrel_build::metadata::{ArgumentKind, Kernel};
+use sorrel_protocol::abi::{ALIGNMENT, GPU_ARGUMENT_BYTES, GpuLaunch, gpu_symbol};
+use sorrel_protocol::metadata::{ArgumentKind, Kernel};
 
 /// The widest load that there is.
 const BLOCK_ALIGNMENT: u32 = 16;

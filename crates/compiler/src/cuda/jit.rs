@@ -1,8 +1,8 @@
 //! Has NVIDIA's driver compile PTX here, where the build's limits apply and its result is cached.
 
-use sorrel_build::job::Effort;
-use sorrel_build::process::lock;
 use sorrel_libcuda::{Driver, Handle, INPUT_PTX, JitOption, Status, fetch};
+use sorrel_protocol::job::Effort;
+use sorrel_sys::process::lock;
 use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::sync::Mutex;

@@ -2,7 +2,7 @@
 
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Ordering, Value, space};
 use crate::middle::Program;
-use sorrel_build::abi::ALIGNMENT;
+use sorrel_protocol::abi::ALIGNMENT;
 use std::collections::HashMap;
 
 const SHARED: &str = "sorrel_shared";

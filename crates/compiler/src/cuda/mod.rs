@@ -14,8 +14,8 @@ mod warp;
 use crate::llvm::{Machine, Module, Place};
 use crate::middle::{self, Program};
 use llvm_sys::target_machine::LLVMCodeGenOptLevel;
-use sorrel_build::job::{Effort, Job, Listing};
-use sorrel_build::metadata::Executable;
+use sorrel_protocol::job::{Effort, Job, Listing};
+use sorrel_protocol::metadata::Executable;
 
 /// PTX runs on every later GPU too, so one newer than these gets the last.
 const ARCHITECTURES: [u32; 7] = [70, 72, 75, 80, 86, 89, 90];

@@ -3,7 +3,7 @@
 use crate::llvm::{Builder, IntPredicate, Opcode, Value, space};
 use crate::middle::calls::CallGraph;
 use crate::middle::{Program, parameter, primitives};
-use sorrel_build::abi::GpuLaunch;
+use sorrel_protocol::abi::GpuLaunch;
 use std::mem::offset_of;
 
 const WARP: u32 = 32;

@@ -1,7 +1,7 @@
 //! The files that Clang sees: the program's own, the built-in headers, and those on disk.
 
 use crate::llvm::clang::{Entry, Host};
-use sorrel_build::job::{Dependency, Job};
+use sorrel_protocol::job::{Dependency, Job};
 use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};

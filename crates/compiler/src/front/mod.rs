@@ -7,7 +7,7 @@ mod spirv;
 
 use crate::llvm::{Context, Module};
 use crate::middle;
-use sorrel_build::job::{Goal, Input, Job, Output};
+use sorrel_protocol::job::{Goal, Input, Job, Output};
 
 /// Reads each input and links them all.
 pub fn link_inputs(context: Context, job: &Job, output: &mut Output) -> Result<Module, String> {

@@ -2,10 +2,10 @@
 
 use super::files::Files;
 use crate::llvm::{Context, Linkage, Module, clang};
-use sorrel_build::cache::Cache;
-use sorrel_build::features;
-use sorrel_build::job::{Job, Output, SourceFile};
-use sorrel_build::options::{Language, Macro};
+use sorrel_protocol::features;
+use sorrel_protocol::job::{Job, Output, SourceFile};
+use sorrel_protocol::options::{Language, Macro};
+use sorrel_toolchain::cache::Cache;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 

@@ -3,7 +3,7 @@
 use super::Kernel;
 use super::calls::CallGraph;
 use crate::llvm::{Opcode, Value};
-use sorrel_build::metadata::{Access, ArgumentKind};
+use sorrel_protocol::metadata::{Access, ArgumentKind};
 use std::collections::HashSet;
 
 pub fn summarise(kernel: &mut Kernel, graph: &CallGraph) {

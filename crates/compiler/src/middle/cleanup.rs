@@ -6,7 +6,7 @@
 use super::calls::CallGraph;
 use super::{Kernel, choices, facts, is_for_debugger, unroll, walks};
 use crate::llvm::{Module, Value};
-use sorrel_build::job::{Effort, Job};
+use sorrel_protocol::job::{Effort, Job};
 
 /// The instructions that unrolling may add, beyond a copy of the program.
 const UNROLL_PER_PROGRAM: u64 = 12_000;

@@ -3,9 +3,9 @@
 use super::calls::CallGraph;
 use super::{Kernel, primitives, specialisation};
 use crate::llvm::{Module, Opcode, Place, Value, space};
-use sorrel_build::abi::{ImageDescriptor, MAX_CPU_GROUP_SIZE};
-use sorrel_build::job::{Job, SimdLevel, Specialisation, Target};
-use sorrel_build::metadata::ArgumentKind;
+use sorrel_protocol::abi::{ImageDescriptor, MAX_CPU_GROUP_SIZE};
+use sorrel_protocol::job::{Job, SimdLevel, Specialisation, Target};
+use sorrel_protocol::metadata::ArgumentKind;
 
 pub fn has_fma(target: &Target) -> bool {
     !matches!(target, Target::Cpu(cpu) if cpu.level == SimdLevel::Sse42)

@@ -7,7 +7,7 @@
 use super::calls::CallGraph;
 use super::{is_for_debugger, library, primitives, specialisation, unroll};
 use crate::llvm::{Place, Value};
-use sorrel_build::job::{Effort, Job};
+use sorrel_protocol::job::{Effort, Job};
 use std::collections::{HashMap, HashSet};
 
 /// Sizes are in instructions. A call with its arguments costs about this much.

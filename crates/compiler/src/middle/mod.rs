@@ -26,10 +26,10 @@ use crate::check::Checker;
 use crate::llvm::{Linkage, Module, Value};
 use calls::CallGraph;
 pub use facts::has_fma;
-use sorrel_build::check::Table;
-use sorrel_build::job::{Goal, Job, Specialisation};
-use sorrel_build::metadata::{self, Executable, PrintfSite};
-use sorrel_build::options::Options;
+use sorrel_protocol::check::Table;
+use sorrel_protocol::job::{Goal, Job, Specialisation};
+use sorrel_protocol::metadata::{self, Executable, PrintfSite};
+use sorrel_protocol::options::Options;
 
 pub struct Program {
     pub module: Module,

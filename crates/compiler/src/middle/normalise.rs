@@ -4,7 +4,7 @@ use super::calls::{CallGraph, source_name};
 use super::{Kernel, rounding};
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Place, Type, Value, space};
 use llvm_sys::LLVMCallConv;
-use sorrel_build::metadata::{self, ArgumentKind};
+use sorrel_protocol::metadata::{self, ArgumentKind};
 
 /// Gives each kernel a function that nothing calls, and makes every other function internal.
 pub fn isolate_kernels(module: Module, described: Vec<metadata::Kernel>) -> Vec<Kernel> {

@@ -1,7 +1,7 @@
 //! The functions of the library's `primitives.h`, and what LLVM may assume of them.
 
 use crate::llvm::{Builder, Module, Place, Value, space};
-use sorrel_build::abi::MAX_CPU_GROUP_SIZE;
+use sorrel_protocol::abi::MAX_CPU_GROUP_SIZE;
 
 const PREFIX: &str = "__sorrel_";
 

@@ -1,15 +1,15 @@
 //! Turns each `printf` into code that appends a record to the launch's buffer.
 //!
 //! The format stays with the driver, which prints the records when the launch ends. See
-//! [`sorrel_build::abi::PrintfHeader`] for their layout.
+//! [`sorrel_protocol::abi::PrintfHeader`] for their layout.
 
 use super::calls::place;
 use super::primitives;
 use crate::llvm::{
     AtomicOperation, Builder, IntPredicate, Module, Opcode, Ordering, Place, Value, space,
 };
-use sorrel_build::abi::PrintfHeader;
-use sorrel_build::metadata::{PrintfArgument, PrintfSite};
+use sorrel_protocol::abi::PrintfHeader;
+use sorrel_protocol::metadata::{PrintfArgument, PrintfSite};
 use std::collections::HashSet;
 use std::mem::offset_of;
 

@@ -2,8 +2,8 @@
 
 use super::specialisation;
 use crate::llvm::{Module, Place, Value, space};
-use sorrel_build::job::{Job, SimdLevel, Target};
-use sorrel_build::metadata::{Access, Argument, ArgumentInfo, ArgumentKind, ImageType, Kernel};
+use sorrel_protocol::job::{Job, SimdLevel, Target};
+use sorrel_protocol::metadata::{Access, Argument, ArgumentInfo, ArgumentKind, ImageType, Kernel};
 
 /// The kernels that the job asks for, in the module's order.
 pub fn describe_kernels(module: Module, job: &Job) -> Result<Vec<Kernel>, String> {

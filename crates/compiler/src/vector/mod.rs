@@ -9,10 +9,10 @@ use crate::cpu::{self, Request};
 use crate::llvm::{Module, Place, Value};
 use crate::middle::Kernel;
 pub use emit::estimate;
-use sorrel_build::abi::Launch;
-use sorrel_build::job::{Effort, Lowering, SimdLevel};
-use sorrel_build::metadata::{self, ArgumentKind, CpuCode};
 use sorrel_ir as ir;
+use sorrel_protocol::abi::Launch;
+use sorrel_protocol::job::{Effort, Lowering, SimdLevel};
+use sorrel_protocol::metadata::{self, ArgumentKind, CpuCode};
 use std::mem::offset_of;
 
 const LAUNCH: ir::LaunchLayout = ir::LaunchLayout {

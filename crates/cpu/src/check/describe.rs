@@ -1,13 +1,13 @@
 //! Puts what checked code recorded into words.
 
 use super::races::{Conflict, Party};
-use sorrel_build::abi::{self, ImageDescriptor};
-use sorrel_build::check::{
+use sorrel_protocol::abi::{self, ImageDescriptor};
+use sorrel_protocol::check::{
     Access, Action, Bounds, Extent, FIRST_VARIABLE, Finding, Kind, NULL_OBJECT, Place, Record,
     Site, Table,
 };
-use sorrel_build::job::SourceFile;
-use sorrel_build::metadata::{ArgumentKind, ImageType, Kernel};
+use sorrel_protocol::job::SourceFile;
+use sorrel_protocol::metadata::{ArgumentKind, ImageType, Kernel};
 use sorrel_runtime::device::Launch;
 use std::collections::HashMap;
 use std::sync::{LazyLock, Mutex};
@@ -123,7 +123,7 @@ impl Describer<'_> {
         // A fault that repeats in every launch must not read its file every time.
         static ON_DISK: LazyLock<Mutex<HashMap<String, Option<Vec<u8>>>>> =
             LazyLock::new(Mutex::default);
-        let mut on_disk = sorrel_build::process::lock(&ON_DISK);
+        let mut on_disk = sorrel_sys::process::lock(&ON_DISK);
         let read = || {
             std::fs::metadata(file)
                 .ok()

@@ -1,10 +1,10 @@
 //! Tests, before a launch, the checks that were hoisted out of its code.
 
-use sorrel_build::metadata::Kernel;
-use sorrel_build::process::lock;
-use sorrel_build::ranges::{Known, Premises};
+use sorrel_protocol::metadata::Kernel;
+use sorrel_protocol::ranges::{Known, Premises};
 use sorrel_runtime::device::Launch;
 use sorrel_runtime::specialise::Facts;
+use sorrel_sys::process::lock;
 use std::collections::HashMap;
 use std::sync::Mutex;
 

@@ -1,7 +1,7 @@
 //! Where findings go: each new one to standard error, and all to the file of `SORREL_CHECK_LOG`.
 
-use sorrel_build::check::{Finding, Kind, Place};
-use sorrel_build::process::lock;
+use sorrel_protocol::check::{Finding, Kind, Place};
+use sorrel_sys::process::lock;
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Write;

@@ -6,8 +6,8 @@
 //! somebody else that is not older than that is concurrent, whatever order the two ran in here.
 
 use super::shadow::Shadow;
-use sorrel_build::abi::MAX_CPU_GROUP_SIZE;
-use sorrel_build::check::{Access, Action, State, Table, hook};
+use sorrel_protocol::abi::MAX_CPU_GROUP_SIZE;
+use sorrel_protocol::check::{Access, Action, State, Table, hook};
 use std::collections::BTreeMap;
 
 const SITE_BITS: u32 = 16;

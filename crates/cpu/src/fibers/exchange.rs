@@ -1,6 +1,6 @@
 //! The sub-group operations of `primitives.h`, one lane at a time.
 
-use sorrel_build::work_item::Wait;
+use sorrel_protocol::work_item::Wait;
 
 /// A primitive's arguments: the value, then a shuffle's lane or a fold's operation and form.
 #[derive(Clone, Copy, Default)]

@@ -6,7 +6,7 @@
 use super::Header;
 use object::read::elf::FileHeader;
 use object::{LittleEndian as Le, elf, pod};
-use sorrel_build::process::{PerProcess, lock};
+use sorrel_sys::process::{PerProcess, lock};
 use std::ptr::{NonNull, null_mut};
 use std::sync::{Mutex, MutexGuard};
 

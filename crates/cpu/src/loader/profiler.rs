@@ -1,6 +1,6 @@
 //! Names generated code for `perf`, which reads `/tmp/perf-PID.map`.
 
-use sorrel_build::{environment, log};
+use sorrel_sys::{environment, log};
 use std::fs::OpenOptions;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;

@@ -154,7 +154,7 @@ fn internal_error() -> sorrel_runtime::Error {
 fn report(name: &str, context: Option<Arc<Context>>, error: &sorrel_runtime::Error) -> i32 {
     match context {
         Some(context) => context.report(name, error),
-        None => sorrel_build::log(format_args!("{name}: {error}")),
+        None => sorrel_sys::log(format_args!("{name}: {error}")),
     }
     code(error.kind())
 }

@@ -4,14 +4,14 @@ use super::device_info;
 use super::platform::Platform;
 use crate::abi::{Handle, Info, Listing, Out, Properties};
 use crate::cl;
-use sorrel_build::environment;
 use sorrel_runtime::device::Device;
 use sorrel_runtime::{LogicalDevice, Partition, Result, bail, ensure, process};
+use sorrel_sys::environment;
 use std::sync::{Arc, LazyLock};
 
 /// Each kind of device is looked for when it is first asked for.
 static CPUS: LazyLock<Vec<Arc<LogicalDevice>>> = LazyLock::new(|| {
-    let complain = |error: &_| sorrel_build::log(format_args!("there is no CPU device: {error}"));
+    let complain = |error: &_| sorrel_sys::log(format_args!("there is no CPU device: {error}"));
     roots("cpu", || sorrel_cpu::device().inspect_err(complain).into_iter().collect())
 });
 static GPUS: LazyLock<Vec<Arc<LogicalDevice>>> =

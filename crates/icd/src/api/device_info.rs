@@ -6,8 +6,8 @@ use super::platform::{
 };
 use crate::abi::Info;
 use crate::cl;
-use sorrel_build::abi::ALIGNMENT;
-use sorrel_build::{features, il};
+use sorrel_protocol::abi::ALIGNMENT;
+use sorrel_protocol::{features, il};
 use sorrel_runtime::device::SharedMemory;
 use sorrel_runtime::memory::{MAX_PACKET_BYTES, image_limits};
 use sorrel_runtime::{LogicalDevice, Partition, Result};

@@ -3,7 +3,7 @@
 use super::buffer::no_properties;
 use crate::abi::{Handle, Info, Listing, Nullable, Properties};
 use crate::cl;
-use sorrel_build::metadata::ImageType;
+use sorrel_protocol::metadata::ImageType;
 use sorrel_runtime::memory::{ImageFormat, ImageRequest, ImageShape, MemoryFlags, MemoryRequest};
 use sorrel_runtime::{Context, ErrorKind, HostPointer, Memory, Result, bail, ensure, error};
 

@@ -2,7 +2,7 @@
 
 use crate::abi::{Bytes, Handle, Listing, Object, Text};
 use crate::cl;
-use sorrel_build::metadata::ArgumentKind;
+use sorrel_protocol::metadata::ArgumentKind;
 use sorrel_runtime::device::SharedMemory;
 use sorrel_runtime::kernel::{ArgumentValue, Indirect};
 use sorrel_runtime::{Error, HostPointer, Kernel, Memory, Program, Result, Sampler, bail, ensure};

@@ -4,7 +4,7 @@ use super::bits;
 use super::enqueue::kernel::WorkSize;
 use crate::abi::{Bytes, Handle, Info};
 use crate::cl;
-use sorrel_build::metadata::{Access, ArgumentKind};
+use sorrel_protocol::metadata::{Access, ArgumentKind};
 use sorrel_runtime::kernel::Variant;
 use sorrel_runtime::{Kernel, LogicalDevice, Queue, Result, ensure};
 

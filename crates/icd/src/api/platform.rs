@@ -2,7 +2,7 @@
 
 use crate::abi::{Info, Listing, Subject, Text, set_dispatch_data, stamp};
 use crate::{cl, dispatch};
-use sorrel_build::features::{self, Feature};
+use sorrel_protocol::features::{self, Feature};
 use sorrel_runtime::{Header, Result, ensure};
 use std::sync::LazyLock;
 
@@ -95,12 +95,12 @@ entry_points!(
 
     fn clUnloadPlatformCompiler(platform: Platform) -> Status {
         platform.require_own()?;
-        sorrel_build::release_compilers();
+        sorrel_toolchain::release_compilers();
         Ok(())
     }
 
     fn clUnloadCompiler() -> Status {
-        sorrel_build::release_compilers();
+        sorrel_toolchain::release_compilers();
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use super::{Command, Direction, Layout};
 use crate::memory::{Image, Memory};
 use crate::{HostPointer, Queue, Result, ensure};
-use sorrel_build::metadata::ImageType;
+use sorrel_protocol::metadata::ImageType;
 use std::sync::Arc;
 
 /// An image and an origin in it.

@@ -19,8 +19,8 @@ pub use properties::{DeviceKind, Properties, SharedMemory};
 
 use crate::host_memory::HostMemory;
 use crate::{Result, bail};
-use sorrel_build::job::Product;
-use sorrel_build::options::Options;
+use sorrel_protocol::job::Product;
+use sorrel_protocol::options::Options;
 use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
@@ -30,7 +30,7 @@ pub trait Device: Send + Sync {
     fn properties(&self) -> &Properties;
 
     /// Allocates at least `size` bytes, aligned to `alignment` (zero or a power of two) and to
-    /// [`sorrel_build::abi::ALIGNMENT`]. The default suits a device that works in host memory.
+    /// [`sorrel_protocol::abi::ALIGNMENT`]. The default suits a device that works in host memory.
     fn allocate(&self, kind: MemoryKind, size: u64, alignment: u64) -> Result<Box<dyn Allocation>> {
         let _ = kind;
         Ok(Box::new(HostMemory::new(size, alignment)?))

@@ -1,8 +1,8 @@
 //! The work that a device is given.
 
 use super::{LoadedKernel, Recording};
-use sorrel_build::check::{Bounds, NULL_BYTES};
-use sorrel_build::metadata::{Argument, ArgumentKind, Kernel};
+use sorrel_protocol::check::{Bounds, NULL_BYTES};
+use sorrel_protocol::metadata::{Argument, ArgumentKind, Kernel};
 
 /// Every command comes down to some of these. No size is zero, and no copy overlaps itself.
 #[derive(Clone, Copy)]
@@ -80,7 +80,7 @@ pub struct NdRange {
 pub struct Launch<'a> {
     pub kernel: &'a dyn LoadedKernel,
     pub range: &'a NdRange,
-    /// The finished argument block, aligned to [`sorrel_build::abi::ALIGNMENT`]. Image descriptors
+    /// The finished argument block, aligned to [`sorrel_protocol::abi::ALIGNMENT`]. Image descriptors
     /// are already in the device's memory.
     pub arguments: &'a [u8],
     /// Each buffer, image, pipe and shared pointer that is not null, in the order of the arguments.
@@ -138,6 +138,6 @@ pub struct PointerArgument {
     pub bytes: u64,
     /// False if the memory object was made with `CL_MEM_READ_ONLY`.
     pub writable: bool,
-    /// An image's [`sorrel_build::abi::ImageDescriptor::format`], and 0 for anything else.
+    /// An image's [`sorrel_protocol::abi::ImageDescriptor::format`], and 0 for anything else.
     pub image_format: u32,
 }

@@ -1,6 +1,6 @@
 //! The facts about a device that its back end must find out.
 
-use sorrel_build::job::Target;
+use sorrel_protocol::job::Target;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DeviceKind {

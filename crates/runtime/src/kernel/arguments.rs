@@ -4,8 +4,8 @@ use super::{Kernel, Variant};
 use crate::memory::{Memory, Shape};
 use crate::{HostPointer, Result, Sampler, bail, ensure};
 use smallvec::SmallVec;
-use sorrel_build::abi::ALIGNMENT;
-use sorrel_build::metadata::{Access, ArgumentKind};
+use sorrel_protocol::abi::ALIGNMENT;
+use sorrel_protocol::metadata::{Access, ArgumentKind};
 use std::sync::{Arc, Weak};
 
 /// A value for an argument.

@@ -7,8 +7,8 @@ use crate::device::{CheckedMemory, Launch, NdRange, PointerArgument, SharedMemor
 use crate::memory::{Effect, Memory, Shape};
 use crate::{ErrorKind, Queue, Result, bail, ensure};
 use smallvec::SmallVec;
-use sorrel_build::abi::ALIGNMENT;
-use sorrel_build::metadata::{Access, Argument, ArgumentKind};
+use sorrel_protocol::abi::ALIGNMENT;
+use sorrel_protocol::metadata::{Access, Argument, ArgumentKind};
 use std::sync::Arc;
 
 pub(crate) struct PreparedLaunch {

@@ -13,7 +13,7 @@ use crate::program::{Loaded, Origin};
 use crate::sync::Mutex;
 use crate::{Header, LogicalDevice, Program, Result, bail, ensure, error};
 use arguments::Arguments;
-use sorrel_build::metadata;
+use sorrel_protocol::metadata;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 

@@ -2,7 +2,7 @@
 
 use crate::{Result, bail, ensure};
 use smallvec::SmallVec;
-use sorrel_build::metadata::ImageType;
+use sorrel_protocol::metadata::ImageType;
 use std::fmt;
 
 mod order {

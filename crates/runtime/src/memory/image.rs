@@ -5,8 +5,8 @@ use crate::command::{Command, Layout};
 use crate::device::{Allocation, MemoryKind, Operation};
 use crate::sync::Mutex;
 use crate::{Context, ErrorKind, HostPointer, Queue, Result, bail, ensure};
-use sorrel_build::abi::ImageDescriptor;
-use sorrel_build::metadata::ImageType;
+use sorrel_protocol::abi::ImageDescriptor;
+use sorrel_protocol::metadata::ImageType;
 use std::sync::Arc;
 
 /// The most pixels along each side.

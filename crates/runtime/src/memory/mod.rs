@@ -18,7 +18,7 @@ use crate::command::{Command, Layout, Mapping};
 use crate::device::Place;
 use crate::sync::Mutex;
 use crate::{Context, Destructors, ErrorKind, Header, HostPointer, Result, bail, ensure, error};
-use sorrel_build::abi::{ALIGNMENT, PipeHeader};
+use sorrel_protocol::abi::{ALIGNMENT, PipeHeader};
 use std::ops::Range;
 use std::sync::Arc;
 use storage::Storage;

@@ -3,9 +3,10 @@
 use super::{Artefact, Build, BuildStatus, Loaded, Origin, Program, Stored, names};
 use crate::trace::{self, Activity};
 use crate::{Context, Error, ErrorKind, LogicalDevice, Result, bail, ensure, process};
-use sorrel_build::binary::Kind;
-use sorrel_build::job::{Goal, Input, Job, SourceFile};
-use sorrel_build::options::{Options, Parsed, Stage};
+use sorrel_protocol::job::{Goal, Input, Job, SourceFile};
+use sorrel_protocol::options::Options;
+use sorrel_toolchain::binary::Kind;
+use sorrel_toolchain::options::{self, Parsed, Stage};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -28,7 +29,7 @@ fn errors(stage: Stage) -> (ErrorKind, ErrorKind) {
 }
 
 fn parse(options: &str, stage: Stage) -> Result<Parsed> {
-    Options::parse(options, stage).map_err(|cause| Error::new(errors(stage).0, cause.to_string()))
+    options::parse(options, stage).map_err(|cause| Error::new(errors(stage).0, cause.to_string()))
 }
 
 impl Program {
@@ -211,7 +212,7 @@ impl Build {
             Recipe::Compile { inputs, options, kind } => {
                 let goal = if kind == Kind::Executable { Goal::Executable } else { Goal::Module };
                 let job = Job::new(inputs, options, device.properties().target.clone(), goal);
-                let output = sorrel_build::build(&job);
+                let output = sorrel_toolchain::build(&job);
                 self.log.push_str(&output.log);
                 let product =
                     output.product.ok_or_else(|| Error::new(failure, gist(&output.log)))?;

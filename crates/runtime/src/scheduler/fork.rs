@@ -6,7 +6,7 @@
 use super::graph::{Job, Node, Phase};
 use super::{Guard, Scheduler, State};
 use crate::{Stage, error};
-use sorrel_build::process::lock;
+use sorrel_sys::process::lock;
 use std::sync::{Arc, Mutex, MutexGuard, Once, Weak};
 
 type Schedulers = Vec<Weak<Scheduler>>;

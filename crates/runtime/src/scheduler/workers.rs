@@ -92,7 +92,7 @@ impl Scheduler {
         } else if crew.workers < crew.limit + crew.blocked.min(STAND_INS) {
             let scheduler = self.clone();
             if let Err(error) = spawn_thread("sorrel-queue", move || scheduler.serve()) {
-                sorrel_build::log(format_args!("commands run on the calling thread: {error}"));
+                sorrel_sys::log(format_args!("commands run on the calling thread: {error}"));
                 return false;
             }
             crew.workers += 1;

@@ -2,9 +2,9 @@
 
 use crate::device::{Launch, PointerArgument};
 use smallvec::SmallVec;
-use sorrel_build::check::Bounds;
-use sorrel_build::job::Specialisation;
-use sorrel_build::metadata::{ArgumentKind, Kernel};
+use sorrel_protocol::check::Bounds;
+use sorrel_protocol::job::Specialisation;
+use sorrel_protocol::metadata::{ArgumentKind, Kernel};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fact {

@@ -10,12 +10,12 @@ pub use facts::{Fact, Facts};
 
 use crate::{Result, error};
 use policy::{MAX_VARIANTS, Policy};
-use sorrel_build::environment::choice;
-use sorrel_build::job::{Goal, Input, Job, Output, Product, Target};
-use sorrel_build::log;
-use sorrel_build::metadata::{Executable, Kernel};
-use sorrel_build::options::Options;
-use sorrel_build::process::{PerProcess, lock, spawn_thread};
+use sorrel_protocol::job::{Goal, Input, Job, Output, Product, Target};
+use sorrel_protocol::metadata::{Executable, Kernel};
+use sorrel_protocol::options::Options;
+use sorrel_sys::environment::choice;
+use sorrel_sys::log;
+use sorrel_sys::process::{PerProcess, lock, spawn_thread};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock, Weak};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -93,7 +93,7 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
                     && !state.variants.iter().any(|variant| variant.facts == *common)
                     && state.variants.len() < MAX_VARIANTS
                     && let variant = self.variant(common.clone())
-                    && let Some(output) = sorrel_build::cached(&variant.job())
+                    && let Some(output) = sorrel_toolchain::cached(&variant.job())
                 {
                     variant.code.get_or_init(|| variant.load(output));
                     state.add(variant);
@@ -167,7 +167,7 @@ impl<Code> Variant<Code> {
     }
 
     fn compile(&self) -> &Result<Arc<Code>> {
-        self.code.get_or_init(|| self.load(sorrel_build::build(&self.job())))
+        self.code.get_or_init(|| self.load(sorrel_toolchain::build(&self.job())))
     }
 
     fn load(&self, output: Output) -> Result<Arc<Code>> {

@@ -1,9 +1,9 @@
 //! What can be known of the NVIDIA device without a GPU.
 
 use crate::ramp;
-use sorrel_build::job::{Goal, Input, Job, Listing, SourceFile, Target};
-use sorrel_build::options::{Options, Stage};
+use sorrel_protocol::job::{Goal, Input, Job, Listing, SourceFile, Target};
 use sorrel_tests::{Buffer, Child, Program, check, cl, create, platform, query_text, tree};
+use sorrel_toolchain::options::{self, Stage};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -161,11 +161,11 @@ fn ptx(source: &str, sm: u32) -> Option<String> {
     let target = Target::Cuda { sm };
     if !setting("//! needs ")
         .split_whitespace()
-        .all(|name| sorrel_build::features::has(&target, name))
+        .all(|name| sorrel_protocol::features::has(&target, name))
     {
         return None;
     }
-    let options = Options::parse(setting("//! options "), Stage::Build).unwrap().options;
+    let options = options::parse(setting("//! options "), Stage::Build).unwrap().options;
     let text = SourceFile { name: "case.cl".into(), bytes: source.into() };
     let job = Job::new(
         vec![Input::Source { text, headers: Vec::new() }],
@@ -173,7 +173,7 @@ fn ptx(source: &str, sm: u32) -> Option<String> {
         target,
         Goal::Executable,
     );
-    let output = sorrel_build::build(&Job { listing: Some(Listing::Assembly), ..job });
+    let output = sorrel_toolchain::build(&Job { listing: Some(Listing::Assembly), ..job });
     assert!(output.product.is_some(), "{}\n{source}", output.log);
     output.listing
 }

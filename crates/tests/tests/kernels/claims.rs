@@ -26,8 +26,8 @@ pub fn offered() -> Vec<String> {
 
 /// Those of [`offered`] that are about kernels, and not about the host's API alone.
 fn offered_to_kernels() -> Vec<String> {
-    use sorrel_build::{features, job};
-    let target = job::Target::Cpu(job::CpuTarget::host().unwrap());
+    use sorrel_protocol::{features, job};
+    let target = job::Target::Cpu(sorrel_toolchain::processor::target().unwrap());
     let rows = features::extensions(&target).chain(features::language_features(&target));
     rows.filter(|row| row.has_macro).map(|row| row.name.into()).collect()
 }

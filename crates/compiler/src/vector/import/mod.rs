@@ -9,8 +9,8 @@ mod memory;
 
 use crate::llvm::{Block, DataLayout, Opcode, Type, Value, space};
 use crate::middle::Kernel;
-use sorrel_build::metadata::ArgumentKind;
 use sorrel_ir::{self as ir, Flow, Op, Query};
+use sorrel_protocol::metadata::ArgumentKind;
 use std::collections::HashMap;
 
 /// The most scalars that one LLVM value may fall into.

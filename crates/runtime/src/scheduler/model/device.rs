@@ -6,8 +6,8 @@ use crate::device::{
 };
 use crate::sync::Mutex;
 use crate::{LogicalDevice, Result, bail, ensure};
-use sorrel_build::job::{Product, Target};
-use sorrel_build::options::Options;
+use sorrel_protocol::job::{Product, Target};
+use sorrel_protocol::options::Options;
 use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};

@@ -1,9 +1,5 @@
 //! Build options, after parsing.
 
-mod parse;
-mod words;
-
-pub use parse::{OptionError, Parsed, Stage};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 

@@ -4,8 +4,8 @@
 //! and appears by a rename, so a reader sees a right entry or none. The file `lock` holds a running
 //! total of the entries' sizes, and its byte ranges serve as locks, which end with their holder.
 
-use crate::environment::number;
-use crate::job::SourceFile;
+use sorrel_protocol::job::SourceFile;
+use sorrel_sys::environment::number;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsRawFd;

@@ -1,9 +1,11 @@
 //! Runs jobs in compiler processes, which are started on demand and kept.
 
-use crate::job::{Job, Output};
+use crate::compiler_path;
 use crate::limits::Limits;
-use crate::process::{PerProcess, lock};
-use crate::{compiler_path, log, wire};
+use sorrel_protocol::job::{Job, Output};
+use sorrel_protocol::wire;
+use sorrel_sys::log;
+use sorrel_sys::process::{PerProcess, lock};
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};

@@ -1,8 +1,10 @@
 //! Turns a program's option string into [`Options`].
 
-use super::words::split;
-use super::{Language, Macro, Options};
+mod words;
+
+use sorrel_protocol::options::{Language, Macro, Options};
 use std::fmt::Write;
+use words::split;
 
 /// The call that the options were given to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,56 +88,51 @@ const FOREIGN: &[&str] = &[
 const FOREIGN_WITH_VALUE: &[&str] =
     &["-s", "-mllvm", "-Xptxas", "-igc_opts", "-cl-nv-maxrregcount", "-cl-nv-arch"];
 
-impl Options {
-    /// Parses `text`, and after it `SORREL_BUILD_OPTIONS`.
-    pub fn parse(text: &str, stage: Stage) -> Result<Parsed, OptionError> {
-        let mut parsed = Parsed::default();
-        parsed.read(text)?;
-        parsed.read(&std::env::var("SORREL_BUILD_OPTIONS").unwrap_or_default())?;
-        parsed.options.check_stage(stage)?;
-        parsed.options.expand();
-        Ok(parsed)
-    }
+/// Parses `text`, and after it `SORREL_BUILD_OPTIONS`.
+pub fn parse(text: &str, stage: Stage) -> Result<Parsed, OptionError> {
+    let mut parsed = Parsed::default();
+    parsed.read(text)?;
+    parsed.read(&std::env::var("SORREL_BUILD_OPTIONS").unwrap_or_default())?;
+    check_stage(&parsed.options, stage)?;
+    expand(&mut parsed.options);
+    Ok(parsed)
+}
 
-    /// The options that still matter once the preprocessor has run, as a program binary keeps them.
-    pub(crate) fn to_stored(&self) -> String {
-        let mut copy = self.clone();
-        let switches = SWITCHES.iter().filter(|(_, field)| *field(&mut copy));
-        let language = LANGUAGES.iter().filter(|(_, language)| self.language == Some(*language));
-        let words = switches.map(|(name, _)| (*name).to_owned());
-        words
-            .chain(language.map(|(name, _)| format!("-cl-std={name}")))
-            .collect::<Vec<_>>()
-            .join(" ")
-    }
+/// The options that still matter once the preprocessor has run, as a program binary keeps them.
+pub(crate) fn to_stored(options: &Options) -> String {
+    let mut copy = options.clone();
+    let switches = SWITCHES.iter().filter(|(_, field)| *field(&mut copy));
+    let language = LANGUAGES.iter().filter(|(_, language)| options.language == Some(*language));
+    let words = switches.map(|(name, _)| (*name).to_owned());
+    words.chain(language.map(|(name, _)| format!("-cl-std={name}"))).collect::<Vec<_>>().join(" ")
+}
 
-    /// Reads [`Self::to_stored`]. Words that a later release added are passed over.
-    pub(crate) fn from_stored(text: &str) -> Self {
-        let mut parsed = Parsed::default();
-        for word in text.split(' ') {
-            let _ = parsed.read(word);
-        }
-        parsed.options
+/// Reads [`to_stored`]. Words that a later release added are passed over.
+pub(crate) fn from_stored(text: &str) -> Options {
+    let mut parsed = Parsed::default();
+    for word in text.split(' ') {
+        let _ = parsed.read(word);
     }
+    parsed.options
+}
 
-    fn check_stage(&self, stage: Stage) -> Result<(), OptionError> {
-        if self.create_library && stage != Stage::Link {
-            Err(OptionError::Misplaced { option: "-create-library", place: "for clLinkProgram" })
-        } else if self.enable_link_options && !self.create_library {
-            let place = "with '-create-library'";
-            Err(OptionError::Misplaced { option: "-enable-link-options", place })
-        } else {
-            Ok(())
-        }
+fn check_stage(options: &Options, stage: Stage) -> Result<(), OptionError> {
+    if options.create_library && stage != Stage::Link {
+        Err(OptionError::Misplaced { option: "-create-library", place: "for clLinkProgram" })
+    } else if options.enable_link_options && !options.create_library {
+        let place = "with '-create-library'";
+        Err(OptionError::Misplaced { option: "-enable-link-options", place })
+    } else {
+        Ok(())
     }
+}
 
-    fn expand(&mut self) {
-        self.unsafe_math |= self.fast_relaxed_math;
-        self.finite_math_only |= self.fast_relaxed_math;
-        self.no_signed_zeros |= self.unsafe_math;
-        self.mad_enable |= self.unsafe_math;
-        self.denorms_are_zero |= self.unsafe_math;
-    }
+fn expand(options: &mut Options) {
+    options.unsafe_math |= options.fast_relaxed_math;
+    options.finite_math_only |= options.fast_relaxed_math;
+    options.no_signed_zeros |= options.unsafe_math;
+    options.mad_enable |= options.unsafe_math;
+    options.denorms_are_zero |= options.unsafe_math;
 }
 
 impl Parsed {
@@ -216,11 +213,11 @@ mod tests {
     use super::*;
 
     fn build(text: &str) -> Options {
-        Options::parse(text, Stage::Build).unwrap().options
+        super::parse(text, Stage::Build).unwrap().options
     }
 
     fn refusal(text: &str, stage: Stage) -> String {
-        Options::parse(text, stage).unwrap_err().to_string()
+        super::parse(text, stage).unwrap_err().to_string()
     }
 
     #[test]
@@ -249,7 +246,7 @@ mod tests {
 
     #[test]
     fn vendor_options_are_ignored_with_a_note() {
-        let parsed = Options::parse("-cl-nv-verbose -O3 -mllvm -foo -Wall", Stage::Build).unwrap();
+        let parsed = super::parse("-cl-nv-verbose -O3 -mllvm -foo -Wall", Stage::Build).unwrap();
         assert_eq!(parsed.options, Options::default());
         assert_eq!(parsed.notes.lines().count(), 4);
         assert!(parsed.notes.contains("'-mllvm -foo'"));
@@ -269,8 +266,8 @@ mod tests {
     fn every_switch_survives_storage() {
         for (name, _) in SWITCHES {
             let text = format!("{name} -create-library -cl-std=CL3.1");
-            let options = Options::parse(&text, Stage::Link).unwrap().options;
-            assert_eq!(Options::from_stored(&(options.to_stored() + " -from-the-future")), options);
+            let options = super::parse(&text, Stage::Link).unwrap().options;
+            assert_eq!(from_stored(&(to_stored(&options) + " -from-the-future")), options);
         }
     }
 }

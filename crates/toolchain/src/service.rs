@@ -3,10 +3,10 @@
 use crate::cache::{Cache, Key};
 use crate::client::{self, Failure};
 use crate::installation::{compiler_build, toolchain};
-use crate::job::{Dependency, Effort, Job, Output};
 use crate::limits::Limits;
-use crate::log;
 use serde::{Deserialize, Serialize};
+use sorrel_protocol::job::{Dependency, Effort, Job, Output};
+use sorrel_sys::log;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::LazyLock;

@@ -1,9 +1,9 @@
 //! Finds the compiler, and tells its builds apart without starting it.
 
-use crate::job::Target;
-use crate::wire;
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{LittleEndian, ReadCache, elf};
+use sorrel_protocol::job::Target;
+use sorrel_protocol::wire;
 use std::ffi::{CStr, OsStr};
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;

@@ -1,7 +1,7 @@
 //! What one attempt at a build may cost.
 
-use crate::environment::number;
 use serde::{Deserialize, Serialize};
+use sorrel_sys::environment::number;
 use std::sync::LazyLock;
 use std::time::Duration;
 

@@ -5,9 +5,10 @@
 //! and it is dropped unless this very build made it for this very target.
 
 use crate::installation::toolchain;
-use crate::job::{Module, SourceFile, Target};
-use crate::metadata::Executable;
-use crate::options::Options;
+use crate::options;
+use sorrel_protocol::job::{Module, SourceFile, Target};
+use sorrel_protocol::metadata::Executable;
+use sorrel_protocol::options::Options;
 
 const MAGIC: &[u8; 8] = b"SORRELCL";
 const VERSION: u32 = 1;
@@ -56,7 +57,7 @@ impl Binary {
             parts.iter().for_each(|part| bytes.extend_from_slice(part));
         };
         section(b"KIND", &[&[self.kind as u8]]);
-        section(b"OPTS", &[self.options.to_stored().as_bytes()]);
+        section(b"OPTS", &[options::to_stored(&self.options).as_bytes()]);
         section(b"BITC", &[&self.module.bitcode]);
         for SourceFile { name, bytes } in &self.module.sources {
             if !self.options.omit_source {
@@ -99,7 +100,7 @@ impl Binary {
                     let kinds = [Kind::Object, Kind::Library, Kind::Executable];
                     kind = kinds.into_iter().find(|&kind| body == [kind as u8]);
                 }
-                b"OPTS" => options = Options::from_stored(str::from_utf8(body).ok()?),
+                b"OPTS" => options = options::from_stored(str::from_utf8(body).ok()?),
                 b"BITC" => bitcode = Some(body.to_vec()),
                 b"SRCE" => {
                     let (name, text) = counted(body)?;

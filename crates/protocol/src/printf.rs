@@ -49,7 +49,7 @@ pub fn print(kernel: &str, sites: &[PrintfSite], used: u64, records: &[u8]) {
     }
     if used > records.len() as u64 {
         let room = records.len();
-        crate::log(format_args!(
+        sorrel_sys::log(format_args!(
             "kernel '{kernel}' lost printf output: it needed {used} bytes, and the buffer has {room}"
         ));
     }

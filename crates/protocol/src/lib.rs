@@ -1,0 +1,13 @@
+//! What the driver and the compiler agree on: targets, jobs, metadata and memory layouts.
+
+pub mod abi;
+pub mod check;
+pub mod features;
+pub mod il;
+pub mod job;
+pub mod metadata;
+pub mod options;
+pub mod printf;
+pub mod ranges;
+pub mod wire;
+pub mod work_item;
