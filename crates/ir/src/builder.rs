@@ -231,7 +231,7 @@ impl<'a> Builder<'a> {
 
     /// Does what an atomic operation does, to memory that no other thread sees.
     pub fn plain_atomic(&mut self, op: Atomic, access: Access, ty: Type, args: &[Value]) -> Value {
-        let access = Access { volatile: false, ..access };
+        let access = Access::new(access.space, access.align);
         if op == Atomic::Store {
             self.store(access, args[0], args[1]);
             return args[1];

@@ -23,7 +23,10 @@ pub use function::{
     Values, Var,
 };
 pub use kernel::{Effort, Facts, LaunchLayout, Lowered, Remark, Target, lower_kernel};
-pub use op::{Access, Atomic, Binary, Cast, Compare, Flags, Form, Math, Op, Query, Space};
+pub use op::{
+    Access, Atomic, Binary, Cast, Compare, Flags, Form, Math, MemoryOrder, MemoryScope, Op, Query,
+    Space,
+};
 pub use types::{Scalar, Type};
 use verify::debug_verify;
 pub use verify::verify;

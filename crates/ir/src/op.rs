@@ -115,6 +115,52 @@ impl Atomic {
     }
 }
 
+named!(
+    /// How an atomic operation or a fence orders the accesses around it, as in OpenCL C.
+    MemoryOrder {
+    Relaxed = "relaxed", Acquire = "acquire", Release = "release", AcquireRelease = "acq_rel",
+    Sequential = "seq_cst",
+});
+
+impl MemoryOrder {
+    /// Whether later accesses must stay after the operation.
+    pub fn acquires(self) -> bool {
+        !matches!(self, Self::Relaxed | Self::Release)
+    }
+
+    /// Whether earlier accesses must stay before the operation.
+    pub fn releases(self) -> bool {
+        !matches!(self, Self::Relaxed | Self::Acquire)
+    }
+
+    /// The weakest order that promises all that either does.
+    pub fn join(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Sequential, _) | (_, Self::Sequential) => Self::Sequential,
+            (Self::Relaxed, order) | (order, Self::Relaxed) => order,
+            _ if self == other => self,
+            _ => Self::AcquireRelease,
+        }
+    }
+
+    /// What is left of the order when the operation only reads, as a failed exchange does.
+    pub fn for_load(self) -> Self {
+        match self {
+            Self::Release => Self::Relaxed,
+            Self::AcquireRelease => Self::Acquire,
+            order => order,
+        }
+    }
+}
+
+named!(
+    /// The work-items that an atomic operation or a fence synchronises with.
+    MemoryScope {
+    WorkItem = "work_item", SubGroup = "sub_group", WorkGroup = "work_group", Device = "device",
+    /// All devices, and the host.
+    System = "system",
+});
+
 named!(Form { Reduce = "reduce", Inclusive = "inclusive", Exclusive = "exclusive" });
 
 named!(
@@ -157,13 +203,17 @@ pub struct Access {
     pub volatile: bool,
     /// The store bypasses the caches.
     pub streaming: bool,
+    /// Only an [`Op::Atomic`] has another order than `Relaxed`, or a use for its scope.
+    pub order: MemoryOrder,
+    pub scope: MemoryScope,
     /// The frame offset and the size of the private array, if it is known and has one element size.
     pub array: Option<(u32, u32)>,
 }
 
 impl Access {
     pub const fn new(space: Space, align: u32) -> Self {
-        Self { space, align, volatile: false, streaming: false, array: None }
+        let (order, scope) = (MemoryOrder::Relaxed, MemoryScope::System);
+        Self { space, align, volatile: false, streaming: false, order, scope, array: None }
     }
 
     /// The access `offset` bytes further on.
@@ -200,13 +250,10 @@ pub enum Op {
     Load(Access),
     /// Takes the pointer, the value, and a mask if only some lanes store.
     Store(Access),
-    /// Takes the pointer and its operands, and gives the old value. It orders other accesses if it is
-    /// `volatile`; if not, a store may only release and an addition may be relaxed.
+    /// Takes the pointer and its operands, and gives the old value. A compare-and-exchange that
+    /// fails has the order [`MemoryOrder::for_load`].
     Atomic(Atomic, Access),
-    /// Orders earlier stores before later loads only if it is `full`.
-    Fence {
-        full: bool,
-    },
+    Fence(MemoryOrder, MemoryScope),
     /// Takes a pointer and, before widening, a distance from it in bytes.
     Prefetch {
         writes: bool,
@@ -288,7 +335,24 @@ impl Op {
     }
 
     pub fn writes(&self) -> bool {
-        matches!(self, Self::Store(_) | Self::Atomic(..) | Self::Fence { .. } | Self::Call(_))
+        matches!(self, Self::Store(_) | Self::Atomic(..) | Self::Fence(..) | Self::Call(_))
+    }
+
+    /// Whether another thread may conclude from this that the earlier stores are done.
+    ///
+    /// Beside a release, that is any flag that is stored as an atomic or `volatile` value: programs
+    /// for OpenCL 1 have nothing else, and a barrier may stand in for their fence.
+    pub fn publishes(&self) -> bool {
+        let is_shared = |access: Access| !matches!(access.space, Space::Private | Space::Local);
+        match *self {
+            Self::Fence(order, _) => order.releases(),
+            Self::Atomic(Atomic::Load, _) => false,
+            Self::Atomic(op, access) => {
+                is_shared(access) && (access.order.releases() || op == Atomic::Store)
+            }
+            Self::Store(access) => is_shared(access) && access.volatile,
+            _ => false,
+        }
     }
 
     pub fn access(&self) -> Option<Access> {

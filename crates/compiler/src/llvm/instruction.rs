@@ -183,6 +183,11 @@ impl Value {
         ffi!(LLVMSetAtomicSyncScopeID(self.0, scope));
     }
 
+    pub fn has_scope(self, name: &str) -> bool {
+        let scope = ffi!(LLVMGetSyncScopeID(self.context().0, name.as_ptr().cast(), name.len()));
+        ffi!(LLVMGetAtomicSyncScopeID(self.0)) == scope
+    }
+
     /// The orderings of `cmpxchg` on success and on failure.
     pub fn exchange_orderings(self) -> (Ordering, Ordering) {
         (ffi!(LLVMGetCmpXchgSuccessOrdering(self.0)), ffi!(LLVMGetCmpXchgFailureOrdering(self.0)))

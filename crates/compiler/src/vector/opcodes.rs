@@ -1,7 +1,9 @@
 //! The operations that LLVM and our IR share, for translation in both directions.
 
-use crate::llvm::{AtomicOperation as Rmw, FloatPredicate as Float, IntPredicate as Int, Opcode};
-use sorrel_ir::{Atomic, Binary, Cast, Compare};
+use crate::llvm::{
+    AtomicOperation as Rmw, FloatPredicate as Float, IntPredicate as Int, Opcode, Ordering,
+};
+use sorrel_ir::{Atomic, Binary, Cast, Compare, MemoryOrder, MemoryScope};
 
 pub struct Pairs<L: 'static, I: 'static>(&'static [(L, I)]);
 
@@ -81,6 +83,23 @@ pub const FLOAT_COMPARES: Pairs<Float, Compare> = Pairs(&[
     (Float::LLVMRealULE, Compare::FULe),
     (Float::LLVMRealUNE, Compare::FUNe),
 ]);
+
+pub const ORDERS: Pairs<Ordering, MemoryOrder> = Pairs(&[
+    (Ordering::LLVMAtomicOrderingMonotonic, MemoryOrder::Relaxed),
+    (Ordering::LLVMAtomicOrderingUnordered, MemoryOrder::Relaxed),
+    (Ordering::LLVMAtomicOrderingAcquire, MemoryOrder::Acquire),
+    (Ordering::LLVMAtomicOrderingRelease, MemoryOrder::Release),
+    (Ordering::LLVMAtomicOrderingAcquireRelease, MemoryOrder::AcquireRelease),
+    (Ordering::LLVMAtomicOrderingSequentiallyConsistent, MemoryOrder::Sequential),
+]);
+
+/// The names of the scopes in `spir64` IR. With any other name an operation has the widest scope.
+pub const SCOPES: [(&str, MemoryScope); 4] = [
+    ("singlethread", MemoryScope::WorkItem),
+    ("subgroup", MemoryScope::SubGroup),
+    ("workgroup", MemoryScope::WorkGroup),
+    ("device", MemoryScope::Device),
+];
 
 pub const ATOMICS: Pairs<Rmw, Atomic> = Pairs(&[
     (Rmw::LLVMAtomicRMWBinOpXchg, Atomic::Exchange),

@@ -87,7 +87,8 @@ pub fn build(
         .values()
         .any(|inst| inst.op.access().is_some_and(|access| access.streaming))
     {
-        b.when(streaming, None, |b| _ = b.emit(Op::Fence { full: true }, Type::VOID, &[]));
+        let fence = Op::Fence(MemoryOrder::Sequential, MemoryScope::System);
+        b.when(streaming, None, |b| _ = b.emit(fence, Type::VOID, &[]));
     }
     b.terminate(Terminator::Return(Values::new()));
     remove_dead_code(&mut function);

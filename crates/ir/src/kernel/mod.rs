@@ -144,6 +144,10 @@ pub fn lower_kernel(
     let may_tally = facts.disjoint && facts.small;
     let tally = may_tally.then(|| tally_additions(&mut functions, kernel)).flatten();
     keep_streamed_buffers(&functions[kernel], &mut facts.write_only);
+    // A store that bypasses the caches may arrive after later ones, even after a release.
+    if reached.iter().any(|&id| functions[id].any_op(Op::publishes)) {
+        facts.write_only.clear();
+    }
 
     let layout = plan::choose_layout(&mut functions, kernel, target, &facts, sub_groups);
     facts.short_rows = layout.has_rows

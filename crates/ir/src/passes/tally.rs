@@ -22,7 +22,10 @@ pub fn tally_additions(functions: &mut Functions, id: FunctionId) -> Option<u32>
     let is_tally = |value: Value| {
         let relaxed_add = matches!(
             kernel[value].op,
-            Op::Atomic(Atomic::Add, Access { space: Space::Global, volatile: false, .. })
+            Op::Atomic(
+                Atomic::Add,
+                Access { space: Space::Global, order: MemoryOrder::Relaxed, .. }
+            )
         );
         relaxed_add && kernel[value].ty == Type::I32 && !used.contains(&value)
     };

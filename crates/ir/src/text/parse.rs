@@ -110,7 +110,12 @@ fn parse_type(text: &str) -> Option<Type> {
 
 fn parse_access(words: &[&str]) -> Option<Access> {
     let access = Access::new(Space::parse(words.first()?)?, words.get(1)?.parse().ok()?);
-    Some(Access { volatile: words.contains(&"volatile"), ..access })
+    Some(Access {
+        volatile: words.contains(&"volatile"),
+        order: words.iter().find_map(|word| MemoryOrder::parse(word)).unwrap_or(access.order),
+        scope: words.iter().find_map(|word| MemoryScope::parse(word)).unwrap_or(access.scope),
+        ..access
+    })
 }
 
 fn parse_op(words: &[&str]) -> Option<Op> {
@@ -120,6 +125,9 @@ fn parse_op(words: &[&str]) -> Option<Op> {
         ["load", ref access @ ..] => Op::Load(parse_access(access)?),
         ["store", ref access @ ..] => Op::Store(parse_access(access)?),
         ["atomic", op, ref access @ ..] => Op::Atomic(Atomic::parse(op)?, parse_access(access)?),
+        ["fence", order, scope] => {
+            Op::Fence(MemoryOrder::parse(order)?, MemoryScope::parse(scope)?)
+        }
         ["alloca", bytes, align] => {
             Op::Alloca { bytes: bytes.parse().ok()?, align: align.parse().ok()? }
         }

@@ -29,7 +29,14 @@ impl Display for Access {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         let (volatile, streaming) =
             (flag(self.volatile, ".volatile"), flag(self.streaming, ".streaming"));
-        write!(out, "{}.{}{volatile}{streaming}", self.space.name(), self.align)
+        write!(out, "{}.{}{volatile}{streaming}", self.space.name(), self.align)?;
+        if self.order != MemoryOrder::Relaxed {
+            write!(out, ".{}", self.order.name())?;
+        }
+        if self.scope != MemoryScope::System {
+            write!(out, ".{}", self.scope.name())?;
+        }
+        Ok(())
     }
 }
 
@@ -57,7 +64,7 @@ impl Display for Op {
             Op::Query(query, dimension) => write!(out, "query.{}.{dimension}", query.name()),
             Op::Argument(offset) => write!(out, "argument.{offset}"),
             Op::Fold(op, form) => write!(out, "fold.{}.{}", op.name(), form.name()),
-            Op::Fence { full } => write!(out, "fence{}", flag(*full, ".full")),
+            Op::Fence(order, scope) => write!(out, "fence.{}.{}", order.name(), scope.name()),
             Op::Prefetch { writes } => write!(out, "prefetch{}", flag(*writes, ".write")),
             Op::Hold(_) => write!(out, "hold"),
             Op::Keep(passes::NEXT_REGION) => write!(out, "keep.next"),

@@ -84,7 +84,7 @@ impl Widener<'_, '_> {
         let active = mask.filter(|_| self.tile.parts() > 1).map(|mask| self.b.any(mask));
         let pointer = self.or_dummy(pointer, active);
         let mask = mask.unwrap_or_else(|| self.b.int(Type::BOOL.times(lanes), -1));
-        let seen = scalar_atomic(self.b, Atomic::Load, access, inst.ty, &[pointer]);
+        let seen = peek(self.b, access, inst.ty, pointer);
         let [waiting, present, results] =
             [mask, seen, expected].map(|start| self.b.var_from(start));
         self.repeat(|this| {
@@ -244,12 +244,17 @@ fn raw_atomic(b: &mut Builder, op: Atomic, access: Access, ty: Type, args: &[Val
     }
 }
 
+/// The load that stands for a compare-and-exchange that fails.
+fn peek(b: &mut Builder, access: Access, ty: Type, pointer: Value) -> Value {
+    raw_atomic(b, Atomic::Load, Access { order: access.order.for_load(), ..access }, ty, &[pointer])
+}
+
 fn scalar_atomic(b: &mut Builder, op: Atomic, access: Access, ty: Type, args: &[Value]) -> Value {
     if op != Atomic::CompareExchange || access.space == Space::Local {
         return raw_atomic(b, op, access, ty, args);
     }
     // Lanes that meet at one address mostly fail, and a load finds that out more cheaply.
-    let seen = raw_atomic(b, Atomic::Load, access, ty, &args[..1]);
+    let seen = peek(b, access, ty, args[0]);
     let same = b.compare(Compare::Eq, seen, args[1]);
     b.either(same, None, |b, same| {
         vec![if same { raw_atomic(b, op, access, ty, args) } else { seen }]

@@ -191,7 +191,7 @@ impl Widener<'_, '_> {
         match inst.op {
             Op::Load(_) | Op::Store(_) => self.access(value),
             Op::Atomic(op, access) => self.atomic(value, op, access),
-            Op::Fence { .. } => _ = self.b.emit(inst.op.clone(), Type::VOID, &[]),
+            Op::Fence(..) => _ = self.b.emit(inst.op.clone(), Type::VOID, &[]),
             Op::Meet => {}
             Op::Call(callee) => self.call(value, callee),
             Op::Result(index) => self.call_result(value, index),

@@ -1,10 +1,10 @@
 //! One instruction of our IR as LLVM's.
 
-use super::super::opcodes::{ATOMICS, BINARIES, CASTS, FLOAT_COMPARES, INT_COMPARES};
+use super::super::opcodes::{ATOMICS, BINARIES, CASTS, FLOAT_COMPARES, INT_COMPARES, ORDERS};
 use super::{Emitter, x86};
 use crate::llvm::{Ordering, Place, Type, Value};
 use llvm_sys::LLVMFastMathNoNaNs;
-use sorrel_ir::{Access, Atomic, Inst, Math, Op};
+use sorrel_ir::{Access, Atomic, Inst, Math, MemoryOrder, MemoryScope, Op};
 
 const SEQUENTIAL: Ordering = Ordering::LLVMAtomicOrderingSequentiallyConsistent;
 
@@ -64,8 +64,13 @@ impl Emitter<'_> {
             Op::Load(access) => self.load(ty, access, &args),
             Op::Store(access) => self.store(access, &args),
             Op::Atomic(op, access) => self.atomic(op, ty, access, &args),
-            Op::Fence { full } => {
-                b.fence(if full { SEQUENTIAL } else { Ordering::LLVMAtomicOrderingAcquireRelease })
+            Op::Fence(order, scope) => {
+                let fence = b.fence(llvm_order(order));
+                // One thread runs a whole work-group.
+                if !matches!(scope, MemoryScope::Device | MemoryScope::System) {
+                    fence.set_scope("singlethread");
+                }
+                fence
             }
             Op::Alloca { bytes, align } => b.alloca(self.context.int(8).array(bytes), align),
             Op::Call(callee) => b.call(self.functions[callee.as_u32() as usize], &args),
@@ -138,15 +143,16 @@ impl Emitter<'_> {
         marked(self.b.store(args[1], args[0], access.align), access)
     }
 
+    /// Each operation gets the strongest order that x86 gives at no cost, since programs build locks
+    /// from OpenCL 1's relaxed functions. Only a sequentially consistent store costs more.
     fn atomic(&self, op: Atomic, ty: Type, access: Access, args: &[Value]) -> Value {
         let b = &self.b;
         let (result, ordering) = match (op, ATOMICS.llvm(op)) {
             (_, Some(operation)) => return b.atomic(operation, args[0], args[1], SEQUENTIAL),
             (Atomic::Load, _) => (b.load(ty, args[0], access.align), SEQUENTIAL),
             (Atomic::Store, _) => {
-                let ordering =
-                    if access.volatile { SEQUENTIAL } else { Ordering::LLVMAtomicOrderingRelease };
-                (b.store(args[1], args[0], access.align), ordering)
+                let order = access.order.join(MemoryOrder::Release);
+                (b.store(args[1], args[0], access.align), llvm_order(order))
             }
             _ => {
                 return b.extract_value(
@@ -158,6 +164,10 @@ impl Emitter<'_> {
         result.set_ordering(ordering);
         result
     }
+}
+
+fn llvm_order(order: MemoryOrder) -> Ordering {
+    ORDERS.llvm(order).expect("each is in the table")
 }
 
 fn marked(instruction: Value, access: Access) -> Value {

@@ -1,9 +1,12 @@
 //! Addresses, loads, stores, atomics and block copies.
 
-use super::super::opcodes::ATOMICS;
+use super::super::opcodes::{ATOMICS, ORDERS, SCOPES};
 use super::{Importer, members, scalar_type};
 use crate::llvm::{Opcode, Ordering, Place, Type, Value, space};
-use sorrel_ir::{self as ir, Access, Atomic, Binary, Cast, Compare, Flow, Op, Space, Values};
+use sorrel_ir::{
+    self as ir, Access, Atomic, Binary, Cast, Compare, Flow, MemoryOrder, MemoryScope, Op, Space,
+    Values,
+};
 
 /// A block copy moves this many elements in each pass of its loop.
 const BATCH: u64 = 16;
@@ -17,6 +20,19 @@ fn access(pointer: Value, align: u32) -> Access {
         _ => Space::Generic,
     };
     Access::new(space, align.max(1))
+}
+
+/// The order and the scope of an atomic instruction or a fence.
+fn ordering(value: Value) -> (MemoryOrder, MemoryScope) {
+    let ours = |order| ORDERS.ours(order).expect("the instruction is atomic");
+    let order = if value.is(Opcode::LLVMAtomicCmpXchg) {
+        let (success, failure) = value.exchange_orderings();
+        ours(success).join(ours(failure))
+    } else {
+        ours(value.ordering())
+    };
+    let named = SCOPES.into_iter().find(|(name, _)| value.has_scope(name));
+    (order, named.map_or(MemoryScope::System, |(_, scope)| scope))
 }
 
 /// The pieces in which a scalar lies in memory, which are whole bytes of a usual size.
@@ -69,10 +85,8 @@ impl Importer<'_, '_> {
         if value.ordering() != Ordering::LLVMAtomicOrderingNotAtomic
             && access.space != Space::Private
         {
-            let access = Access {
-                volatile: value.ordering() == Ordering::LLVMAtomicOrderingSequentiallyConsistent,
-                ..access
-            };
+            let (order, scope) = ordering(value);
+            let access = Access { volatile: false, order, scope, ..access };
             let result = match &stored {
                 Some(stored) => self.b.emit(
                     Op::Atomic(Atomic::Store, access),
@@ -122,9 +136,9 @@ impl Importer<'_, '_> {
     }
 
     pub(super) fn atomic(&mut self, opcode: Opcode, value: Value) -> Result<Values, String> {
+        let (order, scope) = ordering(value);
         if opcode == Opcode::LLVMFence {
-            let full = value.ordering() == Ordering::LLVMAtomicOrderingSequentiallyConsistent;
-            self.b.emit(Op::Fence { full }, ir::Type::VOID, &[]);
+            self.b.emit(Op::Fence(order, scope), ir::Type::VOID, &[]);
             return Ok(Values::new());
         }
         let op = match opcode {
@@ -133,10 +147,7 @@ impl Importer<'_, '_> {
                 .ours(value.atomic_operation())
                 .ok_or_else(|| format!("it uses `{value:?}`"))?,
         };
-        let access = access(value.operand(0), value.alignment());
-        let ordered = op == Atomic::CompareExchange
-            || value.ordering() != Ordering::LLVMAtomicOrderingMonotonic;
-        let access = Access { volatile: ordered, ..access };
+        let access = Access { order, scope, ..access(value.operand(0), value.alignment()) };
         let args: Values =
             value.operands().map(|operand| self.scalar(operand)).collect::<Result<_, _>>()?;
         let ty = self.b.ty(args[1]);
