@@ -1,9 +1,9 @@
 // OpenCL C 1.x's atomic functions, under both of their names, and its fences.
 #include "overloads.h"
 
-// These are relaxed. Programs build locks from the exchanges all the same, and on a CPU it costs
-// nothing to keep other accesses on their side of one.
-#define LOCK_ORDER (__sorrel_is_gpu() ? __ATOMIC_RELAXED : __ATOMIC_SEQ_CST)
+// These are relaxed. Programs build locks from the exchanges all the same, so where it costs
+// nothing, other accesses are kept on their side of one.
+#define LOCK_ORDER (__sorrel_has_slow_ordered_atomics() ? __ATOMIC_RELAXED : __ATOMIC_SEQ_CST)
 
 #define UPDATE(name, space, T, operation)                                         \
     OVERLOAD T name(volatile space T *p, T value) {                               \
@@ -24,7 +24,7 @@
         return __atomic_exchange_n((space T *)p, value, LOCK_ORDER);                        \
     }                                                                                       \
     OVERLOAD T prefix##_cmpxchg(volatile space T *p, T old, T value) {                      \
-        if (__sorrel_is_gpu()) {                                                            \
+        if (__sorrel_has_slow_ordered_atomics()) {                                          \
             __atomic_compare_exchange_n((space T *)p, &old, value, false, __ATOMIC_RELAXED, \
                                         __ATOMIC_RELAXED);                                  \
         } else {                                                                            \

@@ -23,7 +23,7 @@ WIDENING(uint, ulong, uint)
 ulong __product_32(uint a, uint b) { return (ulong)a * b; }
 
 OVERLOAD ulong mul_hi(ulong a, ulong b) {
-    if (__sorrel_is_gpu()) return (unsigned _BitInt(128))a * b >> 64;
+    if (__sorrel_has_wide_multiply()) return (unsigned _BitInt(128))a * b >> 64;
     ulong low = __product_32(a, b);
     ulong first = __product_32(a >> 32, b) + (low >> 32);
     ulong second = __product_32(a, b >> 32) + (uint)first;

@@ -59,13 +59,22 @@ PURE_PRIMITIVE ulong __sorrel_image_field(ulong image, uint offset, uint bytes);
 PURE_PRIMITIVE float __sorrel_estimate_recip(float x);
 PURE_PRIMITIVE float __sorrel_estimate_rsqrt(float x);
 
-// A GPU's special function unit, for use under `__sorrel_is_gpu()` alone. It flushes denormals.
+// For use under `__sorrel_has_special_functions()` alone. They flush denormals.
 // `exp2` is within 2 ulp; `sin` and `cos` are within the limits of relaxed math.
-PURE_PRIMITIVE float __sorrel_gpu_exp2(float x);
-PURE_PRIMITIVE float __sorrel_gpu_sin(float x);
-PURE_PRIMITIVE float __sorrel_gpu_cos(float x);
+PURE_PRIMITIVE float __sorrel_special_exp2(float x);
+PURE_PRIMITIVE float __sorrel_special_sin(float x);
+PURE_PRIMITIVE float __sorrel_special_cos(float x);
 
-// Facts that the compiler turns into constants before it optimises.
-PURE_PRIMITIVE bool __sorrel_has_fma(void);
-PURE_PRIMITIVE bool __sorrel_is_gpu(void);
+// Facts that the compiler turns into constants before it optimises. Each `has` is a field of the
+// target's description, in crates/protocol/src/target.rs.
+PURE_PRIMITIVE bool __sorrel_has_fma_f16(void);
+PURE_PRIMITIVE bool __sorrel_has_fma_f32(void);
+PURE_PRIMITIVE bool __sorrel_has_fma_f64(void);
+PURE_PRIMITIVE bool __sorrel_has_group_on_one_thread(void);
+PURE_PRIMITIVE bool __sorrel_has_slow_ordered_atomics(void);
+PURE_PRIMITIVE bool __sorrel_has_slow_division(void);
+PURE_PRIMITIVE bool __sorrel_has_slow_int_to_float(void);
+PURE_PRIMITIVE bool __sorrel_has_native_min_max(void);
+PURE_PRIMITIVE bool __sorrel_has_wide_multiply(void);
+PURE_PRIMITIVE bool __sorrel_has_special_functions(void);
 PURE_PRIMITIVE bool __sorrel_relaxed_math(void);

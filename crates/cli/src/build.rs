@@ -5,10 +5,10 @@ use crate::output::{self, BOLD, ERROR, Progress, WARNING, counted, printable};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 use serde_json::json;
-use sorrel_protocol::job::{
-    CpuTarget, Goal, Input, Job, Listing, Output, SimdLevel, SourceFile, Specialisation, Target,
-};
+use sorrel_libcuda::Driver;
+use sorrel_protocol::job::{Goal, Input, Job, Listing, Output, SourceFile, Specialisation};
 use sorrel_protocol::metadata::{ArgumentKind, Kernel};
+use sorrel_protocol::target::{CpuTarget, Generator, SimdLevel, Target};
 use sorrel_toolchain::binary::{self, Binary};
 use sorrel_toolchain::options::{self, Stage};
 use std::fs::File;
@@ -100,9 +100,9 @@ fn size(text: &str) -> Result<[u64; 3]> {
 
 fn target(name: &str) -> Result<Target> {
     if let Some(&sm) = GPUS.iter().find(|sm| name == format!("sm_{sm}")) {
-        return Ok(Target::Cuda { sm });
+        return Ok(Target::cuda(sm, String::new()));
     }
-    let host = sorrel_toolchain::processor::target().map_err(|reason| anyhow!(reason))?;
+    let host = sorrel_toolchain::processor::detect().map_err(|reason| anyhow!(reason))?;
     let level = match name {
         "host" => host.level,
         "sse4.2" => SimdLevel::Sse42,
@@ -112,7 +112,7 @@ fn target(name: &str) -> Result<Target> {
             "the target {name:?} is unknown; use host, sse4.2, avx2, avx512 or one of sm_70 to sm_121"
         ),
     };
-    Ok(Target::Cpu(CpuTarget { level, ..host }))
+    Ok(sorrel_toolchain::processor::target(CpuTarget { level, ..host }))
 }
 
 fn read_input(path: &Path) -> Result<Input> {
@@ -230,6 +230,10 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         Some(Emit::Llvm) => Some(Listing::Llvm),
     };
     refuse_conflicts(arguments, &job)?;
+    if job.listing.is_none() && matches!(job.target.generator, Generator::Cuda { .. }) {
+        // Where NVIDIA's driver is installed, it makes the machine code.
+        job.target.driver = Driver::get().map(Driver::identity).unwrap_or_default();
+    }
 
     let mut output = compile(arguments, &job)?;
     output.log.insert_str(0, &parsed.notes);
@@ -246,7 +250,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 }
 
 fn refuse_conflicts(arguments: &Arguments, job: &Job) -> Result<()> {
-    if matches!(job.target, Target::Cuda { .. }) {
+    if !matches!(job.target.generator, Generator::Cpu(_)) {
         ensure!(!arguments.launch.is_given(), "only a CPU target has code for one launch");
         ensure!(job.listing != Some(Listing::Ir), "only a CPU target has Sorrel's IR");
     }

@@ -1,20 +1,19 @@
 //! Takes one job from its inputs to its goal.
 
 use crate::llvm::{Context, Module};
-use crate::{check, cpu, cuda, front, middle};
-use sorrel_protocol::job::{self, Goal, Input, Job, Listing, Output, Product, Target};
+use crate::{cpu, cuda, front, middle};
+use sorrel_protocol::job::{self, Goal, Input, Job, Listing, Output, Product};
 use sorrel_protocol::options::Options;
+use sorrel_protocol::target::Generator;
 
 pub fn compile(job: &Job, machines: &mut cpu::Machines) -> Output {
-    let is_checked = check::wanted(job).is_some();
-    let is_gpu = matches!(job.target, Target::Cuda { .. });
-    if (is_checked || is_gpu) && middle::is_for_debugger(&job.options) {
+    let is_checked = job.target.checks.is_some();
+    if (is_checked || !job.target.debuggable) && middle::is_for_debugger(&job.options) {
         // Unoptimised code keeps every pointer in memory, where the checks lose track of its object.
-        // On a GPU no debugger would read it.
         let options = Options { opt_disable: false, ..job.options.clone() };
         return compile(&Job { options, ..job.clone() }, machines);
     }
-    if let Target::Cpu(target) = job.target
+    if let Generator::Cpu(target) = job.target.generator
         && job.goal != Goal::Module
     {
         machines.prepare(target, job);
@@ -47,16 +46,16 @@ fn build(
         output.listing = (job.listing == Some(Listing::Llvm)).then(|| module.to_string());
         return Ok(Product { module: stored, executable: None });
     }
-    if let Target::Cuda { sm } = job.target {
+    if let Generator::Cuda { sm } = job.target.generator {
         cuda::begin(module, job, sm);
     }
     let program = middle::prepare(module, job)?;
     output.listing = (job.listing == Some(Listing::Clean)).then(|| module.to_string());
-    let executable = match job.target {
-        Target::Cpu(target) => {
+    let executable = match job.target.generator {
+        Generator::Cpu(target) => {
             cpu::generate(program, job, target, machines.get(target, job), &mut output.listing)?
         }
-        Target::Cuda { sm } => cuda::generate(program, job, sm, &mut output.listing)?,
+        Generator::Cuda { sm } => cuda::generate(program, job, sm, &mut output.listing)?,
     };
     Ok(Product { module: stored, executable: Some(executable) })
 }

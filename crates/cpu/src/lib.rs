@@ -33,10 +33,10 @@ const CACHE_BYTES_PER_UNIT: u64 = 2 << 20;
 
 /// The processor as a device. Making it starts no thread and writes nothing.
 pub fn device() -> Result<Arc<dyn Device>> {
-    let target =
-        sorrel_toolchain::processor::target().map_err(|why| error!(DeviceNotAvailable, "{why}"))?;
+    let processor =
+        sorrel_toolchain::processor::detect().map_err(|why| error!(DeviceNotAvailable, "{why}"))?;
     let units = Pool::get().units();
-    Ok(Arc::new(Cpu { properties: machine::properties(target, units), units: 0..units }))
+    Ok(Arc::new(Cpu { properties: machine::properties(processor, units), units: 0..units }))
 }
 
 struct Cpu {

@@ -1,7 +1,7 @@
 //! What the processor and the system say about themselves.
 
 use sorrel_protocol::abi::MAX_CPU_GROUP_SIZE;
-use sorrel_protocol::job::{CpuTarget, CpuVendor, SimdLevel, Target};
+use sorrel_protocol::target::{CpuTarget, CpuVendor};
 use sorrel_runtime::device::{DeviceKind, Properties, SharedMemory};
 use sorrel_sys::environment::number;
 use std::arch::x86_64::__cpuid;
@@ -27,7 +27,7 @@ fn memory_bytes() -> u64 {
     [cgroup_memory(), cap].into_iter().flatten().fold(physical_memory(), u64::min)
 }
 
-pub fn properties(target: CpuTarget, compute_units: u32) -> Properties {
+pub fn properties(processor: CpuTarget, compute_units: u32) -> Properties {
     let name = text(
         &(0x8000_0002..=0x8000_0004)
             .map(__cpuid)
@@ -36,19 +36,15 @@ pub fn properties(target: CpuTarget, compute_units: u32) -> Properties {
     );
     let maker = __cpuid(0);
     let memory_bytes = memory_bytes();
-    let vector_bytes = match target.level {
-        SimdLevel::Sse42 => 16,
-        SimdLevel::Avx2 => 32,
-        SimdLevel::Avx512 => 64,
-    };
+    let vector_bytes = processor.level.vector_bytes();
     let mut uuid = [0; 16];
     blake3::Hasher::new().update(name.as_bytes()).finalize_xof().fill(&mut uuid);
     Properties {
         kind: DeviceKind::Cpu,
-        target: Target::Cpu(target),
+        target: sorrel_toolchain::processor::target(processor),
         name,
         vendor: text(&[maker.ebx, maker.edx, maker.ecx]),
-        vendor_id: match target.vendor {
+        vendor_id: match processor.vendor {
             CpuVendor::Amd => 0x1022,
             CpuVendor::Intel => 0x8086,
             CpuVendor::Other => 0,
@@ -66,10 +62,8 @@ pub fn properties(target: CpuTarget, compute_units: u32) -> Properties {
         constant_buffer_bytes: 4 << 20,
         argument_bytes: 4096,
         printf_buffer_bytes: PRINTF_BUFFER_BYTES,
-        max_group_size: MAX_CPU_GROUP_SIZE,
         max_local_size: [MAX_CPU_GROUP_SIZE; 3],
         preferred_group_multiple: u64::from(vector_bytes / 4),
-        sub_group_sizes: vec![4, 8, 16, 32, 64],
         vector_bytes,
         shared_memory: SharedMemory::System,
         timer_resolution_ns: 1,

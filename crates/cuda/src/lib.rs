@@ -14,8 +14,9 @@ mod transfer;
 use context::Context;
 use sorrel_libcuda::{DeviceAttribute, Driver, Status, fetch};
 use sorrel_protocol::abi::GPU_ARGUMENT_BYTES;
-use sorrel_protocol::job::{Product, Target};
+use sorrel_protocol::job::Product;
 use sorrel_protocol::options::Options;
+use sorrel_protocol::target::{Generator, Target, WARP_SIZE};
 use sorrel_runtime::Result;
 use sorrel_runtime::device::{
     Allocation, Device, DeviceKind, LoadedProgram, MemoryKind, Operation, Properties, SharedMemory,
@@ -29,7 +30,7 @@ use stream::GpuStream;
 
 /// Volta, the first whose threads make progress independently of the rest of their warp.
 const OLDEST_ARCHITECTURE: u32 = 70;
-const WARP: u64 = 32;
+const WARP: u64 = WARP_SIZE as u64;
 const PRINTF_BUFFER_BYTES: u64 = 16 << 20;
 
 /// The GPUs that Sorrel can use. The log says why any is left out.
@@ -44,7 +45,7 @@ pub fn devices(host: impl Fn() -> Option<Arc<dyn Device>>) -> Vec<Arc<dyn Device
                 log(format_args!("GPU {device} does not answer: {}", driver.describe(why)))
             })
             .ok()?;
-        if let Target::Cuda { sm: sm @ ..OLDEST_ARCHITECTURE } = properties.target {
+        if let Generator::Cuda { sm: sm @ ..OLDEST_ARCHITECTURE } = properties.target.generator {
             log(format_args!(
                 "{} is sm_{sm}, and Sorrel needs sm_{OLDEST_ARCHITECTURE}",
                 properties.name
@@ -73,7 +74,7 @@ fn properties(driver: &Driver, device: i32) -> Result<Properties, Status> {
     };
     Ok(Properties {
         kind: DeviceKind::Gpu,
-        target: Target::Cuda { sm: driver.architecture(device)? },
+        target: Target::cuda(driver.architecture(device)?, driver.identity()),
         name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
         // Programs take the vendor "NVIDIA" as leave to use inline PTX and to assume that warps
         // run in lock step.
@@ -93,10 +94,8 @@ fn properties(driver: &Driver, device: i32) -> Result<Properties, Status> {
         constant_buffer_bytes: 4 << 20,
         argument_bytes: GPU_ARGUMENT_BYTES,
         printf_buffer_bytes: PRINTF_BUFFER_BYTES,
-        max_group_size: size(MaxThreadsPerBlock)?,
         max_local_size: [size(MaxBlockX)?, size(MaxBlockY)?, size(MaxBlockZ)?],
         preferred_group_multiple: WARP,
-        sub_group_sizes: vec![WARP as u32],
         vector_bytes: 0,
         shared_memory: SharedMemory::Coarse,
         timer_resolution_ns: 500,

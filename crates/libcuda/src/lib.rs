@@ -43,7 +43,6 @@ pub struct Copy3d {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub enum DeviceAttribute {
-    MaxThreadsPerBlock = 1,
     MaxBlockX = 2,
     MaxBlockY = 3,
     MaxBlockZ = 4,
@@ -201,6 +200,13 @@ impl Driver {
             Status::SUCCESS => Ok(driver),
             _ => Err(format!("NVIDIA's driver does not start: {}", driver.describe(status))),
         }
+    }
+
+    /// The version of CUDA that the driver implements, which decides the cubins that it takes.
+    pub fn identity(&self) -> String {
+        // SAFETY: `fetch` passes a valid place.
+        let version = fetch(|version| unsafe { (self.version)(version) }).unwrap_or(0);
+        format!("CUDA {version}")
     }
 
     /// The driver's words for a status, and its number.

@@ -1,10 +1,164 @@
-//! The one table of what each target offers.
+//! The one list of what Sorrel can advertise, and the part of it that a device offers.
 //!
 //! The driver answers device queries from it and the compiler defines macros from it, so the two
 //! cannot disagree. A row belongs here only when a test uses what it names.
 
-use crate::job::Target;
-use Targets::All;
+use serde::{Deserialize, Serialize};
+use spirv::Capability as C;
+use std::ffi::CStr;
+
+/// The SPIR-V versions that `cl_khr_il_program` brings, as (major, minor).
+pub const SPIRV_VERSIONS: [(u32, u32); 6] = [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4), (1, 5)];
+
+/// The extended instruction sets that `cl_khr_il_program` brings.
+pub const SPIRV_INSTRUCTION_SETS: &[&CStr] = &[c"OpenCL.std"];
+
+const TABLE: &[Feature] = &[
+    host("cl_khr_icd").version([2, 0, 1]),
+    host("cl_khr_create_command_queue"),
+    host("cl_khr_device_uuid"),
+    host("cl_khr_suggested_local_work_size"),
+    host("cl_khr_command_buffer").version([0, 9, 8]),
+    host("cl_intel_unified_shared_memory").version([1, 1, 0]),
+    kernel("cl_khr_image2d_from_buffer").needs(&["__opencl_c_images"]),
+    host("cl_khr_extended_versioning"),
+    host("cl_khr_il_program").capabilities(&[
+        C::Addresses,
+        C::Linkage,
+        C::Kernel,
+        C::Vector16,
+        C::Float16Buffer,
+        C::Int64,
+        C::Int16,
+        C::Int8,
+    ]),
+    host("cl_khr_spir"),
+    host("cl_khr_spirv_linkonce_odr")
+        .needs(&["cl_khr_il_program"])
+        .spirv_extensions(&[c"SPV_KHR_linkonce_odr"]),
+    host("cl_khr_spirv_no_integer_wrap_decoration")
+        .needs(&["cl_khr_il_program"])
+        .spirv_extensions(&[c"SPV_KHR_no_integer_wrap_decoration"]),
+    host("cl_khr_spirv_queries").needs(&["cl_khr_il_program"]),
+    kernel("cl_intel_required_subgroup_size").needs(&["__opencl_c_subgroups"]),
+    kernel("cl_khr_byte_addressable_store"),
+    kernel("cl_khr_fp64").needs(&["__opencl_c_fp64"]).capabilities(&[C::Float64]),
+    kernel("cl_khr_global_int32_base_atomics"),
+    kernel("cl_khr_global_int32_extended_atomics"),
+    kernel("cl_khr_local_int32_base_atomics"),
+    kernel("cl_khr_local_int32_extended_atomics"),
+    kernel("cl_khr_int64_base_atomics").capabilities(&[C::Int64Atomics]),
+    kernel("cl_khr_int64_extended_atomics").needs(&["cl_khr_int64_base_atomics"]),
+    kernel("cl_khr_fp16").capabilities(&[C::Float16]),
+    kernel("cl_khr_extended_bit_ops")
+        .spirv_extensions(&[c"SPV_KHR_bit_instructions"])
+        .capabilities(&[C::BitInstructions]),
+    kernel("cl_khr_integer_dot_product")
+        .version([2, 0, 0])
+        .spirv_extensions(&[c"SPV_KHR_integer_dot_product"])
+        .capabilities(&[C::DotProductInput4x8Bit, C::DotProductInput4x8BitPacked, C::DotProduct]),
+    kernel("cl_khr_expect_assume")
+        .spirv_extensions(&[c"SPV_KHR_expect_assume"])
+        .capabilities(&[C::ExpectAssumeKHR]),
+    kernel("cl_ext_float_atomics").spirv_extensions(&[
+        c"SPV_EXT_shader_atomic_float_add",
+        c"SPV_EXT_shader_atomic_float_min_max",
+    ]),
+    kernel("cl_khr_subgroup_extended_types").needs(&["__opencl_c_subgroups"]),
+    kernel("cl_khr_subgroup_shuffle")
+        .needs(&["__opencl_c_subgroups"])
+        .capabilities(&[C::GroupNonUniformShuffle]),
+    kernel("cl_khr_subgroup_shuffle_relative")
+        .needs(&["__opencl_c_subgroups"])
+        .capabilities(&[C::GroupNonUniformShuffleRelative]),
+    kernel("cl_khr_subgroup_rotate")
+        .needs(&["__opencl_c_subgroups"])
+        .spirv_extensions(&[c"SPV_KHR_subgroup_rotate"])
+        .capabilities(&[C::GroupNonUniformRotateKHR]),
+    kernel("cl_khr_subgroup_ballot")
+        .needs(&["__opencl_c_subgroups"])
+        .capabilities(&[C::GroupNonUniformBallot]),
+    kernel("cl_khr_subgroup_non_uniform_vote")
+        .needs(&["__opencl_c_subgroups"])
+        .capabilities(&[C::GroupNonUniform, C::GroupNonUniformVote]),
+    kernel("cl_khr_subgroup_non_uniform_arithmetic")
+        .needs(&["__opencl_c_subgroups"])
+        .capabilities(&[C::GroupNonUniformArithmetic]),
+    kernel("cl_khr_subgroup_clustered_reduce")
+        .needs(&["__opencl_c_subgroups"])
+        .capabilities(&[C::GroupNonUniformClustered]),
+    kernel("cl_khr_depth_images").needs(&["__opencl_c_images"]),
+    kernel("cl_khr_3d_image_writes").needs(&["__opencl_c_3d_image_writes"]),
+    kernel("cl_khr_srgb_image_writes").needs(&["__opencl_c_images"]),
+    language("__opencl_c_int64"),
+    language("__opencl_c_fp64").needs(&["cl_khr_fp64"]),
+    language("__opencl_c_atomic_order_acq_rel"),
+    language("__opencl_c_atomic_order_seq_cst"),
+    language("__opencl_c_atomic_scope_device"),
+    language("__opencl_c_atomic_scope_all_devices"),
+    language("__opencl_c_generic_address_space").capabilities(&[C::GenericPointer]),
+    language("__opencl_c_program_scope_global_variables"),
+    language("__opencl_c_subgroups").capabilities(&[C::Groups, C::SubgroupDispatch]),
+    language("__opencl_c_work_group_collective_functions")
+        .spirv_extensions(&[c"SPV_KHR_uniform_group_instructions"]),
+    language("__opencl_c_pipes")
+        .needs(&["__opencl_c_generic_address_space"])
+        .capabilities(&[C::Pipes]),
+    language("__opencl_c_images").capabilities(&[
+        C::ImageBasic,
+        C::LiteralSampler,
+        C::Sampled1D,
+        C::Image1D,
+        C::SampledBuffer,
+        C::ImageBuffer,
+    ]),
+    language("__opencl_c_read_write_images")
+        .needs(&["__opencl_c_images"])
+        .capabilities(&[C::ImageReadWrite]),
+    language("__opencl_c_3d_image_writes").needs(&["__opencl_c_images", "cl_khr_3d_image_writes"]),
+    language("__opencl_c_integer_dot_product_input_4x8bit").needs(&["cl_khr_integer_dot_product"]),
+    language("__opencl_c_integer_dot_product_input_4x8bit_packed")
+        .needs(&["cl_khr_integer_dot_product"]),
+    language("__opencl_c_ext_fp16_global_atomic_add")
+        .needs(&["cl_ext_float_atomics", "cl_khr_fp16"])
+        .spirv_extensions(&[c"SPV_EXT_shader_atomic_float16_add"])
+        .capabilities(&[C::AtomicFloat16AddEXT]),
+    language("__opencl_c_ext_fp16_global_atomic_min_max")
+        .needs(&["cl_ext_float_atomics", "cl_khr_fp16"])
+        .capabilities(&[C::AtomicFloat16MinMaxEXT]),
+    language("__opencl_c_ext_fp16_global_atomic_load_store")
+        .needs(&["cl_ext_float_atomics", "cl_khr_fp16"]),
+    language("__opencl_c_ext_fp16_local_atomic_add")
+        .needs(&["cl_ext_float_atomics", "cl_khr_fp16"]),
+    language("__opencl_c_ext_fp16_local_atomic_min_max")
+        .needs(&["cl_ext_float_atomics", "cl_khr_fp16"]),
+    language("__opencl_c_ext_fp16_local_atomic_load_store")
+        .needs(&["cl_ext_float_atomics", "cl_khr_fp16"]),
+    language("__opencl_c_ext_fp32_global_atomic_add")
+        .needs(&["cl_ext_float_atomics"])
+        .capabilities(&[C::AtomicFloat32AddEXT]),
+    language("__opencl_c_ext_fp32_global_atomic_min_max")
+        .needs(&["cl_ext_float_atomics"])
+        .capabilities(&[C::AtomicFloat32MinMaxEXT]),
+    language("__opencl_c_ext_fp32_local_atomic_add").needs(&["cl_ext_float_atomics"]),
+    language("__opencl_c_ext_fp32_local_atomic_min_max").needs(&["cl_ext_float_atomics"]),
+    language("__opencl_c_ext_fp64_global_atomic_add")
+        .needs(&["cl_ext_float_atomics", "cl_khr_fp64", "cl_khr_int64_base_atomics"])
+        .capabilities(&[C::AtomicFloat64AddEXT]),
+    language("__opencl_c_ext_fp64_global_atomic_min_max")
+        .needs(&["cl_ext_float_atomics", "cl_khr_fp64", "cl_khr_int64_base_atomics"])
+        .capabilities(&[C::AtomicFloat64MinMaxEXT]),
+    language("__opencl_c_ext_fp64_local_atomic_add").needs(&[
+        "cl_ext_float_atomics",
+        "cl_khr_fp64",
+        "cl_khr_int64_base_atomics",
+    ]),
+    language("__opencl_c_ext_fp64_local_atomic_min_max").needs(&[
+        "cl_ext_float_atomics",
+        "cl_khr_fp64",
+        "cl_khr_int64_base_atomics",
+    ]),
+];
 
 /// An extension, or an optional feature of OpenCL C.
 #[derive(Clone, Copy, Debug)]
@@ -14,138 +168,139 @@ pub struct Feature {
     pub version: [u32; 3],
     /// Whether kernels see a macro of this name. Extensions of the host API alone have none.
     pub has_macro: bool,
-    pub targets: Targets,
+    /// The rows without which no device has this one.
+    needs: &'static [&'static str],
+    /// What a device that has it lists for SPIR-V.
+    spirv_extensions: &'static [&'static CStr],
+    capabilities: &'static [C],
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Targets {
-    All,
-    Cpu,
-    Cuda,
+/// A set of the list's rows, with one bit for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Features(u128);
+
+impl Features {
+    pub const ALL: Self = Self(u128::MAX >> (u128::BITS as usize - TABLE.len()));
+
+    /// Takes away these rows, and all that need them.
+    ///
+    /// # Panics
+    /// If the list has no row of one of the names.
+    pub fn without(self, names: &[&str]) -> Self {
+        names.iter().fold(self, |set, name| {
+            let bit = bit(name).unwrap_or_else(|| panic!("there is no feature {name}"));
+            if set.0 & bit == 0 {
+                return set;
+            }
+            let dependants = TABLE.iter().filter(|row| row.needs.contains(name));
+            dependants.fold(Self(set.0 & !bit), |set, row| set.without(&[row.name]))
+        })
+    }
+
+    /// Whether the set has the extension or language feature called `name`.
+    pub fn has(self, name: &str) -> bool {
+        bit(name).is_some_and(|bit| self.0 & bit != 0)
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = &'static Feature> + Clone {
+        let rows = TABLE.iter().enumerate();
+        rows.filter(move |(index, _)| self.0 >> index & 1 != 0).map(|(_, row)| row)
+    }
+
+    /// The rows of `CL_DEVICE_EXTENSIONS`.
+    pub fn extensions(self) -> impl Iterator<Item = &'static Feature> {
+        self.iter().filter(|row| row.is_extension())
+    }
+
+    /// The rows of `CL_DEVICE_OPENCL_C_FEATURES`. Each is a macro in OpenCL C 3.0 and later.
+    pub fn language_features(self) -> impl Iterator<Item = &'static Feature> {
+        self.iter().filter(|row| !row.is_extension())
+    }
+
+    /// `CL_DEVICE_SPIRV_EXTENSIONS`.
+    pub fn spirv_extensions(self) -> Vec<&'static CStr> {
+        sorted(self.iter().flat_map(|row| row.spirv_extensions).copied())
+    }
+
+    /// `CL_DEVICE_SPIRV_CAPABILITIES`.
+    pub fn spirv_capabilities(self) -> Vec<u32> {
+        sorted(self.iter().flat_map(|row| row.capabilities).map(|&it| it as u32))
+    }
 }
 
-const EXTENSIONS: &[Feature] = &[
-    host("cl_khr_icd", All).version([2, 0, 1]),
-    host("cl_khr_create_command_queue", All),
-    host("cl_khr_device_uuid", All),
-    host("cl_khr_suggested_local_work_size", All),
-    host("cl_khr_command_buffer", All).version([0, 9, 8]),
-    host("cl_intel_unified_shared_memory", All).version([1, 1, 0]),
-    kernel("cl_khr_image2d_from_buffer", All),
-    host("cl_khr_extended_versioning", All),
-    host("cl_khr_il_program", All),
-    host("cl_khr_spir", All),
-    host("cl_khr_spirv_linkonce_odr", All),
-    host("cl_khr_spirv_no_integer_wrap_decoration", All),
-    host("cl_khr_spirv_queries", All),
-    kernel("cl_intel_required_subgroup_size", All),
-    kernel("cl_khr_byte_addressable_store", All),
-    kernel("cl_khr_fp64", All),
-    kernel("cl_khr_global_int32_base_atomics", All),
-    kernel("cl_khr_global_int32_extended_atomics", All),
-    kernel("cl_khr_local_int32_base_atomics", All),
-    kernel("cl_khr_local_int32_extended_atomics", All),
-    kernel("cl_khr_int64_base_atomics", All),
-    kernel("cl_khr_int64_extended_atomics", All),
-    kernel("cl_khr_fp16", All),
-    kernel("cl_khr_extended_bit_ops", All),
-    kernel("cl_khr_integer_dot_product", All).version([2, 0, 0]),
-    kernel("cl_khr_expect_assume", All),
-    kernel("cl_ext_float_atomics", All),
-    kernel("cl_khr_subgroup_extended_types", All),
-    kernel("cl_khr_subgroup_shuffle", All),
-    kernel("cl_khr_subgroup_shuffle_relative", All),
-    kernel("cl_khr_subgroup_rotate", All),
-    kernel("cl_khr_subgroup_ballot", All),
-    kernel("cl_khr_subgroup_non_uniform_vote", All),
-    kernel("cl_khr_subgroup_non_uniform_arithmetic", All),
-    kernel("cl_khr_subgroup_clustered_reduce", All),
-    kernel("cl_khr_depth_images", All),
-    kernel("cl_khr_3d_image_writes", All),
-    kernel("cl_khr_srgb_image_writes", All),
-];
-
-const LANGUAGE_FEATURES: &[Feature] = &[
-    // Each is a macro in OpenCL C 3.0 and later.
-    language("__opencl_c_int64", All),
-    language("__opencl_c_fp64", All),
-    language("__opencl_c_atomic_order_acq_rel", All),
-    language("__opencl_c_atomic_order_seq_cst", All),
-    language("__opencl_c_atomic_scope_device", All),
-    language("__opencl_c_atomic_scope_all_devices", All),
-    language("__opencl_c_generic_address_space", All),
-    language("__opencl_c_program_scope_global_variables", All),
-    language("__opencl_c_subgroups", All),
-    language("__opencl_c_work_group_collective_functions", All),
-    language("__opencl_c_pipes", All),
-    language("__opencl_c_images", All),
-    language("__opencl_c_read_write_images", All),
-    language("__opencl_c_3d_image_writes", All),
-    language("__opencl_c_integer_dot_product_input_4x8bit", All),
-    language("__opencl_c_integer_dot_product_input_4x8bit_packed", All),
-    language("__opencl_c_ext_fp16_global_atomic_add", All),
-    language("__opencl_c_ext_fp16_global_atomic_min_max", All),
-    language("__opencl_c_ext_fp16_global_atomic_load_store", All),
-    language("__opencl_c_ext_fp16_local_atomic_add", All),
-    language("__opencl_c_ext_fp16_local_atomic_min_max", All),
-    language("__opencl_c_ext_fp16_local_atomic_load_store", All),
-    language("__opencl_c_ext_fp32_global_atomic_add", All),
-    language("__opencl_c_ext_fp32_global_atomic_min_max", All),
-    language("__opencl_c_ext_fp32_local_atomic_add", All),
-    language("__opencl_c_ext_fp32_local_atomic_min_max", All),
-    language("__opencl_c_ext_fp64_global_atomic_add", All),
-    language("__opencl_c_ext_fp64_global_atomic_min_max", All),
-    language("__opencl_c_ext_fp64_local_atomic_add", All),
-    language("__opencl_c_ext_fp64_local_atomic_min_max", All),
-];
-
-/// The rows of `CL_DEVICE_EXTENSIONS`.
-pub fn extensions(target: &Target) -> impl Iterator<Item = &'static Feature> + use<> {
-    offered(EXTENSIONS, target)
+fn bit(name: &str) -> Option<u128> {
+    TABLE.iter().position(|row| row.name == name).map(|index| 1 << index)
 }
 
-/// The rows of `CL_DEVICE_OPENCL_C_FEATURES`.
-pub fn language_features(target: &Target) -> impl Iterator<Item = &'static Feature> + use<> {
-    offered(LANGUAGE_FEATURES, target)
-}
-
-/// The rows of `CL_PLATFORM_EXTENSIONS`: those that every kind of device has.
-pub fn platform_extensions() -> impl Iterator<Item = &'static Feature> {
-    EXTENSIONS.iter().filter(|feature| feature.targets == All)
-}
-
-/// Whether `target` has the extension or language feature called `name`.
-pub fn has(target: &Target, name: &str) -> bool {
-    extensions(target).chain(language_features(target)).any(|feature| feature.name == name)
-}
-
-fn offered(
-    table: &'static [Feature],
-    target: &Target,
-) -> impl Iterator<Item = &'static Feature> + use<> {
-    let own = match target {
-        Target::Cpu(_) => Targets::Cpu,
-        Target::Cuda { .. } => Targets::Cuda,
-    };
-    table.iter().filter(move |feature| feature.targets == All || feature.targets == own)
+fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut items: Vec<T> = items.collect();
+    items.sort_unstable();
+    items
 }
 
 /// An extension of the host API alone.
-const fn host(name: &'static str, targets: Targets) -> Feature {
-    Feature { name, version: [1, 0, 0], has_macro: false, targets }
+const fn host(name: &'static str) -> Feature {
+    Feature {
+        name,
+        version: [1, 0, 0],
+        has_macro: false,
+        needs: &[],
+        spirv_extensions: &[],
+        capabilities: &[],
+    }
 }
 
 /// An extension that kernels can test for.
-const fn kernel(name: &'static str, targets: Targets) -> Feature {
-    Feature { has_macro: true, ..host(name, targets) }
+const fn kernel(name: &'static str) -> Feature {
+    Feature { has_macro: true, ..host(name) }
 }
 
-const fn language(name: &'static str, targets: Targets) -> Feature {
-    kernel(name, targets).version([3, 0, 0])
+const fn language(name: &'static str) -> Feature {
+    kernel(name).version([3, 0, 0])
 }
 
 impl Feature {
+    pub fn is_extension(&self) -> bool {
+        self.name.starts_with("cl_")
+    }
+
     const fn version(self, version: [u32; 3]) -> Self {
         Self { version, ..self }
+    }
+
+    const fn needs(self, needs: &'static [&'static str]) -> Self {
+        Self { needs, ..self }
+    }
+
+    const fn spirv_extensions(self, spirv_extensions: &'static [&'static CStr]) -> Self {
+        Self { spirv_extensions, ..self }
+    }
+
+    const fn capabilities(self, capabilities: &'static [C]) -> Self {
+        Self { capabilities, ..self }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{C, Features, TABLE};
+
+    #[test]
+    fn a_row_needs_only_rows_of_the_list() {
+        for name in TABLE.iter().flat_map(|row| row.needs) {
+            assert!(Features::ALL.has(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn what_needs_a_missing_feature_goes_with_it() {
+        let set = Features::ALL.without(&["cl_khr_fp64", "__opencl_c_images"]);
+        for row in TABLE {
+            let is_gone = row.name.contains("fp64") || row.name.contains("image");
+            assert_eq!(set.has(row.name), !is_gone, "{}", row.name);
+        }
+        let lists = |capability: C| set.spirv_capabilities().contains(&(capability as u32));
+        assert!(lists(C::Float16) && lists(C::AtomicFloat32AddEXT));
+        assert!(!lists(C::Float64) && !lists(C::AtomicFloat64AddEXT) && !lists(C::ImageBasic));
     }
 }

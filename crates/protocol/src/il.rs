@@ -1,74 +1,8 @@
 //! What the driver must know of a SPIR-V module before any build: whether it is one, and which
 //! specialisation constants it has. All deeper checks happen in the compiler.
 
+use crate::features::SPIRV_VERSIONS;
 use std::collections::HashMap;
-
-/// The SPIR-V versions that Sorrel takes, as (major, minor).
-pub const VERSIONS: [(u32, u32); 6] = [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4), (1, 5)];
-
-/// `CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS`.
-pub const INSTRUCTION_SETS: &[&std::ffi::CStr] = &[c"OpenCL.std"];
-
-/// `CL_DEVICE_SPIRV_EXTENSIONS`.
-pub const EXTENSIONS: &[&std::ffi::CStr] = &[
-    c"SPV_EXT_shader_atomic_float16_add",
-    c"SPV_EXT_shader_atomic_float_add",
-    c"SPV_EXT_shader_atomic_float_min_max",
-    c"SPV_KHR_bit_instructions",
-    c"SPV_KHR_expect_assume",
-    c"SPV_KHR_integer_dot_product",
-    c"SPV_KHR_linkonce_odr",
-    c"SPV_KHR_no_integer_wrap_decoration",
-    c"SPV_KHR_subgroup_rotate",
-    c"SPV_KHR_uniform_group_instructions",
-];
-
-/// `CL_DEVICE_SPIRV_CAPABILITIES`: each one's number, and the extension or OpenCL C feature without
-/// which a device does not list it.
-pub const CAPABILITIES: &[(u32, Option<&str>)] = &[
-    (4, None),                                            // Addresses
-    (5, None),                                            // Linkage
-    (6, None),                                            // Kernel
-    (7, None),                                            // Vector16
-    (8, None),                                            // Float16Buffer
-    (9, Some("cl_khr_fp16")),                             // Float16
-    (10, Some("cl_khr_fp64")),                            // Float64
-    (11, None),                                           // Int64
-    (12, Some("cl_khr_int64_base_atomics")),              // Int64Atomics
-    (13, Some("__opencl_c_images")),                      // ImageBasic
-    (14, Some("__opencl_c_read_write_images")),           // ImageReadWrite
-    (17, Some("__opencl_c_pipes")),                       // Pipes
-    (18, Some("__opencl_c_subgroups")),                   // Groups
-    (20, Some("__opencl_c_images")),                      // LiteralSampler
-    (22, None),                                           // Int16
-    (38, Some("__opencl_c_generic_address_space")),       // GenericPointer
-    (39, None),                                           // Int8
-    (43, Some("__opencl_c_images")),                      // Sampled1D
-    (44, Some("__opencl_c_images")),                      // Image1D
-    (46, Some("__opencl_c_images")),                      // SampledBuffer
-    (47, Some("__opencl_c_images")),                      // ImageBuffer
-    (58, Some("__opencl_c_subgroups")),                   // SubgroupDispatch
-    (61, Some("cl_khr_subgroup_non_uniform_vote")),       // GroupNonUniform
-    (62, Some("cl_khr_subgroup_non_uniform_vote")),       // GroupNonUniformVote
-    (63, Some("cl_khr_subgroup_non_uniform_arithmetic")), // GroupNonUniformArithmetic
-    (64, Some("cl_khr_subgroup_ballot")),                 // GroupNonUniformBallot
-    (65, Some("cl_khr_subgroup_shuffle")),                // GroupNonUniformShuffle
-    (66, Some("cl_khr_subgroup_shuffle_relative")),       // GroupNonUniformShuffleRelative
-    (67, Some("cl_khr_subgroup_clustered_reduce")),       // GroupNonUniformClustered
-    (5612, Some("cl_ext_float_atomics")),                 // AtomicFloat32MinMaxEXT
-    (5613, Some("cl_ext_float_atomics")),                 // AtomicFloat64MinMaxEXT
-    (5616, Some("cl_ext_float_atomics")),                 // AtomicFloat16MinMaxEXT
-    (5629, Some("cl_khr_expect_assume")),                 // ExpectAssumeKHR
-    (6017, Some("cl_khr_integer_dot_product")),           // DotProductInput4x8Bit
-    (6018, Some("cl_khr_integer_dot_product")),           // DotProductInput4x8BitPacked
-    (6019, Some("cl_khr_integer_dot_product")),           // DotProduct
-    (6025, Some("cl_khr_extended_bit_ops")),              // BitInstructions
-    (6026, Some("cl_khr_subgroup_rotate")),               // GroupNonUniformRotateKHR
-    (6033, Some("cl_ext_float_atomics")),                 // AtomicFloat32AddEXT
-    (6034, Some("cl_ext_float_atomics")),                 // AtomicFloat64AddEXT
-    (6095, Some("cl_ext_float_atomics")),                 // AtomicFloat16AddEXT
-    (6400, Some("cl_khr_work_group_uniform_arithmetic")), // GroupUniformArithmeticKHR
-];
 
 const MAGIC: u32 = 0x0723_0203;
 const HEADER_WORDS: usize = 5;
@@ -204,7 +138,7 @@ fn checked_words(bytes: &[u8]) -> Result<Vec<u32>, IlError> {
         return Err(IlError::PartialWord(bytes.len()));
     }
     let (major, minor) = (version >> 16, (version >> 8) & 0xff);
-    if !VERSIONS.contains(&(major, minor)) {
+    if !SPIRV_VERSIONS.contains(&(major, minor)) {
         return Err(IlError::Version(major, minor));
     }
     Ok(words)

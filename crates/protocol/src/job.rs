@@ -1,8 +1,9 @@
 //! What the driver asks of the compiler, and what comes back.
 
-use crate::check::{Bounds, Checks};
+use crate::check::Bounds;
 use crate::metadata::Executable;
 use crate::options::Options;
+use crate::target::Target;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -60,49 +61,6 @@ pub struct Module {
     pub bitcode: Vec<u8>,
     /// The sources that the line tables name and that exist nowhere on disk.
     pub sources: Vec<SourceFile>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Target {
-    Cpu(CpuTarget),
-    /// An NVIDIA GPU, such as 90 for `sm_90`.
-    Cuda {
-        sm: u32,
-    },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct CpuTarget {
-    pub level: SimdLevel,
-    pub vendor: CpuVendor,
-    pub lowering: Lowering,
-    pub checks: Option<Checks>,
-}
-
-/// The x86-64 feature levels 2, 3 and 4.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum SimdLevel {
-    Sse42,
-    Avx2,
-    Avx512,
-}
-
-/// Steers tuning alone: code for one vendor runs on the others.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum CpuVendor {
-    Amd,
-    Intel,
-    Other,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Lowering {
-    /// Work-items run in SIMD lanes, wherever the kernel allows it.
-    Vector,
-    /// Each work-item runs alone on a stack of its own: the reference.
-    Scalar,
-    /// Like `Vector`, even where the cost model expects scalar code to be faster.
-    Simd,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

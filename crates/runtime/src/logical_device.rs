@@ -2,7 +2,6 @@
 
 use crate::device::{Device, DeviceKind, Properties};
 use crate::{Header, Result, ensure};
-use sorrel_protocol::features;
 use std::sync::Arc;
 
 #[repr(C)]
@@ -38,7 +37,7 @@ impl LogicalDevice {
 
     /// Whether the device has this extension or OpenCL C feature.
     pub fn has(&self, feature: &str) -> bool {
-        features::has(&self.properties().target, feature)
+        self.properties().target.features.has(feature)
     }
 
     pub fn parent(&self) -> Option<&Arc<Self>> {

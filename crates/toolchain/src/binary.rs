@@ -6,9 +6,10 @@
 
 use crate::installation::toolchain;
 use crate::options;
-use sorrel_protocol::job::{Module, SourceFile, Target};
+use sorrel_protocol::job::{Module, SourceFile};
 use sorrel_protocol::metadata::Executable;
 use sorrel_protocol::options::Options;
+use sorrel_protocol::target::Target;
 
 const MAGIC: &[u8; 8] = b"SORRELCL";
 const VERSION: u32 = 1;
@@ -131,7 +132,7 @@ fn counted(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
 }
 
 fn code_key(target: &Target) -> [u8; 32] {
-    let facts = postcard::to_stdvec(&(toolchain(target), target));
+    let facts = postcard::to_stdvec(&(toolchain(), target));
     blake3::hash(&facts.unwrap_or_default()).into()
 }
 
@@ -139,7 +140,9 @@ fn code_key(target: &Target) -> [u8; 32] {
 mod tests {
     use super::*;
 
-    const TARGET: Target = Target::Cuda { sm: 90 };
+    fn target() -> Target {
+        Target::cuda(90, "CUDA 13000".into())
+    }
 
     fn sample() -> Binary {
         let source = SourceFile { name: "a.cl".into(), bytes: b"secret".to_vec() };
@@ -157,21 +160,26 @@ mod tests {
 
     #[test]
     fn code_is_kept_for_its_own_target_alone() {
-        let bytes = sample().encode(&TARGET);
-        assert_eq!(Binary::decode(&bytes, &TARGET).unwrap().executable.unwrap().code, b"code");
-        let moved = Binary::decode(&bytes, &Target::Cuda { sm: 80 }).unwrap();
-        assert!(moved.executable.is_none());
-        assert_eq!((moved.module, moved.options), (sample().module, sample().options));
+        let bytes = sample().encode(&target());
+        assert_eq!(Binary::decode(&bytes, &target()).unwrap().executable.unwrap().code, b"code");
+        let fewer = Target { features: target().features.without(&["cl_khr_fp16"]), ..target() };
+        for other in
+            [Target::cuda(80, target().driver), Target::cuda(90, "CUDA 12080".into()), fewer]
+        {
+            let moved = Binary::decode(&bytes, &other).unwrap();
+            assert!(moved.executable.is_none());
+            assert_eq!((moved.module, moved.options), (sample().module, sample().options));
+        }
     }
 
     #[test]
     fn every_cut_and_every_flipped_byte_is_refused() {
-        let bytes = sample().encode(&TARGET);
+        let bytes = sample().encode(&target());
         for place in 0..bytes.len() {
             let mut flipped = bytes.clone();
             flipped[place] ^= 0x10;
-            assert!(Binary::decode(&flipped, &TARGET).is_err());
-            assert!(Binary::decode(&bytes[..place], &TARGET).is_err());
+            assert!(Binary::decode(&flipped, &target()).is_err());
+            assert!(Binary::decode(&bytes[..place], &target()).is_err());
         }
     }
 
@@ -180,14 +188,14 @@ mod tests {
         let body = b"SORRELCL\x01\0\0\0KIND\x01\0\0\0\0\0\0\0\x02NEXT\x01\0\0\0\0\0\0\0?\
             OPTS\x02\0\0\0\0\0\0\0-gBITC\x04\0\0\0\0\0\0\0bits\
             SRCE\x12\0\0\0\0\0\0\0\x04\0\0\0\0\0\0\0a.clsecret";
-        let binary = Binary::decode(&sealed(body), &TARGET).unwrap();
+        let binary = Binary::decode(&sealed(body), &target()).unwrap();
         assert_eq!((binary.kind, binary.module), (Kind::Library, sample().module));
         assert!(binary.options.debug);
     }
 
     #[test]
     fn a_later_format_and_a_wrong_length_are_named() {
-        let refusal = |body: &[u8]| Binary::decode(&sealed(body), &TARGET).unwrap_err();
+        let refusal = |body: &[u8]| Binary::decode(&sealed(body), &target()).unwrap_err();
         assert_eq!(refusal(b"SORRELCL\x02\0\0\0"), BinaryError::TooNew(2));
         let endless = b"SORRELCL\x01\0\0\0BITC\xff\xff\xff\xff\xff\xff\xff\xff";
         assert_eq!(refusal(endless), BinaryError::Malformed);
@@ -197,6 +205,6 @@ mod tests {
     fn the_source_can_be_left_out() {
         let mut binary = sample();
         binary.options.omit_source = true;
-        assert!(!binary.encode(&TARGET).windows(6).any(|window| window == b"secret"));
+        assert!(!binary.encode(&target()).windows(6).any(|window| window == b"secret"));
     }
 }

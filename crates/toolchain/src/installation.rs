@@ -2,7 +2,6 @@
 
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{LittleEndian, ReadCache, elf};
-use sorrel_protocol::job::Target;
 use sorrel_protocol::wire;
 use std::ffi::{CStr, OsStr};
 use std::fs::File;
@@ -30,12 +29,9 @@ pub fn compiler_build() -> &'static [u8] {
     BUILD.as_deref().unwrap_or_default()
 }
 
-/// Everything outside a job that decides its machine code: our own build, and NVIDIA's compiler.
-pub fn toolchain(target: &Target) -> (u64, &'static [u8], &'static [u8]) {
-    static NVIDIA: LazyLock<Vec<u8>> =
-        LazyLock::new(|| std::fs::read("/proc/driver/nvidia/version").unwrap_or_default());
-    let driver = if matches!(target, Target::Cuda { .. }) { &NVIDIA[..] } else { &[] };
-    (wire::FINGERPRINT, compiler_build(), driver)
+/// Everything outside a job that decides its machine code: the builds of the driver and the compiler.
+pub fn toolchain() -> (u64, &'static [u8]) {
+    (wire::FINGERPRINT, compiler_build())
 }
 
 /// The linker's hash of the program, which unlike a time stamp is the same on every node.

@@ -1,7 +1,7 @@
 //! Picks the target for the processor that this process runs on.
 
 use sorrel_protocol::check::Checks;
-use sorrel_protocol::job::{CpuTarget, CpuVendor, Lowering, SimdLevel};
+use sorrel_protocol::target::{CpuTarget, CpuVendor, Lowering, SimdLevel, Target};
 use sorrel_sys::environment::choice;
 use std::arch::x86_64::__cpuid;
 
@@ -9,17 +9,21 @@ macro_rules! detected {
     ($($feature:tt),*) => { $(is_x86_feature_detected!($feature))&&* };
 }
 
-/// The best target for this processor, within `SORREL_CPU_LEVEL` and `SORREL_CPU_LOWERING`.
+/// The description of `processor`, with the checks that `SORREL_CHECK` asks for.
+pub fn target(processor: CpuTarget) -> Target {
+    let modes = [("0", None), ("1", Some(Checks::Faults)), ("races", Some(Checks::Races))];
+    Target::cpu(processor, choice("SORREL_CHECK", &modes).flatten())
+}
+
+/// The best that this processor can run, within `SORREL_CPU_LEVEL` and `SORREL_CPU_LOWERING`.
 ///
 /// It goes by features and not by model, so a processor newer than our LLVM works.
-pub fn target() -> Result<CpuTarget, String> {
+pub fn detect() -> Result<CpuTarget, String> {
     let best = best_level().ok_or("the processor lacks SSE4.2, which Sorrel's code needs")?;
     let levels =
         [("sse4.2", SimdLevel::Sse42), ("avx2", SimdLevel::Avx2), ("avx512", SimdLevel::Avx512)];
     let lowerings =
         [("vector", Lowering::Vector), ("scalar", Lowering::Scalar), ("simd", Lowering::Simd)];
-    let modes = [("0", None), ("1", Some(Checks::Faults)), ("races", Some(Checks::Races))];
-    let checks = choice("SORREL_CHECK", &modes).flatten();
     Ok(CpuTarget {
         level: choice("SORREL_CPU_LEVEL", &levels).map_or(best, |cap| cap.min(best)),
         vendor: match &__cpuid(0).ebx.to_le_bytes() {
@@ -27,12 +31,7 @@ pub fn target() -> Result<CpuTarget, String> {
             b"Genu" => CpuVendor::Intel,
             _ => CpuVendor::Other,
         },
-        lowering: match checks {
-            // The race detector takes one access at a time.
-            Some(Checks::Races) => Lowering::Scalar,
-            _ => choice("SORREL_CPU_LOWERING", &lowerings).unwrap_or(Lowering::Vector),
-        },
-        checks,
+        lowering: choice("SORREL_CPU_LOWERING", &lowerings).unwrap_or(Lowering::Vector),
     })
 }
 

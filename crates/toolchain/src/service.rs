@@ -70,7 +70,7 @@ impl<'a> Slot<'a> {
         });
         let cache = CACHE.as_ref()?;
         let Job { inputs, options, target, goal, effort, directory, listing } = job;
-        let facts = (toolchain(target), inputs, options, target, goal, effort, listing);
+        let facts = (toolchain(), inputs, options, target, goal, effort, listing);
         let anywhere = blake3::hash(&postcard::to_stdvec(&facts).ok()?);
         let directory = directory.as_deref().unwrap_or(Path::new(""));
         let here = blake3::keyed_hash(anywhere.as_bytes(), directory.as_os_str().as_bytes());

@@ -69,7 +69,9 @@ HELPER float3 to_srgb(float3 c) {
 
 // `value * scale`, rounded once, for values of up to 16 bits.
 HELPER float4 scaled_float(int4 value, float scale, bool is_signed) {
-    if (!__sorrel_is_gpu() || is_signed) return __builtin_convertvector(value, float4) * scale;
+    if (!__sorrel_has_slow_int_to_float() || is_signed) {
+        return __builtin_convertvector(value, float4) * scale;
+    }
     float4 above = as_float4(value | as_int(0x1p23f));
     return __builtin_elementwise_fma(above, (float4)scale, (float4)(-0x1p23f * scale));
 }

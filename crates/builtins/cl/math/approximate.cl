@@ -34,13 +34,13 @@ OVERLOAD float native_sin(float x) { return quick_sinpi(x * INVERSE_PI); }
 OVERLOAD float native_cos(float x) { return quick_sinpi(madd(x, INVERSE_PI, 0.5f)); }
 OVERLOAD float native_tan(float x) { return native_sin(x) / native_cos(x); }
 
-// A CPU divides in a unit of its own, in no more time than refining an estimate would take.
+// A divider of its own, as a CPU has, takes no more time than refining an estimate would.
 OVERLOAD float native_recip(float x) {
-    return __sorrel_is_gpu() ? __sorrel_estimate_recip(x) : 1 / x;
+    return __sorrel_has_slow_division() ? __sorrel_estimate_recip(x) : 1 / x;
 }
 
 OVERLOAD float native_divide(float x, float y) {
-    return __sorrel_is_gpu() ? x * __sorrel_estimate_recip(y) : x / y;
+    return __sorrel_has_slow_division() ? x * __sorrel_estimate_recip(y) : x / y;
 }
 
 OVERLOAD float native_sqrt(float x) { return SQRT(x); }

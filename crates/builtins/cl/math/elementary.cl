@@ -11,8 +11,12 @@
     OVERLOAD V sign(V x) { return fabs(x) > (V)0 ? copysign((V)1, x) : x == x ? x : (V)0; } \
     OVERLOAD V step(V edge, V x) { return x < edge ? (V)0 : (V)1; }              \
     OVERLOAD V clamp(V x, V low, V high) { return fmin(fmax(x, low), high); }    \
-    OVERLOAD V min(V x, V y) { return __sorrel_is_gpu() ? fmin(x, y) : y < x ? y : x; } \
-    OVERLOAD V max(V x, V y) { return __sorrel_is_gpu() ? fmax(x, y) : x < y ? y : x; } \
+    OVERLOAD V min(V x, V y) {                                                   \
+        return __sorrel_has_native_min_max() ? fmin(x, y) : y < x ? y : x;       \
+    }                                                                            \
+    OVERLOAD V max(V x, V y) {                                                   \
+        return __sorrel_has_native_min_max() ? fmax(x, y) : x < y ? y : x;       \
+    }                                                                            \
     OVERLOAD V mad(V a, V b, V c) {                                              \
         _Pragma("OPENCL FP_CONTRACT ON") return a * b + c;                       \
     }

@@ -26,27 +26,27 @@ HELPER real times_exp(real factor, real x) {
 }
 
 HELPER real exp2_near_zero(real r) {
-    return ON_GPU ? __sorrel_gpu_exp2(r) : madd(exp2_series(r), r, 1);
+    return SPECIAL_FUNCTIONS ? __sorrel_special_exp2(r) : madd(exp2_series(r), r, 1);
 }
 
 // The hardware takes any remainder, so n can stop at the ends of the normal exponents.
-HELPER real gpu_exp(real x) {
-    if (RELAXED) return __sorrel_gpu_exp2(x * LOG2_E);
+HELPER real special_exp(real x) {
+    if (RELAXED) return __sorrel_special_exp2(x * LOG2_E);
     const real rounder = ROUNDER + BIAS;
     real rounded = __builtin_elementwise_maxnum(madd(x, LOG2_E, rounder), ROUNDER + 1);
     rounded = __builtin_elementwise_minnum(rounded, rounder + BIAS);
     real r = madd(x, LOG2_E_LOW, madd(x, LOG2_E, rounder - rounded));
-    return __sorrel_gpu_exp2(r) * from_bits(to_bits(rounded) << FRACTION_BITS);
+    return __sorrel_special_exp2(r) * from_bits(to_bits(rounded) << FRACTION_BITS);
 }
 
 OVERLOAD real exp(real x) {
-    if (ON_GPU) return gpu_exp(x);
+    if (SPECIAL_FUNCTIONS) return special_exp(x);
     return times_exp(1, within(x, -EXPONENT_REACH * LN2, EXPONENT_REACH * LN2));
 }
 
 OVERLOAD real exp2(real x) {
-    if (ON_GPU) {
-        real result = __sorrel_gpu_exp2(x < 1 - BIAS ? x + 32 : x);
+    if (SPECIAL_FUNCTIONS) {
+        real result = __sorrel_special_exp2(x < 1 - BIAS ? x + 32 : x);
         return x < 1 - BIAS ? result * 0x1p-32f : result;
     }
     x = within(x, -EXPONENT_REACH, EXPONENT_REACH);

@@ -80,8 +80,10 @@ HELPER half soft_fma(half a, half b, half c) {
 HELPER float soft_fma(float a, float b, float c) { return (float)odd_sum((double)a * b, (double)c); }
 HELPER double soft_fma(double a, double b, double c) { return integer_fma(a, b, c); }
 
-// x86 fuses `float` and `double` only.
-#define IS_FUSED(T) (sizeof(T) == 2 ? __sorrel_is_gpu() : __sorrel_has_fma())
+#define IS_FUSED(T)                        \
+    (sizeof(T) == 2   ? __sorrel_has_fma_f16() \
+     : sizeof(T) == 4 ? __sorrel_has_fma_f32() \
+                      : __sorrel_has_fma_f64())
 #define VECTOR_FMA(N, T)                                                 \
     OVERLOAD T##N fma(T##N a, T##N b, T##N c) {                          \
         if (IS_FUSED(T)) return __builtin_elementwise_fma(a, b, c);      \

@@ -52,8 +52,10 @@ typedef BY_TYPE(int, long) signed_bits;
 // The specification relaxes single precision alone.
 #define RELAXED (IS_FLOAT && __sorrel_relaxed_math())
 
+#define HAS_FMA (IS_FLOAT ? __sorrel_has_fma_f32() : __sorrel_has_fma_f64())
+
 // Whether the hardware's special functions serve this type.
-#define ON_GPU (IS_FLOAT && __sorrel_is_gpu())
+#define SPECIAL_FUNCTIONS (IS_FLOAT && __sorrel_has_special_functions())
 
 #define UNARY(f) VECTORS_V(real, f, real)
 #define BINARY(f) VECTORS_VV(real, f, real, real)
@@ -97,7 +99,7 @@ HELPER real upper_half(real x) {
 
 // a b + c without the product's rounding, for a `c` that cancels most of the product.
 HELPER real residual(real a, real b, real c) {
-    if (__sorrel_has_fma()) return __builtin_elementwise_fma(a, b, c);
+    if (HAS_FMA) return __builtin_elementwise_fma(a, b, c);
     if (IS_FLOAT) return (real)((double)a * b + c);
     real a_high = upper_half(a), a_low = a - a_high;
     real b_high = upper_half(b), b_low = b - b_high;

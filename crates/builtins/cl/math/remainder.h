@@ -34,7 +34,7 @@ typedef struct {
 HELPER real subtract_multiple(real a, real quotient, real b) {
     // Only a quotient of zero meets an infinite divisor.
     b = at_most(b, LARGEST);
-    if (IS_FLOAT || __sorrel_has_fma()) return residual(-quotient, b, a);
+    if (IS_FLOAT || HAS_FMA) return residual(-quotient, b, a);
     return (a - quotient * upper_half(b)) - quotient * (b - upper_half(b));
 }
 

@@ -6,11 +6,11 @@
 #include "real.h"
 
 // Under this, `subtract_pis` is accurate even next to a multiple of pi/2.
-#define NEAR BY_TYPE(0x1p17f, (__sorrel_has_fma() ? 0x1p44 : 0x1p20))
+#define NEAR BY_TYPE(0x1p17f, (HAS_FMA ? 0x1p44 : 0x1p20))
 
 // a - n pi scale, for a `scale` of 1 or 1/2 and an `n` that is a multiple of 1/2.
 HELPER real subtract_pis(real a, real n, real scale) {
-    if (__sorrel_has_fma()) {
+    if (HAS_FMA) {
         real r = madd(n, -PI_LOW * scale, madd(n, -PI * scale, a));
         return RELAXED ? r : madd(n, -PI_LOWER * scale, r);
     }
@@ -90,7 +90,7 @@ COLD real far_ratio(real a, enum Ratio ratio) {
 HELPER bool is_far(real a) { return !(a < NEAR); }
 
 OVERLOAD real sin(real x) {
-    if (ON_GPU && RELAXED) return __sorrel_gpu_sin(x);
+    if (SPECIAL_FUNCTIONS && RELAXED) return __sorrel_special_sin(x);
     real a = ABS(x), rounded = madd(a, INVERSE_PI, ROUNDER);
     real result = wide_sin(subtract_pis(a, rounded - ROUNDER, 1));
     result = flip_sign(result, to_bits(rounded) << (REAL_BITS - 1));
@@ -100,7 +100,7 @@ OVERLOAD real sin(real x) {
 
 // cos a is (-1)^n sin(a - (n - 1/2) pi).
 OVERLOAD real cos(real x) {
-    if (ON_GPU && RELAXED) return __sorrel_gpu_cos(x);
+    if (SPECIAL_FUNCTIONS && RELAXED) return __sorrel_special_cos(x);
     real a = ABS(x), rounded = madd(a, INVERSE_PI, 0.5f) + ROUNDER;
     real result = wide_sin(subtract_pis(a, rounded - ROUNDER - 0.5f, 1));
     result = flip_sign(result, to_bits(rounded) << (REAL_BITS - 1));

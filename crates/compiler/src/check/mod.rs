@@ -23,18 +23,11 @@ use crate::llvm::{Builder, IntPredicate, Module, Opcode, Place, Value, space};
 use crate::middle::calls::CallGraph;
 use crate::middle::{self, Kernel, access};
 use sorrel_protocol::check::{Action, Checks, Site, Table};
-use sorrel_protocol::job::{Job, Specialisation, Target};
+use sorrel_protocol::job::{Job, Specialisation};
 use std::collections::HashMap;
 
 /// Starts the name of each function that the checks call.
 pub const PREFIX: &str = "sorrel.check.";
-
-pub fn wanted(job: &Job) -> Option<Checks> {
-    match job.target {
-        Target::Cpu(target) => target.checks,
-        Target::Cuda { .. } => None,
-    }
-}
 
 /// Its steps are called in the order in which they stand here.
 pub struct Checker<'a> {
@@ -51,7 +44,7 @@ pub struct Checker<'a> {
 impl<'a> Checker<'a> {
     /// Checks what only the program's own code shows: its divisions, and its calls of built-ins.
     pub fn before_library(module: Module, job: &'a Job) -> Option<Self> {
-        let looks_for_races = wanted(job)? == Checks::Races;
+        let looks_for_races = job.target.checks? == Checks::Races;
         let table = Table { race_granule: looks_for_races.then_some(4), ..Table::default() };
         let launch = middle::specialisation(job);
         let mut checker =

@@ -3,7 +3,8 @@
 use crate::llvm::{Builder, Context, Machine, Place, Value};
 use crate::middle;
 use llvm_sys::target_machine::LLVMCodeGenOptLevel;
-use sorrel_protocol::job::{CpuTarget, CpuVendor, Effort, Job, SimdLevel};
+use sorrel_protocol::job::{Effort, Job};
+use sorrel_protocol::target::{CpuTarget, CpuVendor, SimdLevel};
 use std::collections::HashMap;
 use std::thread::{self, JoinHandle};
 

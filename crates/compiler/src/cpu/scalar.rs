@@ -103,7 +103,7 @@ fn frame_bytes(function: Value) -> u64 {
 }
 
 /// Uses the same instructions as vectorised code, so that the two agree to the bit.
-pub fn lower_estimates(module: Module, level: sorrel_protocol::job::SimdLevel) {
+pub fn lower_estimates(module: Module, level: sorrel_protocol::target::SimdLevel) {
     for (symbol, root) in [("__sorrel_estimate_recip", false), ("__sorrel_estimate_rsqrt", true)] {
         for call in primitives::calls(module, symbol) {
             call.replace(crate::vector::estimate(

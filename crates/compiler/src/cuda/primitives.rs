@@ -93,11 +93,11 @@ fn answer(builder: &Builder, call: Value, name: &str) -> Option<Value> {
         "is_private" => nvvm("isspacep.local", &[flat()]),
         "estimate_recip" => nvvm("rcp.approx.ftz.f", &[call.operand(0)]),
         "estimate_rsqrt" => nvvm("rsqrt.approx.ftz.f", &[call.operand(0)]),
-        "gpu_exp2" => {
+        "special_exp2" => {
             builder.intrinsic("llvm.nvvm.ex2.approx.ftz", &[call.ty()], &[call.operand(0)])
         }
-        "gpu_sin" => nvvm("sin.approx.ftz.f", &[call.operand(0)]),
-        "gpu_cos" => nvvm("cos.approx.ftz.f", &[call.operand(0)]),
+        "special_sin" => nvvm("sin.approx.ftz.f", &[call.operand(0)]),
+        "special_cos" => nvvm("cos.approx.ftz.f", &[call.operand(0)]),
         _ => return None,
     })
 }

@@ -2,7 +2,6 @@
 
 use super::files::Files;
 use crate::llvm::{Context, Linkage, Module, clang};
-use sorrel_protocol::features;
 use sorrel_protocol::job::{Job, Output, SourceFile};
 use sorrel_protocol::options::{Language, Macro};
 use sorrel_toolchain::cache::Cache;
@@ -91,7 +90,7 @@ fn arguments(job: &Job) -> Vec<OsString> {
         (options.fast_relaxed_math, "-cl-fast-relaxed-math"),
         (options.uniform_work_group_size, "-cl-uniform-work-group-size"),
         (options.no_warnings, "-w"),
-        (job.listing.is_none() && crate::check::wanted(job).is_none(), "-discard-value-names"),
+        (job.listing.is_none() && job.target.checks.is_none(), "-discard-value-names"),
         (!options.debug, "-gno-column-info"),
         (options.warnings_are_errors, "-Werror"),
         (!options.unsafe_math, "-ffp-contract=on"),
@@ -124,11 +123,9 @@ fn language_arguments(job: &Job) -> Vec<String> {
         Language::C30 | Language::C31 => "3.0",
     };
     let mut words = vec![format!("-cl-std=CL{standard}")];
-    let mut offered: Vec<_> = features::extensions(&job.target).collect();
-    if language >= Language::C20 {
-        offered.extend(features::language_features(&job.target));
-    }
-    let names = offered.iter().filter(|feature| feature.has_macro).map(|feature| feature.name);
+    let (features, floats) = (job.target.features, job.target.floats);
+    let offered = features.iter().filter(|row| row.is_extension() || language >= Language::C20);
+    let names = offered.filter(|row| row.has_macro).map(|row| row.name);
     let enabled: String = names.clone().map(|name| format!(",+{name}")).collect();
     words.push(format!("-cl-ext=-all,+cl_clang_storage_class_specifiers{enabled}"));
     // Clang defines only the macros that it knows, and some of those only from OpenCL C 2.0 on.
@@ -138,12 +135,17 @@ fn language_arguments(job: &Job) -> Vec<String> {
         words.extend(["-U__OPENCL_C_VERSION__".into(), "-D__OPENCL_C_VERSION__=310".into()]);
     }
     // Programs that test for a sub-group extension use the core functions too, in any version.
-    words.push("-D__opencl_subgroup_builtins=1".into());
-    if !features::has(&job.target, "__opencl_c_images") {
+    if features.has("__opencl_c_subgroups") {
+        words.push("-D__opencl_subgroup_builtins=1".into());
+    }
+    if !features.has("__opencl_c_images") {
         words.push("-U__IMAGE_SUPPORT__".into());
     }
-    if crate::middle::has_fma(&job.target) {
-        words.extend(["-DFP_FAST_FMAF=1".into(), "-DFP_FAST_FMA=1".into()]);
+    if floats.single.fused_fma {
+        words.push("-DFP_FAST_FMAF=1".into());
+    }
+    if floats.double.fused_fma && features.has("cl_khr_fp64") {
+        words.push("-DFP_FAST_FMA=1".into());
     }
     words
 }

@@ -3,21 +3,25 @@
 use super::calls::CallGraph;
 use super::{Kernel, primitives, specialisation};
 use crate::llvm::{Module, Opcode, Place, Value, space};
-use sorrel_protocol::abi::{ImageDescriptor, MAX_CPU_GROUP_SIZE};
-use sorrel_protocol::job::{Job, SimdLevel, Specialisation, Target};
+use sorrel_protocol::abi::ImageDescriptor;
+use sorrel_protocol::job::{Job, Specialisation};
 use sorrel_protocol::metadata::ArgumentKind;
 
-pub fn has_fma(target: &Target) -> bool {
-    !matches!(target, Target::Cpu(cpu) if cpu.level == SimdLevel::Sse42)
-}
-
 pub fn fold_target_facts(module: Module, kernels: &[Kernel], job: &Job) {
-    let is_gpu = matches!(job.target, Target::Cuda { .. });
+    let (floats, hardware) = (job.target.floats, job.target.hardware);
     let sizes = kernels.iter().map(|kernel| u64::from(kernel.metadata.sub_group_size));
     let (smallest, largest) = (sizes.clone().min(), sizes.max());
     let facts = [
-        ("__sorrel_has_fma", Some(has_fma(&job.target).into())),
-        ("__sorrel_is_gpu", Some(is_gpu.into())),
+        ("__sorrel_has_fma_f16", Some(floats.half.fused_fma.into())),
+        ("__sorrel_has_fma_f32", Some(floats.single.fused_fma.into())),
+        ("__sorrel_has_fma_f64", Some(floats.double.fused_fma.into())),
+        ("__sorrel_has_group_on_one_thread", Some(hardware.group_on_one_thread.into())),
+        ("__sorrel_has_slow_ordered_atomics", Some(hardware.slow_ordered_atomics.into())),
+        ("__sorrel_has_slow_division", Some(hardware.slow_division.into())),
+        ("__sorrel_has_slow_int_to_float", Some(hardware.slow_int_to_float.into())),
+        ("__sorrel_has_native_min_max", Some(hardware.native_min_max.into())),
+        ("__sorrel_has_wide_multiply", Some(hardware.wide_multiply.into())),
+        ("__sorrel_has_special_functions", Some(hardware.special_functions.into())),
         ("__sorrel_relaxed_math", Some(job.options.unsafe_math.into())),
         ("__sorrel_max_sub_group_size", smallest.filter(|_| smallest == largest)),
     ];
@@ -27,15 +31,14 @@ pub fn fold_target_facts(module: Module, kernels: &[Kernel], job: &Job) {
             call.replace(call.ty().constant(value));
         }
     }
-    if !is_gpu {
+    if !hardware.special_functions {
         // These calls are now unreachable, but an unoptimised build keeps them.
-        let unused = module.functions().filter(|it| it.name().starts_with("__sorrel_gpu_"));
+        let unused = module.functions().filter(|it| it.name().starts_with("__sorrel_special_"));
         for call in unused.flat_map(Value::calls).collect::<Vec<_>>() {
             call.replace(call.ty().undef());
         }
     }
-    let largest_group = if is_gpu { 1024 } else { MAX_CPU_GROUP_SIZE };
-    add_collective_memory(module, largest_group / smallest.unwrap_or(1) + 2);
+    add_collective_memory(module, job.target.max_group_size / smallest.unwrap_or(1) + 2);
 }
 
 fn add_collective_memory(module: Module, words: u64) {

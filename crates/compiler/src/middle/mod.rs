@@ -25,7 +25,6 @@ mod walks;
 use crate::check::Checker;
 use crate::llvm::{Linkage, Module, Value};
 use calls::CallGraph;
-pub use facts::has_fma;
 use sorrel_protocol::check::Table;
 use sorrel_protocol::job::{Goal, Job, Specialisation};
 use sorrel_protocol::metadata::{self, Executable, PrintfSite};
@@ -107,7 +106,7 @@ pub fn prepare(module: Module, job: &Job) -> Result<Program, String> {
         normalise::drop_idle_volatile(module);
         module.run_passes("function(lower-expect,sroa,early-cse,simplifycfg)", None);
     }
-    rounding::settle(module, has_fma(&job.target));
+    rounding::settle(module, &job.target.floats);
     facts::specialise_arguments(&kernels, job);
     inline::inline_calls(&CallGraph::new(&roots)?, job);
     module.run_passes("globaldce", None);

@@ -7,6 +7,7 @@
 use super::library;
 use crate::llvm::{Builder, Module, Opcode, Value};
 use llvm_sys::{LLVMFastMathAllowContract, LLVMFastMathAllowReciprocal};
+use sorrel_protocol::target::Floats;
 
 /// What `-cl-mad-enable` puts on a function.
 pub const MAY_FUSE: &str = "less-precise-fpmad";
@@ -15,12 +16,13 @@ pub const MAY_FUSE: &str = "less-precise-fpmad";
 const RELAXING_PROPERTIES: [&str; 4] =
     ["unsafe-fp-math", "no-nans-fp-math", "no-infs-fp-math", "no-signed-zeros-fp-math"];
 
-pub fn settle(module: Module, has_fma: bool) {
+pub fn settle(module: Module, floats: &Floats) {
     let intrinsics = module.functions().filter(|it| it.name().starts_with("llvm.fmuladd."));
     for call in intrinsics.flat_map(Value::calls).collect::<Vec<_>>() {
         let (builder, operands) = (Builder::before(call), call.arguments());
-        // x86 has no fused operation for halves, and emulating one is slow.
-        let result = if has_fma && call.ty().scalar().bits() > 16 {
+        // Halves are not fused unasked, so they round alike on devices with and without the instruction.
+        let bits = call.ty().scalar().bits();
+        let result = if bits > 16 && floats.of_width(bits).fused_fma {
             builder.intrinsic("llvm.fma", &[call.ty()], &operands)
         } else {
             let product = builder.binary(Opcode::LLVMFMul, operands[0], operands[1]);
@@ -38,8 +40,8 @@ pub fn settle(module: Module, has_fma: bool) {
             operation.fix_rounding();
             if flags & LLVMFastMathAllowReciprocal != 0 && operation.is(Opcode::LLVMFDiv) {
                 multiply_by_reciprocal(operation);
-            } else if has_fma && (may_fuse || flags & LLVMFastMathAllowContract != 0) {
-                fuse(operation);
+            } else if may_fuse || flags & LLVMFastMathAllowContract != 0 {
+                fuse(operation, floats);
             }
         }
     }
@@ -56,9 +58,10 @@ fn multiply_by_reciprocal(division: Value) {
 }
 
 /// Turns a sum or a difference with a product that nothing else uses into one `fma`.
-fn fuse(sum: Value) {
+fn fuse(sum: Value, floats: &Floats) {
     let subtracts = sum.is(Opcode::LLVMFSub);
-    if !subtracts && !sum.is(Opcode::LLVMFAdd) {
+    let is_sum = subtracts || sum.is(Opcode::LLVMFAdd);
+    if !is_sum || !floats.of_width(sum.ty().scalar().bits()).fused_fma {
         return;
     }
     let is_product = |value: Value| value.is(Opcode::LLVMFMul) && value.users().len() == 1;

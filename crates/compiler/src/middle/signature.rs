@@ -2,8 +2,9 @@
 
 use super::specialisation;
 use crate::llvm::{Module, Place, Value, space};
-use sorrel_protocol::job::{Job, SimdLevel, Target};
+use sorrel_protocol::job::Job;
 use sorrel_protocol::metadata::{Access, Argument, ArgumentInfo, ArgumentKind, ImageType, Kernel};
+use sorrel_protocol::target::SubGroups;
 
 /// The kernels that the job asks for, in the module's order.
 pub fn describe_kernels(module: Module, job: &Job) -> Result<Vec<Kernel>, String> {
@@ -20,7 +21,7 @@ pub fn describe_kernels(module: Module, job: &Job) -> Result<Vec<Kernel>, String
 fn describe(function: Value, job: &Job) -> Result<Kernel, String> {
     let name = function.name();
     let required = numbers(function, "intel_reqd_sub_group_size").first().map(|&size| size as u32);
-    let sub_group_size = sub_group_size(required, &job.target)
+    let sub_group_size = sub_group_size(required, &job.target.sub_groups)
         .map_err(|cause| format!("kernel {name} requires a sub-group size that is not {cause}"))?;
     let (arguments, argument_bytes) = arguments(function)
         .ok_or_else(|| format!("the arguments of kernel {name} take more than 4 GiB"))?;
@@ -38,18 +39,12 @@ fn describe(function: Value, job: &Job) -> Result<Kernel, String> {
     })
 }
 
-fn sub_group_size(required: Option<u32>, target: &Target) -> Result<u32, &'static str> {
-    match (target, required) {
-        (Target::Cuda { .. }, None | Some(32)) => Ok(32),
-        (Target::Cuda { .. }, Some(_)) => Err("32"),
-        (Target::Cpu(_), Some(size)) if size.is_power_of_two() && size <= 64 => Ok(size),
-        (Target::Cpu(_), Some(_)) => Err("a power of two up to 64"),
-        (Target::Cpu(cpu), None) => Ok(match cpu.level {
-            SimdLevel::Sse42 => 4,
-            SimdLevel::Avx2 => 8,
-            SimdLevel::Avx512 => 16,
-        }),
-    }
+/// The size of a kernel's sub-groups, or else the sizes that it could have required.
+fn sub_group_size(required: Option<u32>, sub_groups: &SubGroups) -> Result<u32, String> {
+    let size = required.unwrap_or(sub_groups.default_size);
+    let allowed = || sub_groups.allowed_sizes();
+    let listed = || allowed().map(|it| it.to_string()).collect::<Vec<_>>().join(" or ");
+    allowed().find(|&it| it == size).ok_or_else(listed)
 }
 
 fn items(function: Value, name: &str) -> Vec<Value> {

@@ -11,8 +11,9 @@ use crate::middle::Kernel;
 pub use emit::estimate;
 use sorrel_ir as ir;
 use sorrel_protocol::abi::Launch;
-use sorrel_protocol::job::{Effort, Lowering, SimdLevel};
+use sorrel_protocol::job::Effort;
 use sorrel_protocol::metadata::{self, ArgumentKind, CpuCode};
+use sorrel_protocol::target::{Lowering, SimdLevel};
 use std::mem::offset_of;
 
 const LAUNCH: ir::LaunchLayout = ir::LaunchLayout {

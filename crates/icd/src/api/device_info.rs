@@ -1,4 +1,5 @@
-//! `clGetDeviceInfo`. Whatever is optional follows the feature table, which the compiler shares.
+//! `clGetDeviceInfo`. The answers come from the device's properties, and from the description of
+//! its target, which the compiler reads too.
 
 use super::bits;
 use super::platform::{
@@ -7,21 +8,14 @@ use super::platform::{
 use crate::abi::Info;
 use crate::cl;
 use sorrel_protocol::abi::ALIGNMENT;
-use sorrel_protocol::{features, il};
+use sorrel_protocol::features::{SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS};
+use sorrel_protocol::target::Arithmetic;
 use sorrel_runtime::device::SharedMemory;
 use sorrel_runtime::memory::{MAX_PACKET_BYTES, image_limits};
 use sorrel_runtime::{LogicalDevice, Partition, Result};
 
 pub const QUEUE_PROPERTIES: u64 =
     cl::QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | cl::QUEUE_PROFILING_ENABLE;
-
-/// What all three floating-point types have.
-const IEEE_754: u64 = cl::FP_DENORM
-    | cl::FP_INF_NAN
-    | cl::FP_ROUND_TO_NEAREST
-    | cl::FP_ROUND_TO_ZERO
-    | cl::FP_ROUND_TO_INF
-    | cl::FP_FMA;
 
 /// The size of a program-scope variable that is sure to work.
 const GLOBAL_VARIABLE_BYTES: u64 = 64 << 20;
@@ -55,9 +49,9 @@ pub fn answer(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
         | cl::DEVICE_LINKER_AVAILABLE
         | cl::DEVICE_ENDIAN_LITTLE
         | cl::DEVICE_PREFERRED_INTEROP_USER_SYNC => info.flag(true),
-        cl::DEVICE_EXTENSIONS => info.text(names(features::extensions(target))),
+        cl::DEVICE_EXTENSIONS => info.text(names(target.features.extensions())),
         cl::DEVICE_EXTENSIONS_WITH_VERSION => {
-            info.list(&NameVersion::list(features::extensions(target)))
+            info.list(&NameVersion::list(target.features.extensions()))
         }
         cl::DEVICE_BUILT_IN_KERNELS => info.text(""),
         cl::DEVICE_BUILT_IN_KERNELS_WITH_VERSION => info.list::<NameVersion>(&[]),
@@ -74,22 +68,35 @@ fn execution(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
         cl::DEVICE_MAX_CLOCK_FREQUENCY => info.uint(properties.clock_mhz),
         cl::DEVICE_PROFILING_TIMER_RESOLUTION => info.ulong(properties.timer_resolution_ns),
         cl::DEVICE_MAX_WORK_ITEM_DIMENSIONS => info.uint(3),
-        cl::DEVICE_MAX_WORK_GROUP_SIZE => info.ulong(properties.max_group_size),
+        cl::DEVICE_MAX_WORK_GROUP_SIZE => info.ulong(properties.target.max_group_size),
         cl::DEVICE_MAX_WORK_GROUP_SIZES => info.list(&properties.max_local_size),
         cl::DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
             info.ulong(properties.preferred_group_multiple)
         }
         cl::DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => info.flag(true),
         cl::DEVICE_MAX_NUM_SUB_GROUPS => {
-            let smallest =
-                properties.sub_group_sizes.first().filter(|_| device.has("__opencl_c_subgroups"));
-            info.uint(smallest.map_or(0, |&size| properties.max_group_size as u32 / size))
+            let smallest = properties
+                .target
+                .sub_groups
+                .sizes
+                .first()
+                .filter(|_| device.has("__opencl_c_subgroups"));
+            info.uint(smallest.map_or(0, |&size| properties.target.max_group_size as u32 / size))
         }
         cl::DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => {
             info.flag(device.has("cl_khr_subgroups"))
         }
         cl::DEVICE_SUB_GROUP_SIZES_INTEL if device.has("cl_intel_required_subgroup_size") => info
-            .list(&properties.sub_group_sizes.iter().copied().map(u64::from).collect::<Vec<_>>()),
+            .list(
+                &properties
+                    .target
+                    .sub_groups
+                    .sizes
+                    .iter()
+                    .copied()
+                    .map(u64::from)
+                    .collect::<Vec<_>>(),
+            ),
         cl::DEVICE_EXECUTION_CAPABILITIES => {
             info.ulong(bits([(true, cl::EXEC_KERNEL), (device.is_cpu(), cl::EXEC_NATIVE_KERNEL)]))
         }
@@ -133,7 +140,10 @@ fn memory(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
     let concurrent = atomic
         | cl::UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL
         | cl::UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL;
-    let unified = |least: u64| bits([(shares, least), (shares_all, concurrent)]);
+    let has_unified = device.has("cl_intel_unified_shared_memory");
+    let unified = |least: u64| {
+        bits([(has_unified && shares, least), (has_unified && shares_all, concurrent)])
+    };
     match name {
         cl::DEVICE_ADDRESS_BITS => info.uint(64),
         cl::DEVICE_GLOBAL_MEM_SIZE => info.ulong(properties.memory_bytes),
@@ -206,26 +216,34 @@ fn images_and_pipes(device: &LogicalDevice, name: u32, info: Info) -> Result<()>
 
 fn arithmetic(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
     let lanes = |bytes: u32| (device.properties().vector_bytes / bytes).clamp(1, 16);
+    let floats = device.properties().target.floats;
+    let has_double = device.has("cl_khr_fp64");
     let has_half = device.has("cl_khr_fp16");
     let has_dot = device.has("cl_khr_integer_dot_product");
     let has_float_atomics = device.has("cl_ext_float_atomics");
     match name {
-        cl::DEVICE_SINGLE_FP_CONFIG => info.ulong(IEEE_754 | cl::FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
-        cl::DEVICE_DOUBLE_FP_CONFIG => info.ulong(IEEE_754),
-        cl::DEVICE_HALF_FP_CONFIG => info.ulong(bits([(has_half, IEEE_754)])),
+        cl::DEVICE_SINGLE_FP_CONFIG => {
+            let exact =
+                (floats.single.correctly_rounded_divide_sqrt, cl::FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
+            info.ulong(bits([(true, float_config(floats.single)), exact]))
+        }
+        cl::DEVICE_DOUBLE_FP_CONFIG => {
+            info.ulong(bits([(has_double, float_config(floats.double))]))
+        }
+        cl::DEVICE_HALF_FP_CONFIG => info.ulong(bits([(has_half, float_config(floats.half))])),
         // Work-items fill the lanes, so scalar source runs as fast as any.
-        cl::DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=cl::DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE => {
+        cl::DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..cl::DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE => {
             info.uint(1)
         }
+        cl::DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE => info.uint(has_double.into()),
         cl::DEVICE_PREFERRED_VECTOR_WIDTH_HALF => info.uint(has_half.into()),
         cl::DEVICE_NATIVE_VECTOR_WIDTH_CHAR => info.uint(lanes(1)),
         cl::DEVICE_NATIVE_VECTOR_WIDTH_SHORT => info.uint(lanes(2)),
         cl::DEVICE_NATIVE_VECTOR_WIDTH_INT | cl::DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => {
             info.uint(lanes(4))
         }
-        cl::DEVICE_NATIVE_VECTOR_WIDTH_LONG | cl::DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => {
-            info.uint(lanes(8))
-        }
+        cl::DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => info.uint(if has_double { lanes(8) } else { 0 }),
+        cl::DEVICE_NATIVE_VECTOR_WIDTH_LONG => info.uint(lanes(8)),
         cl::DEVICE_NATIVE_VECTOR_WIDTH_HALF => info.uint(if has_half { lanes(4) } else { 0 }),
         cl::DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES if has_dot => info.ulong(
             cl::DEVICE_INTEGER_DOT_PRODUCT_INPUT_4X8BIT
@@ -254,6 +272,15 @@ fn arithmetic(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
     }
 }
 
+/// The library's `fma` rounds once even where no instruction does, so every type has `FP_FMA`.
+fn float_config(arithmetic: Arithmetic) -> u64 {
+    bits([
+        (true, cl::FP_INF_NAN | cl::FP_ROUND_TO_NEAREST | cl::FP_FMA),
+        (arithmetic.denormals, cl::FP_DENORM),
+        (arithmetic.directed_rounding, cl::FP_ROUND_TO_ZERO | cl::FP_ROUND_TO_INF),
+    ])
+}
+
 fn atomics(device: &LogicalDevice) -> u64 {
     bits([
         (true, cl::DEVICE_ATOMIC_ORDER_RELAXED | cl::DEVICE_ATOMIC_SCOPE_WORK_GROUP),
@@ -266,11 +293,14 @@ fn atomics(device: &LogicalDevice) -> u64 {
 
 fn float_atomics(device: &LogicalDevice, width: u32) -> u64 {
     let has = |what: &str| device.has(&format!("__opencl_c_ext_fp{width}_{what}"));
+    // Loads and stores of the wider types are core functions, and have no feature of their own.
+    let is_core = width == 32
+        || width == 64 && device.has("cl_khr_fp64") && device.has("cl_khr_int64_base_atomics");
     bits([
-        (width > 16 || has("global_atomic_load_store"), cl::DEVICE_GLOBAL_FP_ATOMIC_LOAD_STORE_EXT),
+        (is_core || has("global_atomic_load_store"), cl::DEVICE_GLOBAL_FP_ATOMIC_LOAD_STORE_EXT),
         (has("global_atomic_add"), cl::DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT),
         (has("global_atomic_min_max"), cl::DEVICE_GLOBAL_FP_ATOMIC_MIN_MAX_EXT),
-        (width > 16 || has("local_atomic_load_store"), cl::DEVICE_LOCAL_FP_ATOMIC_LOAD_STORE_EXT),
+        (is_core || has("local_atomic_load_store"), cl::DEVICE_LOCAL_FP_ATOMIC_LOAD_STORE_EXT),
         (has("local_atomic_add"), cl::DEVICE_LOCAL_FP_ATOMIC_ADD_EXT),
         (has("local_atomic_min_max"), cl::DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT),
     ])
@@ -279,7 +309,7 @@ fn float_atomics(device: &LogicalDevice, width: u32) -> u64 {
 fn languages(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
     let target = &device.properties().target;
     let has_spirv = device.has("cl_khr_il_program");
-    let spirv_versions = il::VERSIONS.iter().filter(|_| has_spirv);
+    let spirv_versions = SPIRV_VERSIONS.iter().filter(|_| has_spirv);
     let pointers =
         |texts: &[&std::ffi::CStr]| texts.iter().map(|text| text.as_ptr()).collect::<Vec<_>>();
     match name {
@@ -294,7 +324,7 @@ fn languages(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
             )
         }
         cl::DEVICE_OPENCL_C_FEATURES => {
-            info.list(&NameVersion::list(features::language_features(target)))
+            info.list(&NameVersion::list(target.features.language_features()))
         }
         cl::DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => {
             info.flag(device.has("__opencl_c_generic_address_space"))
@@ -312,13 +342,13 @@ fn languages(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
             info.list(&names.collect::<Vec<_>>())
         }
         cl::DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS if has_spirv => {
-            info.list(&pointers(il::INSTRUCTION_SETS))
+            info.list(&pointers(SPIRV_INSTRUCTION_SETS))
         }
-        cl::DEVICE_SPIRV_EXTENSIONS if has_spirv => info.list(&pointers(il::EXTENSIONS)),
+        cl::DEVICE_SPIRV_EXTENSIONS if has_spirv => {
+            info.list(&pointers(&target.features.spirv_extensions()))
+        }
         cl::DEVICE_SPIRV_CAPABILITIES if has_spirv => {
-            let offered =
-                il::CAPABILITIES.iter().filter(|(_, needs)| needs.is_none_or(|it| device.has(it)));
-            info.list(&offered.map(|&(number, _)| number).collect::<Vec<_>>())
+            info.list(&target.features.spirv_capabilities())
         }
         cl::DEVICE_SPIR_VERSIONS if device.has("cl_khr_spir") => info.text("1.2"),
         _ => info.unknown(name),

@@ -2,7 +2,7 @@
 
 use crate::abi::{Info, Listing, Subject, Text, set_dispatch_data, stamp};
 use crate::{cl, dispatch};
-use sorrel_protocol::features::{self, Feature};
+use sorrel_protocol::features::{Feature, Features};
 use sorrel_runtime::{Header, Result, ensure};
 use std::sync::LazyLock;
 
@@ -84,9 +84,9 @@ entry_points!(
             cl::PLATFORM_NUMERIC_VERSION => info.uint(packed_version(VERSION)),
             cl::PLATFORM_NAME | cl::PLATFORM_VENDOR => info.text("Sorrel"),
             cl::PLATFORM_ICD_SUFFIX_KHR => info.text("SORREL"),
-            cl::PLATFORM_EXTENSIONS => info.text(names(features::platform_extensions())),
+            cl::PLATFORM_EXTENSIONS => info.text(names(Features::ALL.extensions())),
             cl::PLATFORM_EXTENSIONS_WITH_VERSION => {
-                info.list(&NameVersion::list(features::platform_extensions()))
+                info.list(&NameVersion::list(Features::ALL.extensions()))
             }
             cl::PLATFORM_HOST_TIMER_RESOLUTION => info.ulong(1),
             _ => info.unknown(name),

@@ -1,6 +1,6 @@
 //! The facts about a device that its back end must find out.
 
-use sorrel_protocol::job::Target;
+use sorrel_protocol::target::Target;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DeviceKind {
@@ -20,7 +20,7 @@ pub enum SharedMemory {
     System,
 }
 
-/// Extensions and OpenCL C features are not here: they follow from `target`.
+/// Whatever the compiler must know too, such as features and group sizes, is in `target`.
 #[derive(Clone, Debug)]
 pub struct Properties {
     pub kind: DeviceKind,
@@ -46,11 +46,8 @@ pub struct Properties {
     /// The largest argument block.
     pub argument_bytes: u64,
     pub printf_buffer_bytes: u64,
-    pub max_group_size: u64,
     pub max_local_size: [u64; 3],
     pub preferred_group_multiple: u64,
-    /// The sizes that a kernel may require, from small to large.
-    pub sub_group_sizes: Vec<u32>,
     /// The bytes of a SIMD register, or 0 if a work-item has none to itself.
     pub vector_bytes: u32,
     pub shared_memory: SharedMemory,

@@ -10,9 +10,10 @@ pub use facts::{Fact, Facts};
 
 use crate::{Result, error};
 use policy::{MAX_VARIANTS, Policy};
-use sorrel_protocol::job::{Goal, Input, Job, Output, Product, Target};
+use sorrel_protocol::job::{Goal, Input, Job, Output, Product};
 use sorrel_protocol::metadata::{Executable, Kernel};
 use sorrel_protocol::options::Options;
+use sorrel_protocol::target::Target;
 use sorrel_sys::environment::choice;
 use sorrel_sys::log;
 use sorrel_sys::process::{PerProcess, lock, spawn_thread};

@@ -1,7 +1,8 @@
 //! What can be known of the NVIDIA device without a GPU.
 
 use crate::ramp;
-use sorrel_protocol::job::{Goal, Input, Job, Listing, SourceFile, Target};
+use sorrel_protocol::job::{Goal, Input, Job, Listing, SourceFile};
+use sorrel_protocol::target::Target;
 use sorrel_tests::{Buffer, Child, Program, check, cl, create, platform, query_text, tree};
 use sorrel_toolchain::options::{self, Stage};
 use std::fs;
@@ -158,11 +159,8 @@ fn kernel_cases(path: &Path) -> Vec<PathBuf> {
 fn ptx(source: &str, sm: u32) -> Option<String> {
     let setting =
         |name: &str| source.lines().find_map(|line| line.strip_prefix(name)).unwrap_or("");
-    let target = Target::Cuda { sm };
-    if !setting("//! needs ")
-        .split_whitespace()
-        .all(|name| sorrel_protocol::features::has(&target, name))
-    {
+    let target = Target::cuda(sm, String::new());
+    if !setting("//! needs ").split_whitespace().all(|name| target.features.has(name)) {
         return None;
     }
     let options = options::parse(setting("//! options "), Stage::Build).unwrap().options;

@@ -26,9 +26,7 @@ pub fn offered() -> Vec<String> {
 
 /// Those of [`offered`] that are about kernels, and not about the host's API alone.
 fn offered_to_kernels() -> Vec<String> {
-    use sorrel_protocol::{features, job};
-    let target = job::Target::Cpu(sorrel_toolchain::processor::target().unwrap());
-    let rows = features::extensions(&target).chain(features::language_features(&target));
+    let rows = sorrel_protocol::features::Features::ALL.iter();
     rows.filter(|row| row.has_macro).map(|row| row.name.into()).collect()
 }
 

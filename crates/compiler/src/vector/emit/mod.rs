@@ -8,7 +8,7 @@ use crate::cpu::Request;
 use crate::llvm::{Block, Builder, Context, Module, Place, Type, Value};
 use llvm_sys::LLVMCallConv;
 use sorrel_ir::{self as ir, Op, Terminator};
-use sorrel_protocol::job::SimdLevel;
+use sorrel_protocol::target::SimdLevel;
 use std::collections::HashMap;
 pub use x86::estimate;
 

@@ -1,7 +1,7 @@
 //! The operations that LLVM has only as x86 intrinsics.
 
 use crate::llvm::{Builder, Value};
-use sorrel_protocol::job::SimdLevel;
+use sorrel_protocol::target::SimdLevel;
 
 fn register_lanes(level: SimdLevel) -> u32 {
     match level {

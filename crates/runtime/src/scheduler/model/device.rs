@@ -6,8 +6,9 @@ use crate::device::{
 };
 use crate::sync::Mutex;
 use crate::{LogicalDevice, Result, bail, ensure};
-use sorrel_protocol::job::{Product, Target};
+use sorrel_protocol::job::Product;
 use sorrel_protocol::options::Options;
+use sorrel_protocol::target::Target;
 use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -39,7 +40,7 @@ impl Model {
     pub fn device(kind: DeviceKind, quick: bool) -> (Arc<LogicalDevice>, Arc<Self>) {
         let properties = Properties {
             kind,
-            target: Target::Cuda { sm: 90 },
+            target: Target::cuda(90, String::new()),
             name: "model".into(),
             vendor: String::new(),
             vendor_id: 0,
@@ -56,10 +57,8 @@ impl Model {
             constant_buffer_bytes: 0,
             argument_bytes: 0,
             printf_buffer_bytes: 0,
-            max_group_size: 1,
             max_local_size: [1; 3],
             preferred_group_multiple: 1,
-            sub_group_sizes: Vec::new(),
             vector_bytes: 0,
             shared_memory: SharedMemory::None,
             timer_resolution_ns: 1,

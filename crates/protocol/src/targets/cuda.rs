@@ -1,0 +1,32 @@
+//! The description of an NVIDIA GPU.
+
+use crate::features::Features;
+use crate::target::{Arithmetic, Floats, Generator, Hardware, SubGroups, Target};
+
+/// The threads of a warp, which is a sub-group.
+pub const WARP_SIZE: u32 = 32;
+
+impl Target {
+    /// A GPU of compute capability `sm`, such as 90. All that Sorrel runs on share the other facts.
+    pub fn cuda(sm: u32, driver: String) -> Self {
+        Self {
+            generator: Generator::Cuda { sm },
+            driver,
+            features: Features::ALL,
+            sub_groups: SubGroups::only(WARP_SIZE),
+            max_group_size: 1024,
+            floats: Floats::all(Arithmetic::IEEE_754),
+            hardware: Hardware {
+                group_on_one_thread: false,
+                slow_ordered_atomics: true,
+                slow_division: true,
+                slow_int_to_float: true,
+                native_min_max: true,
+                wide_multiply: true,
+                special_functions: true,
+            },
+            checks: None,
+            debuggable: false,
+        }
+    }
+}
