@@ -6,7 +6,7 @@ import json
 import subprocess
 from pathlib import Path
 
-RELEASED = ["sorrel-cli", "sorrel-compiler", "sorrel-icd"]
+RELEASED = ["sorrel-cli", "sorrel-compiler", "sorrel-driver"]
 PREFIXES = ("licen", "copying", "copyright", "notice", "unlicense")
 
 # The libraries in sorrel-compiler, and the folders in /usr/share/doc that may hold their terms.

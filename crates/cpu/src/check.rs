@@ -37,7 +37,7 @@ pub struct Session<'a> {
 /// Extents that cover every address in order. Objects that overlap or touch count as one, since a
 /// pointer there could be from either.
 fn sorted_extents(launch: &Launch) -> Vec<Extent> {
-    let arguments = launch.pointers.iter().map(|it| (it.start, it.bytes, it.writable));
+    let arguments = launch.pointers.iter().map(|it| (it.start.0, it.bytes, it.writable));
     let shared = launch
         .checked
         .iter()
@@ -70,8 +70,7 @@ fn contended(kernel: &Kernel, launch: &Launch) -> Vec<bool> {
     let writes = |pointer: &&PointerArgument| kernel.arguments[pointer.index as usize].writes;
     let mut contended = vec![true; kernel.arguments.len()];
     for a in launch.pointers {
-        let overlaps =
-            |b: &PointerArgument| a.start < b.start + b.bytes && b.start < a.start + a.bytes;
+        let overlaps = |b: &PointerArgument| a.overlaps(b);
         contended[a.index as usize] =
             launch.other_memory_bytes != 0 || launch.pointers.iter().filter(writes).any(overlaps);
     }

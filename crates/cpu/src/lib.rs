@@ -19,7 +19,9 @@ use pool::Pool;
 use program::Program;
 use sorrel_protocol::job::Product;
 use sorrel_protocol::options::Options;
-use sorrel_runtime::device::{Device, Launch, LoadedProgram, Operation, Properties};
+use sorrel_runtime::device::{
+    Device, DeviceKind, Launch, LoadedProgram, Operation, Properties, Provider,
+};
 use sorrel_runtime::{Result, error};
 use std::any::Any;
 use std::ops::Range;
@@ -30,6 +32,14 @@ use transfer::Transfer;
 const QUICK_NANOSECONDS: u64 = 30_000;
 /// A core's own cache, and its part of the shared ones, on machines with many cores.
 const CACHE_BYTES_PER_UNIT: u64 = 2 << 20;
+
+pub const PROVIDER: Provider = Provider {
+    kind: DeviceKind::Cpu,
+    find: || {
+        let complain = |error: &_| sorrel_sys::log(format_args!("there is no CPU device: {error}"));
+        device().inspect_err(complain).into_iter().collect()
+    },
+};
 
 /// The processor as a device. Making it starts no thread and writes nothing.
 pub fn device() -> Result<Arc<dyn Device>> {
@@ -76,10 +86,11 @@ impl Device for Cpu {
             // SAFETY: the caller's promise is passed on.
             return unsafe { kernel_of(launch).ok_or_else(foreign)?.launch(self, launch) };
         }
-        // What is neither a launch nor a transfer is a hint, and host memory needs none.
-        if let Some(transfer) = Transfer::of(operation) {
+        // Host memory needs no hint.
+        if !matches!(operation, Operation::Prefetch { .. }) {
+            let unmapped = || error!(InvalidValue, "the CPU cannot reach the memory");
             // SAFETY: the caller's promise is passed on.
-            unsafe { transfer.run(self) };
+            unsafe { Transfer::of(operation).ok_or_else(unmapped)?.run(self) };
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use sorrel_protocol::abi::MAX_CPU_GROUP_SIZE;
 use sorrel_protocol::target::{CpuTarget, CpuVendor};
-use sorrel_runtime::device::{DeviceKind, Properties, SharedMemory};
+use sorrel_runtime::device::{DeviceKind, MemoryModel, Properties, SharedMemory};
 use sorrel_sys::environment::number;
 use std::arch::x86_64::__cpuid;
 use std::io::{BufRead, BufReader};
@@ -53,12 +53,15 @@ pub fn properties(processor: CpuTarget, compute_units: u32) -> Properties {
         compute_units,
         clock_mhz: clock_mhz().unwrap_or(0),
         partitionable: compute_units > 1,
+        uses_host_cores: true,
+        memory_model: MemoryModel::Process,
         memory_bytes,
         max_allocation_bytes: (memory_bytes / 4 * 3) & !0xf_ffff,
         error_correction: Path::new("/sys/devices/system/edac/mc/mc0").exists(),
         cache_bytes: last_level_cache(),
         cache_line_bytes: 64,
         local_memory_bytes: 256 << 10,
+        dedicated_local_memory: false,
         constant_buffer_bytes: 4 << 20,
         argument_bytes: 4096,
         printf_buffer_bytes: PRINTF_BUFFER_BYTES,

@@ -2,7 +2,7 @@
 
 use crate::Cpu;
 use crate::pool::{Claims, Pool};
-use sorrel_runtime::device::{Operation, Place, Strided};
+use sorrel_runtime::device::{HostAddress, Operation, Place, Strided};
 use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
 
 /// The longest part of a row that is one unit of the pool's work.
@@ -16,28 +16,33 @@ const PERIOD: usize = 128;
 
 pub struct Transfer<'a> {
     source: Source<'a>,
-    to: Strided,
+    to: Strided<HostAddress>,
     extent: [u64; 3],
 }
 
 enum Source<'a> {
-    Memory(Strided),
+    Memory(Strided<HostAddress>),
     Pattern(&'a [u8]),
 }
 
 impl<'a> Transfer<'a> {
-    /// `None` if the operation is no copy or fill.
+    /// `None` if the operation is no copy or fill of mapped memory.
     pub fn of(operation: &Operation<'a>) -> Option<Self> {
-        let row = |start: Place| Strided { start, row_pitch: 0, slice_pitch: 0 };
+        let rect = |side: Strided<Place>| Some(side.at(side.start.host_address()?));
+        let row = |start: Place| start.host_address().map(Strided::row);
         let (source, to, extent) = match *operation {
             Operation::Copy { from, to, bytes } => {
-                (Source::Memory(row(from)), row(to), [bytes, 1, 1])
+                (Source::Memory(row(from)?), row(to)?, [bytes, 1, 1])
             }
-            Operation::CopyRect { from, to, extent } => (Source::Memory(from), to, extent),
+            Operation::CopyRect { from, to, extent } => {
+                (Source::Memory(rect(from)?), rect(to)?, extent)
+            }
             Operation::Fill { to, bytes, pattern } => {
-                (Source::Pattern(pattern), row(to), [bytes, 1, 1])
+                (Source::Pattern(pattern), row(to)?, [bytes, 1, 1])
             }
-            Operation::FillRect { to, extent, pattern } => (Source::Pattern(pattern), to, extent),
+            Operation::FillRect { to, extent, pattern } => {
+                (Source::Pattern(pattern), rect(to)?, extent)
+            }
             _ => return None,
         };
         Some(Self { source, to, extent })
@@ -63,9 +68,9 @@ impl<'a> Transfer<'a> {
                 let (row, piece) = (unit / pieces, unit % pieces);
                 let taken = (pieces - piece).min(units.end - unit);
                 let (start, end) = (piece * PIECE, width.min((piece + taken) * PIECE));
-                let at = |side: &Strided| {
+                let at = |side: &Strided<HostAddress>| {
                     let row_start = row / height * side.slice_pitch + row % height * side.row_pitch;
-                    (side.start.address + row_start + start) as *mut u8
+                    side.start.offset(row_start + start).as_ptr()
                 };
                 let (to, bytes) = (at(&self.to), (end - start) as usize);
                 // SAFETY: these bytes lie in one row of each box, and no other unit covers them.

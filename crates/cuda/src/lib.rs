@@ -19,8 +19,8 @@ use sorrel_protocol::options::Options;
 use sorrel_protocol::target::{Generator, Target, WARP_SIZE};
 use sorrel_runtime::Result;
 use sorrel_runtime::device::{
-    Allocation, Device, DeviceKind, LoadedProgram, MemoryKind, Operation, Properties, SharedMemory,
-    Stream,
+    Allocation, Device, DeviceAddress, DeviceKind, LoadedProgram, MemoryKind, MemoryModel,
+    Operation, Place, Properties, SharedMemory, Stream,
 };
 use sorrel_sys::log;
 use sorrel_sys::process::lock;
@@ -84,6 +84,8 @@ fn properties(driver: &Driver, device: i32) -> Result<Properties, Status> {
         compute_units: attribute(Multiprocessors)?,
         clock_mhz: attribute(ClockKilohertz)? / 1000,
         partitionable: false,
+        uses_host_cores: false,
+        memory_model: MemoryModel::Discrete,
         memory_bytes,
         // The context and the kernels' stacks take some of the memory.
         max_allocation_bytes: (memory_bytes - (memory_bytes / 4).min(2 << 30)) & !0xf_ffff,
@@ -91,6 +93,7 @@ fn properties(driver: &Driver, device: i32) -> Result<Properties, Status> {
         cache_bytes: size(L2Bytes)?,
         cache_line_bytes: 128,
         local_memory_bytes: size(MaxSharedBytesOptIn)?,
+        dedicated_local_memory: true,
         constant_buffer_bytes: 4 << 20,
         argument_bytes: GPU_ARGUMENT_BYTES,
         printf_buffer_bytes: PRINTF_BUFFER_BYTES,
@@ -116,6 +119,10 @@ impl Device for Gpu {
 
     fn allocate(&self, kind: MemoryKind, size: u64, alignment: u64) -> Result<Box<dyn Allocation>> {
         Ok(Box::new(memory::Memory::new(&self.context, kind, size, alignment)?))
+    }
+
+    fn address_of(&self, place: Place<'_>) -> Option<DeviceAddress> {
+        memory::address_of(&self.context, place)
     }
 
     fn load(&self, product: &Arc<Product>, options: &Options) -> Result<Arc<dyn LoadedProgram>> {

@@ -2,7 +2,7 @@
 
 use crate::context::Context;
 use sorrel_libcuda::{HOST_PORTABLE_AND_MAPPED, Status, fetch};
-use sorrel_runtime::device::{Allocation, MemoryKind};
+use sorrel_runtime::device::{Allocation, DeviceAddress, HostAddress, MemoryKind, Place};
 use sorrel_runtime::{Result, error};
 use std::sync::Arc;
 
@@ -48,11 +48,58 @@ impl Memory {
             address: start.next_multiple_of(alignment),
         })
     }
+
+    pub fn address(&self) -> DeviceAddress {
+        DeviceAddress(self.address)
+    }
 }
 
 impl Allocation for Memory {
-    fn address(&self) -> u64 {
-        self.address
+    fn host_address(&self) -> Option<HostAddress> {
+        (!self.on_device).then(|| HostAddress::of(self.address as *const u8))
+    }
+}
+
+/// A GPU reaches its own memory, and what any of NVIDIA's GPUs has pinned.
+pub fn address_of(context: &Arc<Context>, place: Place<'_>) -> Option<DeviceAddress> {
+    let memory = place.downcast::<Memory>()?;
+    let is_reached = !memory.on_device || Arc::ptr_eq(&memory.context, context);
+    is_reached.then(|| memory.address().offset(place.offset))
+}
+
+/// One side of a copy or fill. The driver takes both kinds of address in one parameter.
+#[derive(Clone, Copy)]
+pub enum Side {
+    Reached(DeviceAddress),
+    /// Host memory that Sorrel has not pinned.
+    Pageable(HostAddress),
+}
+
+impl Side {
+    pub fn of(context: &Arc<Context>, place: Place<'_>) -> Result<Self> {
+        let reached = address_of(context, place).map(Self::Reached);
+        let side = reached.or_else(|| place.host_address().map(Self::Pageable));
+        side.ok_or_else(|| error!(InvalidValue, "the memory is another device's"))
+    }
+
+    pub fn is_pageable(self) -> bool {
+        matches!(self, Self::Pageable(_))
+    }
+
+    #[must_use]
+    pub fn offset(self, bytes: u64) -> Self {
+        match self {
+            Self::Reached(address) => Self::Reached(address.offset(bytes)),
+            Self::Pageable(address) => Self::Pageable(address.offset(bytes)),
+        }
+    }
+
+    /// The address in CUDA's one space for the host and all GPUs.
+    pub fn unified(self) -> u64 {
+        match self {
+            Self::Reached(address) => address.0,
+            Self::Pageable(address) => address.bits(),
+        }
     }
 }
 

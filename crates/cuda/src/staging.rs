@@ -5,12 +5,12 @@
 
 use crate::context::{Context, Current};
 use crate::event::GpuFence;
-use crate::memory::Memory;
+use crate::memory::{Memory, Side};
 use crate::stream::Suspects;
 use crate::transfer::Transfers;
 use sorrel_libcuda::{POINTER_MEMORY_TYPE, fetch};
 use sorrel_runtime::Result;
-use sorrel_runtime::device::{Allocation, Fence, MemoryKind, Operation, Place};
+use sorrel_runtime::device::{Fence, MemoryKind, Operation, Place};
 use std::sync::Arc;
 
 const CHUNK: u64 = 4 << 20;
@@ -30,15 +30,15 @@ impl Staging {
         &mut self,
         context: &Arc<Context>,
         cuda: &Current,
-        from: Place,
-        to: Place,
+        from: Side,
+        to: Side,
         bytes: u64,
     ) -> bool {
         // A pointer from a mapping is the application's, and pinned all the same.
-        let is_unpinned = |place: Place| {
+        let is_unpinned = |side: Side| {
             // SAFETY: `fetch` passes a valid place, and the driver takes any address.
             fetch(|kind| unsafe {
-                (cuda.pointer_attribute)(kind, POINTER_MEMORY_TYPE, place.address)
+                (cuda.pointer_attribute)(kind, POINTER_MEMORY_TYPE, side.unified())
             })
             .is_err()
         };
@@ -46,8 +46,8 @@ impl Staging {
             context.host.as_ref().is_some_and(|host| host.properties().compute_units > 1);
         let wanted = bytes >= WORTH_STAGING
             && has_cores
-            && from.pageable != to.pageable
-            && is_unpinned(if from.pageable { from } else { to });
+            && from.is_pageable() != to.is_pageable()
+            && is_unpinned(if from.is_pageable() { from } else { to });
         if wanted && self.memory.is_none() {
             self.memory = Memory::new(context, MemoryKind::Host, 2 * CHUNK, 0).ok();
         }
@@ -64,46 +64,51 @@ impl Staging {
         context: &Arc<Context>,
         transfers: &Transfers,
         suspects: &Suspects,
-        (from, to): (Place, Place),
+        (from, to): (Side, Side),
         bytes: u64,
     ) -> Result<()> {
         let (Some(memory), Some(host)) = (&self.memory, &context.host) else { return Ok(()) };
         // At least four chunks, so that most of the two sides' work overlaps.
         let chunk = (bytes / 4).next_multiple_of(4096).min(CHUNK);
         let chunks = bytes.div_ceil(chunk) as usize;
-        let ends = |index: usize, inward: bool| {
-            let (offset, buffer) =
-                (index as u64 * chunk, memory.address() + index as u64 % 2 * CHUNK);
-            let (from, to) = if inward {
-                (from.address + offset, buffer)
-            } else {
-                (buffer, to.address + offset)
-            };
-            (from, to, chunk.min(bytes - offset))
+        let (outward, [pageable, reached]) = match to.is_pageable() {
+            true => (true, [to, from]),
+            false => (false, [from, to]),
+        };
+        let Side::Pageable(pageable) = pageable else { return Ok(()) };
+        // A chunk's offset in the copy, that of its buffer, and its bytes.
+        let part = |index: usize| {
+            let offset = index as u64 * chunk;
+            (offset, index as u64 % 2 * CHUNK, chunk.min(bytes - offset))
         };
         let on_host = |index, earlier: Option<GpuFence>| {
             earlier.map_or(Ok(()), |fence| fence.wait())?;
-            let (from, to, bytes) = ends(index, from.pageable);
-            let [from, to] = [from, to].map(|address| Place { address, pageable: true });
+            let (offset, buffer, bytes) = part(index);
+            let own = Place::start_of(&pageable).offset(offset);
+            let pinned = Place::start_of(memory).offset(buffer);
+            let (from, to) = if outward { (pinned, own) } else { (own, pinned) };
             // SAFETY: the chunk lies in both sides, and the GPU has done with the buffer.
             unsafe { host.execute(&Operation::Copy { from, to, bytes }) }
         };
         let on_gpu = |index| {
-            let (from, to, bytes) = ends(index, to.pageable);
+            let (offset, buffer, bytes) = part(index);
+            let (own, pinned) =
+                (reached.offset(offset), Side::Reached(memory.address().offset(buffer)));
+            let (from, to) = if outward { (own, pinned) } else { (pinned, own) };
             // SAFETY: the chunk lies in both sides, and the host waits for the fence to use the buffer.
             unsafe { transfers.copy(from, to, bytes) }
                 .map_err(|why| context.error(why, suspects))?;
             GpuFence::record(context, transfers.stream, false, suspects.clone()).map(Some)
         };
-        if to.pageable {
+        if outward {
             self.uses[0] = on_gpu(0)?;
         }
         for index in 0..chunks {
-            if to.pageable && index + 1 < chunks {
+            if outward && index + 1 < chunks {
                 self.uses[(index + 1) % 2] = on_gpu(index + 1)?;
             }
             on_host(index, self.uses[index % 2].take())?;
-            if from.pageable {
+            if !outward {
                 self.uses[index % 2] = on_gpu(index)?;
             }
         }

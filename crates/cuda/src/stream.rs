@@ -5,7 +5,7 @@ use crate::context::{Context, Current};
 use crate::event::{GpuFence, new_stream};
 use crate::flag::Flag;
 use crate::kernel::{Code, Kernel};
-use crate::memory::Memory;
+use crate::memory::{Memory, Side};
 use crate::staging::Staging;
 use crate::transfer::Transfers;
 use smallvec::SmallVec;
@@ -13,7 +13,8 @@ use sorrel_libcuda::{CAPTURE_RELAXED, Handle, fetch};
 use sorrel_protocol::metadata::PrintfSite;
 use sorrel_protocol::printf;
 use sorrel_runtime::device::{
-    Allocation, Fence, Launch, LoadedKernel, MemoryKind, NdRange, Operation, Recording, Stream,
+    Fence, HostAddress, Launch, LoadedKernel, MemoryKind, NdRange, Operation, Place, Recording,
+    Stream, Strided,
 };
 use sorrel_runtime::{Result, error};
 use std::any::Any;
@@ -133,20 +134,22 @@ impl GpuStream {
             Memory::new(&self.context, MemoryKind::Device, header_bytes + PRINTF_BUFFER_BYTES, 0)
         };
         let buffer = self.printf_buffer.take().map_or_else(new, Ok)?;
-        let buffer = self.printf_buffer.insert(buffer).address();
+        let buffer = Side::Reached(self.printf_buffer.insert(buffer).address());
+        let on_host = Side::Pageable(HostAddress::of(header.as_mut_ptr()));
         let transfers = Transfers { cuda, stream: self.handle };
         let action = "moving printf output";
         // SAFETY: each copy fits both sides, and is over before its host side is used or dropped.
         let records = unsafe {
-            self.check(transfers.copy(header.as_ptr() as u64, buffer, header_bytes), action)?;
-            self.launch(cuda, kernel, launch, buffer)?;
+            self.check(transfers.copy(on_host, buffer, header_bytes), action)?;
+            self.launch(cuda, kernel, launch, buffer.unified())?;
             self.fence(false)?.wait()?;
-            self.check(transfers.copy(buffer, header.as_mut_ptr() as u64, header_bytes), action)?;
+            self.check(transfers.copy(buffer, on_host, header_bytes), action)?;
             self.fence(false)?.wait()?;
             let mut records = vec![0u8; header[0].min(PRINTF_BUFFER_BYTES) as usize];
             if !records.is_empty() {
-                let (to, bytes) = (records.as_mut_ptr() as u64, records.len() as u64);
-                self.check(transfers.copy(buffer + header_bytes, to, bytes), action)?;
+                let (to, bytes) =
+                    (Side::Pageable(HostAddress::of(records.as_mut_ptr())), records.len() as u64);
+                self.check(transfers.copy(buffer.offset(header_bytes), to, bytes), action)?;
                 self.fence(false)?.wait()?;
             }
             records
@@ -158,11 +161,12 @@ impl GpuStream {
 
 /// Whether the GPU can do the operation with no help from the host.
 fn needs_no_host(operation: &Operation<'_>) -> bool {
+    let is_pinned = |place: Place| place.downcast::<Memory>().is_some();
     match *operation {
         Operation::Launch(launch) => downcast::<Kernel>(launch.kernel)
             .is_ok_and(|kernel| kernel.general.printf_sites.is_none()),
-        Operation::Copy { from, to, .. } => !from.pageable && !to.pageable,
-        Operation::CopyRect { from, to, .. } => !from.start.pageable && !to.start.pageable,
+        Operation::Copy { from, to, .. } => is_pinned(from) && is_pinned(to),
+        Operation::CopyRect { from, to, .. } => is_pinned(from.start) && is_pinned(to.start),
         Operation::Fill { .. } | Operation::FillRect { .. } | Operation::Prefetch { .. } => true,
         Operation::Replay(_) => false,
     }
@@ -174,6 +178,8 @@ impl Stream for GpuStream {
         let cuda = &context.enter()?;
         context.events.submissions.fetch_add(1, Ordering::Relaxed);
         let transfers = Transfers { cuda, stream: self.handle };
+        let side = |place| Side::of(&context, place);
+        let rect = |box_: Strided<_>| side(box_.start).map(|start| box_.at(start));
         // SAFETY: the caller's promise is passed on.
         let (done, action) = unsafe {
             match *operation {
@@ -192,24 +198,29 @@ impl Stream for GpuStream {
                         None => self.launch(cuda, code, launch, 0),
                     };
                 }
-                Operation::Copy { from, to, bytes }
-                    if self.staging.suits(&context, cuda, from, to, bytes) =>
-                {
-                    let suspects =
-                        if self.suspects.0.is_empty() { &self.earlier } else { &self.suspects };
-                    return self.staging.copy(&context, &transfers, suspects, (from, to), bytes);
-                }
                 Operation::Copy { from, to, bytes } => {
-                    (transfers.copy(from.address, to.address, bytes), "a copy")
+                    let (from, to) = (side(from)?, side(to)?);
+                    if self.staging.suits(&context, cuda, from, to, bytes) {
+                        let suspects =
+                            if self.suspects.0.is_empty() { &self.earlier } else { &self.suspects };
+                        return self.staging.copy(
+                            &context,
+                            &transfers,
+                            suspects,
+                            (from, to),
+                            bytes,
+                        );
+                    }
+                    (transfers.copy(from, to, bytes), "a copy")
                 }
                 Operation::CopyRect { from, to, extent } => {
-                    (transfers.copy_rect(from, to, extent), "a copy")
+                    (transfers.copy_rect(rect(from)?, rect(to)?, extent), "a copy")
                 }
                 Operation::Fill { to, bytes, pattern } => {
-                    (transfers.fill(to.address, bytes, pattern), "a fill")
+                    (transfers.fill(side(to)?, bytes, pattern), "a fill")
                 }
                 Operation::FillRect { to, extent, pattern } => {
-                    (transfers.fill_rect(to, extent, pattern), "a fill")
+                    (transfers.fill_rect(rect(to)?, extent, pattern), "a fill")
                 }
                 // Shared memory stays in the host's, so there is nowhere to move it.
                 Operation::Prefetch { .. } => return Ok(()),

@@ -1,7 +1,5 @@
 //! How loaders find the entry points: by their place in a table, or by name.
 
-use crate::abi::{Out, Text};
-use crate::api::platform::Platform;
 use crate::api::{
     buffer, command_buffer, context, device, enqueue, event, image, kernel, kernel_info, platform,
     program, program_info, queue, sampler, shared, unsupported,
@@ -265,29 +263,4 @@ pub fn extension_function(name: &[u8]) -> u64 {
     let is_offered =
         name.ends_with(b"KHR") || name.ends_with(b"INTEL") || name == b"clGetPlatformInfo";
     if is_offered { any_function(name) } else { 0 }
-}
-
-// The loader exports the first of these names too, and its symbol would win. So nothing in this
-// library refers to the exports themselves.
-
-/// # Safety
-///
-/// `name` is null or a C string.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn clGetExtensionFunctionAddress(name: Text) -> u64 {
-    // SAFETY: as the caller promises.
-    unsafe { platform::clGetExtensionFunctionAddress(name) }
-}
-
-/// # Safety
-///
-/// As for [`crate::abi::Listing::new`].
-#[unsafe(no_mangle)]
-unsafe extern "C" fn clIcdGetPlatformIDsKHR(
-    room: u32,
-    platforms: *mut Platform,
-    count: Out<u32>,
-) -> i32 {
-    // SAFETY: as the caller promises.
-    unsafe { platform::clGetPlatformIDs(room, platforms, count) }
 }

@@ -35,15 +35,15 @@ impl Context {
             }
         }
         ensure!(!devices.is_empty(), InvalidValue, "a context needs at least one device");
-        let gpus = devices.iter().filter(|device| !device.is_cpu()).count();
+        let apart = devices.iter().filter(|device| device.allocates_its_own()).count();
         ensure!(
-            gpus < Site::LIMIT,
+            apart <= Site::MAX_DEVICES,
             OutOfResources,
-            "a context holds up to {} GPUs, not {gpus}",
-            Site::LIMIT - 1
+            "a context holds up to {} devices with memory of their own, not {apart}",
+            Site::MAX_DEVICES
         );
-        let cpus = devices.iter().filter(|device| device.is_cpu());
-        let cores = cpus.map(|device| device.properties().compute_units as usize).max();
+        let on_host = devices.iter().map(|it| it.properties()).filter(|it| it.uses_host_cores);
+        let cores = on_host.map(|properties| properties.compute_units as usize).max();
         let workers = cores.unwrap_or(0).clamp(2, 8).max(devices.len());
         Ok(Arc::new(Self {
             header: Header::default(),
@@ -89,13 +89,15 @@ impl Context {
         self.devices[1..].iter().map(|device| limit(device.properties())).fold(first, T::max)
     }
 
-    pub(crate) fn gpus(&self) -> impl Iterator<Item = &Arc<LogicalDevice>> {
-        self.devices.iter().filter(|device| !device.is_cpu())
+    /// The devices that have a [`Site`] of their own, in the order of those.
+    pub(crate) fn devices_with_sites(&self) -> impl Iterator<Item = &Arc<LogicalDevice>> {
+        self.devices.iter().filter(|device| device.allocates_its_own())
     }
 
     /// The memory that one of the context's devices works in.
     pub(crate) fn site_of(&self, device: &Arc<LogicalDevice>) -> Site {
-        self.gpus().position(|gpu| Arc::ptr_eq(gpu, device)).map_or(Site::HOST, Site::gpu)
+        let index = self.devices_with_sites().position(|own| Arc::ptr_eq(own, device));
+        index.map_or(Site::HOST, Site::of_device)
     }
 
     /// Tells the application why something failed. `subject` names the call or command.

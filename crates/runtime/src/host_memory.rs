@@ -1,7 +1,7 @@
 //! Host memory for buffers and shared allocations: from the heap when small, and in huge pages
 //! when large.
 
-use crate::device::Allocation;
+use crate::device::{Allocation, HostAddress};
 use crate::{Result, ensure, error};
 use sorrel_protocol::abi::ALIGNMENT;
 use sorrel_sys::process::{PerProcess, lock};
@@ -70,8 +70,12 @@ impl HostMemory {
 }
 
 impl Allocation for HostMemory {
-    fn address(&self) -> u64 {
-        self.address as u64
+    fn host_address(&self) -> Option<HostAddress> {
+        Some(HostAddress::of(self.address as *const u8))
+    }
+
+    fn starts_zeroed(&self) -> bool {
+        true
     }
 }
 
@@ -152,11 +156,12 @@ mod tests {
         for _ in 0..500 {
             let (size, alignment) = (random.u64(1..6 << 20), 1 << random.u32(0..=21));
             let block = HostMemory::new(size, alignment).unwrap();
-            let (start, end) = (block.address(), block.address() + size + SLACK as u64);
+            let (start, end) = (block.address as u64, block.address as u64 + size + SLACK as u64);
             assert!(start.is_multiple_of(alignment.max(ALIGNMENT as u64)));
             assert!(block.mapping.as_ref().is_none_or(|it| end as usize <= it.base() + it.usable));
             assert!(
-                live.iter().all(|(other, its_end)| end <= other.address() || *its_end <= start)
+                live.iter()
+                    .all(|(other, its_end)| end <= other.address as u64 || *its_end <= start)
             );
             live.push((block, end));
             live.retain(|_| random.u8(0..8) > 0);

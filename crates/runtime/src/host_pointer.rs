@@ -1,11 +1,11 @@
 //! Memory that the application lends.
 
-use crate::device::Place;
 use std::ffi::c_void;
 use std::ptr::NonNull;
 
 /// An address that is good for whatever the call that takes it reads and writes there, for as long
 /// as the specification says: until the command has ended, or the memory object is gone.
+/// It may point into device USM, so only its context can say what it names.
 ///
 /// `Option<HostPointer>` has the ABI of a C pointer, so the C ABI takes these as arguments.
 #[repr(transparent)]
@@ -35,9 +35,5 @@ impl HostPointer {
 
     pub(crate) fn offset(self, bytes: u64) -> Self {
         Self(self.0.map_addr(|address| address.saturating_add(bytes as usize)))
-    }
-
-    pub(crate) fn place(self) -> Place {
-        Place { address: self.address(), pageable: true }
     }
 }

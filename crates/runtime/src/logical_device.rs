@@ -1,7 +1,7 @@
 //! A device as the application sees it: a whole one, or a part of another.
 
-use crate::device::{Device, DeviceKind, Properties};
-use crate::{Header, Result, ensure};
+use crate::device::{Device, DeviceAddress, MemoryModel, Place, Properties};
+use crate::{Header, Result, ensure, error};
 use std::sync::Arc;
 
 #[repr(C)]
@@ -31,8 +31,21 @@ impl LogicalDevice {
         self.backend.properties()
     }
 
-    pub fn is_cpu(&self) -> bool {
-        self.properties().kind == DeviceKind::Cpu
+    /// Whether the device cannot reach all of the process's memory, and so allocates its own.
+    pub(crate) fn allocates_its_own(&self) -> bool {
+        self.properties().memory_model != MemoryModel::Process
+    }
+
+    pub(crate) fn reaches(&self, place: Place<'_>) -> bool {
+        self.backend.address_of(place).is_some()
+    }
+
+    /// Where the device's kernels reach a place that they must reach.
+    pub(crate) fn address_of(&self, place: Place<'_>) -> Result<DeviceAddress> {
+        self.backend.address_of(place).ok_or_else(|| {
+            let name = &self.properties().name;
+            error!(InvalidOperation, "{name} cannot reach the USM that the memory object lies in")
+        })
     }
 
     /// Whether the device has this extension or OpenCL C feature.

@@ -73,7 +73,7 @@ fn build() -> PathBuf {
     let folder = test.ancestors().nth(2).expect("the test is in Cargo's target folder");
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."));
-    cargo.args(["build", "--quiet", "-p", "sorrel-icd", "-p", "sorrel-compiler"]);
+    cargo.args(["build", "--quiet", "-p", "sorrel-driver", "-p", "sorrel-compiler"]);
     if folder.ends_with("release") {
         cargo.arg("--release");
     }

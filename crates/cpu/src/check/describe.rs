@@ -160,7 +160,7 @@ impl Describer<'_> {
         let is_null = number == NULL_OBJECT || size == Some(0);
         let bytes = size.filter(|&bytes| bytes != 0 && bytes != Bounds::OPEN.bytes);
         let start = self.extents.get(index).map(|extent| extent.address);
-        let description = match self.launch.pointers.iter().find(|it| Some(it.start) == start) {
+        let description = match self.launch.pointers.iter().find(|it| Some(it.start.0) == start) {
             _ if index < self.kernel.arguments.len() => self.argument(index),
             Some(pointer) => self.argument(pointer.index as usize),
             None if is_null => "a pointer".to_owned(),

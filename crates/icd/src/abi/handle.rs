@@ -16,17 +16,22 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 /// No object lies this low, so a small integer that is passed as a handle is never followed.
 const LOWEST_ADDRESS: usize = 1 << 16;
 
-/// What a `cl_khr_icd` 2.0 loader wants in every object.
+/// What a `cl_khr_icd` 2.0 loader wants in every object, or 0 if none has said.
 static DISPATCH_DATA: AtomicUsize = AtomicUsize::new(0);
 
 pub fn set_dispatch_data(data: usize) {
     DISPATCH_DATA.store(data, Ordering::Relaxed);
 }
 
-/// Makes a header fit for the loader.
+/// Makes a header fit for the latest loader. A process may have several, one after another, so an
+/// object is stamped each time that it is handed out.
 pub fn stamp(header: &Header) {
-    header.dispatch.store(DISPATCH.as_ptr() as usize, Ordering::Relaxed);
-    header.dispatch_data.store(DISPATCH_DATA.load(Ordering::Relaxed), Ordering::Relaxed);
+    let table = std::ptr::from_ref(&DISPATCH).expose_provenance();
+    // The application may pass an object from an older loader to a newer one, which follows the
+    // data at once. The known loaders keep a dispatch table there, so ours can stand in.
+    let data = Some(DISPATCH_DATA.load(Ordering::Relaxed)).filter(|&data| data != 0);
+    header.dispatch.store(table, Ordering::Relaxed);
+    header.dispatch_data.store(data.unwrap_or(table), Ordering::Relaxed);
 }
 
 /// A type that has handles.
@@ -128,6 +133,7 @@ impl<T: Object> Handle<T> {
 
     /// The handle of an object that has been published. It adds no reference.
     pub fn of(object: &T) -> Self {
+        stamp(object.header());
         Self(object)
     }
 

@@ -6,6 +6,7 @@ use super::enqueue::{Events, buffer, image, shared};
 use crate::abi::{Bytes, Handle, Info, List, Out, Properties, Triple};
 use crate::cl;
 use sorrel_runtime::command::{Command, CommandBuffer, Direction};
+use sorrel_runtime::device::SharedMemory;
 use sorrel_runtime::{ErrorKind, HostPointer, Kernel, Memory, Queue, Result, bail, ensure};
 
 /// The first three parameters of a recording call.
@@ -272,7 +273,10 @@ entry_points!(
         size: u64,
         points: SyncPoints,
     ) -> Status {
-        points.record((commands, queue, properties), |queue| shared::copy(queue, to, from, size))
+        points.record((commands, queue, properties), |queue| {
+            queue.require_shared_memory(SharedMemory::Coarse)?;
+            shared::copy(queue, to, from, size)
+        })
     }
 
     fn clCommandSVMMemFillKHR(
@@ -284,6 +288,9 @@ entry_points!(
         size: u64,
         points: SyncPoints,
     ) -> Status {
-        points.record((commands, queue, properties), |queue| shared::fill(queue, to, pattern, size))
+        points.record((commands, queue, properties), |queue| {
+            queue.require_shared_memory(SharedMemory::Coarse)?;
+            shared::fill(queue, to, pattern, size)
+        })
     }
 );

@@ -4,48 +4,56 @@ use super::device_info;
 use super::platform::Platform;
 use crate::abi::{Handle, Info, Listing, Out, Properties};
 use crate::cl;
-use sorrel_runtime::device::Device;
+use sorrel_runtime::device::{DeviceKind, Provider};
 use sorrel_runtime::{LogicalDevice, Partition, Result, bail, ensure, process};
 use sorrel_sys::environment;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, OnceLock};
 
-/// Each kind of device is looked for when it is first asked for.
-static CPUS: LazyLock<Vec<Arc<LogicalDevice>>> = LazyLock::new(|| {
-    let complain = |error: &_| sorrel_sys::log(format_args!("there is no CPU device: {error}"));
-    roots("cpu", || sorrel_cpu::device().inspect_err(complain).into_iter().collect())
-});
-static GPUS: LazyLock<Vec<Arc<LogicalDevice>>> =
-    LazyLock::new(|| roots("gpu", || sorrel_cuda::devices(|| sorrel_cpu::device().ok())));
+/// Each of the driver's providers, and its devices once they have been asked for.
+static PROVIDERS: OnceLock<Vec<(&Provider, OnceLock<Roots>)>> = OnceLock::new();
 
-/// The devices that `find` returns, unless `SORREL_DEVICES` hides this kind.
-fn roots(kind: &str, find: impl FnOnce() -> Vec<Arc<dyn Device>>) -> Vec<Arc<LogicalDevice>> {
-    let choices = [("all", None), ("cpu", Some("cpu")), ("gpu", Some("gpu"))];
-    if environment::choice("SORREL_DEVICES", &choices).flatten().is_some_and(|only| only != kind) {
+type Roots = Vec<Arc<LogicalDevice>>;
+
+/// Only the first call counts.
+pub fn set_providers(providers: &'static [Provider]) {
+    PROVIDERS.get_or_init(|| providers.iter().map(|it| (it, OnceLock::new())).collect());
+}
+
+pub fn type_bit(kind: DeviceKind) -> u64 {
+    match kind {
+        DeviceKind::Cpu => cl::DEVICE_TYPE_CPU,
+        DeviceKind::Gpu => cl::DEVICE_TYPE_GPU,
+    }
+}
+
+/// The devices that `provider` finds, unless `SORREL_DEVICES` hides their kind.
+fn roots(provider: &Provider) -> Roots {
+    let choices = [("all", None), ("cpu", Some(DeviceKind::Cpu)), ("gpu", Some(DeviceKind::Gpu))];
+    let only = environment::choice("SORREL_DEVICES", &choices).flatten();
+    if only.is_some_and(|kind| kind != provider.kind) {
         return Vec::new();
     }
-    let devices: Vec<_> = find().into_iter().map(LogicalDevice::root).collect();
+    let devices: Vec<_> = (provider.find)().into_iter().map(LogicalDevice::root).collect();
     for device in &devices {
         Handle::publish(device.clone());
     }
     devices
 }
 
-/// GPUs come first, so the first one is the default device.
-pub fn of_type(types: u64) -> Result<Vec<Arc<LogicalDevice>>> {
+/// In the order of the providers. The first of all is the default device.
+pub fn of_type(types: u64) -> Result<Roots> {
     let known = (cl::DEVICE_TYPE_CUSTOM << 1) - 1;
     let is_valid =
         types == cl::DEVICE_TYPE_ALL || types == u64::MAX || (1..=known).contains(&types);
     ensure!(is_valid, InvalidDeviceType, "{types:#x} is not a device type");
-    let wanted = [(cl::DEVICE_TYPE_GPU, &GPUS), (cl::DEVICE_TYPE_CPU, &CPUS)];
     let mut devices = Vec::new();
-    let mut wants_default = types & cl::DEVICE_TYPE_DEFAULT != 0;
-    for (kind, found) in wanted {
-        if types & kind != 0 {
-            devices.extend(found.iter().cloned());
-        } else if wants_default {
-            devices.extend(found.first().cloned());
+    for (provider, found) in PROVIDERS.get().into_iter().flatten() {
+        let found = || found.get_or_init(|| roots(provider));
+        if types & type_bit(provider.kind) != 0 {
+            devices.extend(found().iter().cloned());
+        } else if types & cl::DEVICE_TYPE_DEFAULT != 0 && devices.is_empty() {
+            devices.extend(found().first().cloned());
         }
-        wants_default &= devices.is_empty();
     }
     ensure!(!devices.is_empty(), DeviceNotFound, "there is no device of the type {types:#x}");
     Ok(devices)

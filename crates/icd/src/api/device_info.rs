@@ -10,7 +10,7 @@ use crate::cl;
 use sorrel_protocol::abi::ALIGNMENT;
 use sorrel_protocol::features::{SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS};
 use sorrel_protocol::target::Arithmetic;
-use sorrel_runtime::device::SharedMemory;
+use sorrel_runtime::device::{MemoryModel, SharedMemory};
 use sorrel_runtime::memory::{MAX_PACKET_BYTES, image_limits};
 use sorrel_runtime::{LogicalDevice, Partition, Result};
 
@@ -25,8 +25,7 @@ pub fn answer(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
     let properties = device.properties();
     let target = &properties.target;
     match name {
-        cl::DEVICE_TYPE if device.is_cpu() => info.ulong(cl::DEVICE_TYPE_CPU),
-        cl::DEVICE_TYPE => info.ulong(cl::DEVICE_TYPE_GPU),
+        cl::DEVICE_TYPE => info.ulong(super::device::type_bit(properties.kind)),
         cl::DEVICE_NAME => info.text(&properties.name),
         cl::DEVICE_VENDOR => info.text(&properties.vendor),
         cl::DEVICE_VENDOR_ID => info.uint(properties.vendor_id),
@@ -97,9 +96,10 @@ fn execution(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
                     .map(u64::from)
                     .collect::<Vec<_>>(),
             ),
-        cl::DEVICE_EXECUTION_CAPABILITIES => {
-            info.ulong(bits([(true, cl::EXEC_KERNEL), (device.is_cpu(), cl::EXEC_NATIVE_KERNEL)]))
-        }
+        cl::DEVICE_EXECUTION_CAPABILITIES => info.ulong(bits([
+            (true, cl::EXEC_KERNEL),
+            (properties.uses_host_cores, cl::EXEC_NATIVE_KERNEL),
+        ])),
         cl::DEVICE_QUEUE_ON_HOST_PROPERTIES => info.ulong(QUEUE_PROPERTIES),
         cl::DEVICE_DEVICE_ENQUEUE_CAPABILITIES | cl::DEVICE_QUEUE_ON_DEVICE_PROPERTIES => {
             info.ulong(0)
@@ -152,9 +152,11 @@ fn memory(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
         cl::DEVICE_GLOBAL_MEM_CACHE_SIZE => info.ulong(properties.cache_bytes),
         cl::DEVICE_GLOBAL_MEM_CACHELINE_SIZE => info.uint(properties.cache_line_bytes),
         cl::DEVICE_ERROR_CORRECTION_SUPPORT => info.flag(properties.error_correction),
-        cl::DEVICE_HOST_UNIFIED_MEMORY => info.flag(device.is_cpu()),
+        cl::DEVICE_HOST_UNIFIED_MEMORY => {
+            info.flag(properties.memory_model != MemoryModel::Discrete)
+        }
         cl::DEVICE_LOCAL_MEM_TYPE => {
-            info.uint(if device.is_cpu() { cl::GLOBAL } else { cl::LOCAL })
+            info.uint(if properties.dedicated_local_memory { cl::LOCAL } else { cl::GLOBAL })
         }
         cl::DEVICE_LOCAL_MEM_SIZE => info.ulong(properties.local_memory_bytes),
         cl::DEVICE_MAX_CONSTANT_BUFFER_SIZE => info.ulong(properties.constant_buffer_bytes),
@@ -178,8 +180,11 @@ fn memory(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
         cl::DEVICE_HOST_MEM_CAPABILITIES_INTEL => {
             info.ulong(unified(cl::UNIFIED_SHARED_MEMORY_ACCESS_INTEL))
         }
-        cl::DEVICE_DEVICE_MEM_CAPABILITIES_INTEL
-        | cl::DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL => info.ulong(unified(atomic)),
+        cl::DEVICE_DEVICE_MEM_CAPABILITIES_INTEL => {
+            let has_own = properties.shared_memory >= SharedMemory::DeviceOnly;
+            info.ulong(bits([(has_own, unified(0) | atomic)]))
+        }
+        cl::DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL => info.ulong(unified(atomic)),
         cl::DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL
         | cl::DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => info.ulong(unified(0)),
         _ => images_and_pipes(device, name, info),

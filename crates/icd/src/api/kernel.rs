@@ -72,12 +72,18 @@ fn set_argument(kernel: &Kernel, index: u32, value: Bytes) -> Result<()> {
 
 fn set_execution_info(kernel: &Kernel, name: u32, value: Bytes) -> Result<()> {
     let context = &kernel.program.context;
-    context.require_shared_memory()?;
+    let is_svm =
+        [cl::KERNEL_EXEC_INFO_SVM_PTRS, cl::KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM].contains(&name);
+    context.require_shared_memory(if is_svm {
+        SharedMemory::Coarse
+    } else {
+        SharedMemory::DeviceOnly
+    })?;
     let kind = match name {
         cl::KERNEL_EXEC_INFO_SVM_PTRS | cl::KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
             let addresses =
                 if value.size == 0 { Vec::new() } else { value.words("the list of pointers")? };
-            kernel.set_indirect_pointers(name == cl::KERNEL_EXEC_INFO_SVM_PTRS, addresses);
+            kernel.set_indirect_pointers(is_svm, addresses);
             return Ok(());
         }
         cl::KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => Indirect::System,
@@ -94,12 +100,9 @@ fn set_execution_info(kernel: &Kernel, name: u32, value: Bytes) -> Result<()> {
         flag.len()
     );
     let allowed = flag.iter().any(|&byte| byte != 0);
-    ensure!(
-        !(allowed && matches!(kind, Indirect::System))
-            || context.shared_memory() == SharedMemory::System,
-        InvalidOperation,
-        "no device of the context supports system SVM"
-    );
+    if allowed && matches!(kind, Indirect::System) {
+        context.require_shared_memory(SharedMemory::System)?;
+    }
     kernel.allow_indirect(kind, allowed);
     Ok(())
 }
@@ -144,7 +147,7 @@ entry_points!(
         pointer: Option<HostPointer>,
     ) -> Status {
         let kernel = kernel.get()?;
-        kernel.program.context.require_shared_memory()?;
+        kernel.program.context.require_shared_memory(SharedMemory::Coarse)?;
         kernel.set_argument(index, ArgumentValue::Svm(pointer))
     }
 

@@ -28,6 +28,8 @@ pub(crate) struct Batch {
     /// The device's own form of the commands.
     pub(super) recording: Option<Arc<dyn Recording>>,
     pub(super) commands: Vec<Command>,
+    /// Whether one of them cannot go to a stream.
+    pub(super) needs_host: bool,
 }
 
 impl Batch {
@@ -70,13 +72,14 @@ impl CommandBuffer {
             bail!(InvalidOperation, "the command buffer has already been finalised")
         };
         let mut recording = None;
-        if let Some(lane) = &self.queue.lane {
+        let needs_host = commands.iter().any(|command| command.0.work.needs_host());
+        if let Some(lane) = self.queue.lane.as_ref().filter(|_| !needs_host) {
             let operations: Vec<_> =
                 commands.iter().filter_map(|it| it.0.work.operation()).collect();
             recording = lane.lock().record(&operations)?;
         }
         let commands = std::mem::take(commands);
-        *state = State::Executable(Arc::new(Batch { recording, commands }));
+        *state = State::Executable(Arc::new(Batch { recording, commands, needs_host }));
         Ok(())
     }
 

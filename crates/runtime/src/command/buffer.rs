@@ -110,7 +110,7 @@ impl Command {
         let effect = if keeps_contents { Effect::Read } else { Effect::Overwrite };
         for &memory in objects {
             queue.context.require_own(&memory.context, "a memory object of the list")?;
-            command.add_use(memory.clone(), 0..memory.size, effect)?;
+            command.place_use(memory, 0..memory.size, effect)?;
         }
         command.0.transfer = Some(("migrate", objects.iter().map(|memory| memory.size).sum()));
         Ok(command)

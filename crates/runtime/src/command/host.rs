@@ -1,8 +1,9 @@
 //! Commands that run the application's own code.
 
 use super::{Command, Work};
+use crate::device::HostAddress;
 use crate::memory::{Effect, Memory, Site};
-use crate::{Queue, Result, ensure};
+use crate::{Queue, Result, ensure, error};
 use std::sync::Arc;
 
 impl Command {
@@ -17,7 +18,7 @@ impl Command {
         bind: impl FnOnce(&[u64]) -> Call,
     ) -> Result<Self> {
         ensure!(
-            queue.device.is_cpu(),
+            queue.device.properties().uses_host_cores,
             InvalidOperation,
             "{} cannot run native kernels",
             queue.device.properties().name
@@ -25,7 +26,9 @@ impl Command {
         let mut command = Self::new(Site::HOST, Work::Nothing);
         let mut address = |buffer: &Arc<Memory>| {
             queue.require_buffer(buffer)?;
-            Ok(command.add_use(buffer.clone(), 0..buffer.size, Effect::Modify)?.address)
+            let place = command.place_use(buffer, 0..buffer.size, Effect::Modify)?;
+            let unmapped = || error!(InvalidMemObject, "the host cannot reach the buffer's USM");
+            place.host_address().map(HostAddress::bits).ok_or_else(unmapped)
         };
         let addresses = buffers.iter().map(|buffer| buffer.map_or(Ok(0), &mut address));
         let addresses = addresses.collect::<Result<Vec<_>>>()?;

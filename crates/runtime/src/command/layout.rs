@@ -1,6 +1,7 @@
 //! Boxes of bytes within a linear memory.
 
-use crate::device::{Place, Strided};
+use crate::device::Strided;
+use crate::memory::HeldPlace;
 use crate::{Result, ensure, error};
 use std::ops::Range;
 
@@ -82,14 +83,19 @@ impl Layout {
         self.bytes() == self.end - self.start
     }
 
+    /// The same box, in a memory that starts at its first byte.
+    pub fn without_offset(self) -> Self {
+        Self { start: 0, end: self.end - self.start, ..self }
+    }
+
     /// The box in a memory that starts at `base`.
-    pub fn at(&self, base: Place) -> Strided {
+    pub fn at(&self, base: HeldPlace) -> Strided<HeldPlace> {
         let (row_pitch, slice_pitch) = (self.row_pitch, self.slice_pitch);
         Strided { start: base.offset(self.start), row_pitch, slice_pitch }
     }
 
     /// The first address of each row, from low to high.
-    fn rows(self, base: u64) -> impl Iterator<Item = u64> {
+    pub fn rows(self, base: u64) -> impl Iterator<Item = u64> {
         (0..self.extent[2]).flat_map(move |slice| {
             let first = base + self.start + slice * self.slice_pitch;
             (0..self.extent[1]).map(move |row| first + row * self.row_pitch)

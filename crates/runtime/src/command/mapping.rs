@@ -1,8 +1,12 @@
 //! Mapping: the application gets the address of the host's own copy, so the CPU copies nothing.
+//!
+//! A buffer over device USM has no such copy. Each of its mappings gets host memory of its own.
 
 use super::{Command, Layout, Work};
-use crate::memory::{Effect, Memory, Site};
+use crate::memory::{Effect, HeldPlace, Memory, Site};
 use crate::{Queue, Result, error};
+use smallvec::SmallVec;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,11 +18,39 @@ pub struct MapAccess {
 }
 
 /// A region that the application has mapped.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Mapping {
-    address: u64,
+struct Mapping {
     layout: Layout,
     writes: bool,
+    /// What the application got, if the object itself cannot be mapped.
+    staging: Option<HeldPlace>,
+}
+
+/// A memory object's mappings, by the address that the application got. The latest comes last.
+#[derive(Default)]
+pub(crate) struct Mappings {
+    by_address: BTreeMap<u64, SmallVec<[Mapping; 1]>>,
+    count: usize,
+}
+
+impl Mappings {
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    fn add(&mut self, address: u64, mapping: Mapping) {
+        self.by_address.entry(address).or_default().push(mapping);
+        self.count += 1;
+    }
+
+    fn take(&mut self, address: u64) -> Option<Mapping> {
+        let alike = self.by_address.get_mut(&address)?;
+        let mapping = alike.pop()?;
+        if alike.is_empty() {
+            self.by_address.remove(&address);
+        }
+        self.count -= 1;
+        Some(mapping)
+    }
 }
 
 /// A new mapping, and the command after which it holds the object's bytes.
@@ -36,7 +68,7 @@ impl Command {
         bytes: u64,
     ) -> Result<Mapped> {
         queue.require_buffer(buffer)?;
-        Self::map(buffer, access, Layout::linear(offset, bytes)?)
+        Self::map(queue, buffer, access, Layout::linear(offset, bytes)?)
     }
 
     pub fn map_image(
@@ -46,10 +78,15 @@ impl Command {
         origin: [u64; 3],
         region: [u64; 3],
     ) -> Result<Mapped> {
-        Self::map(image, access, queue.require_image(image)?.layout(origin, region)?)
+        Self::map(queue, image, access, queue.require_image(image)?.layout(origin, region)?)
     }
 
-    fn map(memory: &Arc<Memory>, access: MapAccess, layout: Layout) -> Result<Mapped> {
+    fn map(
+        queue: &Queue,
+        memory: &Arc<Memory>,
+        access: MapAccess,
+        layout: Layout,
+    ) -> Result<Mapped> {
         let range = memory.require_range(layout.span())?;
         memory.flags.require_host_access(access.reads, access.writes)?;
         let effect = match access {
@@ -57,22 +94,45 @@ impl Command {
             MapAccess { writes: true, .. } => Effect::Modify,
             _ => Effect::Read,
         };
-        let mut command = Self::new(Site::HOST, Work::Nothing);
-        let address = command.add_use(memory.clone(), range, effect)?.address + layout.start;
+        let (mut command, mut staging) = (Self::new(Site::HOST, Work::Nothing), None);
+        let object = memory.place(Site::HOST, queue.site)?;
+        let mut address = object.host_address().map(|start| start.offset(layout.start));
+        if address.is_none() {
+            let host = staging.insert(HeldPlace::on_host(range.end - range.start)?).clone();
+            address = host.host_address();
+            command.0.site = queue.site;
+            command.set_copy(
+                &queue.device,
+                "map",
+                (object, layout),
+                (host, layout.without_offset()),
+            );
+        }
+        let address = address.expect("host memory is mapped").bits();
+        command.add_use(memory.clone(), range, effect);
         command.0.transfer = Some(("map", layout.bytes()));
-        memory.mappings.lock().push(Mapping { address, layout, writes: access.writes });
+        memory.mappings.lock().add(address, Mapping { layout, writes: access.writes, staging });
         Ok(Mapped { command, address })
     }
 
     pub fn unmap(queue: &Queue, memory: &Arc<Memory>, address: u64) -> Result<Self> {
         queue.context.require_own(&memory.context, "the memory object")?;
-        let Mapping { layout, writes, .. } = memory.take_mapping(address)?;
+        let unknown = || error!(InvalidValue, "{address:#x} is not a mapping of the memory object");
+        let Mapping { layout, writes, staging } =
+            memory.mappings.lock().take(address).ok_or_else(unknown)?;
         let mut command = Self::nothing(queue);
-        if writes {
-            // A kernel on another part of the object may have fetched this one too, meanwhile.
-            command.0.site = Site::HOST;
-            let effect = if layout.is_contiguous() { Effect::Overwrite } else { Effect::Modify };
-            command.add_use(memory.clone(), layout.span(), effect)?;
+        let effect = if layout.is_contiguous() { Effect::Overwrite } else { Effect::Modify };
+        match staging {
+            _ if !writes => {}
+            Some(host) => {
+                let object = (command.place_use(memory, layout.span(), effect)?, layout);
+                command.set_copy(&queue.device, "unmap", (host, layout.without_offset()), object);
+            }
+            None => {
+                // A kernel on another part of the object may have fetched this one too, meanwhile.
+                command.0.site = Site::HOST;
+                command.add_use(memory.clone(), layout.span(), effect);
+            }
         }
         command.0.transfer = Some(("unmap", layout.bytes()));
         Ok(command)
@@ -80,15 +140,8 @@ impl Command {
 }
 
 impl Memory {
-    fn take_mapping(&self, address: u64) -> Result<Mapping> {
-        let mut mappings = self.mappings.lock();
-        let index = mappings.iter().rposition(|mapping| mapping.address == address);
-        let unknown = || error!(InvalidValue, "{address:#x} is not a mapping of the memory object");
-        Ok(mappings.remove(index.ok_or_else(unknown)?))
-    }
-
     /// Undoes a mapping whose command could not be enqueued.
     pub fn forget_mapping(&self, address: u64) {
-        drop(self.take_mapping(address));
+        drop(self.mappings.lock().take(address));
     }
 }

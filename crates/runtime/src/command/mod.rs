@@ -1,6 +1,6 @@
-//! Commands: validated work, with every address resolved for one queue's device.
+//! Commands: validated work, with every place resolved for one queue's device.
 //!
-//! A command holds each memory object and allocation that its addresses point into. The
+//! A command holds each memory object and allocation that its places and addresses lie in. The
 //! application's own memory comes as a [`crate::HostPointer`]. That is what makes running it sound.
 
 mod batch;
@@ -9,22 +9,24 @@ mod host;
 mod image;
 mod layout;
 mod mapping;
+mod relay;
 mod shared;
 mod transfer;
 
 pub use batch::CommandBuffer;
 pub(crate) use layout::Layout;
 pub use layout::Rect;
-pub(crate) use mapping::Mapping;
+pub(crate) use mapping::Mappings;
 pub use mapping::{MapAccess, Mapped};
 pub use transfer::Direction;
 
-use crate::device::{Operation, Place, Stream, Strided};
+use crate::device::{Operation, Stream, Strided};
 use crate::kernel::PreparedLaunch;
-use crate::memory::{Effect, Memory, SharedAllocation, Site};
+use crate::memory::{Effect, HeldPlace, Memory, SharedAllocation, Site};
 use crate::trace::{self, Activity};
 use crate::{Queue, Result, error};
 use batch::Batch;
+use relay::Relay;
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -54,19 +56,21 @@ pub(crate) enum Work {
     Nothing,
     Launch(PreparedLaunch),
     Copy {
-        from: Strided,
-        to: Strided,
+        from: Strided<HeldPlace>,
+        to: Strided<HeldPlace>,
         extent: [u64; 3],
     },
     Fill {
-        to: Strided,
+        to: Strided<HeldPlace>,
         extent: [u64; 3],
         pattern: SmallVec<[u8; 16]>,
     },
     Prefetch {
-        ranges: Vec<Range<u64>>,
+        parts: Vec<(HeldPlace, u64)>,
         to_host: bool,
     },
+    /// A copy or fill of memory that only other devices reach.
+    Relay(Box<Relay>),
     /// The application's own code.
     Call(Box<dyn Fn() + Send + Sync>),
     Replay(Arc<Batch>),
@@ -109,20 +113,23 @@ impl Command {
         &mut self.0
     }
 
-    /// Notes a use of a memory object, and returns the object's place.
-    pub(crate) fn add_use(
+    pub(crate) fn add_use(&mut self, memory: Arc<Memory>, range: Range<u64>, effect: Effect) {
+        self.0.uses.push(Use { memory, range, effect });
+    }
+
+    /// Notes a use of a memory object, and returns the object's place in the command's site.
+    fn place_use(
         &mut self,
-        memory: Arc<Memory>,
+        memory: &Arc<Memory>,
         range: Range<u64>,
         effect: Effect,
-    ) -> Result<Place> {
-        let place = memory.place(self.0.site)?;
-        self.0.uses.push(Use { memory, range, effect });
-        Ok(place)
+    ) -> Result<HeldPlace> {
+        self.add_use(memory.clone(), range, effect);
+        memory.place(self.0.site, self.0.site)
     }
 
     pub(crate) fn is_streamed(&self, queue: &Queue) -> bool {
-        queue.lane.is_some() && self.0.site == queue.site && !matches!(self.0.work, Work::Call(_))
+        queue.lane.is_some() && self.0.site == queue.site && !self.0.work.needs_host()
     }
 
     /// Whether the thread that enqueues the command should start it.
@@ -131,7 +138,7 @@ impl Command {
             return self.is_streamed(queue);
         }
         match &self.0.work {
-            Work::Call(_) => false,
+            Work::Call(_) | Work::Relay(_) => false,
             Work::Replay(batch) => batch.is_quick(queue),
             // Through shared memory, a kernel may wait for what the host does after the enqueue.
             Work::Launch(launch) if launch.other_memory_bytes > 0 || !self.0.shared.is_empty() => {
@@ -192,10 +199,12 @@ impl Command {
                 call();
                 Ok(())
             }
-            &Work::Prefetch { ref ranges, to_host } => ranges.iter().try_for_each(|range| {
-                let (address, bytes) = (range.start, range.end - range.start);
-                run(&Operation::Prefetch { address, bytes, to_host })
-            }),
+            &Work::Prefetch { ref parts, to_host } => {
+                parts.iter().try_for_each(|(start, bytes)| {
+                    run(&Operation::Prefetch { place: start.place(), bytes: *bytes, to_host })
+                })
+            }
+            Work::Relay(relay) => relay.run(),
             Work::Replay(batch) => match &batch.recording {
                 Some(recording) => run(&Operation::Replay(&**recording)),
                 None => batch.commands.iter().try_for_each(|command| command.each_operation(run)),
@@ -229,19 +238,28 @@ impl Command {
 }
 
 impl Work {
+    /// Whether a thread of the host must carry the work out, once all before it has ended.
+    fn needs_host(&self) -> bool {
+        match self {
+            Self::Call(_) | Self::Relay(_) => true,
+            Self::Replay(batch) => batch.needs_host,
+            _ => false,
+        }
+    }
+
     /// The work as one operation, if that is what it is.
     fn operation(&self) -> Option<Operation<'_>> {
-        let is_row = |extent: &[u64; 3]| extent[1..] == [1, 1];
         Some(match *self {
             Self::Launch(ref launch) => Operation::Launch(launch.borrow()),
-            Self::Copy { from, to, extent } if is_row(&extent) => {
-                Operation::Copy { from: from.start, to: to.start, bytes: extent[0] }
+            Self::Copy { ref from, ref to, extent } => {
+                Operation::copy(from.at(from.start.place()), to.at(to.start.place()), extent)
             }
-            Self::Copy { from, to, extent } => Operation::CopyRect { from, to, extent },
-            Self::Fill { to, extent, ref pattern } if is_row(&extent) => {
-                Operation::Fill { to: to.start, bytes: extent[0], pattern }
+            Self::Fill { ref to, extent: [bytes, 1, 1], ref pattern } => {
+                Operation::Fill { to: to.start.place(), bytes, pattern }
             }
-            Self::Fill { to, extent, ref pattern } => Operation::FillRect { to, extent, pattern },
+            Self::Fill { ref to, extent, ref pattern } => {
+                Operation::FillRect { to: to.at(to.start.place()), extent, pattern }
+            }
             _ => return None,
         })
     }

@@ -2,20 +2,15 @@
 
 use super::transfer::require_pattern;
 use super::{Command, Layout, Work};
-use crate::device::{Place, SharedMemory};
-use crate::memory::{SharedKind, Site};
+use crate::device::SharedMemory;
+use crate::memory::{HeldPlace, SharedKind};
 use crate::{ErrorKind, HostPointer, Queue, Result, ensure};
 
 impl Queue {
-    pub fn require_shared_memory(&self) -> Result<()> {
+    /// Refuses unless the queue's device has at least this level.
+    pub fn require_shared_memory(&self, needed: SharedMemory) -> Result<()> {
         let properties = self.device.properties();
-        ensure!(
-            properties.shared_memory > SharedMemory::None,
-            InvalidOperation,
-            "{} shares no addresses with the host",
-            properties.name
-        );
-        Ok(())
+        properties.shared_memory.require(needed, &properties.name)
     }
 }
 
@@ -26,17 +21,11 @@ impl Command {
         queue: &Queue,
         pointer: HostPointer,
         bytes: u64,
-    ) -> Result<Place> {
-        let address = pointer.address();
-        Layout::linear(address, bytes.max(1))?;
-        let Some(shared) = queue.context.shared.find(address) else { return Ok(pointer.place()) };
-        shared.require_extent(address, bytes, ErrorKind::InvalidValue)?;
-        let on_cpu = matches!(&shared.kind, SharedKind::Device(owner) if owner.is_cpu());
-        if !on_cpu {
-            shared.require_reachable(&queue.device)?;
-        }
-        self.0.shared.push(shared);
-        Ok(Place { address, pageable: on_cpu })
+    ) -> Result<HeldPlace> {
+        Layout::linear(pointer.address(), bytes.max(1))?;
+        let place = queue.context.locate(pointer, bytes, ErrorKind::InvalidValue)?;
+        self.0.shared.extend(place.shared().cloned());
+        Ok(place)
     }
 
     pub fn copy_shared(
@@ -45,7 +34,7 @@ impl Command {
         to: HostPointer,
         bytes: u64,
     ) -> Result<Self> {
-        queue.require_shared_memory()?;
+        queue.require_shared_memory(SharedMemory::DeviceOnly)?;
         let mut command = Self::nothing(queue);
         let places = (command.reach(queue, from, bytes)?, command.reach(queue, to, bytes)?);
         ensure!(
@@ -57,31 +46,31 @@ impl Command {
         );
         if bytes > 0 {
             let layout = Layout::linear(0, bytes)?;
-            command.set_copy("copy", (places.0, layout), (places.1, layout));
+            command.set_copy(&queue.device, "copy", (places.0, layout), (places.1, layout));
         }
         Ok(command)
     }
 
     pub fn fill_shared(queue: &Queue, to: HostPointer, pattern: &[u8], bytes: u64) -> Result<Self> {
-        queue.require_shared_memory()?;
+        queue.require_shared_memory(SharedMemory::DeviceOnly)?;
         require_pattern(pattern, to.address(), bytes)?;
         let mut command = Self::nothing(queue);
         let place = command.reach(queue, to, bytes)?;
         ensure!(
-            !place.pageable || queue.site == Site::HOST,
+            place.shared().is_some() || queue.device.reaches(place.place()),
             InvalidValue,
             "{:#x} is not in an allocation that the device reaches",
             to.address()
         );
         if bytes > 0 {
-            command.set_fill(place, Layout::linear(0, bytes)?, pattern.into());
+            command.set_fill(&queue.device, place, Layout::linear(0, bytes)?, pattern.into());
         }
         Ok(command)
     }
 
     /// Checks a range that needs no work: one that is mapped, unmapped or advised about.
     pub fn mention_shared(queue: &Queue, pointer: HostPointer, bytes: u64) -> Result<Self> {
-        queue.require_shared_memory()?;
+        queue.require_shared_memory(SharedMemory::DeviceOnly)?;
         let mut command = Self::nothing(queue);
         command.reach(queue, pointer, bytes)?;
         Ok(command)
@@ -93,21 +82,20 @@ impl Command {
         parts: &[(HostPointer, u64)],
         to_host: bool,
     ) -> Result<Self> {
-        queue.require_shared_memory()?;
+        queue.require_shared_memory(SharedMemory::DeviceOnly)?;
         let mut command = Self::nothing(queue);
-        let mut ranges = Vec::new();
+        let mut movable = Vec::new();
         for &(pointer, bytes) in parts {
-            let known = command.0.shared.len();
-            let address = command.reach(queue, pointer, bytes)?.address;
-            if let Some(shared) = command.0.shared.get(known)
+            let place = command.reach(queue, pointer, bytes)?;
+            if let Some(shared) = place.shared()
                 && matches!(shared.kind, SharedKind::Svm | SharedKind::Shared(_))
             {
-                let whole = shared.start..shared.start + shared.size;
-                ranges.push(if bytes == 0 { whole } else { address..address + bytes });
+                let whole = (HeldPlace::within(shared.clone(), 0), shared.size);
+                movable.push(if bytes == 0 { whole } else { (place, bytes) });
             }
         }
-        command.0.transfer = Some(("migrate", ranges.iter().map(|it| it.end - it.start).sum()));
-        command.0.work = Work::Prefetch { ranges, to_host };
+        command.0.transfer = Some(("migrate", movable.iter().map(|(_, bytes)| bytes).sum()));
+        command.0.work = Work::Prefetch { parts: movable, to_host };
         Ok(command)
     }
 }

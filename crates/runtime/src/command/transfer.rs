@@ -1,9 +1,8 @@
 //! What copies and fills have in common, whatever holds the bytes.
 
 use super::{Command, Layout, Work};
-use crate::device::Place;
-use crate::memory::{Effect, Memory};
-use crate::{HostPointer, Queue, Result, ensure};
+use crate::memory::{Effect, HeldPlace, Memory, Site};
+use crate::{ErrorKind, HostPointer, LogicalDevice, Queue, Result, ensure};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -21,20 +20,21 @@ pub(super) type Part<'a> = (&'a Arc<Memory>, Layout);
 
 impl Command {
     /// Notes that the command reads or writes `part`, and returns the object's place.
-    fn touch(&mut self, (memory, layout): Part<'_>, writes: bool) -> Result<Place> {
+    fn touch(&mut self, (memory, layout): Part<'_>, writes: bool) -> Result<HeldPlace> {
         let effect = match (writes, layout.is_contiguous()) {
             (false, _) => Effect::Read,
             (true, true) => Effect::Overwrite,
             (true, false) => Effect::Modify,
         };
-        self.add_use(memory.clone(), memory.require_range(layout.span())?, effect)
+        self.place_use(memory, memory.require_range(layout.span())?, effect)
     }
 
     pub(super) fn set_copy(
         &mut self,
+        device: &Arc<LogicalDevice>,
         name: &'static str,
-        from: (Place, Layout),
-        to: (Place, Layout),
+        from: (HeldPlace, Layout),
+        to: (HeldPlace, Layout),
     ) {
         let bytes = from.1.bytes();
         let in_one_piece = from.1.is_contiguous() && to.1.is_contiguous();
@@ -42,19 +42,28 @@ impl Command {
         let (from, to) = (from.1.at(from.0), to.1.at(to.0));
         // Programs read a `CL_MEM_USE_HOST_PTR` buffer into its own memory.
         let same_pitches = (from.row_pitch, from.slice_pitch) == (to.row_pitch, to.slice_pitch);
-        if from.start.address != to.start.address || !(in_one_piece || same_pitches) {
-            self.0.work = Work::Copy { from, to, extent };
+        if from.start.position() != to.start.position() || !(in_one_piece || same_pitches) {
+            self.0.work = Work::Copy { from, to, extent }.relayed_unless_on(device);
         }
         self.0.transfer = Some((name, bytes));
     }
 
-    pub(super) fn set_fill(&mut self, base: Place, layout: Layout, pattern: SmallVec<[u8; 16]>) {
+    pub(super) fn set_fill(
+        &mut self,
+        device: &Arc<LogicalDevice>,
+        base: HeldPlace,
+        layout: Layout,
+        pattern: SmallVec<[u8; 16]>,
+    ) {
         let extent = if layout.is_contiguous() { [layout.bytes(), 1, 1] } else { layout.extent };
-        self.0.work = Work::Fill { to: layout.at(base), extent, pattern };
+        self.0.work = Work::Fill { to: layout.at(base), extent, pattern }.relayed_unless_on(device);
         self.0.transfer = Some(("fill", layout.bytes()));
     }
 
     /// Writes the first contents of a new memory object, before it returns.
+    ///
+    /// They go to a context's only device. Among several, nothing says yet which will use them, so
+    /// they stay with the host.
     pub(crate) fn initialise(
         memory: &Arc<Memory>,
         layout: Layout,
@@ -62,14 +71,28 @@ impl Command {
         host_layout: Layout,
     ) -> Result<()> {
         let context = &memory.context;
-        let cpu = context.devices().iter().find(|device| device.is_cpu());
-        let device = cpu.unwrap_or(&context.devices()[0]);
-        let mut command = Self::new(context.site_of(device), Work::Nothing);
+        let source = context.locate(pointer, host_layout.span().end, ErrorKind::InvalidValue)?;
+        let copier = match (context.devices(), source.shared()) {
+            ([only], _) => Some(only),
+            (_, Some(shared)) if source.host_address().is_none() => Some(&shared.allocator),
+            (several, _) => several.iter().find(|device| !device.allocates_its_own()),
+        };
+        let site = copier.map_or(Site::HOST, |device| context.site_of(device));
+        let mut command = Self::new(site, Work::Nothing);
         let place = command.touch((memory, layout), true)?;
-        command.set_copy("write", (pointer.place(), host_layout), (place, layout));
         command.fetch_memory()?;
-        // SAFETY: the command holds the memory object, and `pointer` is good for its contents.
-        command.each_operation(&mut |operation| unsafe { device.backend().execute(operation) })
+        if let Some(device) = copier {
+            command.set_copy(device, "write", (source.clone(), host_layout), (place, layout));
+            // SAFETY: the command holds the memory object, and `pointer` is good for its contents.
+            return command.each_operation(&mut |it| unsafe { device.backend().execute(it) });
+        }
+        let [from, to] = [source, place].map(|side| side.host_address().expect("it is the host's"));
+        for (read, written) in host_layout.rows(0).zip(layout.rows(0)) {
+            let (from, to) = (from.offset(read).as_ptr(), to.offset(written).as_ptr());
+            // SAFETY: as above, and the two boxes have the same extent.
+            unsafe { to.copy_from(from, layout.extent[0] as usize) };
+        }
+        Ok(())
     }
 
     pub(super) fn host_transfer(
@@ -89,8 +112,8 @@ impl Command {
         );
         let host = (command.reach(queue, pointer, host_layout.span().end)?, host_layout);
         match direction {
-            Direction::Read => command.set_copy("read", object, host),
-            Direction::Write => command.set_copy("write", host, object),
+            Direction::Read => command.set_copy(&queue.device, "read", object, host),
+            Direction::Write => command.set_copy(&queue.device, "write", host, object),
         }
         Ok(command)
     }
@@ -98,14 +121,16 @@ impl Command {
     pub(super) fn object_copy(queue: &Queue, from: Part<'_>, to: Part<'_>) -> Result<Self> {
         let mut command = Self::nothing(queue);
         let (source, destination) = (command.touch(from, false)?, command.touch(to, true)?);
+        let ((space, start), (other_space, other_start)) =
+            (source.position(), destination.position());
         ensure!(
-            !from.1.overlaps(source.address, to.1, destination.address),
+            space != other_space || !from.1.overlaps(start, to.1, other_start),
             MemCopyOverlap,
             "the source at byte {} and the destination at byte {} overlap",
             from.1.start,
             to.1.start
         );
-        command.set_copy("copy", (source, from.1), (destination, to.1));
+        command.set_copy(&queue.device, "copy", (source, from.1), (destination, to.1));
         Ok(command)
     }
 
@@ -116,7 +141,7 @@ impl Command {
     ) -> Result<Self> {
         let mut command = Self::nothing(queue);
         let place = command.touch(to, true)?;
-        command.set_fill(place, to.1, pattern);
+        command.set_fill(&queue.device, place, to.1, pattern);
         Ok(command)
     }
 }

@@ -1,7 +1,7 @@
 //! What a back end implements.
 //!
 //! The runtime validates every argument, orders commands, moves buffers between memories and keeps
-//! alive whatever a command uses. A device sees only [`Operation`]s on plain addresses, and reports
+//! alive whatever a command uses. A device sees only [`Operation`]s on [`Place`]s, and reports
 //! only what nobody could foresee.
 //!
 //! A device runs operations in one of two ways. [`Device::execute`] returns when the work is done,
@@ -10,12 +10,14 @@
 //! queues' commands through them, without waiting for one before the next.
 
 mod local_size;
+mod memory;
 mod operation;
 mod properties;
 
 pub use local_size::fit_local_size;
-pub use operation::{CheckedMemory, Launch, NdRange, Operation, Place, PointerArgument, Strided};
-pub use properties::{DeviceKind, Properties, SharedMemory};
+pub use memory::{Allocation, DeviceAddress, HostAddress, MemoryKind, Place, Strided};
+pub use operation::{CheckedMemory, Launch, NdRange, Operation, PointerArgument};
+pub use properties::{DeviceKind, MemoryModel, Properties, SharedMemory};
 
 use crate::host_memory::HostMemory;
 use crate::{Result, bail};
@@ -30,10 +32,17 @@ pub trait Device: Send + Sync {
     fn properties(&self) -> &Properties;
 
     /// Allocates at least `size` bytes, aligned to `alignment` (zero or a power of two) and to
-    /// [`sorrel_protocol::abi::ALIGNMENT`]. The default suits a device that works in host memory.
+    /// [`sorrel_protocol::abi::ALIGNMENT`]. A device may refuse [`MemoryKind::Host`] unless it is
+    /// [`MemoryModel::Integrated`] or offers SVM. The default suits [`MemoryModel::Process`].
     fn allocate(&self, kind: MemoryKind, size: u64, alignment: u64) -> Result<Box<dyn Allocation>> {
         let _ = kind;
         Ok(Box::new(HostMemory::new(size, alignment)?))
+    }
+
+    /// Where the device's kernels reach a place, which may lie in anybody's allocation. They reach
+    /// all that the device itself allocated. The default suits [`MemoryModel::Process`].
+    fn address_of(&self, place: Place<'_>) -> Option<DeviceAddress> {
+        place.host_address().map(|address| DeviceAddress(address.bits()))
     }
 
     /// Makes a built program ready to run, with its own program-scope variables. `product` holds
@@ -44,7 +53,7 @@ pub trait Device: Send + Sync {
     ///
     /// # Safety
     ///
-    /// Every address in `operation` is valid for its extent until the call returns, and a
+    /// Every place and address in `operation` is valid for its extent until the call returns, and a
     /// launch's kernel was loaded by this device or by one that shares its root.
     unsafe fn execute(&self, operation: &Operation<'_>) -> Result<()>;
 
@@ -64,21 +73,12 @@ pub trait Device: Send + Sync {
     }
 }
 
-/// Who reaches an allocation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum MemoryKind {
-    /// The device alone: buffers, images, pipes and device USM.
-    Device,
-    /// Host memory that the device reaches at the same address and copies at full speed: host USM,
-    /// and the memory behind a mapping.
-    Host,
-    /// One address on both sides, stored wherever it is fastest: SVM and shared USM.
-    Shared,
-}
-
-/// Memory that is freed on drop, when no command uses it any more.
-pub trait Allocation: Send + Sync {
-    fn address(&self) -> u64;
+/// One back end's way to find its devices. A driver is a list of these.
+pub struct Provider {
+    /// The kind of all its devices. It is not asked until the application wants that kind.
+    pub kind: DeviceKind,
+    /// Called once. It logs why it leaves a device out, and fails in no other way.
+    pub find: fn() -> Vec<Arc<dyn Device>>,
 }
 
 /// A program's code on a device. It outlives its kernels.
@@ -111,7 +111,7 @@ pub trait Stream: Send {
     ///
     /// # Safety
     ///
-    /// As for [`Device::execute`], with the addresses valid until a later fence has been passed.
+    /// As for [`Device::execute`], with the memory valid until a later fence has been passed.
     unsafe fn submit(&mut self, operation: &Operation<'_>) -> Result<()>;
 
     /// Marks the end of all that was submitted so far. The runtime asks only when something needs

@@ -1,39 +1,41 @@
 //! The work that a device is given.
 
-use super::{LoadedKernel, Recording};
+use super::{DeviceAddress, LoadedKernel, Place, Recording, Strided};
 use sorrel_protocol::check::{Bounds, NULL_BYTES};
 use sorrel_protocol::metadata::{Argument, ArgumentKind, Kernel};
 
 /// Every command comes down to some of these. No size is zero, and no copy overlaps itself.
+///
+/// Each side of a copy is mapped, or is reached by the device. What is filled is reached by it.
 #[derive(Clone, Copy)]
 pub enum Operation<'a> {
     Launch(Launch<'a>),
     Copy {
-        from: Place,
-        to: Place,
+        from: Place<'a>,
+        to: Place<'a>,
         bytes: u64,
     },
     /// `extent` is the bytes of a row, the rows of a slice, and the slices.
     CopyRect {
-        from: Strided,
-        to: Strided,
+        from: Strided<Place<'a>>,
+        to: Strided<Place<'a>>,
         extent: [u64; 3],
     },
     /// The pattern's length is a power of two up to 128 that divides `bytes`.
     Fill {
-        to: Place,
+        to: Place<'a>,
         bytes: u64,
         pattern: &'a [u8],
     },
     /// Fills each row as [`Operation::Fill`] does.
     FillRect {
-        to: Strided,
+        to: Strided<Place<'a>>,
         extent: [u64; 3],
         pattern: &'a [u8],
     },
     /// A hint that [`super::MemoryKind::Shared`] memory is about to be used on one side.
     Prefetch {
-        address: u64,
+        place: Place<'a>,
         bytes: u64,
         to_host: bool,
     },
@@ -41,28 +43,14 @@ pub enum Operation<'a> {
     Replay(&'a dyn Recording),
 }
 
-/// An address, and the memory that it lies in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place {
-    pub address: u64,
-    /// False for memory from [`super::Device::allocate`], of any kind. True for any other memory
-    /// of the process, such as the application's own.
-    pub pageable: bool,
-}
-
-impl Place {
-    #[must_use]
-    pub fn offset(self, bytes: u64) -> Self {
-        Self { address: self.address + bytes, ..self }
+impl<'a> Operation<'a> {
+    /// The simplest operation that copies a box.
+    pub(crate) fn copy(from: Strided<Place<'a>>, to: Strided<Place<'a>>, extent: [u64; 3]) -> Self {
+        match extent {
+            [bytes, 1, 1] => Self::Copy { from: from.start, to: to.start, bytes },
+            _ => Self::CopyRect { from, to, extent },
+        }
     }
-}
-
-/// The first byte of a box, and the bytes from one row, and one slice, to the next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Strided {
-    pub start: Place,
-    pub row_pitch: u64,
-    pub slice_pitch: u64,
 }
 
 /// The work-items of a launch. Unused dimensions have size 1 and offset 0.
@@ -111,7 +99,7 @@ impl Launch<'_> {
         let address = self.slot(argument);
         Some(match self.pointers.iter().find(|pointer| pointer.index == index) {
             Some(it) => {
-                Bounds { offset: address - it.start, ..Bounds::whole(it.bytes, it.writable) }
+                Bounds { offset: address - it.start.0, ..Bounds::whole(it.bytes, it.writable) }
             }
             None if address < NULL_BYTES => Bounds::default(),
             None => Bounds::open(address),
@@ -134,10 +122,16 @@ pub struct PointerArgument {
     pub index: u32,
     /// The start of the buffer, sub-buffer, pixels or whole shared allocation. An SVM or USM
     /// argument may point into the middle of it.
-    pub start: u64,
+    pub start: DeviceAddress,
     pub bytes: u64,
     /// False if the memory object was made with `CL_MEM_READ_ONLY`.
     pub writable: bool,
     /// An image's [`sorrel_protocol::abi::ImageDescriptor::format`], and 0 for anything else.
     pub image_format: u32,
+}
+
+impl PointerArgument {
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.start < other.start.offset(other.bytes) && other.start < self.start.offset(self.bytes)
+    }
 }

@@ -3,7 +3,7 @@
 use super::arguments::{Indirect, Stored, place_local};
 use super::{Kernel, Variant};
 use crate::command::{Command, Work};
-use crate::device::{CheckedMemory, Launch, NdRange, PointerArgument, SharedMemory};
+use crate::device::{CheckedMemory, Launch, NdRange, Place, PointerArgument, SharedMemory};
 use crate::memory::{Effect, Memory, Shape};
 use crate::{ErrorKind, Queue, Result, bail, ensure};
 use smallvec::SmallVec;
@@ -79,17 +79,18 @@ impl Binder<'_> {
             _ => argument.writes,
         };
         let effect = if changes { Effect::Modify } else { Effect::Read };
-        let (bytes, start) = (memory.size, memory.place(self.queue.site)?.address);
+        let (bytes, start) = (memory.size, memory.address_on(self.queue)?);
         let (slot, image_format) = match &memory.shape {
             Shape::Image(image) => (image.descriptor(self.queue, start)?, image.format_bits()),
             _ => (start, 0),
         };
         self.launch.pointers.push(PointerArgument { index, start, bytes, writable, image_format });
-        self.command.add_use(memory, 0..bytes, effect)?;
-        Ok(slot)
+        self.command.add_use(memory, 0..bytes, effect);
+        Ok(slot.0)
     }
 
-    fn pointer(&mut self, index: u32, address: u64, is_svm: bool) -> Result<()> {
+    /// Returns what the argument holds on the device.
+    fn pointer(&mut self, index: u32, address: u64, is_svm: bool) -> Result<u64> {
         let heap = &self.queue.context.shared;
         let device = &self.queue.device;
         let reaches_all = device.properties().shared_memory == SharedMemory::System;
@@ -101,22 +102,27 @@ impl Binder<'_> {
         };
         self.launch.other_memory_bytes = self.launch.other_memory_bytes.max(other);
         // A pointer just past an allocation's end is as good as one into it.
-        let Some(shared) = inside.or_else(|| heap.find(address - 1).filter(|_| !reaches_all))
-        else {
+        let shared = inside.or_else(|| heap.find(address - 1).filter(|_| !reaches_all));
+        let start = (shared.as_ref())
+            .and_then(|shared| device.backend().address_of(Place::start_of(shared.allocation())));
+        let is_system = shared.is_none();
+        let (Some(shared), Some(start)) = (shared, start) else {
+            // USM lets any value be passed, as long as the kernel does not follow it.
             ensure!(
-                reaches_all,
+                !is_svm || (is_system && reaches_all),
                 InvalidOperation,
-                "argument {index} is a system pointer, which {} cannot reach",
+                "argument {index} is {}, which {} cannot reach",
+                if is_system { "a system pointer" } else { "another device's memory" },
                 device.properties().name
             );
-            return Ok(());
+            self.launch.other_memory_bytes = u64::MAX;
+            return Ok(address);
         };
-        shared.require_reachable(device).map_err(|it| it.with_kind(ErrorKind::InvalidOperation))?;
-        let (start, bytes) = (shared.start, shared.size);
+        let (bytes, slot) = (shared.size, start.offset(address - shared.start));
         let pointer = PointerArgument { index, start, bytes, writable: true, image_format: 0 };
         self.launch.pointers.push(pointer);
         self.command.parts().shared.push(shared);
-        Ok(())
+        Ok(slot.0)
     }
 }
 
@@ -161,22 +167,19 @@ impl Kernel {
                     continue;
                 }
                 &Stored::Local(bytes) => {
-                    let place = place_local(binder.launch.local_bytes, bytes);
-                    binder.launch.local_bytes = place.end;
+                    let part = place_local(binder.launch.local_bytes, bytes);
+                    binder.launch.local_bytes = part.end;
                     if let Some(checked) = &mut binder.launch.checked {
                         checked.local_arguments.push((index, bytes));
                     }
-                    place.start
+                    part.start
                 }
                 Stored::Memory(memory) => match memory.upgrade() {
                     Some(memory) => binder.memory(index, argument, memory)?,
                     None if is_unused(argument) => 0,
                     None => bail!(InvalidKernelArgs, "{} has been released", self.describe(index)),
                 },
-                &Stored::Pointer { address, is_svm } => {
-                    binder.pointer(index, address, is_svm)?;
-                    address
-                }
+                &Stored::Pointer { address, is_svm } => binder.pointer(index, address, is_svm)?,
             };
             binder.launch.block.set(argument, &slot.to_le_bytes());
         }

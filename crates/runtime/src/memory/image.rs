@@ -2,9 +2,9 @@
 
 use super::{ImageFormat, Memory, MemoryFlags, MemoryRequest, Shape, Site};
 use crate::command::{Command, Layout};
-use crate::device::{Allocation, MemoryKind, Operation};
+use crate::device::{Allocation, DeviceAddress, HostAddress, MemoryKind, Operation, Place};
 use crate::sync::Mutex;
-use crate::{Context, ErrorKind, HostPointer, Queue, Result, bail, ensure};
+use crate::{Context, ErrorKind, Queue, Result, bail, ensure};
 use sorrel_protocol::abi::ImageDescriptor;
 use sorrel_protocol::metadata::ImageType;
 use std::sync::Arc;
@@ -156,14 +156,14 @@ impl Image {
     }
 
     /// The address of the image's descriptor on a queue's device, where its pixels are at `data`.
-    pub(crate) fn descriptor(&self, queue: &Queue, data: u64) -> Result<u64> {
+    pub(crate) fn descriptor(&self, queue: &Queue, data: DeviceAddress) -> Result<DeviceAddress> {
         let mut descriptors = self.descriptors.lock();
         if let Some((_, known)) = descriptors.iter().find(|(site, _)| *site == queue.site) {
-            return Ok(known.address());
+            return queue.device.address_of(Place::start_of(&**known));
         }
         let shape = &self.shape;
         let descriptor = ImageDescriptor {
-            data,
+            data: data.0,
             row_pitch: shape.row_pitch,
             slice_pitch: if shape.has_slices() { shape.slice_pitch } else { shape.bytes() },
             width: shape.width as u32,
@@ -175,13 +175,11 @@ impl Image {
         };
         let bytes = size_of::<ImageDescriptor>() as u64;
         let allocation = queue.backend().allocate(MemoryKind::Device, bytes, 0)?;
-        let address = allocation.address();
+        let source = HostAddress::of(&descriptor);
+        let (from, to) = (Place::start_of(&source), Place::start_of(&*allocation));
         // SAFETY: both sides hold `bytes` bytes, and outlive the call.
-        unsafe {
-            let from = HostPointer::to(&descriptor).place();
-            let to = crate::device::Place { address, pageable: false };
-            queue.backend().execute(&Operation::Copy { from, to, bytes })
-        }?;
+        unsafe { queue.backend().execute(&Operation::Copy { from, to, bytes }) }?;
+        let address = queue.device.address_of(to)?;
         descriptors.push((queue.site, allocation));
         Ok(address)
     }

@@ -2,6 +2,7 @@
 
 mod flags;
 mod format;
+mod held;
 mod image;
 mod shared;
 mod storage;
@@ -9,15 +10,18 @@ mod validity;
 
 pub use flags::MemoryFlags;
 pub use format::ImageFormat;
+pub(crate) use held::HeldPlace;
 pub use image::{Image, ImageRequest, ImageShape, image_limits};
 pub(crate) use shared::SharedHeap;
 pub use shared::{SharedAllocation, SharedKind};
 pub(crate) use storage::{Effect, Site};
 
-use crate::command::{Command, Layout, Mapping};
-use crate::device::Place;
+use crate::command::{Command, Layout, Mappings};
+use crate::device::DeviceAddress;
 use crate::sync::Mutex;
-use crate::{Context, Destructors, ErrorKind, Header, HostPointer, Result, bail, ensure, error};
+use crate::{
+    Context, Destructors, ErrorKind, Header, HostPointer, Queue, Result, bail, ensure, error,
+};
 use sorrel_protocol::abi::{ALIGNMENT, PipeHeader};
 use std::ops::Range;
 use std::sync::Arc;
@@ -39,7 +43,7 @@ pub struct Memory {
     storage: Arc<Storage>,
     /// Where the object starts in the storage.
     offset: u64,
-    pub(crate) mappings: Mutex<Vec<Mapping>>,
+    pub(crate) mappings: Mutex<Mappings>,
     /// The object that this one is a view of.
     pub parent: Option<Arc<Memory>>,
     pub context: Arc<Context>,
@@ -192,7 +196,7 @@ impl Memory {
     }
 
     pub fn map_count(&self) -> usize {
-        self.mappings.lock().len()
+        self.mappings.lock().count()
     }
 
     pub fn uses_svm_pointer(&self) -> bool {
@@ -200,9 +204,15 @@ impl Memory {
         shared.is_some_and(|shared| matches!(shared.kind, SharedKind::Svm))
     }
 
-    /// Where the object's first byte is in `site`.
-    pub(crate) fn place(&self, site: Site) -> Result<Place> {
-        Ok(self.storage.place(site)?.offset(self.offset))
+    /// Where the object's first byte is in `site`, for a queue that works in `user`.
+    pub(crate) fn place(&self, site: Site, user: Site) -> Result<HeldPlace> {
+        self.storage.with_start(site, user, |start| start.clone().offset(self.offset))
+    }
+
+    /// Where the kernels of a queue reach the object's first byte.
+    pub(crate) fn address_on(&self, queue: &Queue) -> Result<DeviceAddress> {
+        let look = |start: &HeldPlace| queue.device.address_of(start.place().offset(self.offset));
+        self.storage.with_start(queue.site, queue.site, look)?
     }
 
     pub(crate) fn fetch(&self, site: Site, range: &Range<u64>, effect: Effect) -> Result<()> {

@@ -1,8 +1,9 @@
 //! Memory that the application and kernels name by address: SVM and USM.
 
 use super::MemoryFlags;
+use super::held::clear_new;
 use crate::command::SharedUse;
-use crate::device::{Allocation, MemoryKind, SharedMemory};
+use crate::device::{Allocation, MemoryKind, Place, SharedMemory};
 use crate::sync::Mutex;
 use crate::{Context, Error, ErrorKind, LogicalDevice, Result, ensure, error};
 use std::collections::BTreeMap;
@@ -32,20 +33,20 @@ impl SharedKind {
 /// Commands hold it, so it outlives a free that comes before they end.
 pub struct SharedAllocation {
     pub kind: SharedKind,
+    /// The pointer that the application got: the device's address for device USM, else the host's.
     pub start: u64,
     pub size: u64,
     /// The flags that the application gave, to give back.
     pub flags: u64,
-    _memory: Box<dyn Allocation>,
-}
-
-impl Allocation for SharedAllocation {
-    fn address(&self) -> u64 {
-        self.start
-    }
+    pub(crate) allocator: Arc<LogicalDevice>,
+    memory: Box<dyn Allocation>,
 }
 
 impl SharedAllocation {
+    pub(crate) fn allocation(&self) -> &dyn Allocation {
+        &*self.memory
+    }
+
     pub(crate) fn require_extent(&self, address: u64, bytes: u64, kind: ErrorKind) -> Result<()> {
         let offset = address - self.start;
         if bytes <= self.size - offset {
@@ -55,18 +56,17 @@ impl SharedAllocation {
         let message = format!("{bytes} bytes at offset {offset} end past the allocation's {size}");
         Err(Error::new(kind, message))
     }
+}
 
-    /// Refuses another GPU's device memory, and a GPU's on the CPU.
-    pub(crate) fn require_reachable(&self, user: &Arc<LogicalDevice>) -> Result<()> {
-        if let SharedKind::Device(owner) = &self.kind {
-            ensure!(
-                Arc::ptr_eq(owner, user) || (owner.is_cpu() && user.is_cpu()),
-                InvalidValue,
-                "{} cannot reach the device memory of {}",
-                user.properties().name,
-                owner.properties().name
-            );
-        }
+impl SharedMemory {
+    /// Refuses unless this is at least `needed`. `who` names the device or context that has it.
+    pub(crate) fn require(self, needed: Self, who: &str) -> Result<()> {
+        let what = match needed {
+            Self::None | Self::DeviceOnly => "USM",
+            Self::Coarse => "SVM, host USM or shared USM",
+            Self::System => "system SVM",
+        };
+        ensure!(self >= needed, InvalidOperation, "{who} does not support {what}");
         Ok(())
     }
 }
@@ -102,18 +102,24 @@ impl SharedHeap {
 }
 
 impl Context {
-    pub fn shared_memory(&self) -> SharedMemory {
+    fn shared_memory(&self) -> SharedMemory {
         self.most(|device| device.shared_memory)
     }
 
-    pub fn require_shared_memory(&self) -> Result<()> {
-        let offered = self.shared_memory() > SharedMemory::None;
-        ensure!(
-            offered,
-            InvalidOperation,
-            "no device of the context shares addresses with the host"
-        );
-        Ok(())
+    /// Refuses unless some device has at least this level.
+    pub fn require_shared_memory(&self, needed: SharedMemory) -> Result<()> {
+        self.shared_memory().require(needed, "the context")
+    }
+
+    /// The device that allocates mapped memory for all. Any memory does for a device that reaches
+    /// the whole process, so the others come first, and among those the one that was `named`.
+    fn allocator_for_all<'a>(
+        &'a self,
+        named: Option<&'a Arc<LogicalDevice>>,
+    ) -> &'a Arc<LogicalDevice> {
+        let able = named.into_iter().chain(self.devices());
+        let able = able.filter(|device| device.properties().shared_memory >= SharedMemory::Coarse);
+        able.min_by_key(|device| !device.allocates_its_own()).unwrap_or(&self.devices()[0])
     }
 
     pub fn allocate_svm(&self, flags: u64, size: u64, alignment: u64) -> Result<u64> {
@@ -140,26 +146,37 @@ impl Context {
         size: u64,
         alignment: u64,
     ) -> Result<u64> {
-        kind.device().map(|device| self.require_device(device)).transpose()?;
-        self.require_shared_memory()?;
+        let (memory_kind, needed) = match kind {
+            SharedKind::Device(_) => (MemoryKind::Device, SharedMemory::DeviceOnly),
+            SharedKind::Host => (MemoryKind::Host, SharedMemory::Coarse),
+            SharedKind::Shared(_) | SharedKind::Svm => (MemoryKind::Shared, SharedMemory::Coarse),
+        };
+        if let Some(device) = kind.device() {
+            self.require_device(device)?;
+            device.properties().shared_memory.require(needed, &device.properties().name)?;
+        }
+        self.require_shared_memory(needed)?;
         self.require_allocatable(size, ErrorKind::InvalidBufferSize)?;
         ensure!(
             alignment == 0 || (alignment.is_power_of_two() && alignment <= MAX_ALIGNMENT),
             InvalidValue,
             "the alignment {alignment} is not a power of two up to {MAX_ALIGNMENT}"
         );
-        // Only a GPU can make memory that both it and the CPU reach.
-        let common = self.gpus().next().unwrap_or(&self.devices()[0]);
-        let (device, memory_kind) = match &kind {
-            SharedKind::Device(device) => (device, MemoryKind::Device),
-            SharedKind::Shared(Some(gpu)) if !gpu.is_cpu() => (gpu, MemoryKind::Shared),
-            SharedKind::Shared(_) | SharedKind::Svm => (common, MemoryKind::Shared),
-            SharedKind::Host => (common, MemoryKind::Host),
+        let allocator = match &kind {
+            SharedKind::Device(device) => device.clone(),
+            _ => self.allocator_for_all(kind.device()).clone(),
         };
-        let memory = device.backend().allocate(memory_kind, size, alignment)?;
-        let start = memory.address();
+        let memory = allocator.backend().allocate(memory_kind, size, alignment)?;
+        let place = Place::start_of(&*memory);
+        let start = match place.host_address() {
+            Some(address) if memory_kind != MemoryKind::Device => address.bits(),
+            _ => allocator.address_of(place)?.0,
+        };
+        // No command need name the memory before a kernel reads it, so this cannot be put off.
+        // SAFETY: the allocation has `size` bytes, and nobody else has it yet.
+        unsafe { clear_new(place, size, Some(&allocator)) }?;
         self.shared.largest.fetch_max(size, Ordering::Relaxed);
-        let allocation = SharedAllocation { kind, start, size, flags, _memory: memory };
+        let allocation = SharedAllocation { kind, start, size, flags, allocator, memory };
         self.shared.allocations.lock().insert(start, Arc::new(allocation));
         Ok(start)
     }

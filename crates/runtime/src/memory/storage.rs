@@ -1,22 +1,24 @@
 //! The bytes behind a memory object and all its views, in each memory that needs them.
 
+use super::held::{HeldPlace, clear_new};
 use super::validity::Validity;
-use crate::device::{Allocation, MemoryKind, Operation, Place};
-use crate::host_memory::HostMemory;
+use crate::device::{MemoryKind, MemoryModel, Operation};
 use crate::sync::Mutex;
-use crate::{Context, ErrorKind, HostPointer, LogicalDevice, Result};
+use crate::{Context, Error, ErrorKind, HostPointer, LogicalDevice, Result};
 use std::ops::Range;
 use std::sync::Arc;
 
-/// One memory of a context: the host's, or that of one of its GPUs.
+/// One memory of a context: the host's, or that of a device that allocates its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Site(pub(super) usize);
 
 impl Site {
     pub const HOST: Self = Self(0);
-    pub const LIMIT: usize = u64::BITS as usize;
+    /// Stands for the source of bytes that have never been written.
+    pub(super) const ZEROS: Self = Self(u64::BITS as usize - 1);
+    pub const MAX_DEVICES: usize = Self::ZEROS.0 - 1;
 
-    pub fn gpu(index: usize) -> Self {
+    pub fn of_device(index: usize) -> Self {
         Self(index + 1)
     }
 
@@ -35,39 +37,38 @@ pub(crate) enum Effect {
 }
 
 pub(crate) enum Storage {
-    /// Every device of the context reaches the same bytes.
-    Single(Block),
+    /// The bytes never move: every device reaches them, or they are device USM.
+    Single(HeldPlace),
     Replicated(Box<Replicas>),
-}
-
-pub(crate) struct Block {
-    place: Place,
-    /// Absent for the application's own memory.
-    _owner: Option<Arc<dyn Allocation>>,
 }
 
 pub(crate) struct Replicas {
     size: u64,
-    gpus: Vec<Arc<LogicalDevice>>,
-    /// Whether the host's copy is worth pinning, which is slow.
-    pinned: bool,
+    /// The device of each site but the host's.
+    devices: Vec<Arc<LogicalDevice>>,
+    /// The sites whose devices work in the host's copy, and so have none of their own.
+    in_host_copy: u64,
+    pinning: Pinning,
     copies: Mutex<Copies>,
+}
+
+/// Whether a device should allocate the host's copy. That is slow, and makes transfers faster.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pinning {
+    Never,
+    /// If it is first needed for a device's transfer or mapping.
+    OnDemand,
+    Always,
 }
 
 struct Copies {
     /// By site. Each is allocated when a command first needs it.
-    blocks: Vec<Option<Block>>,
+    starts: Vec<Option<HeldPlace>>,
     validity: Validity,
 }
 
-impl Block {
-    fn owning(allocation: Arc<dyn Allocation>, pageable: bool) -> Self {
-        Self { place: Place { address: allocation.address(), pageable }, _owner: Some(allocation) }
-    }
-
-    fn on_host(size: u64) -> Result<Self> {
-        Ok(Self::owning(Arc::new(HostMemory::new(size, 0)?), true))
-    }
+fn refused(error: Error) -> Error {
+    error.with_kind(ErrorKind::MemObjectAllocationFailure)
 }
 
 impl Storage {
@@ -78,46 +79,60 @@ impl Storage {
         given: Option<HostPointer>,
         wants_mapping: bool,
     ) -> Result<Self> {
-        if let Some(pointer) = given
-            && let Some(shared) = context.shared.find(pointer.address())
-        {
-            shared.require_extent(pointer.address(), size, ErrorKind::InvalidBufferSize)?;
-            let place = Place { address: pointer.address(), pageable: false };
-            return Ok(Self::Single(Block { place, _owner: Some(shared) }));
-        }
-        let given = given.map(|pointer| Block { place: pointer.place(), _owner: None });
-        let gpus: Vec<_> = context.gpus().cloned().collect();
-        if gpus.is_empty() {
-            let refused =
-                |error: crate::Error| error.with_kind(ErrorKind::MemObjectAllocationFailure);
-            return given
-                .map_or_else(|| Block::on_host(size), Ok)
-                .map(Self::Single)
-                .map_err(refused);
-        }
+        let locate = |pointer| context.locate(pointer, size, ErrorKind::InvalidBufferSize);
+        let given = given.map(locate).transpose()?;
+        let devices: Vec<_> = context.devices_with_sites().cloned().collect();
+        let sites = (0..).map(Site::of_device).zip(&devices);
         let mut validity = Validity::new(size);
-        if given.is_some() {
-            validity.own(&(0..size), Site::HOST);
-        }
-        let blocks = [given].into_iter().chain(gpus.iter().map(|_| None)).collect();
-        let pinned = wants_mapping || gpus.len() == context.devices().len();
-        let copies = Mutex::new(Copies { blocks, validity });
-        Ok(Self::Replicated(Box::new(Replicas { size, gpus, pinned, copies })))
+        let in_host_copy: u64 = match &given {
+            Some(given) => {
+                let reaching = sites.filter(|(_, device)| device.reaches(given.place()));
+                if reaching.clone().count() == devices.len() || given.host_address().is_none() {
+                    return Ok(Self::Single(given.clone()));
+                }
+                validity.own(&(0..size), Site::HOST);
+                reaching.map(|(site, _)| site.bit()).sum()
+            }
+            None if devices.is_empty() => {
+                return HeldPlace::on_host(size).map(Self::Single).map_err(refused);
+            }
+            None => sites
+                .filter(|(_, device)| device.properties().memory_model == MemoryModel::Integrated)
+                .map(|(site, _)| site.bit())
+                .next()
+                .unwrap_or(0),
+        };
+        let pinning = match (wants_mapping, devices.len() == context.devices().len()) {
+            (true, _) => Pinning::Always,
+            (false, true) => Pinning::OnDemand,
+            (false, false) => Pinning::Never,
+        };
+        let starts = [given].into_iter().chain(devices.iter().map(|_| None)).collect();
+        let copies = Mutex::new(Copies { starts, validity });
+        Ok(Self::Replicated(Box::new(Replicas { size, devices, in_host_copy, pinning, copies })))
     }
 
-    /// Where the first byte is, or will be, in `site`.
-    pub fn place(&self, site: Site) -> Result<Place> {
+    /// Shows `look` where the first byte is, or will be, in `site`, for a queue that works in `user`.
+    pub fn with_start<T>(
+        &self,
+        site: Site,
+        user: Site,
+        look: impl FnOnce(&HeldPlace) -> T,
+    ) -> Result<T> {
         match self {
-            Self::Single(block) => Ok(block.place),
-            Self::Replicated(replicas) => replicas.place(&mut replicas.copies.lock(), site),
+            Self::Single(start) => Ok(look(start)),
+            Self::Replicated(replicas) => {
+                let mut copies = replicas.copies.lock();
+                replicas.start(&mut copies, replicas.copy_for(site), user).map(look)
+            }
         }
     }
 
     /// Brings the current bytes of `range` to `site`, as far as `effect` needs them.
     pub fn fetch(&self, site: Site, range: &Range<u64>, effect: Effect) -> Result<()> {
         let Self::Replicated(replicas) = self else { return Ok(()) };
-        let mut copies = replicas.copies.lock();
-        replicas.place(&mut copies, site)?;
+        let (site, mut copies) = (replicas.copy_for(site), replicas.copies.lock());
+        replicas.start(&mut copies, site, site)?;
         if effect != Effect::Overwrite {
             for (part, source) in copies.validity.missing(range, site) {
                 replicas.transfer(&mut copies, &part, source, site)?;
@@ -131,39 +146,61 @@ impl Storage {
 }
 
 impl Replicas {
-    fn place(&self, copies: &mut Copies, site: Site) -> Result<Place> {
-        if let Some(block) = &copies.blocks[site.0] {
-            return Ok(block.place);
+    /// The site whose copy a command in `site` works on.
+    fn copy_for(&self, site: Site) -> Site {
+        if self.in_host_copy & site.bit() == 0 { site } else { Site::HOST }
+    }
+
+    fn device(&self, site: Site) -> Option<&LogicalDevice> {
+        Some(self.devices.get(site.0.checked_sub(1)?)?)
+    }
+
+    fn start<'a>(&self, copies: &'a mut Copies, site: Site, user: Site) -> Result<&'a HeldPlace> {
+        match &mut copies.starts[site.0] {
+            Some(start) => Ok(start),
+            missing => Ok(missing.insert(self.allocate(site, user).map_err(refused)?)),
         }
-        let allocate = |gpu: usize, kind| {
-            let allocation = self.gpus[gpu].backend().allocate(kind, self.size, 0)?;
-            Ok(Block::owning(allocation.into(), false))
+    }
+
+    fn allocate(&self, site: Site, user: Site) -> Result<HeldPlace> {
+        let through = |device: &LogicalDevice, kind| {
+            device.backend().allocate(kind, self.size, 0).map(HeldPlace::start_of)
         };
-        let block: Result<Block> = match site {
-            Site::HOST if self.pinned => {
-                allocate(0, MemoryKind::Host).or_else(|_| Block::on_host(self.size))
-            }
-            Site::HOST => Block::on_host(self.size),
-            Site(gpu) => allocate(gpu - 1, MemoryKind::Device),
+        if let Some(device) = self.device(site) {
+            return through(device, MemoryKind::Device);
+        }
+        if let Some(integrated) = self.device(Site(self.in_host_copy.trailing_zeros() as usize)) {
+            return through(integrated, MemoryKind::Host);
+        }
+        let pinner = match self.pinning {
+            Pinning::Never => None,
+            Pinning::OnDemand => self.device(user),
+            Pinning::Always => self.device(user).or(Some(&self.devices[0])),
         };
-        let block =
-            block.map_err(|error| error.with_kind(ErrorKind::MemObjectAllocationFailure))?;
-        Ok(copies.blocks[site.0].insert(block).place)
+        let pinned = pinner.and_then(|device| through(device, MemoryKind::Host).ok());
+        pinned.map_or_else(|| HeldPlace::on_host(self.size), Ok)
     }
 
     fn transfer(&self, copies: &mut Copies, part: &Range<u64>, from: Site, to: Site) -> Result<()> {
-        if from != Site::HOST && to != Site::HOST {
-            // Two GPUs may have no path between them.
-            self.transfer(copies, part, from, Site::HOST)?;
-            return self.transfer(copies, part, Site::HOST, to);
+        let (bytes, user) = (part.end - part.start, if to == Site::HOST { from } else { to });
+        let mut at = |site| self.start(copies, site, user).map(|it| it.clone().offset(part.start));
+        match (self.device(from), self.device(to)) {
+            (_, device) if from == Site::ZEROS => {
+                // SAFETY: the part lies in the copy, and no command has been let at it there.
+                unsafe { clear_new(at(to)?.place(), bytes, device) }?;
+            }
+            (Some(device), None) | (None, Some(device)) => {
+                let (from, to) = (at(from)?, at(to)?);
+                let copy = Operation::Copy { from: from.place(), to: to.place(), bytes };
+                // SAFETY: both copies hold the storage's whole size, and the host's is mapped.
+                unsafe { device.backend().execute(&copy) }?;
+            }
+            // Two devices may have no path between them.
+            _ => {
+                self.transfer(copies, part, from, Site::HOST)?;
+                return self.transfer(copies, part, Site::HOST, to);
+            }
         }
-        let copy = Operation::Copy {
-            from: self.place(copies, from)?.offset(part.start),
-            to: self.place(copies, to)?.offset(part.start),
-            bytes: part.end - part.start,
-        };
-        // SAFETY: both blocks hold the storage's whole size, and live as long as `copies`.
-        unsafe { self.gpus[from.0.max(to.0) - 1].backend().execute(&copy) }?;
         copies.validity.share(part, to);
         Ok(())
     }

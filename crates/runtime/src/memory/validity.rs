@@ -4,23 +4,29 @@ use super::Site;
 use std::ops::Range;
 
 /// Consecutive segments, each given by its end and by the set of sites where it is current. A
-/// segment that is current nowhere has never been written.
+/// segment that has never been written is current in [`Site::ZEROS`].
 #[derive(Debug)]
 pub(super) struct Validity(Vec<(u64, u64)>);
 
 impl Validity {
     pub fn new(size: u64) -> Self {
-        Self(vec![(size, 0)])
+        Self(vec![(size, Site::ZEROS.bit())])
     }
 
-    /// The parts of `range` that `site` lacks, each with a site that has it: the host if possible.
+    /// The parts of `range` that `site` lacks, each with the site that is cheapest to get it from.
     pub fn missing(&self, range: &Range<u64>, site: Site) -> Vec<(Range<u64>, Site)> {
-        let mut start = 0;
-        let mut parts = Vec::new();
-        for &(end, sites) in &self.0 {
-            let part = start.max(range.start)..end.min(range.end);
-            if !part.is_empty() && sites != 0 && sites & site.bit() == 0 {
-                parts.push((part, Site(sites.trailing_zeros() as usize)));
+        let first = self.0.partition_point(|&(end, _)| end <= range.start);
+        let (mut start, mut parts) = (range.start, Vec::new());
+        for &(end, sites) in &self.0[first..] {
+            if start >= range.end {
+                break;
+            }
+            if sites & site.bit() == 0 {
+                let source = match sites & Site::ZEROS.bit() {
+                    0 => Site(sites.trailing_zeros() as usize),
+                    _ => Site::ZEROS,
+                };
+                parts.push((start..end.min(range.end), source));
             }
             start = end;
         }
@@ -29,7 +35,7 @@ impl Validity {
 
     /// Notes that `site` got a copy of `range`.
     pub fn share(&mut self, range: &Range<u64>, site: Site) {
-        self.update(range, |sites| if sites == 0 { 0 } else { sites | site.bit() });
+        self.update(range, |sites| sites | site.bit());
     }
 
     /// Notes that `site` is about to change `range`.
@@ -42,11 +48,14 @@ impl Validity {
         for (_, sites) in &mut self.0[first..last] {
             *sites = change(*sites);
         }
-        self.0.dedup_by(|next, kept| {
-            let same = next.1 == kept.1;
-            kept.0 = if same { next.0 } else { kept.0 };
-            same
-        });
+        // Only the changed segments and their two neighbours can have become alike.
+        let around = first.saturating_sub(1)..self.0.len().min(last + 1);
+        let mut kept = around.start;
+        for index in around.start + 1..around.end {
+            kept += usize::from(self.0[index].1 != self.0[kept].1);
+            self.0[kept] = self.0[index];
+        }
+        self.0.drain(kept + 1..around.end);
     }
 
     /// Makes a segment start at `offset`, and returns its index.
@@ -68,11 +77,11 @@ mod tests {
     #[test]
     fn segments_agree_with_a_set_per_byte() {
         let mut random = fastrand::Rng::with_seed(1);
-        let (mut validity, mut bytes) = (Validity::new(40), [0u64; 40]);
+        let (mut validity, mut bytes) = (Validity::new(40), [Site::ZEROS.bit(); 40]);
         for _ in 0..5000 {
             let start = random.u64(0..40);
             let (range, site) = (start..random.u64(start + 1..=40), Site(random.usize(0..3)));
-            let lacks = |&at: &u64| bytes[at as usize] != 0 && bytes[at as usize] & site.bit() == 0;
+            let lacks = |&at: &u64| bytes[at as usize] & site.bit() == 0;
             let mut missing = Vec::new();
             for (part, source) in validity.missing(&range, site) {
                 assert!(part.clone().all(|at| bytes[at as usize] & source.bit() != 0));
@@ -85,8 +94,9 @@ mod tests {
                 touched.fill(site.bit());
             } else {
                 validity.share(&range, site);
-                touched.iter_mut().filter(|sites| **sites != 0).for_each(|it| *it |= site.bit());
+                touched.iter_mut().for_each(|sites| *sites |= site.bit());
             }
+            assert!(validity.0.windows(2).all(|pair| pair[0].1 != pair[1].1));
         }
     }
 }

@@ -89,9 +89,8 @@ impl Facts {
 
 fn disjoint(kernel: &Kernel, launch: &Launch) -> bool {
     let writes = |pointer: &PointerArgument| kernel.arguments[pointer.index as usize].writes;
-    let clash = |a: &PointerArgument, b: &PointerArgument| {
-        a.start < b.start + b.bytes && b.start < a.start + a.bytes && (writes(a) || writes(b))
-    };
+    let clash =
+        |a: &PointerArgument, b: &PointerArgument| a.overlaps(b) && (writes(a) || writes(b));
     let mut pointers = launch.pointers.iter().enumerate();
     launch.other_memory_bytes == 0
         && pointers.all(|(place, a)| !launch.pointers[..place].iter().any(|b| clash(a, b)))

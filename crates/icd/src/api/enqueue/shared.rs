@@ -4,13 +4,29 @@ use super::{Events, map_access, migration, required};
 use crate::abi::{Bytes, Handle, List, UserData};
 use crate::cl;
 use sorrel_runtime::command::Command;
+use sorrel_runtime::device::SharedMemory;
 use sorrel_runtime::{HostPointer, Queue, Result, ensure};
 
 type Pointer = Option<HostPointer>;
 type FreeCallback = Option<extern "C" fn(Handle<Queue>, u32, *mut u64, UserData)>;
 
+impl Events {
+    /// As [`Self::enqueue`], for a command that needs a device with SVM.
+    fn enqueue_svm(
+        self,
+        queue: Handle<Queue>,
+        command_type: u32,
+        make: impl FnOnce(&Queue) -> Result<Command>,
+    ) -> Result<()> {
+        self.enqueue(queue, command_type, |queue| {
+            queue.require_shared_memory(SharedMemory::Coarse)?;
+            make(queue)
+        })
+    }
+}
+
 pub fn copy(queue: &Queue, to: Pointer, from: Pointer, size: u64) -> Result<Command> {
-    queue.require_shared_memory()?;
+    queue.require_shared_memory(SharedMemory::DeviceOnly)?;
     // Programs that handle empty arrays pass null pointers with a size of 0.
     if size == 0 {
         return Ok(Command::nothing(queue));
@@ -19,7 +35,7 @@ pub fn copy(queue: &Queue, to: Pointer, from: Pointer, size: u64) -> Result<Comm
 }
 
 pub fn fill(queue: &Queue, to: Pointer, pattern: Bytes, size: u64) -> Result<Command> {
-    queue.require_shared_memory()?;
+    queue.require_shared_memory(SharedMemory::DeviceOnly)?;
     if size == 0 && to.is_none() {
         return Ok(Command::nothing(queue));
     }
@@ -50,8 +66,7 @@ entry_points!(
         data: UserData,
         events: Events,
     ) -> Status {
-        events.enqueue(queue, cl::COMMAND_SVM_FREE, |queue| {
-            queue.require_shared_memory()?;
+        events.enqueue_svm(queue, cl::COMMAND_SVM_FREE, |queue| {
             Ok(free(queue, addresses.get("pointers")?.to_vec(), callback, data))
         })
     }
@@ -66,7 +81,7 @@ entry_points!(
     ) -> Status {
         events
             .blocking(blocking)
-            .enqueue(queue, cl::COMMAND_SVM_MEMCPY, |queue| copy(queue, to, from, size))
+            .enqueue_svm(queue, cl::COMMAND_SVM_MEMCPY, |queue| copy(queue, to, from, size))
     }
 
     fn clEnqueueMemcpyINTEL(
@@ -89,7 +104,7 @@ entry_points!(
         size: u64,
         events: Events,
     ) -> Status {
-        events.enqueue(queue, cl::COMMAND_SVM_MEMFILL, |queue| fill(queue, to, pattern, size))
+        events.enqueue_svm(queue, cl::COMMAND_SVM_MEMFILL, |queue| fill(queue, to, pattern, size))
     }
 
     fn clEnqueueMemFillINTEL(
@@ -123,7 +138,7 @@ entry_points!(
         size: u64,
         events: Events,
     ) -> Status {
-        events.blocking(blocking).enqueue(queue, cl::COMMAND_SVM_MAP, |queue| {
+        events.blocking(blocking).enqueue_svm(queue, cl::COMMAND_SVM_MAP, |queue| {
             map_access(flags)?;
             ensure!(size > 0, InvalidValue, "the size is 0");
             Command::mention_shared(queue, required(pointer)?, size)
@@ -131,7 +146,7 @@ entry_points!(
     }
 
     fn clEnqueueSVMUnmap(queue: Handle<Queue>, pointer: Pointer, events: Events) -> Status {
-        events.enqueue(queue, cl::COMMAND_SVM_UNMAP, |queue| {
+        events.enqueue_svm(queue, cl::COMMAND_SVM_UNMAP, |queue| {
             Command::mention_shared(queue, required(pointer)?, 0)
         })
     }
@@ -147,7 +162,7 @@ entry_points!(
         let sizes = unsafe { List::new(pointers.count, sizes) };
         let sizes =
             sizes.get("sizes").unwrap_or_default().iter().copied().chain(std::iter::repeat(0));
-        events.enqueue(queue, cl::COMMAND_SVM_MIGRATE_MEM, |queue| {
+        events.enqueue_svm(queue, cl::COMMAND_SVM_MIGRATE_MEM, |queue| {
             let parts = pointers.get_some("pointers")?.iter().zip(sizes);
             let parts = parts.map(|(&pointer, size)| Ok((required(pointer)?, size)));
             Command::migrate_shared(queue, &parts.collect::<Result<Vec<_>>>()?, migration(flags)?.0)

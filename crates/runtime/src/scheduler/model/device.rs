@@ -2,7 +2,8 @@
 //! only when somebody waits for a later fence, so a missing wait shows as a wrong byte.
 
 use crate::device::{
-    Device, DeviceKind, Fence, LoadedProgram, Operation, Place, Properties, SharedMemory, Stream,
+    Device, DeviceKind, Fence, HostAddress, LoadedProgram, MemoryModel, Operation, Place,
+    Properties, SharedMemory, Stream,
 };
 use crate::sync::Mutex;
 use crate::{LogicalDevice, Result, bail, ensure};
@@ -25,8 +26,8 @@ pub struct Model {
 
 #[derive(Clone)]
 enum Step {
-    Copy(Place, Place, u64),
-    Fill(Place, u64, u8),
+    Copy(HostAddress, HostAddress, u64),
+    Fill(HostAddress, u64, u8),
     Await(Point),
 }
 
@@ -38,6 +39,19 @@ struct Point(Steps, usize);
 
 impl Model {
     pub fn device(kind: DeviceKind, quick: bool) -> (Arc<LogicalDevice>, Arc<Self>) {
+        let is_cpu = kind == DeviceKind::Cpu;
+        Self::with_memory(
+            kind,
+            if is_cpu { MemoryModel::Process } else { MemoryModel::Discrete },
+            quick,
+        )
+    }
+
+    pub fn with_memory(
+        kind: DeviceKind,
+        memory_model: MemoryModel,
+        quick: bool,
+    ) -> (Arc<LogicalDevice>, Arc<Self>) {
         let properties = Properties {
             kind,
             target: Target::cuda(90, String::new()),
@@ -48,12 +62,15 @@ impl Model {
             compute_units: 2,
             clock_mhz: 1,
             partitionable: false,
+            uses_host_cores: kind == DeviceKind::Cpu,
+            memory_model,
             memory_bytes: 1 << 20,
             max_allocation_bytes: 1 << 20,
             error_correction: false,
             cache_bytes: 0,
             cache_line_bytes: 64,
             local_memory_bytes: 0,
+            dedicated_local_memory: false,
             constant_buffer_bytes: 0,
             argument_bytes: 0,
             printf_buffer_bytes: 0,
@@ -70,11 +87,12 @@ impl Model {
 
 impl Step {
     fn of(operation: &Operation<'_>) -> Result<Self> {
+        let at = |place: Place<'_>| place.host_address().expect("the model's memory is mapped");
         match *operation {
-            Operation::Copy { from, to, bytes } => Ok(Self::Copy(from, to, bytes)),
+            Operation::Copy { from, to, bytes } => Ok(Self::Copy(at(from), at(to), bytes)),
             Operation::Fill { to, bytes, pattern } => {
                 ensure!(pattern[0] != POISON, OutOfResources, "the pattern is poisoned");
-                Ok(Self::Fill(to, bytes, pattern[0]))
+                Ok(Self::Fill(at(to), bytes, pattern[0]))
             }
             _ => bail!(InvalidOperation, "the model only copies and fills"),
         }
@@ -84,12 +102,10 @@ impl Step {
         match *self {
             // SAFETY: the runtime keeps an operation's addresses valid until it has run.
             Self::Copy(from, to, bytes) => unsafe {
-                std::ptr::copy(from.address as *const u8, to.address as *mut u8, bytes as usize);
+                std::ptr::copy(from.as_ptr(), to.as_ptr(), bytes as usize);
             },
             // SAFETY: as above.
-            Self::Fill(to, bytes, byte) => unsafe {
-                (to.address as *mut u8).write_bytes(byte, bytes as usize)
-            },
+            Self::Fill(to, bytes, byte) => unsafe { to.as_ptr().write_bytes(byte, bytes as usize) },
             Self::Await(ref point) => point.pass(),
         }
     }

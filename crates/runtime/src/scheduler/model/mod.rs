@@ -7,6 +7,7 @@ mod device;
 
 use crate::command::{Command, MapAccess};
 use crate::device::DeviceKind::{self, Cpu, Gpu};
+use crate::device::MemoryModel;
 use crate::memory::MemoryRequest;
 use crate::{
     Context, ErrorKind, Event, Memory, Queue, QueueSettings, Result, Stage, Submission, error,
@@ -227,6 +228,19 @@ fn only_the_bytes_that_a_memory_lacks_are_moved() {
         assert_eq!(moved(), 1);
         assert_eq!([0, 1, 2, 3].map(|part| read(&cpu, &buffer, part, &[])), [0, 1, 1, 9]);
         assert_eq!(moved(), 2);
+    });
+}
+
+#[test]
+fn nothing_is_moved_for_a_device_that_works_in_host_memory() {
+    explore(|| {
+        let (gpu, model) = Model::with_memory(Gpu, MemoryModel::Integrated, true);
+        let context = Context::new(&[Model::device(Cpu, true).0, gpu], Vec::new(), None).unwrap();
+        let ([cpu, gpu], buffer) =
+            ([0, 1].map(|it| queue_on(&context, it, false)), buffer_in(&context, 2));
+        let filled = enqueue(&cpu, fill(&cpu, &buffer, 0, 6), &[]);
+        enqueue(&gpu, copy(&gpu, &buffer, 0, 1), &[&filled]);
+        assert_eq!((read(&gpu, &buffer, 1, &[]), model.moved.load(Ordering::Relaxed)), (6, 0));
     });
 }
 
