@@ -1,15 +1,6 @@
 //! The helper program that compiles kernels. The driver starts it, and sends it jobs.
 
-mod check;
-mod cpu;
-mod cuda;
-mod front;
-mod graph;
-mod llvm;
-mod middle;
-mod pipeline;
-mod vector;
-
+use sorrel_compiler::Compiler;
 use sorrel_protocol::job::Output;
 use sorrel_protocol::wire;
 use std::hash::{BuildHasher, RandomState};
@@ -23,16 +14,6 @@ use std::thread;
 /// Clang and LLVM recurse as deeply as the source nests. Only the pages in use cost memory.
 const STACK_BYTES: usize = 256 << 20;
 
-const LLVM_OPTIONS: &[&str] = &[
-    // `middle::unroll` has already weighed each loop that it marks.
-    "-pragma-unroll-threshold=1000000",
-    // These processors reorder instructions themselves, so a second scheduling only takes time.
-    "-enable-post-misched=false",
-    "-disable-post-ra",
-    // Otherwise LLVM aborts while it reads an invalid module that has line tables.
-    "-disable-auto-upgrade-debug-info",
-];
-
 fn main() -> ExitCode {
     if io::stdin().is_terminal() || std::env::args_os().len() > 1 {
         eprintln!(
@@ -41,10 +22,10 @@ fn main() -> ExitCode {
         return ExitCode::from(2);
     }
     tune_allocator();
-    llvm::initialise(LLVM_OPTIONS);
+    sorrel_compiler::initialise(abandon_job);
     let serve = || {
-        let mut machines = cpu::Machines::default();
-        wire::serve(|job| pipeline::compile(&job, &mut machines))
+        let mut compiler = Compiler::default();
+        wire::serve(|job| compiler.compile(&job))
     };
     let served = match thread::Builder::new().stack_size(STACK_BYTES).spawn(serve) {
         Ok(server) => server.join().unwrap_or_else(|_| process::abort()),

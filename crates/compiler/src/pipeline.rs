@@ -1,63 +1,61 @@
 //! Takes one job from its inputs to its goal.
 
+use crate::check::Checker;
+use crate::error::Result;
+use crate::generators::Generators;
 use crate::llvm::{Context, Module};
-use crate::{cpu, cuda, front, middle};
+use crate::middle::Instrumentation;
+use crate::{front, middle};
 use sorrel_protocol::job::{self, Goal, Input, Job, Listing, Output, Product};
 use sorrel_protocol::options::Options;
-use sorrel_protocol::target::Generator;
 
-pub fn compile(job: &Job, machines: &mut cpu::Machines) -> Output {
-    let is_checked = job.target.checks.is_some();
-    if (is_checked || !job.target.debuggable) && middle::is_for_debugger(&job.options) {
-        // Unoptimised code keeps every pointer in memory, where the checks lose track of its object.
-        let options = Options { opt_disable: false, ..job.options.clone() };
-        return compile(&Job { options, ..job.clone() }, machines);
-    }
-    if let Generator::Cpu(target) = job.target.generator
-        && job.goal != Goal::Module
-    {
-        machines.prepare(target, job);
-    }
-    let mut output = Output { cacheable: true, ..Output::default() };
-    let result = Context::scope(|context| {
-        context.discard_names(job.listing.is_none() && !is_checked);
-        build(context, job, machines, &mut output)
-    });
-    match result {
-        Ok(product) => output.product = Some(product),
-        Err(reason) => reason.lines().for_each(|line| output.log += &format!("error: {line}\n")),
-    }
-    output
+/// Does one job after another. [`crate::initialise`] comes first.
+#[derive(Default)]
+pub struct Compiler {
+    generators: Generators,
 }
 
-/// An error is the sentences to add to the log. Clang writes its own there, and leaves none.
-fn build(
-    context: Context,
-    job: &Job,
-    machines: &mut cpu::Machines,
-    output: &mut Output,
-) -> Result<Product, String> {
-    let module = front::link_inputs(context, job, output)?;
-    let stored = match job.goal {
-        Goal::Specialised(_) => job::Module::default(),
-        Goal::Module | Goal::Executable => store(module, job),
-    };
-    if job.goal == Goal::Module {
-        output.listing = (job.listing == Some(Listing::Llvm)).then(|| module.to_string());
-        return Ok(Product { module: stored, executable: None });
-    }
-    if let Generator::Cuda { sm } = job.target.generator {
-        cuda::begin(module, job, sm);
-    }
-    let program = middle::prepare(module, job)?;
-    output.listing = (job.listing == Some(Listing::Clean)).then(|| module.to_string());
-    let executable = match job.target.generator {
-        Generator::Cpu(target) => {
-            cpu::generate(program, job, target, machines.get(target, job), &mut output.listing)?
+impl Compiler {
+    pub fn compile(&mut self, job: &Job) -> Output {
+        let is_checked = job.target.checks.is_some();
+        if (is_checked || !job.target.debuggable) && middle::is_for_debugger(&job.options) {
+            // Unoptimised code keeps every pointer in memory, where the checks lose track of its object.
+            let options = Options { opt_disable: false, ..job.options.clone() };
+            return self.compile(&Job { options, ..job.clone() });
         }
-        Generator::Cuda { sm } => cuda::generate(program, job, sm, &mut output.listing)?,
-    };
-    Ok(Product { module: stored, executable: Some(executable) })
+        let mut output = Output { cacheable: true, ..Output::default() };
+        let result = Context::scope(|context| {
+            context.discard_names(job.listing.is_none() && !is_checked);
+            match job.goal {
+                Goal::Module => link(context, job, &mut output),
+                Goal::Executable | Goal::Specialised(_) => self.build(context, job, &mut output),
+            }
+        });
+        match result {
+            Ok(product) => output.product = Some(product),
+            Err(error) => error.to_string().lines().for_each(|line| output.log += &format!("error: {line}\n")),
+        }
+        output
+    }
+
+    fn build(&mut self, context: Context, job: &Job, output: &mut Output) -> Result<Product> {
+        let mut generator = self.generators.start(job);
+        let specialisation = middle::specialisation(job);
+        let module = front::link_inputs(context, job, output)?;
+        let stored = if specialisation.is_some() { job::Module::default() } else { store(module, job) };
+        generator.before_library(module);
+        let mut checker = job.target.checks.map(|checks| Checker::new(module, checks, job.target.max_group_size, specialisation));
+        let program = middle::prepare(module, job, checker.as_mut().map(|it| it as &mut dyn Instrumentation))?;
+        output.listing = (job.listing == Some(Listing::Clean)).then(|| module.to_string());
+        let executable = generator.generate(program, &mut output.listing)?;
+        Ok(Product { module: stored, executable: Some(executable) })
+    }
+}
+
+fn link(context: Context, job: &Job, output: &mut Output) -> Result<Product> {
+    let module = front::link_inputs(context, job, output)?;
+    output.listing = (job.listing == Some(Listing::Llvm)).then(|| module.to_string());
+    Ok(Product { module: store(module, job), executable: None })
 }
 
 fn store(module: Module, job: &Job) -> job::Module {

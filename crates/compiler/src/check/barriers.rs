@@ -7,22 +7,20 @@
 use super::flow::Flow;
 use super::{Checker, report_unless, support};
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Ordering, Value, space};
-use crate::middle::primitives;
-use sorrel_protocol::abi::MAX_CPU_GROUP_SIZE;
+use crate::middle::primitives::{self, Primitive};
 use sorrel_protocol::check::Action;
 use std::collections::HashSet;
 
-const BARRIER: &str = "__sorrel_barrier";
 const SLOTS: &str = "sorrel.check.slots";
 /// A call of this uses the slots, so that they get a place in local memory.
 const RESERVATION: &str = "sorrel.check.reserve";
 
-pub fn reserve_slots(module: Module) {
-    let barriers = primitives::calls(module, BARRIER);
+pub fn reserve_slots(module: Module, max_group_size: u64) {
+    let barriers = Primitive::Barrier.calls(module);
     if barriers.is_empty() {
         return;
     }
-    let ty = module.context().int(16).array(MAX_CPU_GROUP_SIZE + 1);
+    let ty = module.context().int(16).array(max_group_size + 1);
     let slots = module.add_variable(SLOTS, ty, space::LOCAL);
     slots.set_initializer(Some(ty.undef()));
     slots.internalise();
@@ -38,7 +36,7 @@ pub fn doubtful(function: Value, is_kernel: bool) -> Vec<Value> {
         function.instructions().filter(named).collect()
     };
     calls(RESERVATION).into_iter().for_each(Value::erase);
-    let mut barriers = calls(BARRIER);
+    let mut barriers = calls(Primitive::Barrier.symbol());
     if is_kernel && !barriers.is_empty() {
         let flow = Flow::new(function);
         let parted = parted_blocks(function, &flow);
@@ -53,10 +51,9 @@ fn is_individual(instruction: Value) -> bool {
     match instruction.opcode() {
         Some(Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg | Opcode::LLVMAlloca) => true,
         Some(Opcode::LLVMLoad) => instruction.ordering() != Ordering::LLVMAtomicOrderingNotAtomic,
-        _ => instruction.callee().is_some_and(|callee| match primitives::name(callee) {
-            Some(name) => {
-                name != "group_id" && name.ends_with("_id") || primitives::is_convergent(callee)
-            }
+        _ => instruction.callee().is_some_and(|callee| match Primitive::of(callee) {
+Some(Primitive::GlobalId | Primitive::LocalId | Primitive::SubGroupId | Primitive::SubGroupLocalId) => true,
+Some(_) => primitives::is_convergent(callee),
             None => !callee.is_declaration(),
         }),
     }
@@ -102,7 +99,7 @@ impl Checker<'_> {
         let site = self.site(barrier, Action::Barrier);
         let (builder, ty) = (Builder::before(barrier), barrier.context().int(16));
         let signature = ty.constant(0xa000 | self.table.sites.len() as u64 & 0xfff);
-        let own = support::linear(&builder, "local_id", "local_size");
+        let own = support::linear(&builder, Primitive::LocalId, Primitive::LocalSize);
         let slot = builder.index(ty, slots, &[own]);
         builder.store(signature, slot, 2);
 
@@ -110,7 +107,7 @@ impl Checker<'_> {
         let equal = |a, b| builder.compare(IntPredicate::LLVMIntEQ, a, b);
         let has_signed =
             |index| equal(builder.load(ty, builder.index(ty, slots, &[index]), 2), signature);
-        let [width, height, depth] = support::query(&builder, "local_size");
+        let [width, height, depth] = support::query(&builder, Primitive::LocalSize);
         let neighbour = builder.add(own, own.ty().constant(1));
         let is_last = equal(neighbour, builder.mul(width, builder.mul(height, depth)));
         let all =

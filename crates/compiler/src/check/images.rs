@@ -4,6 +4,7 @@
 use super::{Checker, guard, lanes};
 use crate::llvm::{Builder, FloatPredicate, IntPredicate, Opcode, Value};
 use crate::middle::calls::source_name;
+use crate::middle::primitives::Primitive;
 use sorrel_protocol::abi::ImageDescriptor;
 use sorrel_protocol::check::Action;
 use std::mem::offset_of;
@@ -51,7 +52,7 @@ impl Checker<'_> {
             limits(&symbol, has_sampler).into_iter().zip(lanes(&builder, position))
         {
             let place = [image, context.i32(field as u32), context.i32(4)];
-            let size = builder.call_named("__sorrel_image_field", word, &place);
+            let size = builder.call_named(Primitive::ImageField.symbol(), word, &place);
             let size = builder.resize(size, context.int(32), false);
             let ty = coordinate.ty();
             if ty.is_float() {

@@ -19,20 +19,18 @@ mod races;
 mod ranges;
 mod support;
 
+use crate::error::{Result};
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Place, Value, space};
 use crate::middle::calls::CallGraph;
-use crate::middle::{self, Kernel, access};
+use crate::middle::{Instrumentation, Kernel, access};
 use sorrel_protocol::check::{Action, Checks, Site, Table};
-use sorrel_protocol::job::{Job, Specialisation};
+use sorrel_protocol::job::Specialisation;
 use std::collections::HashMap;
 
-/// Starts the name of each function that the checks call.
-pub const PREFIX: &str = "sorrel.check.";
-
-/// Its steps are called in the order in which they stand here.
 pub struct Checker<'a> {
     module: Module,
     launch: Option<&'a Specialisation>,
+    max_group_size: u64,
     looks_for_races: bool,
     /// Whether the program has a memory fence, which can give any atomic operation an order.
     has_fence: bool,
@@ -42,13 +40,37 @@ pub struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    /// Checks what only the program's own code shows: its divisions, and its calls of built-ins.
-    pub fn before_library(module: Module, job: &'a Job) -> Option<Self> {
-        let looks_for_races = job.target.checks? == Checks::Races;
+    pub fn new(module: Module, checks: Checks, max_group_size: u64, launch: Option<&'a Specialisation>) -> Self {
+        let looks_for_races = checks == Checks::Races;
         let table = Table { race_granule: looks_for_races.then_some(4), ..Table::default() };
-        let launch = middle::specialisation(job);
-        let mut checker =
-            Self { module, launch, looks_for_races, has_fence: false, table, uses: Vec::new() };
+        Self { module, launch, max_group_size, looks_for_races, has_fence: false, table, uses: Vec::new() }
+    }
+
+    fn site(&mut self, instruction: Value, action: Action) -> Value {
+        self.table.sites.push(Site { location: instruction.location(), action });
+        instruction.context().i64(self.table.sites.len() as u64 - 1)
+    }
+
+    fn check_division(&mut self, division: Value) {
+        use Opcode::{LLVMSDiv, LLVMSRem, LLVMUDiv, LLVMURem};
+        if !matches!(division.opcode(), Some(LLVMSDiv | LLVMSRem | LLVMUDiv | LLVMURem)) {
+            return;
+        }
+        let (builder, divisor) = (Builder::before(division), division.operand(1));
+        let usable = builder.compare(IntPredicate::LLVMIntNE, divisor, divisor.ty().zero());
+        let lanes = lanes(&builder, usable).into_iter();
+        let usable = lanes.reduce(|all, lane| builder.and(all, lane)).unwrap_or(usable);
+        if usable.as_u64() != Some(1) {
+            let site = self.site(division, Action::Division);
+            report_unless(usable, division, site, &[]);
+        }
+    }
+}
+
+impl Instrumentation for Checker<'_> {
+    /// Checks what only the program's own code shows: its divisions, and its calls of built-ins.
+    fn before_library(&mut self) {
+        let module = self.module;
         // Only an address in global memory tells which object it belongs to.
         let is_anonymous =
             |it: &Value| it.ty().is_pointer() && it.ty().address_space() != space::GLOBAL;
@@ -60,21 +82,20 @@ impl<'a> Checker<'a> {
         let instructions: Vec<Value> = module.definitions().flat_map(Value::instructions).collect();
         // Splitting a block costs as much as its tail is long, so every step works backwards.
         for &instruction in instructions.iter().rev() {
-            checker.check_division(instruction);
-            checker.check_image(instruction);
-            if looks_for_races {
+            self.check_division(instruction);
+            self.check_image(instruction);
+            if self.looks_for_races {
                 races::announce_barrier(instruction);
             }
         }
-        Some(checker)
     }
 
-    pub fn before_inlining(&mut self) {
-        barriers::reserve_slots(self.module);
+    fn before_inlining(&mut self) {
+        barriers::reserve_slots(self.module, self.max_group_size);
         self.check_constant_offsets();
     }
 
-    pub fn after_inlining(&mut self, graph: &CallGraph, kernels: &mut [Kernel]) {
+    fn after_inlining(&mut self, graph: &CallGraph, kernels: &mut [Kernel]) {
         self.check_constant_offsets();
         let passes = "function(sroa,resolve-generic,sroa,early-cse,instsimplify,simplifycfg)";
         self.module.run_passes(passes, None);
@@ -101,35 +122,15 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Comes after all optimisation. Each kernel's last argument is then the state.
-    pub fn finish(self, kernels: &mut [Kernel]) -> Result<Table, String> {
-        for (kernel, uses) in kernels.iter_mut().zip(self.uses) {
-            for (argument, used) in kernel.metadata.arguments.iter_mut().zip(uses) {
+    /// Makes the state each kernel's last argument.
+    fn finish(&mut self, kernels: &mut [Kernel]) -> Result<Table> {
+        for (kernel, uses) in kernels.iter_mut().zip(&self.uses) {
+            for (argument, &used) in kernel.metadata.arguments.iter_mut().zip(uses) {
                 (argument.reads, argument.writes) = used;
             }
         }
         support::define(self.module, kernels)?;
-        Ok(self.table)
-    }
-
-    fn site(&mut self, instruction: Value, action: Action) -> Value {
-        self.table.sites.push(Site { location: instruction.location(), action });
-        instruction.context().i64(self.table.sites.len() as u64 - 1)
-    }
-
-    fn check_division(&mut self, division: Value) {
-        use Opcode::{LLVMSDiv, LLVMSRem, LLVMUDiv, LLVMURem};
-        if !matches!(division.opcode(), Some(LLVMSDiv | LLVMSRem | LLVMUDiv | LLVMURem)) {
-            return;
-        }
-        let (builder, divisor) = (Builder::before(division), division.operand(1));
-        let usable = builder.compare(IntPredicate::LLVMIntNE, divisor, divisor.ty().zero());
-        let lanes = lanes(&builder, usable).into_iter();
-        let usable = lanes.reduce(|all, lane| builder.and(all, lane)).unwrap_or(usable);
-        if usable.as_u64() != Some(1) {
-            let site = self.site(division, Action::Division);
-            report_unless(usable, division, site, &[]);
-        }
+        Ok(std::mem::take(&mut self.table))
     }
 }
 

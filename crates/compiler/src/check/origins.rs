@@ -6,6 +6,7 @@
 use super::support;
 use crate::llvm::{Builder, Opcode, Value, ValueKind, space};
 use sorrel_protocol::check::{self, Extent, FIRST_VARIABLE, NULL_OBJECT, UNKNOWN_OBJECT, Variable};
+use crate::middle::primitives::Primitive;
 use sorrel_protocol::job::Specialisation;
 use sorrel_protocol::metadata::{ArgumentKind, Kernel};
 use sorrel_protocol::ranges::Input;
@@ -109,7 +110,7 @@ impl<'a> Origins<'a> {
         while address.is(Opcode::LLVMAdd) {
             address = address.operand(0);
         }
-        address.callee().is_some_and(|it| it.name() == "__sorrel_image_field")
+        Primitive::called_by(address) == Some(Primitive::ImageField)
             || matches!(self.argument(address), Some((_, ArgumentKind::Pipe(_))))
     }
 

@@ -5,14 +5,15 @@ use super::origins::Bounds;
 use super::{Checker, support};
 use crate::llvm::{Builder, IntPredicate, Opcode, Value, space};
 use crate::middle::calls::source_name;
+use crate::middle::primitives::Primitive;
 use sorrel_protocol::check::hook;
 
 /// `CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE`.
 const BOTH_FENCES: u64 = 3;
 
 fn announce(builder: &Builder, name: &str, rest: &[Value]) {
-    let group = support::linear(builder, "group_id", "group_count");
-    let item = support::linear(builder, "local_id", "local_size");
+    let group = support::linear(builder, Primitive::GroupId, Primitive::GroupCount);
+    let item = support::linear(builder, Primitive::LocalId, Primitive::LocalSize);
     support::notify(builder, name, &[&[support::state(builder), group, item], rest].concat());
 }
 
@@ -25,7 +26,7 @@ pub fn announce_barrier(call: Value) {
     let (builder, word, name) =
         (Builder::before(call), call.context().int(64), source_name(callee));
     let flags = match (name.as_str(), call.arguments().first()) {
-        ("barrier" | "work_group_barrier" | "sub_group_barrier", Some(&flags)) => {
+        (Primitive::Barrier | "work_group_barrier" | Primitive::SubGroupBarrier, Some(&flags)) => {
             builder.coerce(flags, word)
         }
         _ if name == "wait_group_events" || name.starts_with("work_group_") => {
@@ -52,10 +53,10 @@ impl Checker<'_> {
         let mut flags = match pointer.ty().address_space() {
             space::LOCAL => word.constant(hook::IS_LOCAL),
             space::GENERIC => {
-                let is = |name| builder.call_named(name, context.int(1), &[pointer]);
+                let is = |test: Primitive| builder.call_named(test.symbol(), context.int(1), &[pointer]);
                 builder.or(
-                    flag(is("__sorrel_is_local"), hook::IS_LOCAL),
-                    flag(is("__sorrel_is_private"), hook::IS_PRIVATE),
+                    flag(is(Primitive::IsLocal), hook::IS_LOCAL),
+                    flag(is(Primitive::IsPrivate), hook::IS_PRIVATE),
                 )
             }
             _ => word.zero(),

@@ -11,7 +11,7 @@
 
 use super::flow::Flow;
 use crate::llvm::{Block, IntPredicate, Opcode, Value};
-use crate::middle::primitives;
+use crate::middle::primitives::Primitive;
 use sorrel_protocol::ranges::{Equations, Input, Node, Operation, Range, Relation, Term};
 use std::collections::HashMap;
 
@@ -269,17 +269,17 @@ fn relation(predicate: IntPredicate) -> Relation {
 
 /// The id or size that a call asks for.
 fn query(call: Value) -> Option<Input> {
-    let along = match primitives::name(call.callee()?)?.as_str() {
-        "sub_group_id" => return Some(Input::SubGroupId),
-        "sub_group_local_id" => return Some(Input::SubGroupLocalId),
-        "global_id" => Input::GlobalId,
-        "global_size" => Input::GlobalSize,
-        "global_offset" => Input::GlobalOffset,
-        "local_id" => Input::LocalId,
-        "local_size" => Input::LocalSize,
-        "enqueued_local_size" => Input::EnqueuedLocalSize,
-        "group_id" => Input::GroupId,
-        "group_count" => Input::GroupCount,
+    let along = match Primitive::called_by(call)? {
+        Primitive::SubGroupId => return Some(Input::SubGroupId),
+        Primitive::SubGroupLocalId => return Some(Input::SubGroupLocalId),
+        Primitive::GlobalId => Input::GlobalId,
+        Primitive::GlobalSize => Input::GlobalSize,
+        Primitive::GlobalOffset => Input::GlobalOffset,
+        Primitive::LocalId => Input::LocalId,
+        Primitive::LocalSize => Input::LocalSize,
+        Primitive::EnqueuedLocalSize => Input::EnqueuedLocalSize,
+        Primitive::GroupId => Input::GroupId,
+        Primitive::GroupCount => Input::GroupCount,
         _ => return None,
     };
     Some(along(call.operand(0).as_u64()? as u32))

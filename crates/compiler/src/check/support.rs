@@ -3,11 +3,13 @@
 //! While LLVM optimises, they are only declared, with promises that keep them out of its way. They
 //! get their bodies afterwards, and the kernels get the state as an argument.
 
+use crate::error::{Result};
 use crate::llvm::{
     AtomicOperation, Builder, IntPredicate, Linkage, Module, Ordering, Place, Type, Value, space,
 };
 use crate::middle::calls::CallGraph;
-use crate::middle::{Kernel, parameter, primitives};
+use crate::middle::primitives::{self, Primitive};
+use crate::middle::{Kernel, parameter};
 use sorrel_protocol::check::{Extent, Record, State, state_offset};
 use sorrel_protocol::metadata::{Argument, ArgumentKind};
 use std::mem::offset_of;
@@ -43,20 +45,20 @@ pub fn state(builder: &Builder) -> Value {
 }
 
 /// A primitive such as `local_id`, in each dimension.
-pub fn query(builder: &Builder, name: &str) -> [Value; 3] {
-    let (context, name) = (builder.context(), format!("__sorrel_{name}"));
-    [0, 1, 2].map(|axis| call(builder, &name, context.int(64), &[context.i32(axis)], NO_MEMORY))
+pub fn query(builder: &Builder, primitive: Primitive) -> [Value; 3] {
+    let (context, name) = (builder.context(), primitive.symbol());
+    [0, 1, 2].map(|axis| call(builder, name, context.int(64), &[context.i32(axis)], NO_MEMORY))
 }
 
 /// An id in three dimensions, as one number.
-pub fn linear(builder: &Builder, id: &str, size: &str) -> Value {
+pub fn linear(builder: &Builder, id: Primitive, size: Primitive) -> Value {
     let ([x, y, z], [width, height, _]) = (query(builder, id), query(builder, size));
     builder.add(x, builder.mul(width, builder.add(y, builder.mul(height, z))))
 }
 
 pub fn report(builder: &Builder, site: Value, details: &[Value]) {
     let mut arguments = vec![state(builder), site];
-    arguments.extend(query(builder, "global_id"));
+    arguments.extend(query(builder, Primitive::GlobalId));
     arguments.extend((0..DETAILS).map(|at| details.get(at).copied().unwrap_or(site.ty().zero())));
     notify(builder, REPORT, &arguments);
 }
@@ -85,7 +87,7 @@ pub fn extent(builder: &Builder, state: Value, index: Value, offset: usize) -> V
     read(builder, element::<Extent>(builder, state, offset_of!(State, extents), index), offset)
 }
 
-pub fn define(module: Module, kernels: &mut [Kernel]) -> Result<(), String> {
+pub fn define(module: Module, kernels: &mut [Kernel]) -> Result<()> {
     if let Some(function) = begin(module, FIND) {
         define_find(function);
         function.calls().into_iter().for_each(|call| _ = call.inline());

@@ -1,9 +1,11 @@
 //! Answers the primitives of scalar code from a [`WorkItem`], which each function gets as a parameter.
 
-use super::waits;
+use super::waits::{self, Marker};
 use crate::llvm::{Builder, IntPredicate, Opcode, Value, space};
 use crate::middle::calls::{CallGraph, instructions_using};
-use crate::middle::{parameter, primitives};
+use crate::middle::parameter;
+use crate::middle::primitives::Primitive;
+
 use sorrel_protocol::work_item::{Wait, WorkItem};
 use std::collections::{HashMap, HashSet};
 use std::ffi::CStr;
@@ -69,9 +71,9 @@ pub fn pass_work_item(
     if for_debugger {
         seeds.extend(graph.bottom_up.iter().filter(|it| it.location().is_some()));
     }
-    let needs_item = |name: String| !name.starts_with("estimate_");
+    let needs_item = |it| Primitive::of(it).is_some_and(|it| !it.is_estimate()) || Marker::of(it).is_some();
     let needing =
-        graph.reaching(|it| seeds.contains(&it) || primitives::name(it).is_some_and(needs_item));
+        graph.reaching(|it| seeds.contains(&it) || needs_item(it));
     let replacements =
         parameter::add_hidden(graph, &needing, root.context().pointer(space::PRIVATE));
 
@@ -84,10 +86,14 @@ pub fn pass_work_item(
         if for_debugger {
             parameter::hidden(function).describe_triples(c"work_item", &SHOWN);
         }
-        for (call, name) in primitives::calls_in(function) {
+        for call in function.instructions().filter(|it| it.callee().is_some()).collect::<Vec<_>>() {
             let builder = Builder::before(call);
             let item = Item { builder: &builder, address: parameter::hidden(function) };
-            match answer(&item, call, &name) {
+            let result = match call.callee().and_then(Marker::of) {
+                Some(marker) => Some(follow_marker(&item, call, marker)),
+                None => Primitive::called_by(call).and_then(|it| answer(&item, call, it)),
+            };
+            match result {
                 Some(_) if call.ty().is_void() => call.erase(),
                 Some(value) => call.replace(builder.coerce(value, call.ty())),
                 None => {}
@@ -114,59 +120,64 @@ fn place_variable(variable: Value, offset: u64, functions: &HashSet<Value>) {
     }
 }
 
-fn answer(item: &Item, call: Value, name: &str) -> Option<Value> {
+fn answer(item: &Item, call: Value, primitive: Primitive) -> Option<Value> {
     let builder = item.builder;
     let along = |offset| item.along(offset, call.operand(0));
     let in_sub_groups = |opcode| {
         let size = item.get(offset_of!(WorkItem, sub_group_size));
         builder.binary(opcode, item.get(offset_of!(WorkItem, linear_id)), size)
     };
-    Some(match name {
-        "work_dim" => item.get(offset_of!(WorkItem, launch.work_dim)),
-        "global_id" => along(offset_of!(WorkItem, global_id)),
-        "local_id" => along(offset_of!(WorkItem, local_id)),
-        "group_id" => along(offset_of!(WorkItem, group_id)),
-        "global_size" => along(offset_of!(WorkItem, launch.global_size)),
-        "global_offset" => along(offset_of!(WorkItem, launch.global_offset)),
-        "local_size" => along(offset_of!(WorkItem, local_size)),
-        "enqueued_local_size" => along(offset_of!(WorkItem, launch.local_size)),
-        "group_count" => along(offset_of!(WorkItem, launch.group_count)),
-        "max_sub_group_size" => item.get(offset_of!(WorkItem, sub_group_size)),
-        "sub_group_id" => in_sub_groups(Opcode::LLVMUDiv),
-        "sub_group_local_id" => in_sub_groups(Opcode::LLVMURem),
-        "printf_buffer" => item.pointer(offset_of!(WorkItem, launch.printf), space::GLOBAL),
-        "is_local" => {
+    Some(match primitive {
+        Primitive::WorkDim => item.get(offset_of!(WorkItem, launch.work_dim)),
+        Primitive::GlobalId => along(offset_of!(WorkItem, global_id)),
+        Primitive::LocalId => along(offset_of!(WorkItem, local_id)),
+        Primitive::GroupId => along(offset_of!(WorkItem, group_id)),
+        Primitive::GlobalSize => along(offset_of!(WorkItem, launch.global_size)),
+        Primitive::GlobalOffset => along(offset_of!(WorkItem, launch.global_offset)),
+        Primitive::LocalSize => along(offset_of!(WorkItem, local_size)),
+        Primitive::EnqueuedLocalSize => along(offset_of!(WorkItem, launch.local_size)),
+        Primitive::GroupCount => along(offset_of!(WorkItem, launch.group_count)),
+        Primitive::MaxSubGroupSize => item.get(offset_of!(WorkItem, sub_group_size)),
+        Primitive::SubGroupId => in_sub_groups(Opcode::LLVMUDiv),
+        Primitive::SubGroupLocalId => in_sub_groups(Opcode::LLVMURem),
+        Primitive::PrintfBuffer => item.pointer(offset_of!(WorkItem, launch.printf), space::GLOBAL),
+        Primitive::IsLocal => {
             let bytes = offset_of!(WorkItem, launch.local_bytes);
             item.contains(offset_of!(WorkItem, local), bytes, call.operand(0))
         }
-        "is_private" => {
+        Primitive::IsPrivate => {
             let bytes = offset_of!(WorkItem, stack_bytes);
             item.contains(offset_of!(WorkItem, stack), bytes, call.operand(0))
         }
-        waits::ADVANCE => {
-            let offset = offset_of!(WorkItem, first_site);
-            let advanced = builder.add(item.get(offset), call.operand(0));
-            item.set(offset, advanced);
-            advanced
-        }
-        _ => return wait(item, call, name),
+        Primitive::Barrier => wait(item, call, Wait::Barrier),
+        Primitive::SubGroupBarrier => wait(item, call, Wait::Meet),
+        Primitive::Ballot => wait(item, call, Wait::Ballot),
+        Primitive::ShuffleI32 | Primitive::ShuffleI64 => wait(item, call, Wait::Shuffle),
+        Primitive::FoldI32 => wait(item, call, Wait::FoldI32),
+        Primitive::FoldI64 => wait(item, call, Wait::FoldI64),
+        Primitive::FoldF32 => wait(item, call, Wait::FoldF32),
+        Primitive::FoldF64 => wait(item, call, Wait::FoldF64),
+        // `scalar::lower_estimates` answers these, which need no work-item.
+        Primitive::EstimateRecip | Primitive::EstimateRsqrt => return None,
+        // The common passes have removed these.
+        Primitive::CollectiveMemory | Primitive::ImageField | Primitive::SpecialExp2 | Primitive::SpecialSin | Primitive::SpecialCos => return None,
     })
 }
 
-fn wait(item: &Item, call: Value, name: &str) -> Option<Value> {
+fn follow_marker(item: &Item, call: Value, marker: Marker) -> Value {
+    match marker {
+        Marker::Yield => wait(item, call, Wait::Yield),
+        Marker::Advance => {
+            let offset = offset_of!(WorkItem, first_site);
+            let advanced = item.builder.add(item.get(offset), call.operand(0));
+            item.set(offset, advanced);
+            advanced
+        }
+    }
+}
+
+fn wait(item: &Item, call: Value, kind: Wait) -> Value {
     let (builder, context) = (item.builder, call.context());
-    let kind = match name {
-        "barrier" => Wait::Barrier,
-        waits::YIELD => Wait::Yield,
-        "sub_group_barrier" => Wait::Meet,
-        "ballot" => Wait::Ballot,
-        "shuffle_i32" | "shuffle_i64" => Wait::Shuffle,
-        "fold_i32" => Wait::FoldI32,
-        "fold_i64" => Wait::FoldI64,
-        "fold_f32" => Wait::FoldF32,
-        "fold_f64" => Wait::FoldF64,
-        _ => return None,
-    };
     let word = context.int(64);
     let bits =
         |value: Value| builder.coerce(builder.coerce(value, context.int(value.ty().bits())), word);
@@ -175,5 +186,5 @@ fn wait(item: &Item, call: Value, name: &str) -> Option<Value> {
     arguments.extend(call.arguments().into_iter().map(bits));
     arguments.resize(6, word.zero());
     let result = builder.call_named("__sorrel_wait", word, &arguments);
-    Some(builder.coerce(result, context.int(call.ty().bits())))
+    builder.coerce(result, context.int(call.ty().bits()))
 }

@@ -2,16 +2,16 @@
 
 mod context;
 mod entry;
-mod machines;
 mod scalar;
-mod ternary;
 mod waits;
 
+use crate::error::{Error, Result};
+use crate::generator::CodeGenerator;
 use crate::llvm::{Machine, Module, Value};
 use crate::middle::{self, Kernel, Program};
-use crate::vector;
-pub use machines::{Machines, tune};
-use sorrel_protocol::job::{Effort, Job, Listing, Specialisation};
+use crate::vector::{self, Request};
+use crate::x86::{self, Machines, ternary};
+use sorrel_protocol::job::{Effort, Job, Listing};
 use sorrel_protocol::metadata::{CpuCode, Executable, Remark};
 use sorrel_protocol::options::Options;
 use sorrel_protocol::target::{CpuTarget, Lowering, SimdLevel};
@@ -19,33 +19,32 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 use std::panic::{self, AssertUnwindSafe};
 
-/// What a lowering is asked for.
-pub struct Request<'a> {
-    pub target: CpuTarget,
-    pub effort: Effort,
-    pub specialisation: Option<&'a Specialisation>,
-    pub options: &'a Options,
-    pub machine: &'a Machine,
-    /// Where the job wants [`Listing::Ir`], the text so far.
-    pub ir_listing: Option<RefCell<String>>,
+pub struct ObjectGenerator<'a> {
+    job: &'a Job,
+    target: CpuTarget,
+    machines: &'a mut Machines,
 }
 
-impl Request<'_> {
-    /// Whether a later build with more facts may do better.
-    pub fn is_specialisable(&self) -> bool {
-        self.target.lowering != Lowering::Scalar
-            && self.effort == Effort::Full
-            && !self.options.opt_disable
+impl<'a> ObjectGenerator<'a> {
+    pub fn new(job: &'a Job, target: CpuTarget, machines: &'a mut Machines) -> Self {
+        machines.prepare(target, optimises(job));
+        Self { job, target, machines }
     }
 }
 
-pub fn generate(
-    mut program: Program,
-    job: &Job,
-    target: CpuTarget,
-    machine: &Machine,
-    listing: &mut Option<String>,
-) -> Result<Executable, String> {
+impl CodeGenerator for ObjectGenerator<'_> {
+    fn generate(&mut self, program: Program, listing: &mut Option<String>) -> Result<Executable> {
+        let machine = self.machines.get(self.target, optimises(self.job));
+        generate(program, self.job, self.target, machine, listing)
+    }
+}
+
+fn optimises(job: &Job) -> bool {
+    job.effort == Effort::Full && !middle::is_for_debugger(&job.options)
+}
+
+fn generate(mut program: Program, job: &Job, target: CpuTarget, machine: &Machine, listing: &mut Option<String>) -> Result<Executable> {
+    let for_debugger = middle::is_for_debugger(&job.options);
     let module = program.module;
     machine.adopt(module);
     if job.options.debug {
@@ -62,7 +61,7 @@ pub fn generate(
     let mut scalar: Vec<&mut Kernel> = Vec::new();
     for kernel in &mut program.kernels {
         let lowered = match target.lowering {
-            _ if middle::is_for_debugger(&job.options) => Err("it is built for a debugger".into()),
+            _ if for_debugger => Err("it is built for a debugger".into()),
             Lowering::Scalar => Err("the scalar lowering was asked for".into()),
             Lowering::Vector | Lowering::Simd => vectorise(kernel, &request),
         };
@@ -76,7 +75,8 @@ pub fn generate(
             }
         }
     }
-    scalar::lower(module, &mut scalar, &request)?;
+    let settings = scalar::Settings { target, machine, for_debugger, optimise: optimises(job), specialisable: request.is_specialisable() };
+    scalar::lower(module, &mut scalar, &settings)?;
     finish(module, target, &job.options)?;
     *listing = match job.listing {
         Some(Listing::Llvm) => Some(module.to_string()),
@@ -105,18 +105,18 @@ fn vectorise(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, String> 
     )
 }
 
-fn finish(module: Module, target: CpuTarget, options: &Options) -> Result<(), String> {
+fn finish(module: Module, target: CpuTarget, options: &Options) -> Result<()> {
     scalar::lower_estimates(module, target.level);
     module.run_passes("globaldce", None);
     if !options.debug {
         module.strip_debug_info();
     }
-    module.definitions().for_each(|function| tune(function, target));
+    module.definitions().for_each(|function| x86::tune(function, target));
     if target.level == SimdLevel::Avx512 {
         module.definitions().for_each(ternary::separate_logic_from_masks);
     }
     if cfg!(debug_assertions) {
-        module.verify().map_err(|cause| format!("Sorrel made invalid code: {cause}"))?;
+        module.verify().map_err(Error::InvalidCode)?;
     }
     Ok(())
 }

@@ -4,11 +4,15 @@
 //! Work-items that never wait for each other run in a loop. Otherwise each is a fiber with a stack
 //! of its own, which the CPU device's scheduler suspends and resumes.
 
-use super::{Request, context, entry, waits};
-use crate::llvm::{Builder, Module, Opcode, Value};
+use crate::error::{Result};
+use super::waits::{self, Marker};
+use super::{context, entry};
+use crate::llvm::{Builder, Machine, Module, Opcode, Value};
 use crate::middle::calls::CallGraph;
-use crate::middle::{self, Kernel, access, primitives};
-use sorrel_protocol::job::Effort;
+use crate::middle::{Kernel, access};
+use crate::middle::primitives::Primitive;
+use crate::x86;
+use sorrel_protocol::target::{CpuTarget, SimdLevel};
 use sorrel_protocol::metadata::CpuCode;
 use std::collections::HashSet;
 
@@ -16,37 +20,37 @@ use std::collections::HashSet;
 const STACK_RESERVE: u64 = 16 << 10;
 
 /// The primitives by which a kernel cannot tell its groups apart.
-const UNTILED: [&str; 7] = [
-    "work_dim",
-    "global_id",
-    "global_size",
-    "global_offset",
-    "printf_buffer",
-    "estimate_recip",
-    "estimate_rsqrt",
-];
+const UNTILED: [Primitive; 7] = [Primitive::WorkDim, Primitive::GlobalId, Primitive::GlobalSize, Primitive::GlobalOffset, Primitive::PrintfBuffer, Primitive::EstimateRecip, Primitive::EstimateRsqrt];
+
+pub struct Settings<'a> {
+    pub target: CpuTarget,
+    pub machine: &'a Machine,
+    pub for_debugger: bool,
+    pub optimise: bool,
+    /// Whether a later build with more facts may do better.
+    pub specialisable: bool,
+}
 
 /// Consumes the kernels' functions.
-pub fn lower(module: Module, kernels: &mut [&mut Kernel], request: &Request) -> Result<(), String> {
+pub fn lower(module: Module, kernels: &mut [&mut Kernel], settings: &Settings) -> Result<()> {
     let roots: Vec<Value> = kernels.iter().map(|kernel| kernel.function).collect();
     let graph = CallGraph::new(&roots)?;
     waits::insert(&graph);
     let graph = CallGraph::new(&roots)?;
-    let for_debugger = middle::is_for_debugger(request.options);
+    let &Settings { target, machine, for_debugger, optimise, specialisable } = settings;
     let waiting = graph.reaching(waits::suspends);
     let tiled =
-        graph.reaching(|it| primitives::name(it).is_some_and(|name| !UNTILED.contains(&&*name)));
+        graph.reaching(|it| Primitive::of(it).is_some_and(|it| !UNTILED.contains(&it)) || Marker::of(it).is_some());
     for kernel in kernels.iter_mut() {
         let mut code = describe(kernel, &graph, &waiting, &tiled);
         // A debugger shows the group's id even if the kernel never asks for it.
         code.free_tiling &= !for_debugger;
-        code.specialisable = request.is_specialisable();
+        code.specialisable = specialisable;
         kernel.metadata.cpu = Some(code);
     }
     let locals: Vec<_> = kernels.iter().flat_map(|kernel| kernel.locals.clone()).collect();
     let replacements = context::pass_work_item(&graph, &locals, for_debugger);
 
-    let optimise = !for_debugger && request.effort == Effort::Full;
     for (kernel, original) in kernels.iter_mut().zip(roots) {
         kernel.function = replacements[&original];
         let caller = if waiting.contains(&original) {
@@ -58,10 +62,10 @@ pub fn lower(module: Module, kernels: &mut [&mut Kernel], request: &Request) -> 
             kernel.function.calls().into_iter().for_each(|call| _ = call.inline());
             kernel.function.move_debug_info_to(caller);
             kernel.function.delete_body();
-            super::tune(caller, request.target);
+            x86::tune(caller, target);
             let passes = "sroa,early-cse,simplifycfg,loop-mssa(licm,loop-rotate),loop(indvars),\
                 instcombine<no-verify-fixpoint>,simplifycfg";
-            caller.run_passes(passes, Some(request.machine));
+            caller.run_passes(passes, Some(machine));
         }
     }
     Ok(())
@@ -103,10 +107,10 @@ fn frame_bytes(function: Value) -> u64 {
 }
 
 /// Uses the same instructions as vectorised code, so that the two agree to the bit.
-pub fn lower_estimates(module: Module, level: sorrel_protocol::target::SimdLevel) {
-    for (symbol, root) in [("__sorrel_estimate_recip", false), ("__sorrel_estimate_rsqrt", true)] {
-        for call in primitives::calls(module, symbol) {
-            call.replace(crate::vector::estimate(
+pub fn lower_estimates(module: Module, level: SimdLevel) {
+    for (estimate, root) in [(Primitive::EstimateRecip, false), (Primitive::EstimateRsqrt, true)] {
+        for call in estimate.calls(module) {
+            call.replace(x86::estimate(
                 &Builder::before(call),
                 call.operand(0),
                 root,

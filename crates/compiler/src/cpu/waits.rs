@@ -6,18 +6,22 @@
 
 use crate::llvm::{Block, Builder, Opcode, Ordering, Value};
 use crate::middle::calls::CallGraph;
-use crate::middle::primitives;
+use crate::middle::primitives::{self, Primitive, symbols};
 use std::collections::{HashMap, HashSet};
 
-/// Lets the others run, since one of them may be about to write what this work-item waits for.
-pub const YIELD: &str = "yield";
-/// Adds its argument to the site numbers that follow, for the length of a call.
-pub const ADVANCE: &str = "advance";
+symbols!(
+    /// The calls that this pass adds. `Yield` lets the others run, since one of them may be about to
+    /// write what this work-item waits for. `Advance` adds its argument to the site numbers that
+    /// follow, for the length of a call.
+    Marker {
+    Yield = "__sorrel_yield",
+    Advance = "__sorrel_advance",
+});
 
 const SITE: &str = "sorrel.site";
 
 pub fn suspends(function: Value) -> bool {
-    primitives::is_convergent(function) || primitives::name(function).is_some_and(|it| it == YIELD)
+    primitives::is_convergent(function) || Marker::of(function) == Some(Marker::Yield)
 }
 
 /// The number of a sub-group operation within its function.
@@ -37,8 +41,8 @@ pub fn insert(graph: &CallGraph) {
     }
 }
 
-fn call_primitive(builder: &Builder, name: &str, arguments: &[Value]) {
-    builder.call_named(&format!("__sorrel_{name}"), builder.context().void(), arguments);
+fn add_call(before: Value, symbol: &str, arguments: &[Value]) {
+    Builder::before(before).call_named(symbol, before.context().void(), arguments);
 }
 
 /// Whether this reads memory that another work-item may change while this one waits.
@@ -70,7 +74,7 @@ fn yield_before_polls(function: Value, is_kernel: bool) {
         earliest_return = targets.fold(earliest_return, usize::min);
         if earliest_return <= rank {
             for poll in block.instructions().filter(|&instruction| polls(instruction)) {
-                call_primitive(&Builder::before(poll), YIELD, &[]);
+                add_call(poll, Marker::Yield.symbol(), &[]);
             }
         }
     }
@@ -81,7 +85,7 @@ fn meet_at_loop_ends(function: Value, meeting: &HashSet<Value>) {
     for found in function.loops() {
         let instructions = found.blocks.iter().flat_map(|block| block.instructions());
         if instructions.filter_map(Value::callee).any(|callee| meeting.contains(&callee)) {
-            call_primitive(&Builder::before(found.latch), "sub_group_barrier", &[]);
+            add_call(found.latch, Primitive::SubGroupBarrier.symbol(), &[]);
         }
     }
 }
@@ -104,8 +108,8 @@ fn number_sites(function: Value, spans: &HashMap<Value, u64>) -> u64 {
     for call in order.into_iter().flat_map(Block::instructions) {
         let Some(callee) = call.callee() else { continue };
         if let (Some(&span), Some(after)) = (spans.get(&callee), call.next()) {
-            call_primitive(&Builder::before(call), ADVANCE, &[context.i64(next)]);
-            call_primitive(&Builder::before(after), ADVANCE, &[context.i64(next.wrapping_neg())]);
+            add_call(call, Marker::Advance.symbol(), &[context.i64(next)]);
+            add_call(after, Marker::Advance.symbol(), &[context.i64(next.wrapping_neg())]);
             next = next.saturating_add(span);
         } else if primitives::is_sub_group_operation(callee) {
             call.set_metadata(SITE, context.metadata_node(&[context.i64(next)]));

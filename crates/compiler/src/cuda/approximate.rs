@@ -3,9 +3,11 @@
 //! This comes before the library is linked, and so applies to the program's own calls and divisions
 //! alone. The library's functions count on correctly rounded ones.
 
+use crate::error::{Result};
 use crate::llvm::{Builder, Module, Opcode, Type, Value};
 use crate::middle::Program;
 use crate::middle::calls::CallGraph;
+use crate::middle::primitives::Primitive;
 use sorrel_protocol::options::Options;
 use std::collections::HashSet;
 use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2};
@@ -94,12 +96,12 @@ pub fn relax_divisions(module: Module, options: &Options) {
 }
 
 /// Sets [`sorrel_protocol::metadata::Kernel::approximates`].
-pub fn note_uses(program: &mut Program) -> Result<(), String> {
+pub fn note_uses(program: &mut Program) -> Result<()> {
     let roots: Vec<Value> = program.kernels.iter().map(|kernel| kernel.function).collect();
     let is_approximate =
-        |name: String| name.starts_with("llvm.nvvm.") || name.starts_with("__sorrel_estimate_");
+        |it: &Value| it.name().starts_with("llvm.nvvm.") || Primitive::of(*it).is_some_and(Primitive::is_estimate);
     let calls =
-        program.module.functions().filter(|it| is_approximate(it.name())).flat_map(Value::calls);
+        program.module.functions().filter(is_approximate).flat_map(Value::calls);
     let callers: HashSet<Value> = calls.map(Value::function).collect();
     let reaching = CallGraph::new(&roots)?.reaching(|function| callers.contains(&function));
     for kernel in &mut program.kernels {

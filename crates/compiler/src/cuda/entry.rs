@@ -1,5 +1,6 @@
 //! Wraps a kernel in the function that [`GpuLaunch`] describes.
 
+use super::error::CudaError;
 use crate::llvm::{Builder, Place, Value, space};
 use llvm_sys::LLVMCallConv;
 use sorrel_protocol::abi::{ALIGNMENT, GPU_ARGUMENT_BYTES, GpuLaunch, gpu_symbol};
@@ -15,14 +16,11 @@ pub fn add(
     local_size: Option<[u64; 3]>,
     body: Value,
     shared: Value,
-) -> Result<(), String> {
+) -> Result<(), CudaError> {
     let (module, context) = (body.module(), body.context());
     let bytes = u64::from(kernel.argument_bytes);
     if bytes > GPU_ARGUMENT_BYTES {
-        let name = &kernel.name;
-        return Err(format!(
-            "the arguments of kernel {name} take {bytes} bytes, and the GPU's limit is {GPU_ARGUMENT_BYTES}"
-        ));
+return Err(CudaError::LargeArguments { kernel: kernel.name.clone(), bytes });
     }
     let sizes = [size_of::<GpuLaunch>() as u64, bytes];
     let sizes = &sizes[..if bytes == 0 { 1 } else { 2 }];

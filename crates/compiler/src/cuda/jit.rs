@@ -1,5 +1,6 @@
 //! Has NVIDIA's driver compile PTX here, where the build's limits apply and its result is cached.
 
+use super::error::CudaError;
 use sorrel_libcuda::{Driver, Handle, INPUT_PTX, JitOption, Status, fetch};
 use sorrel_protocol::job::Effort;
 use sorrel_sys::process::lock;
@@ -26,7 +27,7 @@ pub fn start(sm: u32) {
 }
 
 /// A cubin, or `None` if the application's own process will have to make it.
-pub fn compile(ptx: &str, sm: u32, effort: Effort) -> Result<Option<Vec<u8>>, String> {
+pub fn compile(ptx: &str, sm: u32, effort: Effort) -> Result<Option<Vec<u8>>, CudaError> {
     let Some((driver, context)) = context(sm) else { return Ok(None) };
     let (text, mut log) = ([ptx.as_bytes(), &[0]].concat(), vec![0u8; 16 << 10]);
     let options = [JitOption::ErrorLog, JitOption::ErrorLogBytes, JitOption::OptimisationLevel];
@@ -62,6 +63,6 @@ pub fn compile(ptx: &str, sm: u32, effort: Effort) -> Result<Option<Vec<u8>>, St
     };
     cubin.map(Some).map_err(|status: Status| {
         let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
-        format!("NVIDIA's driver refused the program: {}\n{log}", driver.describe(status))
+        CudaError::Refused { status: driver.describe(status), log: log.into_owned() }
     })
 }

@@ -3,6 +3,7 @@
 mod approximate;
 mod carries;
 mod entry;
+mod error;
 mod jit;
 mod memory;
 mod narrow_stores;
@@ -11,8 +12,11 @@ mod reductions;
 mod tiny_sums;
 mod warp;
 
+use crate::error::{Error, Result};
 use crate::llvm::{Machine, Module, Place};
 use crate::middle::{self, Program};
+use crate::generator::CodeGenerator;
+use error::CudaError;
 use llvm_sys::target_machine::LLVMCodeGenOptLevel;
 use sorrel_protocol::job::{Effort, Job, Listing};
 use sorrel_protocol::metadata::Executable;
@@ -32,23 +36,34 @@ const OPTIMISE: &str = "function(instcombine<no-verify-fixpoint>,loop-mssa(licm)
 /// LLVM puts such values in first. At full effort its code generator does that unasked.
 const SUBSTITUTE: &str = "function(gvn<no-pre;no-load-pre;no-memdep>)";
 
-/// Comes before [`crate::middle::prepare`].
-pub fn begin(module: Module, job: &Job, sm: u32) {
-    if job.listing.is_none() {
-        jit::start(sm);
-    }
-    approximate::use_hardware_functions(module, &job.options);
-    approximate::relax_divisions(module, &job.options);
+pub struct PtxGenerator<'a> {
+    job: &'a Job,
+    sm: u32,
 }
 
-pub fn generate(
-    mut program: Program,
-    job: &Job,
-    sm: u32,
-    listing: &mut Option<String>,
-) -> Result<Executable, String> {
+impl<'a> PtxGenerator<'a> {
+    pub fn new(job: &'a Job, sm: u32) -> Self {
+        Self { job, sm }
+    }
+}
+
+impl CodeGenerator for PtxGenerator<'_> {
+    fn before_library(&mut self, module: Module) {
+        if self.job.listing.is_none() {
+            jit::start(self.sm);
+        }
+        approximate::use_hardware_functions(module, &self.job.options);
+        approximate::relax_divisions(module, &self.job.options);
+    }
+
+    fn generate(&mut self, program: Program, listing: &mut Option<String>) -> Result<Executable> {
+        generate(program, self.job, self.sm, listing)
+    }
+}
+
+fn generate(mut program: Program, job: &Job, sm: u32, listing: &mut Option<String>) -> Result<Executable> {
     let Some(architecture) = ARCHITECTURES.into_iter().rfind(|&known| known <= sm) else {
-        return Err(format!("sm_{sm} is too old: Sorrel needs sm_{}", ARCHITECTURES[0]));
+        return Err(CudaError::TooOld { sm, oldest: ARCHITECTURES[0] }.into());
     };
     let module = program.module;
     approximate::note_uses(&mut program)?;
@@ -71,7 +86,7 @@ pub fn generate(
     Ok(program.into_executable(cubin.unwrap_or_else(|| ptx.into_bytes()), &job.options))
 }
 
-fn lower(program: &Program, job: &Job, machine: &Machine) -> Result<(), String> {
+fn lower(program: &Program, job: &Job, machine: &Machine) -> Result<()> {
     let module = program.module;
     module.strip_debug_info();
     module
@@ -109,7 +124,7 @@ fn lower(program: &Program, job: &Job, machine: &Machine) -> Result<(), String> 
     memory::keep_null_pointers(module);
     memory::place_locals(module, &locals);
     if cfg!(debug_assertions) {
-        module.verify().map_err(|cause| format!("Sorrel made invalid code: {cause}"))?;
+        module.verify().map_err(Error::InvalidCode)?;
     }
     Ok(())
 }

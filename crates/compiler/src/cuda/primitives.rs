@@ -1,41 +1,42 @@
 //! Answers the library's primitives from special registers, warp instructions and the launch.
 
+use crate::error::{Result};
 use crate::llvm::{Builder, IntPredicate, Opcode, Value, space};
 use crate::middle::calls::CallGraph;
-use crate::middle::{Program, parameter, primitives};
+use crate::middle::primitives::{self, Primitive};
+use crate::middle::{Program, parameter};
+use sorrel_protocol::target::WARP_SIZE;
 use sorrel_protocol::abi::GpuLaunch;
 use std::mem::offset_of;
 
-const WARP: u32 = 32;
-
 /// The offset of the part of the launch that a primitive reads.
-fn launch_field(primitive: &str) -> Option<usize> {
+fn launch_field(primitive: Primitive) -> Option<usize> {
     Some(match primitive {
-        "work_dim" => offset_of!(GpuLaunch, work_dim),
-        "global_id" => offset_of!(GpuLaunch, first_id),
-        "group_id" => offset_of!(GpuLaunch, first_group),
-        "global_size" => offset_of!(GpuLaunch, global_size),
-        "global_offset" => offset_of!(GpuLaunch, global_offset),
-        "enqueued_local_size" => offset_of!(GpuLaunch, local_size),
-        "group_count" => offset_of!(GpuLaunch, group_count),
-        "printf_buffer" => offset_of!(GpuLaunch, printf),
+        Primitive::WorkDim => offset_of!(GpuLaunch, work_dim),
+        Primitive::GlobalId => offset_of!(GpuLaunch, first_id),
+        Primitive::GroupId => offset_of!(GpuLaunch, first_group),
+        Primitive::GlobalSize => offset_of!(GpuLaunch, global_size),
+        Primitive::GlobalOffset => offset_of!(GpuLaunch, global_offset),
+        Primitive::EnqueuedLocalSize => offset_of!(GpuLaunch, local_size),
+        Primitive::GroupCount => offset_of!(GpuLaunch, group_count),
+        Primitive::PrintfBuffer => offset_of!(GpuLaunch, printf),
         _ => return None,
     })
 }
 
 /// Returns each kernel's new function, whose last parameter points to the launch.
-pub fn lower(program: &Program) -> Result<Vec<Value>, String> {
+pub fn lower(program: &Program) -> Result<Vec<Value>> {
     let module = program.module;
     let roots: Vec<Value> = program.kernels.iter().map(|kernel| kernel.function).collect();
     let graph = CallGraph::new(&roots)?;
-    let reads_launch = |it| primitives::name(it).is_some_and(|name| launch_field(&name).is_some());
+    let reads_launch = |it| Primitive::of(it).and_then(launch_field).is_some();
     let needing = graph.reaching(|it| roots.contains(&it) || reads_launch(it));
     let replacements =
         parameter::add_hidden(&graph, &needing, module.context().pointer(space::PRIVATE));
     for function in module.definitions() {
-        for (call, name) in primitives::calls_in(function) {
+        for (call, primitive) in primitives::calls_in(function) {
             let builder = Builder::before(call);
-            match answer(&builder, call, &name) {
+            match answer(&builder, call, primitive) {
                 Some(_) if call.ty().is_void() => call.erase(),
                 Some(value) => call.replace(builder.coerce(value, call.ty())),
                 None => {}
@@ -46,7 +47,7 @@ pub fn lower(program: &Program) -> Result<Vec<Value>, String> {
     Ok(roots.iter().map(|root| replacements[root]).collect())
 }
 
-fn answer(builder: &Builder, call: Value, name: &str) -> Option<Value> {
+fn answer(builder: &Builder, call: Value, primitive: Primitive) -> Option<Value> {
     let context = builder.context();
     let word = context.int(64);
     let nvvm = |name: &str, arguments: &[Value]| {
@@ -57,7 +58,7 @@ fn answer(builder: &Builder, call: Value, name: &str) -> Option<Value> {
     };
     let wide = |name: &str, axis: usize| builder.coerce(register(name, axis), word);
     let field = |axis: usize| {
-        let offset = context.i64((launch_field(name).unwrap_or(0) + 8 * axis) as u64);
+        let offset = context.i64((launch_field(primitive).unwrap_or(0) + 8 * axis) as u64);
         builder.load_invariant(word, builder.offset(parameter::hidden(call.function()), offset), 8)
     };
     let along = |value: &dyn Fn(usize) -> Value| match call.operand(0).as_u64() {
@@ -69,35 +70,38 @@ fn answer(builder: &Builder, call: Value, name: &str) -> Option<Value> {
         }),
     };
     let flat = || builder.coerce(call.operand(0), context.pointer(space::PRIVATE));
-    Some(match name {
-        "work_dim" | "printf_buffer" => field(0),
-        "global_size" | "global_offset" | "enqueued_local_size" | "group_count" => along(&field),
-        "global_id" => along(&|axis| {
+    Some(match primitive {
+        Primitive::WorkDim | Primitive::PrintfBuffer => field(0),
+        Primitive::GlobalSize | Primitive::GlobalOffset | Primitive::EnqueuedLocalSize | Primitive::GroupCount => along(&field),
+        Primitive::GlobalId => along(&|axis| {
             let group_start = builder.mul(wide("ctaid", axis), wide("ntid", axis));
             builder.add(builder.add(field(axis), group_start), wide("tid", axis))
         }),
-        "group_id" => along(&|axis| builder.add(field(axis), wide("ctaid", axis))),
-        "local_id" => along(&|axis| wide("tid", axis)),
-        "local_size" => along(&|axis| wide("ntid", axis)),
-        "max_sub_group_size" => context.i32(WARP),
-        "sub_group_local_id" => nvvm("read.ptx.sreg.laneid", &[]),
-        "sub_group_id" => {
+        Primitive::GroupId => along(&|axis| builder.add(field(axis), wide("ctaid", axis))),
+        Primitive::LocalId => along(&|axis| wide("tid", axis)),
+        Primitive::LocalSize => along(&|axis| wide("ntid", axis)),
+        Primitive::MaxSubGroupSize => context.i32(WARP_SIZE),
+        Primitive::SubGroupLocalId => nvvm("read.ptx.sreg.laneid", &[]),
+        Primitive::SubGroupId => {
             let linear = [1, 0].into_iter().fold(register("tid", 2), |outer, axis| {
                 builder.add(builder.mul(outer, register("ntid", axis)), register("tid", axis))
             });
-            builder.binary(Opcode::LLVMUDiv, linear, context.i32(WARP))
+            builder.binary(Opcode::LLVMUDiv, linear, context.i32(WARP_SIZE))
         }
-        "barrier" => nvvm("barrier.cta.sync.aligned.all", &[context.i32(0)]),
-        "sub_group_barrier" => nvvm("bar.warp.sync", &[context.i32(u32::MAX)]),
-        "is_local" => nvvm("isspacep.shared", &[flat()]),
-        "is_private" => nvvm("isspacep.local", &[flat()]),
-        "estimate_recip" => nvvm("rcp.approx.ftz.f", &[call.operand(0)]),
-        "estimate_rsqrt" => nvvm("rsqrt.approx.ftz.f", &[call.operand(0)]),
-        "special_exp2" => {
+        Primitive::Barrier => nvvm("barrier.cta.sync.aligned.all", &[context.i32(0)]),
+        Primitive::SubGroupBarrier => nvvm("bar.warp.sync", &[context.i32(u32::MAX)]),
+        Primitive::IsLocal => nvvm("isspacep.shared", &[flat()]),
+        Primitive::IsPrivate => nvvm("isspacep.local", &[flat()]),
+        Primitive::EstimateRecip => nvvm("rcp.approx.ftz.f", &[call.operand(0)]),
+        Primitive::EstimateRsqrt => nvvm("rsqrt.approx.ftz.f", &[call.operand(0)]),
+        Primitive::SpecialExp2 => {
             builder.intrinsic("llvm.nvvm.ex2.approx.ftz", &[call.ty()], &[call.operand(0)])
         }
-        "special_sin" => nvvm("sin.approx.ftz.f", &[call.operand(0)]),
-        "special_cos" => nvvm("cos.approx.ftz.f", &[call.operand(0)]),
-        _ => return None,
+        Primitive::SpecialSin => nvvm("sin.approx.ftz.f", &[call.operand(0)]),
+        Primitive::SpecialCos => nvvm("cos.approx.ftz.f", &[call.operand(0)]),
+        // `warp.rs` defines these as functions.
+        Primitive::Ballot | Primitive::ShuffleI32 | Primitive::ShuffleI64 | Primitive::FoldI32 | Primitive::FoldI64 | Primitive::FoldF32 | Primitive::FoldF64 => return None,
+        // The common passes have removed these.
+        Primitive::CollectiveMemory | Primitive::ImageField => return None,
     })
 }

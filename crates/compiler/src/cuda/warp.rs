@@ -1,5 +1,6 @@
 //! Links in the ballot, the shuffles and the folds, from `warp.ll` and `fold.ll`.
 
+use crate::error::{Result};
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Place, Type, Value};
 use crate::middle::primitives;
 
@@ -11,7 +12,7 @@ const TYPES: [[&str; 3]; 4] = [
     ["f64", "double", "i64"],
 ];
 
-pub fn define_operations(module: Module) -> Result<(), String> {
+pub fn define_operations(module: Module) -> Result<()> {
     if !module.functions().any(|it| primitives::is_sub_group_operation(it) && it.is_used()) {
         return Ok(());
     }

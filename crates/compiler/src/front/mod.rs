@@ -5,13 +5,14 @@ mod source;
 mod spir;
 mod spirv;
 
+use crate::error::{Error, Result};
 use crate::llvm::{Context, Module};
 use crate::middle;
 use sorrel_protocol::job::{Goal, Input, Job, Output};
 
 /// Reads each input and links them all.
-pub fn link_inputs(context: Context, job: &Job, output: &mut Output) -> Result<Module, String> {
-    let (first, rest) = job.inputs.split_first().ok_or("the program has no input")?;
+pub fn link_inputs(context: Context, job: &Job, output: &mut Output) -> Result<Module> {
+    let (first, rest) = job.inputs.split_first().ok_or(Error::NoInput)?;
     let linked = read(context, first, job, output)?;
     for input in rest {
         linked.link(read(context, input, job, output)?)?;
@@ -19,7 +20,7 @@ pub fn link_inputs(context: Context, job: &Job, output: &mut Output) -> Result<M
     Ok(linked)
 }
 
-fn read(context: Context, input: &Input, job: &Job, output: &mut Output) -> Result<Module, String> {
+fn read(context: Context, input: &Input, job: &Job, output: &mut Output) -> Result<Module> {
     match input {
         Input::Source { text, headers } => source::translate(context, text, headers, job, output),
         Input::SpirV { bytes, constants } => spirv::translate(context, bytes, constants),
@@ -32,7 +33,7 @@ fn read(context: Context, input: &Input, job: &Job, output: &mut Output) -> Resu
             } else {
                 context.parse_bitcode(&stored.bitcode)
             };
-            parsed.map_err(|cause| format!("the program's bitcode is damaged: {cause}"))
+            parsed.map_err(Error::DamagedBitcode)
         }
     }
 }

@@ -1,5 +1,6 @@
 //! OpenCL C, through Clang.
 
+use crate::error::{Error, Result};
 use super::files::Files;
 use crate::llvm::{Context, Linkage, Module, clang};
 use sorrel_protocol::job::{Job, Output, SourceFile};
@@ -34,7 +35,7 @@ pub fn translate(
     headers: &[SourceFile],
     job: &Job,
     output: &mut Output,
-) -> Result<Module, String> {
+) -> Result<Module> {
     let own = || [text].into_iter().chain(headers);
     let mut arguments = arguments(job);
     let mut folder = PathBuf::new();
@@ -65,7 +66,7 @@ pub fn translate(
     output.log += &String::from_utf8_lossy(&files.log);
     output.dependencies.append(&mut files.dependencies);
     output.cacheable &= !translation.reads_clock;
-    let module = translation.module.ok_or_else(String::new)?;
+    let module = translation.module.ok_or(Error::Source)?;
 
     // C99 expects a second definition of an `inline` function elsewhere. No OpenCL program has one.
     for function in module.definitions() {

@@ -1,6 +1,7 @@
 //! SPIR 1.2, which is the bitcode of LLVM 3.2. LLVM still reads it. What has changed since is where
 //! a kernel's metadata hangs, and how the names of some built-ins are mangled.
 
+use crate::error::{Error, Result};
 use super::spirv::excerpt;
 use crate::llvm::{Builder, Context, Module, Opcode, Value};
 
@@ -27,30 +28,20 @@ const KERNEL_LISTS: [&str; 8] = [
     "work_group_size_hint",
 ];
 
-pub fn read(context: Context, bytes: &[u8]) -> Result<Module, String> {
+pub fn read(context: Context, bytes: &[u8]) -> Result<Module> {
     let module = context
         .parse_bitcode(bytes)
-        .map_err(|cause| format!("the SPIR bitcode is damaged: {cause}"))?;
+        .map_err(Error::DamagedSpir)?;
     match module.triple().split('-').next() {
         Some("spir64") => {}
-        Some("spir") => {
-            return Err(
-                "this is 32-bit SPIR, and Sorrel's pointers have 64 bits: compile for spir64"
-                    .into(),
-            );
-        }
-        _ => {
-            return Err(format!(
-                "the bitcode is for the target '{}', and SPIR's is spir64",
-                module.triple()
-            ));
-        }
+Some("spir") => return Err(Error::Spir32),
+_ => return Err(Error::NotSpir(module.triple())),
     }
     // LLVM 3.2's debug information has a form that nothing reads any more.
     module.strip_debug_info();
     module
         .verify()
-        .map_err(|complaint| format!("the SPIR module is invalid: {}", excerpt(&complaint)))?;
+        .map_err(|complaint| Error::InvalidSpir(excerpt(&complaint.0)))?;
     module.set_target("spir64", sorrel_spirv::DATA_LAYOUT);
     attach_kernel_metadata(module);
     wrap_shift_counts(module);

@@ -1,7 +1,7 @@
 //! Code generation.
 
 use super::module::{take_buffer, take_errors};
-use super::{Block, Module, Value, c_string, glue, take_message};
+use super::{Block, Error, Module, Value, c_string, glue, take_message};
 use llvm_sys::target_machine::{
     self as tm, LLVMCodeGenFileType, LLVMCodeGenOptLevel, LLVMCodeModel, LLVMRelocMode,
     LLVMTargetMachineRef,
@@ -66,16 +66,16 @@ impl Machine {
     }
 
     /// Code generation changes the module, so each module is good for one call.
-    pub fn object(&self, module: Module) -> Result<Vec<u8>, String> {
+    pub fn object(&self, module: Module) -> Result<Vec<u8>, Error> {
         self.emit(module, LLVMCodeGenFileType::LLVMObjectFile)
     }
 
-    pub fn assembly(&self, module: Module) -> Result<String, String> {
+    pub fn assembly(&self, module: Module) -> Result<String, Error> {
         let bytes = self.emit(module, LLVMCodeGenFileType::LLVMAssemblyFile)?;
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
-    fn emit(&self, module: Module, kind: LLVMCodeGenFileType) -> Result<Vec<u8>, String> {
+    fn emit(&self, module: Module, kind: LLVMCodeGenFileType) -> Result<Vec<u8>, Error> {
         let (mut message, mut buffer) = (ptr::null_mut(), ptr::null_mut());
         let tangled = module.definitions().any(|it| backward_jumps(it) > MAX_REDUCED_JUMPS);
         ffi!(glue::sorrel_set_switch(c"disable-lsr".as_ptr(), tangled));
@@ -87,10 +87,10 @@ impl Machine {
             &mut buffer
         ));
         if failed != 0 {
-            return Err(take_message(message));
+            return Err(Error(take_message(message)));
         }
         let (bytes, errors) = (take_buffer(buffer), take_errors());
-        if errors.is_empty() { Ok(bytes) } else { Err(errors) }
+        if errors.0.is_empty() { Ok(bytes) } else { Err(errors) }
     }
 }
 

@@ -50,6 +50,11 @@ pub mod space {
     pub const GENERIC: u32 = 4;
 }
 
+/// A failure, in LLVM's own words.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(pub String);
+
 const UNNAMED: *const c_char = c"".as_ptr();
 
 /// The text up to its first zero byte.

@@ -1,6 +1,6 @@
 //! Contexts and modules.
 
-use super::{DataLayout, Machine, Type, Value, borrowed, c_string, glue, take_message, walk};
+use super::{DataLayout, Error, Machine, Type, Value, borrowed, c_string, glue, take_message, walk};
 use llvm_sys::analysis::{self, LLVMVerifierFailureAction};
 use llvm_sys::core::{LLVMGetNextFunction, LLVMGetNextGlobal};
 use llvm_sys::prelude::{
@@ -23,8 +23,8 @@ extern "C" fn on_diagnostic(diagnostic: LLVMDiagnosticInfoRef, _: *mut c_void) {
     }
 }
 
-pub(super) fn take_errors() -> String {
-    ERRORS.take().join("\n")
+pub(super) fn take_errors() -> Error {
+    Error(ERRORS.take().join("\n"))
 }
 
 pub(super) fn take_buffer(buffer: LLVMMemoryBufferRef) -> Vec<u8> {
@@ -70,7 +70,7 @@ impl Context {
         Module(ffi!(LLVMModuleCreateWithNameInContext(super::UNNAMED, self.0)))
     }
 
-    pub fn parse_bitcode(self, bytes: &[u8]) -> Result<Module, String> {
+    pub fn parse_bitcode(self, bytes: &[u8]) -> Result<Module, Error> {
         let (buffer, mut module) = (copy_to_buffer(bytes), ptr::null_mut());
         let failed = ffi!(bit_reader::LLVMParseBitcodeInContext2(self.0, buffer, &mut module));
         ffi!(LLVMDisposeMemoryBuffer(buffer));
@@ -78,26 +78,26 @@ impl Context {
     }
 
     /// Reads a module whose function bodies are parsed only when [`Module::link_needed`] wants them.
-    pub fn parse_lazily(self, bytes: &'static [u8]) -> Result<Module, String> {
+    pub fn parse_lazily(self, bytes: &'static [u8]) -> Result<Module, Error> {
         let (data, name) = (bytes.as_ptr().cast(), super::UNNAMED);
         self.read_header(ffi!(LLVMCreateMemoryBufferWithMemoryRange(data, bytes.len(), name, 0)))
     }
 
     /// Reads all variables, but of the functions only the kernels, or one kernel, and what they reach.
-    pub fn parse_kernels(self, bytes: &[u8], only: Option<&str>) -> Result<Module, String> {
+    pub fn parse_kernels(self, bytes: &[u8], only: Option<&str>) -> Result<Module, Error> {
         let (module, only) = (self.read_header(copy_to_buffer(bytes))?, only.map(c_string));
         let only = only.as_ref().map_or(ptr::null(), |name| name.as_ptr());
         let failure = ffi!(glue::sorrel_read_kernels(module.0, only));
-        if failure.is_null() { Ok(module) } else { Err(take_message(failure)) }
+        if failure.is_null() { Ok(module) } else { Err(Error(take_message(failure))) }
     }
 
-    fn read_header(self, buffer: LLVMMemoryBufferRef) -> Result<Module, String> {
+    fn read_header(self, buffer: LLVMMemoryBufferRef) -> Result<Module, Error> {
         let mut module = ptr::null_mut();
         let failed = ffi!(bit_reader::LLVMGetBitcodeModuleInContext2(self.0, buffer, &mut module));
         if failed == 0 { Ok(Module(module)) } else { Err(take_errors()) }
     }
 
-    pub fn parse_text(self, text: &str) -> Result<Module, String> {
+    pub fn parse_text(self, text: &str) -> Result<Module, Error> {
         let discarded = ffi!(LLVMContextShouldDiscardValueNames(self.0)) != 0;
         self.discard_names(false);
         let buffer = copy_to_buffer(text.as_bytes());
@@ -106,7 +106,7 @@ impl Context {
             ffi!(ir_reader::LLVMParseIRInContext2(self.0, buffer, &mut module, &mut message));
         ffi!(LLVMDisposeMemoryBuffer(buffer));
         self.discard_names(discarded);
-        if failed == 0 { Ok(Module(module)) } else { Err(take_message(message)) }
+        if failed == 0 { Ok(Module(module)) } else { Err(Error(take_message(message))) }
     }
 }
 
@@ -185,12 +185,12 @@ impl Module {
     }
 
     /// Moves all of `other` into this module, and destroys `other`.
-    pub fn link(self, other: Module) -> Result<(), String> {
+    pub fn link(self, other: Module) -> Result<(), Error> {
         if ffi!(glue::sorrel_link(self.0, other.0, false)) { Err(take_errors()) } else { Ok(()) }
     }
 
     /// Takes from `other` what this module declares and what that needs, and destroys `other`.
-    pub fn link_needed(self, other: Module) -> Result<(), String> {
+    pub fn link_needed(self, other: Module) -> Result<(), Error> {
         if ffi!(glue::sorrel_link(self.0, other.0, true)) { Err(take_errors()) } else { Ok(()) }
     }
 
@@ -221,12 +221,12 @@ impl Module {
         assert!(failure.is_null(), "bad pipeline {pipeline}: {}", take_message(failure));
     }
 
-    pub fn verify(self) -> Result<(), String> {
+    pub fn verify(self) -> Result<(), Error> {
         let (action, mut message) =
             (LLVMVerifierFailureAction::LLVMReturnStatusAction, ptr::null_mut());
         let broken = ffi!(analysis::LLVMVerifyModule(self.0, action, &mut message));
         let message = take_message(message);
-        if broken == 0 { Ok(()) } else { Err(message) }
+        if broken == 0 { Ok(()) } else { Err(Error(message)) }
     }
 
     pub fn bitcode(self) -> Vec<u8> {

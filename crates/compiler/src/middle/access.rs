@@ -2,6 +2,7 @@
 
 use super::Kernel;
 use super::calls::CallGraph;
+use super::primitives::Primitive;
 use crate::llvm::{Opcode, Value};
 use sorrel_protocol::metadata::{Access, ArgumentKind};
 use std::collections::HashSet;
@@ -18,7 +19,7 @@ pub fn summarise(kernel: &mut Kernel, graph: &CallGraph) {
         };
     }
     metadata.private_bytes = graph.heaviest_chain(kernel.function, variable_bytes);
-    let printf = kernel.function.module().function("__sorrel_printf_buffer");
+    let printf = kernel.function.module().function(Primitive::PrintfBuffer.symbol());
     metadata.uses_printf =
         printf.is_some_and(|it| graph.reached_from(kernel.function).contains(&it));
 }

@@ -1,5 +1,6 @@
 //! Who calls whom.
 
+use crate::error::{Error, Result, SourceLine};
 use crate::llvm::Value;
 use std::collections::{HashMap, HashSet};
 
@@ -13,7 +14,7 @@ pub struct CallGraph {
 }
 
 impl CallGraph {
-    pub fn new(roots: &[Value]) -> Result<CallGraph, String> {
+    pub fn new(roots: &[Value]) -> Result<CallGraph> {
         let mut graph =
             CallGraph { bottom_up: Vec::new(), roots: roots.into(), callees: HashMap::new() };
         roots.iter().try_for_each(|&root| graph.visit(root, &mut HashMap::new()))?;
@@ -21,7 +22,7 @@ impl CallGraph {
     }
 
     /// `path` holds the depth of each function that is being visited.
-    fn visit(&mut self, function: Value, path: &mut HashMap<Value, usize>) -> Result<(), String> {
+    fn visit(&mut self, function: Value, path: &mut HashMap<Value, usize>) -> Result<()> {
         if function.is_declaration() || self.callees.contains_key(&function) {
             return Ok(());
         }
@@ -29,8 +30,7 @@ impl CallGraph {
             let mut cycle: Vec<_> = path.iter().filter(|(_, depth)| **depth >= start).collect();
             cycle.sort_by_key(|(_, depth)| **depth);
             let names = cycle.iter().map(|(member, _)| **member).chain([function]).map(source_name);
-            let chain = names.collect::<Vec<_>>().join(" -> ");
-            return Err(format!("OpenCL does not allow recursion: {chain}"));
+return Err(Error::Recursion(names.collect()));
         }
         path.insert(function, path.len());
         let callees: Vec<Value> = function.instructions().filter_map(Value::callee).collect();
@@ -102,7 +102,6 @@ pub fn instructions_using(global: Value) -> Vec<Value> {
     global.users().into_iter().flat_map(expand).collect()
 }
 
-/// `file:line: `, or nothing where an instruction has no location.
-pub fn place(instruction: Value) -> String {
-    instruction.location().map_or(String::new(), |(file, line)| format!("{file}:{line}: "))
+pub fn source_line(instruction: Value) -> SourceLine {
+    SourceLine(instruction.location())
 }

@@ -4,9 +4,9 @@
 //! There is no jump threading and no unswitching, which would copy barriers or tangle the control flow.
 
 use super::calls::CallGraph;
-use super::{Kernel, choices, facts, is_for_debugger, unroll, walks};
+use super::{choices, facts, unroll, walks};
 use crate::llvm::{Module, Value};
-use sorrel_protocol::job::{Effort, Job};
+use sorrel_protocol::job::Effort;
 
 /// The instructions that unrolling may add, beyond a copy of the program.
 const UNROLL_PER_PROGRAM: u64 = 12_000;
@@ -16,18 +16,15 @@ const UNROLL_ROUNDS: usize = 4;
 
 const COMBINE: &str = "instcombine<no-verify-fixpoint>";
 
-pub fn optimise(module: Module, graph: &CallGraph, kernels: &[Kernel], job: &Job) {
-    if is_for_debugger(&job.options) {
-        return;
-    }
+pub fn optimise(module: Module, graph: &CallGraph, effort: Effort) {
     let size: u64 = graph.bottom_up.iter().copied().map(unroll::size).sum();
-    let mut budget = UNROLL_PER_PROGRAM + UNROLL_PER_KERNEL * kernels.len() as u64 + size;
-    if graph.bottom_up.len() > kernels.len() {
+    let mut budget = UNROLL_PER_PROGRAM + UNROLL_PER_KERNEL * graph.roots.len() as u64 + size;
+    if graph.bottom_up.len() > graph.roots.len() {
         module.run_passes("ipsccp<no-func-spec>,cgscc(function-attrs)", None);
     }
     for &function in &graph.bottom_up {
         simplify(function);
-        if job.effort == Effort::Full {
+        if effort == Effort::Full {
             optimise_fully(function, &mut budget);
         }
     }

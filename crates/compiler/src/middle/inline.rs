@@ -5,9 +5,10 @@
 //! copies add is under a threshold: the highest at which the program fits.
 
 use super::calls::CallGraph;
-use super::{is_for_debugger, library, primitives, specialisation, unroll};
+use super::primitives::Primitive;
+use super::{library, unroll};
 use crate::llvm::{Place, Value};
-use sorrel_protocol::job::{Effort, Job};
+use sorrel_protocol::job::Effort;
 use std::collections::{HashMap, HashSet};
 
 /// Sizes are in instructions. A call with its arguments costs about this much.
@@ -33,15 +34,20 @@ struct Candidate {
     pinned: bool,
 }
 
-pub fn inline_calls(graph: &CallGraph, job: &Job) {
-    let chosen: HashSet<Value> = if is_for_debugger(&job.options) {
-        let built_in = |function: &Value| function.property(library::MARK).is_some();
-        graph.bottom_up.iter().copied().filter(|it| built_in(it) && !is_pinned(*it)).collect()
-    } else {
-        let pairs =
-            graph.bottom_up.iter().zip(plan(&candidates(graph, job), graph.roots.len(), job));
-        pairs.filter(|(_, inlined)| *inlined).map(|(&function, _)| function).collect()
-    };
+/// `knows_formats` says that the formats of the kernel's images will become constants.
+pub fn inline_calls(graph: &CallGraph, effort: Effort, knows_formats: bool) {
+    let plan = plan(&candidates(graph, knows_formats), graph.roots.len(), effort);
+    let chosen = graph.bottom_up.iter().zip(plan).filter(|(_, inlined)| *inlined);
+    inline(graph, &chosen.map(|(&function, _)| function).collect());
+}
+
+/// Leaves the program's own functions as they are, for a debugger.
+pub fn inline_built_ins(graph: &CallGraph) {
+    let is_chosen = |it: &Value| it.property(library::MARK).is_some() && !is_pinned(*it);
+    inline(graph, &graph.bottom_up.iter().copied().filter(is_chosen).collect());
+}
+
+fn inline(graph: &CallGraph, chosen: &HashSet<Value>) {
     // From the top down, so that constant arguments prune each callee as it is copied.
     let survivors: HashSet<_> = graph.bottom_up.iter().filter(|it| !chosen.contains(it)).collect();
     for callee in graph.bottom_up.iter().rev().filter(|function| chosen.contains(function)) {
@@ -56,11 +62,8 @@ fn is_pinned(function: Value) -> bool {
         && !function.has_attribute(Place::Function, "convergent")
 }
 
-fn candidates(graph: &CallGraph, job: &Job) -> Vec<Candidate> {
-    let knows_formats = specialisation(job).is_some_and(|facts| !facts.image_formats.is_empty());
-    let imaging = graph.reaching(|it| {
-        knows_formats && primitives::name(it).is_some_and(|name| name == "image_field")
-    });
+fn candidates(graph: &CallGraph, knows_formats: bool) -> Vec<Candidate> {
+    let imaging = graph.reaching(|it| knows_formats && Primitive::of(it) == Some(Primitive::ImageField));
     let indices: HashMap<Value, usize> = graph.bottom_up.iter().copied().zip(0..).collect();
     let mut candidates: Vec<Candidate> = Vec::new();
     for &function in &graph.bottom_up {
@@ -81,9 +84,9 @@ fn candidates(graph: &CallGraph, job: &Job) -> Vec<Candidate> {
 }
 
 /// Which candidates to inline.
-fn plan(candidates: &[Candidate], kernels: usize, job: &Job) -> Vec<bool> {
+fn plan(candidates: &[Candidate], kernels: usize, effort: Effort) -> Vec<bool> {
     let source: u64 = candidates.iter().map(|candidate| candidate.size).sum();
-    let budget = match job.effort {
+    let budget = match effort {
         Effort::Full => {
             BUDGET_PER_PROGRAM + BUDGET_PER_KERNEL * kernels as u64 + SOURCE_COPIES * source
         }

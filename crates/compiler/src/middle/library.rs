@@ -1,14 +1,15 @@
 //! Links the built-in functions that a program calls, and names those that nobody defines.
 
-use super::calls::{instructions_using, place, source_name};
-use super::primitives;
+use crate::error::{Error, Result, UndefinedSymbol};
+use super::calls::{instructions_using, source_line, source_name};
+use super::{instrumentation, primitives};
 use crate::llvm::{Builder, Linkage, Module, Value};
 use std::collections::BTreeSet;
 
 /// Marks the library's functions. A debugger steps over them, so they are always inlined.
 pub const MARK: &str = "sorrel-built-in";
 
-pub fn link(module: Module) -> Result<(), String> {
+pub fn link(module: Module) -> Result<()> {
     lower_sampler_constants(module);
     // The library must not call the program's own `min`, nor LLVM its `memcpy`.
     for function in module.definitions().filter(|it| it.linkage() == Linkage::LLVMInternalLinkage) {
@@ -45,22 +46,22 @@ fn lower_sampler_constants(module: Module) {
     }
 }
 
-fn check_defined(module: Module) -> Result<(), String> {
+fn check_defined(module: Module) -> Result<()> {
     let functions = module.functions().filter(|function| {
         !function.is_intrinsic()
             && !primitives::is_primitive(*function)
             && function.name() != "printf"
-            && !function.name().starts_with(crate::check::PREFIX)
+            && !function.name().starts_with(instrumentation::PREFIX)
     });
     // Specialised code leaves the program's variables undefined, and `variables::export` marks those.
     let variables = module.variables().filter(|it| it.metadata(super::variables::SHARED).is_none());
-    let mut complaints = String::new();
-    for global in functions.chain(variables).filter(|it| it.is_declaration() && it.is_used()) {
-        let place = instructions_using(global).pop().map(place).unwrap_or_default();
-        let kind = if global.is_function() { "function" } else { "variable" };
-        let (name, symbol) = (source_name(global), global.name());
-        let symbol = if symbol.starts_with("_Z") { format!(" ({symbol})") } else { String::new() };
-        complaints += &format!("{place}the {kind} '{name}'{symbol} is used but never defined\n");
-    }
-    if complaints.is_empty() { Ok(()) } else { Err(complaints) }
+    let missing = functions.chain(variables).filter(|it| it.is_declaration() && it.is_used());
+    let describe = |global: Value| UndefinedSymbol {
+        at: instructions_using(global).pop().map(source_line).unwrap_or_default(),
+        is_function: global.is_function(),
+        name: source_name(global),
+        symbol: global.name(),
+    };
+    let undefined: Vec<_> = missing.map(describe).collect();
+    if undefined.is_empty() { Ok(()) } else { Err(Error::Undefined(undefined)) }
 }

@@ -10,6 +10,7 @@ mod choices;
 mod cleanup;
 mod facts;
 mod inline;
+mod instrumentation;
 mod library;
 mod locals;
 mod normalise;
@@ -22,9 +23,10 @@ mod unroll;
 mod variables;
 mod walks;
 
-use crate::check::Checker;
+use crate::error::{Result};
 use crate::llvm::{Linkage, Module, Value};
 use calls::CallGraph;
+pub use instrumentation::Instrumentation;
 use sorrel_protocol::check::Table;
 use sorrel_protocol::job::{Goal, Job, Specialisation};
 use sorrel_protocol::metadata::{self, Executable, PrintfSite};
@@ -84,37 +86,50 @@ pub fn specialisation(job: &Job) -> Option<&Specialisation> {
     }
 }
 
-pub fn prepare(module: Module, job: &Job) -> Result<Program, String> {
-    let described = signature::describe_kernels(module, job)?;
+/// Runs the passes in their order. This alone reads the job, and hands each pass the facts it uses.
+pub fn prepare(module: Module, job: &Job, mut checker: Option<&mut dyn Instrumentation>) -> Result<Program> {
+    let (target, options, for_debugger) = (&job.target, &job.options, is_for_debugger(&job.options));
+    let only_kernel = specialisation(job).map(|launch| launch.kernel.as_str());
+    // General code knows nothing about its launches, which is what the default says.
+    let launch = specialisation(job).cloned().unwrap_or_default();
+
+    let described = signature::describe_kernels(module, only_kernel, &target.sub_groups, options.uniform_work_group_size)?;
     module.lower_opaque_types();
-    let global_variable_bytes = variables::export(module, specialisation(job).is_some());
+    let global_variable_bytes = variables::export(module, only_kernel.is_some());
     let mut kernels = normalise::isolate_kernels(module, described);
     module.run_passes("globaldce", None);
-    let mut checker = Checker::before_library(module, job);
+    checker.iter_mut().for_each(|checker| checker.before_library());
     normalise::guard_divisions(module);
     library::link(module)?;
     normalise::simplify_calls(module)?;
-    facts::fold_target_facts(module, &kernels, job);
-    primitives::describe(module);
+    facts::fold_target_facts(module, &kernels, target, options.unsafe_math);
+    primitives::describe(module, target.max_group_size);
 
     let roots: Vec<Value> = kernels.iter().map(|kernel| kernel.function).collect();
     let graph = CallGraph::new(&roots)?;
     normalise::mark_convergence(&graph);
-    checker.iter_mut().for_each(Checker::before_inlining);
+    checker.iter_mut().for_each(|checker| checker.before_inlining());
     let offsets = locals::lay_out(module, &graph, &mut kernels);
-    if !is_for_debugger(&job.options) {
+    if !for_debugger {
         normalise::drop_idle_volatile(module);
         module.run_passes("function(lower-expect,sroa,early-cse,simplifycfg)", None);
     }
-    rounding::settle(module, &job.target.floats);
-    facts::specialise_arguments(&kernels, job);
-    inline::inline_calls(&CallGraph::new(&roots)?, job);
+    rounding::settle(module, &target.floats);
+    facts::specialise_arguments(&kernels, &launch);
+    let graph = CallGraph::new(&roots)?;
+    if for_debugger {
+        inline::inline_built_ins(&graph);
+    } else {
+        inline::inline_calls(&graph, job.effort, !launch.image_formats.is_empty());
+    }
     module.run_passes("globaldce", None);
 
     let graph = CallGraph::new(&roots)?;
-    facts::fold_launch_facts(&graph, &kernels, job);
+    facts::fold_launch_facts(&graph, &kernels, &launch);
     checker.iter_mut().for_each(|checker| checker.after_inlining(&graph, &mut kernels));
-    cleanup::optimise(module, &graph, &kernels, job);
+    if !for_debugger {
+cleanup::optimise(module, &graph, job.effort);
+}
     let printf_sites = printf::lower(module)?;
     primitives::load_image_fields(module);
     module.run_passes("globaldce", None);

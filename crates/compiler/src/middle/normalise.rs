@@ -1,6 +1,7 @@
 //! Removes the differences between the front ends, and the undefined behaviour that OpenCL defines.
 
-use super::calls::{CallGraph, source_name};
+use crate::error::{Error, Result};
+use super::calls::{CallGraph, source_line, source_name};
 use super::{Kernel, rounding};
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Place, Type, Value, space};
 use llvm_sys::LLVMCallConv;
@@ -69,7 +70,7 @@ fn copy_on_entry(builder: &Builder, parameter: Value, source: Value, ty: Type, a
 }
 
 /// Leaves one calling convention, no `byval`, and no call whose types differ from its callee's.
-pub fn simplify_calls(module: Module) -> Result<(), String> {
+pub fn simplify_calls(module: Module) -> Result<()> {
     for function in module.functions().filter(|function| !function.is_intrinsic()) {
         for call in function.calls() {
             if call.called_type() != function.value_type() {
@@ -98,7 +99,7 @@ pub fn simplify_calls(module: Module) -> Result<(), String> {
 }
 
 /// SPIR 1.2 has pointers and 32-bit integers where the library has 64-bit handles.
-fn match_callee(call: Value, callee: Value) -> Result<(), String> {
+fn match_callee(call: Value, callee: Value) -> Result<()> {
     let layout = callee.module().layout();
     let is_word = |ty: Type| ty.is_int() || ty.is_pointer();
     let is_bits = |ty: Type| ty.scalar().is_int() || ty.scalar().is_float();
@@ -112,8 +113,7 @@ fn match_callee(call: Value, callee: Value) -> Result<(), String> {
         || !pairs.clone().all(|(argument, parameter)| fits(argument.ty(), parameter.ty()))
         || call.is_used() && !fits(callee.value_type().return_type(), call.ty())
     {
-        let (place, name) = (super::calls::place(call), source_name(callee));
-        return Err(format!("{place}the call of {name} does not match its definition"));
+return Err(Error::MismatchedCall { at: source_line(call), callee: source_name(callee) });
     }
     let builder = Builder::before(call);
     let arguments: Vec<_> =

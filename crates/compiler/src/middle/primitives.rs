@@ -1,26 +1,115 @@
 //! The functions of the library's `primitives.h`, and what LLVM may assume of them.
 
 use crate::llvm::{Builder, Module, Place, Value, space};
-use sorrel_protocol::abi::MAX_CPU_GROUP_SIZE;
 
-const PREFIX: &str = "__sorrel_";
+/// Declares an enum of functions that have no body, each with its symbol.
+macro_rules! symbols {
+    ($(#[$note:meta])* $name:ident { $($variant:ident = $symbol:literal,)* }) => {
+        $(#[$note])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum $name { $($variant,)* }
 
-/// A primitive's name without its prefix.
-pub fn name(function: Value) -> Option<String> {
-    function.name().strip_prefix(PREFIX).filter(|_| function.is_declaration()).map(String::from)
+        impl $name {
+            pub fn of(function: Value) -> Option<Self> {
+                if !function.is_declaration() || function.is_intrinsic() {
+                    return None;
+                }
+                match function.name().as_str() {
+                    $($symbol => Some(Self::$variant),)*
+                    _ => None,
+                }
+            }
+
+            pub fn symbol(self) -> &'static str {
+                match self { $(Self::$variant => $symbol,)* }
+            }
+        }
+    };
+}
+pub(crate) use symbols;
+
+symbols!(
+    /// What the library asks of a code generator. Each generator matches on all of these, so one that
+    /// it lacks is a compile error. `CollectiveMemory` and `ImageField` are gone before it starts.
+    Primitive {
+    WorkDim = "__sorrel_work_dim",
+    GlobalId = "__sorrel_global_id",
+    LocalId = "__sorrel_local_id",
+    GroupId = "__sorrel_group_id",
+    GlobalSize = "__sorrel_global_size",
+    GlobalOffset = "__sorrel_global_offset",
+    LocalSize = "__sorrel_local_size",
+    EnqueuedLocalSize = "__sorrel_enqueued_local_size",
+    GroupCount = "__sorrel_group_count",
+    Barrier = "__sorrel_barrier",
+    MaxSubGroupSize = "__sorrel_max_sub_group_size",
+    SubGroupId = "__sorrel_sub_group_id",
+    SubGroupLocalId = "__sorrel_sub_group_local_id",
+    SubGroupBarrier = "__sorrel_sub_group_barrier",
+    Ballot = "__sorrel_ballot",
+    ShuffleI32 = "__sorrel_shuffle_i32",
+    ShuffleI64 = "__sorrel_shuffle_i64",
+    FoldI32 = "__sorrel_fold_i32",
+    FoldI64 = "__sorrel_fold_i64",
+    FoldF32 = "__sorrel_fold_f32",
+    FoldF64 = "__sorrel_fold_f64",
+    CollectiveMemory = "__sorrel_collective_memory",
+    IsLocal = "__sorrel_is_local",
+    IsPrivate = "__sorrel_is_private",
+    PrintfBuffer = "__sorrel_printf_buffer",
+    ImageField = "__sorrel_image_field",
+    EstimateRecip = "__sorrel_estimate_recip",
+    EstimateRsqrt = "__sorrel_estimate_rsqrt",
+    SpecialExp2 = "__sorrel_special_exp2",
+    SpecialSin = "__sorrel_special_sin",
+    SpecialCos = "__sorrel_special_cos",
+});
+
+symbols!(
+    /// What the library asks about the target and the options. Each becomes a constant.
+    Fact {
+    HasFmaF16 = "__sorrel_has_fma_f16",
+    HasFmaF32 = "__sorrel_has_fma_f32",
+    HasFmaF64 = "__sorrel_has_fma_f64",
+    HasGroupOnOneThread = "__sorrel_has_group_on_one_thread",
+    HasSlowOrderedAtomics = "__sorrel_has_slow_ordered_atomics",
+    HasSlowDivision = "__sorrel_has_slow_division",
+    HasSlowIntToFloat = "__sorrel_has_slow_int_to_float",
+    HasNativeMinMax = "__sorrel_has_native_min_max",
+    HasWideMultiply = "__sorrel_has_wide_multiply",
+    HasSpecialFunctions = "__sorrel_has_special_functions",
+    RelaxedMath = "__sorrel_relaxed_math",
+});
+
+impl Primitive {
+    /// The primitive that an instruction calls.
+    pub fn called_by(call: Value) -> Option<Self> {
+        Self::of(call.callee()?)
+    }
+
+    pub fn calls(self, module: Module) -> Vec<Value> {
+        calls(module, self.symbol())
+    }
+
+    pub fn is_sub_group_operation(self) -> bool {
+        matches!(self, Self::SubGroupBarrier | Self::Ballot | Self::ShuffleI32 | Self::ShuffleI64 | Self::FoldI32 | Self::FoldI64 | Self::FoldF32 | Self::FoldF64)
+    }
+
+    pub fn is_estimate(self) -> bool {
+        matches!(self, Self::EstimateRecip | Self::EstimateRsqrt)
+    }
 }
 
 pub fn is_primitive(function: Value) -> bool {
-    name(function).is_some()
+    Primitive::of(function).is_some() || Fact::of(function).is_some()
 }
 
 pub fn is_sub_group_operation(function: Value) -> bool {
-    let starts = ["sub_group_barrier", "ballot", "shuffle_", "fold_"];
-    name(function).is_some_and(|name| starts.iter().any(|start| name.starts_with(start)))
+    Primitive::of(function).is_some_and(Primitive::is_sub_group_operation)
 }
 
 pub fn is_convergent(function: Value) -> bool {
-    is_sub_group_operation(function) || name(function).is_some_and(|name| name == "barrier")
+    Primitive::of(function).is_some_and(|it| it.is_sub_group_operation() || it == Primitive::Barrier)
 }
 
 /// The calls of the undefined function with this full name.
@@ -28,26 +117,24 @@ pub fn calls(module: Module, symbol: &str) -> Vec<Value> {
     module.function(symbol).filter(|it| it.is_declaration()).map(Value::calls).unwrap_or_default()
 }
 
-/// The calls of primitives in one function, each with its primitive's name.
-pub fn calls_in(function: Value) -> Vec<(Value, String)> {
-    let callees = function.instructions().filter_map(|call| Some((call, call.callee()?)));
-    let declared = callees.filter(|(_, callee)| callee.is_declaration() && !callee.is_intrinsic());
-    declared.filter_map(|(call, callee)| Some((call, name(callee)?))).collect()
+/// The calls of primitives in one function.
+pub fn calls_in(function: Value) -> Vec<(Value, Primitive)> {
+    function.instructions().filter_map(|call| Some((call, Primitive::called_by(call)?))).collect()
 }
 
 /// Gives each primitive's declaration its attributes.
-pub fn describe(module: Module) {
+pub fn describe(module: Module, max_group_size: u64) {
     // Two bits for each kind of memory. These say that it reads and writes only what no code can name.
     const INACCESSIBLE_MEMORY: u64 = 0b11 << 2;
     for function in module.functions() {
-        let Some(name) = name(function) else { continue };
+        let Some(primitive) = Primitive::of(function) else { continue };
         for attribute in ["nounwind", "willreturn", "nofree"] {
             function.add_attribute(Place::Function, attribute);
         }
         if is_convergent(function) {
             function.add_attribute(Place::Function, "convergent");
             function.add_attribute(Place::Function, "nomerge");
-            if !name.ends_with("barrier") {
+            if !matches!(primitive, Primitive::Barrier | Primitive::SubGroupBarrier) {
                 function.add_attribute_value(Place::Function, "memory", INACCESSIBLE_MEMORY);
             }
             continue;
@@ -55,12 +142,12 @@ pub fn describe(module: Module) {
         function.remove_attribute(Place::Function, "convergent");
         function.add_attribute_value(Place::Function, "memory", 0);
         function.add_attribute(Place::Function, "speculatable");
-        let (start, end) = match name.as_str() {
-            "work_dim" => (1, 4),
-            "local_id" | "sub_group_id" => (0, MAX_CPU_GROUP_SIZE),
-            "local_size" | "enqueued_local_size" => (1, MAX_CPU_GROUP_SIZE + 1),
-            "sub_group_local_id" => (0, 64),
-            "max_sub_group_size" => (1, 65),
+        let (start, end) = match primitive {
+            Primitive::WorkDim => (1, 4),
+            Primitive::LocalId | Primitive::SubGroupId => (0, max_group_size),
+            Primitive::LocalSize | Primitive::EnqueuedLocalSize => (1, max_group_size + 1),
+            Primitive::SubGroupLocalId => (0, 64),
+            Primitive::MaxSubGroupSize => (1, 65),
             _ => continue,
         };
         function.set_return_range(function.value_type().return_type().bits(), start, end);
@@ -70,7 +157,7 @@ pub fn describe(module: Module) {
 /// Runs after the clean-up, which can hoist and merge these more freely as calls than as loads.
 pub fn load_image_fields(module: Module) {
     let context = module.context();
-    for call in calls(module, "__sorrel_image_field") {
+    for call in Primitive::ImageField.calls(module) {
         let builder = Builder::before(call);
         let descriptor = builder.coerce(call.operand(0), context.pointer(space::GLOBAL));
         let bytes = if call.operand(2).as_u64() == Some(8) { 8 } else { 4 };

@@ -3,8 +3,9 @@
 //! The format stays with the driver, which prints the records when the launch ends. See
 //! [`sorrel_protocol::abi::PrintfHeader`] for their layout.
 
-use super::calls::place;
-use super::primitives;
+use crate::error::{Error, Result};
+use super::calls::source_line;
+use super::primitives::{self, Primitive};
 use crate::llvm::{
     AtomicOperation, Builder, IntPredicate, Module, Opcode, Ordering, Place, Value, space,
 };
@@ -15,7 +16,7 @@ use std::mem::offset_of;
 
 const WORD: u64 = 8;
 
-pub fn lower(module: Module) -> Result<Vec<PrintfSite>, String> {
+pub fn lower(module: Module) -> Result<Vec<PrintfSite>> {
     let mut sites = Vec::new();
     let used = primitives::calls(module, "printf").into_iter().collect::<HashSet<_>>();
     let calls = module.definitions().filter(|_| !used.is_empty()).flat_map(Value::instructions);
@@ -27,8 +28,8 @@ pub fn lower(module: Module) -> Result<Vec<PrintfSite>, String> {
 }
 
 /// The values of a call's record. A format that is one of several literals gets a site for each.
-fn fields(call: Value, sites: &mut Vec<PrintfSite>) -> Result<Vec<Value>, String> {
-    let complaint = |what: &str| format!("{}{what} of printf is not a string literal", place(call));
+fn fields(call: Value, sites: &mut Vec<PrintfSite>) -> Result<Vec<Value>> {
+    let complaint = |what| Error::NotLiteral { at: source_line(call), what };
     let builder = Builder::before(call);
     let values = call.arguments();
     let (&format, values) = values.split_first().ok_or_else(|| complaint("the format"))?;
@@ -52,7 +53,7 @@ fn fields(call: Value, sites: &mut Vec<PrintfSite>) -> Result<Vec<Value>, String
         } else if ty.is_int() {
             (value, PrintfArgument::Integer { bytes, count })
         } else {
-            return Err(format!("{}printf cannot print a struct or an array", place(call)));
+            return Err(Error::Unprintable(source_line(call)));
         };
         fields.push(field);
         arguments.push(argument);
@@ -134,7 +135,7 @@ fn append_record(call: Value, fields: &[Value]) {
     let builder = Builder::before(call);
     head.terminator().erase();
     builder.move_to_end(head);
-    let header = builder.call_named("__sorrel_printf_buffer", context.pointer(space::GLOBAL), &[]);
+    let header = builder.call_named(Primitive::PrintfBuffer.symbol(), context.pointer(space::GLOBAL), &[]);
     header.add_attribute_value(Place::Function, "memory", 0);
     let at = |offset: usize| builder.offset(header, context.i64(offset as u64));
     let (add, relaxed) =

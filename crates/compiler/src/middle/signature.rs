@@ -1,30 +1,32 @@
 //! Reads what a kernel's declaration says: its arguments and its attributes.
 
-use super::specialisation;
+use crate::error::{Error, Result};
 use crate::llvm::{Module, Place, Value, space};
-use sorrel_protocol::job::Job;
 use sorrel_protocol::metadata::{Access, Argument, ArgumentInfo, ArgumentKind, ImageType, Kernel};
 use sorrel_protocol::target::SubGroups;
 
-/// The kernels that the job asks for, in the module's order.
-pub fn describe_kernels(module: Module, job: &Job) -> Result<Vec<Kernel>, String> {
-    let only = specialisation(job).map(|facts| &facts.kernel);
+/// All kernels in the module's order, or the one named `only`. `uniform_groups` says that the local
+/// size of each divides its global size.
+pub fn describe_kernels(module: Module, only: Option<&str>, sub_groups: &SubGroups, uniform_groups: bool) -> Result<Vec<Kernel>> {
     let kernels = module.definitions().filter(|function| function.is_kernel());
-    let wanted = kernels.filter(|kernel| only.is_none_or(|name| *name == kernel.name()));
-    let described: Vec<_> = wanted.map(|kernel| describe(kernel, job)).collect::<Result<_, _>>()?;
+    let wanted = kernels.filter(|kernel| only.is_none_or(|name| name == kernel.name()));
+    let described: Vec<_> = wanted.map(|kernel| describe(kernel, sub_groups, uniform_groups)).collect::<Result<_>>()?;
     match only {
-        Some(name) if described.is_empty() => Err(format!("the program has no kernel {name}")),
+        Some(name) if described.is_empty() => Err(Error::NoKernel(name.into())),
         _ => Ok(described),
     }
 }
 
-fn describe(function: Value, job: &Job) -> Result<Kernel, String> {
+fn describe(function: Value, sub_groups: &SubGroups, uniform_groups: bool) -> Result<Kernel> {
     let name = function.name();
     let required = numbers(function, "intel_reqd_sub_group_size").first().map(|&size| size as u32);
-    let sub_group_size = sub_group_size(required, &job.target.sub_groups)
-        .map_err(|cause| format!("kernel {name} requires a sub-group size that is not {cause}"))?;
+    let sub_group_size = required.unwrap_or(sub_groups.default_size);
+    let allowed: Vec<u32> = sub_groups.allowed_sizes().collect();
+    if !allowed.contains(&sub_group_size) {
+        return Err(Error::SubGroupSize { kernel: name, allowed });
+    }
     let (arguments, argument_bytes) = arguments(function)
-        .ok_or_else(|| format!("the arguments of kernel {name} take more than 4 GiB"))?;
+        .ok_or_else(|| Error::HugeArguments(name.clone()))?;
     Ok(Kernel {
         name,
         arguments,
@@ -33,18 +35,10 @@ fn describe(function: Value, job: &Job) -> Result<Kernel, String> {
         required_local_size: numbers(function, "reqd_work_group_size").try_into().ok(),
         required_sub_group_size: required,
         sub_group_size,
-        uniform_groups: job.options.uniform_work_group_size
+        uniform_groups: uniform_groups
             || function.property("uniform-work-group-size").is_some_and(|value| value != "false"),
         ..Kernel::default()
     })
-}
-
-/// The size of a kernel's sub-groups, or else the sizes that it could have required.
-fn sub_group_size(required: Option<u32>, sub_groups: &SubGroups) -> Result<u32, String> {
-    let size = required.unwrap_or(sub_groups.default_size);
-    let allowed = || sub_groups.allowed_sizes();
-    let listed = || allowed().map(|it| it.to_string()).collect::<Vec<_>>().join(" or ");
-    allowed().find(|&it| it == size).ok_or_else(listed)
 }
 
 fn items(function: Value, name: &str) -> Vec<Value> {

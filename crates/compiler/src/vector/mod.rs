@@ -3,12 +3,13 @@
 mod emit;
 mod import;
 mod opcodes;
+mod request;
 mod wide_masks;
 
-use crate::cpu::{self, Request};
 use crate::llvm::{Module, Place, Value};
 use crate::middle::Kernel;
-pub use emit::estimate;
+use crate::x86;
+pub use request::Request;
 use sorrel_ir as ir;
 use sorrel_protocol::abi::Launch;
 use sorrel_protocol::job::Effort;
@@ -147,7 +148,7 @@ fn generate(
     request: &Request,
 ) {
     for function in emit::emit(module, lowered, symbol, origin, request) {
-        cpu::tune(function, request.target);
+        x86::tune(function, request.target);
         // LLVM does not align the stack for spills alone, and each would straddle two cache lines.
         function.add_attribute_value(Place::Function, "alignstack", 64);
         let passes = match request.effort {

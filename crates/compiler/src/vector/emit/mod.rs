@@ -1,16 +1,14 @@
 //! Writes widened functions as LLVM IR.
 
 mod instructions;
-mod x86;
 
 use super::import::Origin;
-use crate::cpu::Request;
+use super::Request;
 use crate::llvm::{Block, Builder, Context, Module, Place, Type, Value};
 use llvm_sys::LLVMCallConv;
 use sorrel_ir::{self as ir, Op, Terminator};
 use sorrel_protocol::target::SimdLevel;
 use std::collections::HashMap;
-pub use x86::estimate;
 
 /// The entry's parameters for local memory and for scratch, which nothing else points into.
 const OWN_MEMORY: [u32; 2] = [3, 4];

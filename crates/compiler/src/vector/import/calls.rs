@@ -2,7 +2,7 @@
 
 use super::{Importer, number, scalar_type, scalar_types};
 use crate::llvm::Value;
-use crate::middle::primitives;
+use crate::middle::primitives::Primitive;
 use llvm_sys::LLVMFastMathNoNaNs;
 use sorrel_ir::{self as ir, Binary, Cast, Compare, Form, Math, Op, Query, Type, Values};
 
@@ -21,8 +21,8 @@ const HINTS: &[&str] = &[
 impl Importer<'_, '_> {
     pub(super) fn call(&mut self, call: Value) -> Result<Values, String> {
         let callee = call.callee().ok_or("it calls through a pointer")?;
-        if let Some(name) = primitives::name(callee) {
-            return self.primitive(call, &name);
+        if let Some(primitive) = Primitive::of(callee) {
+            return self.primitive(call, primitive);
         }
         if callee.is_intrinsic() {
             return self.intrinsic(call, &callee.name());
@@ -40,33 +40,40 @@ impl Importer<'_, '_> {
         Ok(results.map(|(index, ty)| self.b.emit(Op::Result(index), ty, &[ours])).collect())
     }
 
-    fn primitive(&mut self, call: Value, name: &str) -> Result<Values, String> {
+    fn primitive(&mut self, call: Value, primitive: Primitive) -> Result<Values, String> {
         let args: Values =
             call.arguments().into_iter().map(|it| self.scalar(it)).collect::<Result<_, _>>()?;
         let b = &mut self.b;
-        if name == "barrier" {
-            let next = b.function.add_block();
-            b.terminate(ir::Terminator::Barrier(next.into()));
-            b.block = next;
-            return Ok(Values::new());
-        } else if name == "sub_group_barrier" {
-            b.emit(Op::Meet, Type::VOID, &[]);
-            return Ok(Values::new());
-        }
-        let ty = scalar_type(call.ty())?;
+        let name = primitive.symbol();
+        let ty = if call.ty().is_void() { Type::VOID } else { scalar_type(call.ty())? };
         let constant = |b: &ir::Builder, index: usize| {
             let known = args.get(index).map_or(Some(0), |&arg| b.constant(arg));
             known
                 .map(|known| known as usize)
                 .ok_or_else(|| format!("`{name}` has an argument that is not constant"))
         };
-        let result = match name {
-            "max_sub_group_size" => b.int(ty, self.shared.kernel.metadata.sub_group_size.into()),
-            "sub_group_local_id" => b.emit(Op::Lane, ty, &[]),
-            "ballot" => b.emit(Op::Ballot, ty, &args),
-            "shuffle_i32" | "shuffle_i64" => b.emit(Op::ReadLane, ty, &args),
-            "fold_i32" | "fold_i64" | "fold_f32" | "fold_f64" => {
-                use Binary::*;
+        let query = |b: &mut ir::Builder, query| -> Result<ir::Value, String> {
+            let dimension = Some(constant(b, 0)?).filter(|&it| it < 3).ok_or("it asks for a fourth dimension")?;
+            let answer = b.query(query, dimension);
+            Ok(b.cast(Cast::Trunc, answer, ty))
+        };
+        let result = match primitive {
+            Primitive::Barrier => {
+                let next = b.function.add_block();
+                b.terminate(ir::Terminator::Barrier(next.into()));
+                b.block = next;
+                return Ok(Values::new());
+            }
+            Primitive::SubGroupBarrier => {
+                b.emit(Op::Meet, Type::VOID, &[]);
+                return Ok(Values::new());
+            }
+            Primitive::MaxSubGroupSize => b.int(ty, self.shared.kernel.metadata.sub_group_size.into()),
+            Primitive::SubGroupLocalId => b.emit(Op::Lane, ty, &[]),
+            Primitive::Ballot => b.emit(Op::Ballot, ty, &args),
+            Primitive::ShuffleI32 | Primitive::ShuffleI64 => b.emit(Op::ReadLane, ty, &args),
+            Primitive::FoldI32 | Primitive::FoldI64 | Primitive::FoldF32 | Primitive::FoldF64 => {
+                use Binary::{Add, And, FAdd, FMax, FMin, FMul, Mul, Or, SMax, SMin, UMax, UMin, Xor};
                 let ops: &[Binary] = match ty.is_float() {
                     true => &[FAdd, FMul, FMin, FMax],
                     false => &[Add, Mul, SMin, SMax, UMin, UMax, And, Or, Xor],
@@ -74,9 +81,9 @@ impl Importer<'_, '_> {
                 let form = [Form::Reduce, Form::Inclusive, Form::Exclusive][constant(b, 2)?];
                 b.emit(Op::Fold(ops[constant(b, 1)?], form), ty, &args[..1])
             }
-            "is_local" | "is_private" => {
-                let (start, bytes) = match name {
-                    "is_local" => (b.query(Query::LocalMemory, 0), b.query(Query::LocalBytes, 0)),
+            Primitive::IsLocal | Primitive::IsPrivate => {
+                let (start, bytes) = match primitive {
+                    Primitive::IsLocal => (b.query(Query::LocalMemory, 0), b.query(Query::LocalBytes, 0)),
                     _ => (b.emit(Op::Frames, Type::PTR, &[]), b.query(Query::PrivateBytes, 0)),
                 };
                 let (address, start) =
@@ -84,17 +91,21 @@ impl Importer<'_, '_> {
                 let offset = b.binary(Binary::Sub, address, start);
                 b.compare(Compare::ULt, offset, bytes)
             }
-            _ => match (Query::parse(name), Math::parse(name)) {
-                (Some(query), _) => {
-                    let dimension = Some(constant(b, 0)?)
-                        .filter(|&it| it < 3)
-                        .ok_or("it asks for a fourth dimension")?;
-                    let answer = b.query(query, dimension);
-                    b.cast(Cast::Trunc, answer, ty)
-                }
-                (_, Some(op)) => b.math(op, &args),
-                _ => return Err(format!("it uses the primitive `{name}`")),
-            },
+            Primitive::WorkDim => query(b, Query::WorkDim)?,
+Primitive::GlobalId => query(b, Query::GlobalId)?,
+Primitive::LocalId => query(b, Query::LocalId)?,
+Primitive::GroupId => query(b, Query::GroupId)?,
+Primitive::GlobalSize => query(b, Query::GlobalSize)?,
+Primitive::GlobalOffset => query(b, Query::GlobalOffset)?,
+Primitive::LocalSize => query(b, Query::LocalSize)?,
+Primitive::EnqueuedLocalSize => query(b, Query::EnqueuedLocalSize)?,
+Primitive::GroupCount => query(b, Query::GroupCount)?,
+Primitive::SubGroupId => query(b, Query::SubGroupId)?,
+Primitive::PrintfBuffer => query(b, Query::PrintfBuffer)?,
+Primitive::EstimateRecip => b.math(Math::EstimateRecip, &args),
+Primitive::EstimateRsqrt => b.math(Math::EstimateRsqrt, &args),
+// The common passes have removed these.
+Primitive::CollectiveMemory | Primitive::ImageField | Primitive::SpecialExp2 | Primitive::SpecialSin | Primitive::SpecialCos => return Err(format!("it uses the primitive `{name}`")),
         };
         Ok([result][..].into())
     }

@@ -3,14 +3,6 @@
 use crate::llvm::{Builder, Value};
 use sorrel_protocol::target::SimdLevel;
 
-fn register_lanes(level: SimdLevel) -> u32 {
-    match level {
-        SimdLevel::Sse42 => 4,
-        SimdLevel::Avx2 => 8,
-        SimdLevel::Avx512 => 16,
-    }
-}
-
 /// The estimate of the reciprocal of a `float` or a vector of them, or of its square root.
 ///
 /// At one level every width gives the same bits, so all forms of a kernel agree.
@@ -26,7 +18,7 @@ pub fn estimate(b: &Builder, x: Value, root: bool, level: SimdLevel) -> Value {
         let wide = estimate(b, range(x, x, 0..4), root, level);
         return range(wide, wide, 0..lanes);
     }
-    if lanes > register_lanes(level) {
+    if lanes > level.vector_bytes() / 4 {
         let [low, high] = [0, lanes / 2]
             .map(|from| estimate(b, range(x, x, from..from + lanes / 2), root, level));
         return range(low, high, 0..lanes);
@@ -56,7 +48,7 @@ pub fn permute(b: &Builder, vector: Value, indices: Value, level: SimdLevel) -> 
         return b.shuffle(vector, vector, &picks);
     }
     let name = match lanes {
-        _ if ty.element().bits() != 32 || lanes > register_lanes(level) => None,
+        _ if ty.element().bits() != 32 || lanes > level.vector_bytes() / 4 => None,
         16 => Some("llvm.x86.avx512.permvar.si.512"),
         8 => Some("llvm.x86.avx2.permd"),
         _ => None,

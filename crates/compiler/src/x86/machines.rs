@@ -1,9 +1,7 @@
-//! The code generators, which are slow to make and so are kept from job to job.
+//! LLVM's target machines, which are slow to make and so are kept from job to job.
 
 use crate::llvm::{Builder, Context, Machine, Place, Value};
-use crate::middle;
 use llvm_sys::target_machine::LLVMCodeGenOptLevel;
-use sorrel_protocol::job::{Effort, Job};
 use sorrel_protocol::target::{CpuTarget, CpuVendor, SimdLevel};
 use std::collections::HashMap;
 use std::thread::{self, JoinHandle};
@@ -17,14 +15,10 @@ pub struct Machines {
     coming: HashMap<Kind, JoinHandle<Machine>>,
 }
 
-fn kind(target: CpuTarget, job: &Job) -> Kind {
-    (target, job.effort == Effort::Full && !middle::is_for_debugger(&job.options))
-}
-
 impl Machines {
-    /// Starts on the job's machine while the front end runs. A first build then takes a fifth less.
-    pub fn prepare(&mut self, target: CpuTarget, job: &Job) {
-        let kind = kind(target, job);
+    /// Starts on a machine while the front end runs. A first build then takes a fifth less.
+    pub fn prepare(&mut self, target: CpuTarget, optimise: bool) {
+        let kind = (target, optimise);
         if !self.ready.contains_key(&kind)
             && !self.coming.contains_key(&kind)
             && let Ok(maker) = thread::Builder::new().spawn(move || warmed_up(kind))
@@ -33,8 +27,8 @@ impl Machines {
         }
     }
 
-    pub fn get(&mut self, target: CpuTarget, job: &Job) -> &Machine {
-        let kind = kind(target, job);
+    pub fn get(&mut self, target: CpuTarget, optimise: bool) -> &Machine {
+        let kind = (target, optimise);
         let made = self.coming.remove(&kind).and_then(|maker| maker.join().ok());
         self.ready.entry(kind).or_insert_with(|| made.unwrap_or_else(|| machine(kind)))
     }

@@ -1,0 +1,20 @@
+//! Why a program that is otherwise sound cannot be compiled for an NVIDIA GPU.
+
+use crate::error::Error;
+use sorrel_protocol::abi::GPU_ARGUMENT_BYTES;
+
+#[derive(Debug, thiserror::Error)]
+pub enum CudaError {
+    #[error("sm_{sm} is too old: Sorrel needs sm_{oldest}")]
+    TooOld { sm: u32, oldest: u32 },
+    #[error("the arguments of kernel {kernel} take {bytes} bytes, and the GPU's limit is {GPU_ARGUMENT_BYTES}")]
+    LargeArguments { kernel: String, bytes: u64 },
+    #[error("NVIDIA's driver refused the program: {status}\n{log}")]
+    Refused { status: String, log: String },
+}
+
+impl From<CudaError> for Error {
+    fn from(error: CudaError) -> Self {
+        Self::Generator(Box::new(error))
+    }
+}

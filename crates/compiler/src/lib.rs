@@ -1,0 +1,47 @@
+//! Compiles OpenCL C, SPIR-V and SPIR for a device. `pipeline.rs` takes a job through the stages.
+//!
+//! `front`, `middle` and `check` serve every device, and know of one only what its description says.
+//! Each code generator is a folder that implements the trait in `generator.rs`.
+
+mod check;
+mod cpu;
+mod cuda;
+mod error;
+mod front;
+mod generator;
+mod generators;
+mod graph;
+mod llvm;
+mod middle;
+mod pipeline;
+mod vector;
+mod x86;
+
+pub use pipeline::Compiler;
+use std::sync::OnceLock;
+
+const LLVM_OPTIONS: &[&str] = &[
+    // `middle::unroll` has already weighed each loop that it marks.
+    "-pragma-unroll-threshold=1000000",
+    // These processors reorder instructions themselves, so a second scheduling only takes time.
+    "-enable-post-misched=false",
+    "-disable-post-ra",
+    // Otherwise LLVM aborts while it reads an invalid module that has line tables.
+    "-disable-auto-upgrade-debug-info",
+];
+
+static ABANDON: OnceLock<fn(String) -> !> = OnceLock::new();
+
+/// Sets LLVM up for this process. It comes before the first job, and a second call does nothing.
+///
+/// `abandon` gets the build log of a job that fails inside Clang, which cannot be unwound.
+pub fn initialise(abandon: fn(String) -> !) {
+    ABANDON.get_or_init(|| {
+        llvm::initialise(LLVM_OPTIONS);
+        abandon
+    });
+}
+
+fn abandon_job(log: String) -> ! {
+    ABANDON.get().expect("`initialise` comes before any job")(log)
+}
