@@ -14,7 +14,9 @@ pub struct Generators {
 impl Generators {
     pub fn start<'a>(&'a mut self, job: &'a Job) -> Box<dyn CodeGenerator + 'a> {
         match job.target.generator {
-            Generator::Cpu(target) => Box::new(cpu::ObjectGenerator::new(job, target, &mut self.x86)),
+            Generator::Cpu(target) => {
+                Box::new(cpu::ObjectGenerator::new(job, target, &mut self.x86))
+            }
             Generator::Cuda { sm } => Box::new(cuda::PtxGenerator::new(job, sm)),
         }
     }

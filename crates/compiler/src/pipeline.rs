@@ -33,7 +33,9 @@ impl Compiler {
         });
         match result {
             Ok(product) => output.product = Some(product),
-            Err(error) => error.to_string().lines().for_each(|line| output.log += &format!("error: {line}\n")),
+            Err(error) => {
+                error.to_string().lines().for_each(|line| output.log += &format!("error: {line}\n"))
+            }
         }
         output
     }
@@ -42,10 +44,18 @@ impl Compiler {
         let mut generator = self.generators.start(job);
         let specialisation = middle::specialisation(job);
         let module = front::link_inputs(context, job, output)?;
-        let stored = if specialisation.is_some() { job::Module::default() } else { store(module, job) };
+        let stored =
+            if specialisation.is_some() { job::Module::default() } else { store(module, job) };
         generator.before_library(module);
-        let mut checker = job.target.checks.map(|checks| Checker::new(module, checks, job.target.max_group_size, specialisation));
-        let program = middle::prepare(module, job, checker.as_mut().map(|it| it as &mut dyn Instrumentation))?;
+        let mut checker = job
+            .target
+            .checks
+            .map(|checks| Checker::new(module, checks, job.target.max_group_size, specialisation));
+        let program = middle::prepare(
+            module,
+            job,
+            checker.as_mut().map(|it| it as &mut dyn Instrumentation),
+        )?;
         output.listing = (job.listing == Some(Listing::Clean)).then(|| module.to_string());
         let executable = generator.generate(program, &mut output.listing)?;
         Ok(Product { module: stored, executable: Some(executable) })

@@ -52,8 +52,13 @@ fn is_individual(instruction: Value) -> bool {
         Some(Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg | Opcode::LLVMAlloca) => true,
         Some(Opcode::LLVMLoad) => instruction.ordering() != Ordering::LLVMAtomicOrderingNotAtomic,
         _ => instruction.callee().is_some_and(|callee| match Primitive::of(callee) {
-Some(Primitive::GlobalId | Primitive::LocalId | Primitive::SubGroupId | Primitive::SubGroupLocalId) => true,
-Some(_) => primitives::is_convergent(callee),
+            Some(
+                Primitive::GlobalId
+                | Primitive::LocalId
+                | Primitive::SubGroupId
+                | Primitive::SubGroupLocalId,
+            ) => true,
+            Some(_) => primitives::is_convergent(callee),
             None => !callee.is_declaration(),
         }),
     }

@@ -19,7 +19,7 @@ mod races;
 mod ranges;
 mod support;
 
-use crate::error::{Result};
+use crate::error::Result;
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Place, Value, space};
 use crate::middle::calls::CallGraph;
 use crate::middle::{Instrumentation, Kernel, access};
@@ -40,10 +40,23 @@ pub struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(module: Module, checks: Checks, max_group_size: u64, launch: Option<&'a Specialisation>) -> Self {
+    pub fn new(
+        module: Module,
+        checks: Checks,
+        max_group_size: u64,
+        launch: Option<&'a Specialisation>,
+    ) -> Self {
         let looks_for_races = checks == Checks::Races;
         let table = Table { race_granule: looks_for_races.then_some(4), ..Table::default() };
-        Self { module, launch, max_group_size, looks_for_races, has_fence: false, table, uses: Vec::new() }
+        Self {
+            module,
+            launch,
+            max_group_size,
+            looks_for_races,
+            has_fence: false,
+            table,
+            uses: Vec::new(),
+        }
     }
 
     fn site(&mut self, instruction: Value, action: Action) -> Value {

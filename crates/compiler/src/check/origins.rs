@@ -5,8 +5,8 @@
 
 use super::support;
 use crate::llvm::{Builder, Opcode, Value, ValueKind, space};
-use sorrel_protocol::check::{self, Extent, FIRST_VARIABLE, NULL_OBJECT, UNKNOWN_OBJECT, Variable};
 use crate::middle::primitives::Primitive;
+use sorrel_protocol::check::{self, Extent, FIRST_VARIABLE, NULL_OBJECT, UNKNOWN_OBJECT, Variable};
 use sorrel_protocol::job::Specialisation;
 use sorrel_protocol::metadata::{ArgumentKind, Kernel};
 use sorrel_protocol::ranges::Input;

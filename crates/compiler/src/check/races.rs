@@ -26,7 +26,7 @@ pub fn announce_barrier(call: Value) {
     let (builder, word, name) =
         (Builder::before(call), call.context().int(64), source_name(callee));
     let flags = match (name.as_str(), call.arguments().first()) {
-        (Primitive::Barrier | "work_group_barrier" | Primitive::SubGroupBarrier, Some(&flags)) => {
+        ("barrier" | "work_group_barrier" | "sub_group_barrier", Some(&flags)) => {
             builder.coerce(flags, word)
         }
         _ if name == "wait_group_events" || name.starts_with("work_group_") => {
@@ -53,7 +53,8 @@ impl Checker<'_> {
         let mut flags = match pointer.ty().address_space() {
             space::LOCAL => word.constant(hook::IS_LOCAL),
             space::GENERIC => {
-                let is = |test: Primitive| builder.call_named(test.symbol(), context.int(1), &[pointer]);
+                let is =
+                    |test: Primitive| builder.call_named(test.symbol(), context.int(1), &[pointer]);
                 builder.or(
                     flag(is(Primitive::IsLocal), hook::IS_LOCAL),
                     flag(is(Primitive::IsPrivate), hook::IS_PRIVATE),

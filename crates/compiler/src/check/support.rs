@@ -3,7 +3,7 @@
 //! While LLVM optimises, they are only declared, with promises that keep them out of its way. They
 //! get their bodies afterwards, and the kernels get the state as an argument.
 
-use crate::error::{Result};
+use crate::error::Result;
 use crate::llvm::{
     AtomicOperation, Builder, IntPredicate, Linkage, Module, Ordering, Place, Type, Value, space,
 };

@@ -71,9 +71,9 @@ pub fn pass_work_item(
     if for_debugger {
         seeds.extend(graph.bottom_up.iter().filter(|it| it.location().is_some()));
     }
-    let needs_item = |it| Primitive::of(it).is_some_and(|it| !it.is_estimate()) || Marker::of(it).is_some();
-    let needing =
-        graph.reaching(|it| seeds.contains(&it) || needs_item(it));
+    let needs_item =
+        |it| Primitive::of(it).is_some_and(|it| !it.is_estimate()) || Marker::of(it).is_some();
+    let needing = graph.reaching(|it| seeds.contains(&it) || needs_item(it));
     let replacements =
         parameter::add_hidden(graph, &needing, root.context().pointer(space::PRIVATE));
 
@@ -160,7 +160,11 @@ fn answer(item: &Item, call: Value, primitive: Primitive) -> Option<Value> {
         // `scalar::lower_estimates` answers these, which need no work-item.
         Primitive::EstimateRecip | Primitive::EstimateRsqrt => return None,
         // The common passes have removed these.
-        Primitive::CollectiveMemory | Primitive::ImageField | Primitive::SpecialExp2 | Primitive::SpecialSin | Primitive::SpecialCos => return None,
+        Primitive::CollectiveMemory
+        | Primitive::ImageField
+        | Primitive::SpecialExp2
+        | Primitive::SpecialSin
+        | Primitive::SpecialCos => return None,
     })
 }
 

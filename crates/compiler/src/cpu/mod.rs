@@ -43,7 +43,13 @@ fn optimises(job: &Job) -> bool {
     job.effort == Effort::Full && !middle::is_for_debugger(&job.options)
 }
 
-fn generate(mut program: Program, job: &Job, target: CpuTarget, machine: &Machine, listing: &mut Option<String>) -> Result<Executable> {
+fn generate(
+    mut program: Program,
+    job: &Job,
+    target: CpuTarget,
+    machine: &Machine,
+    listing: &mut Option<String>,
+) -> Result<Executable> {
     let for_debugger = middle::is_for_debugger(&job.options);
     let module = program.module;
     machine.adopt(module);
@@ -75,7 +81,13 @@ fn generate(mut program: Program, job: &Job, target: CpuTarget, machine: &Machin
             }
         }
     }
-    let settings = scalar::Settings { target, machine, for_debugger, optimise: optimises(job), specialisable: request.is_specialisable() };
+    let settings = scalar::Settings {
+        target,
+        machine,
+        for_debugger,
+        optimise: optimises(job),
+        specialisable: request.is_specialisable(),
+    };
     scalar::lower(module, &mut scalar, &settings)?;
     finish(module, target, &job.options)?;
     *listing = match job.listing {

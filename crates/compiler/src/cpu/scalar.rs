@@ -4,23 +4,31 @@
 //! Work-items that never wait for each other run in a loop. Otherwise each is a fiber with a stack
 //! of its own, which the CPU device's scheduler suspends and resumes.
 
-use crate::error::{Result};
 use super::waits::{self, Marker};
 use super::{context, entry};
+use crate::error::Result;
 use crate::llvm::{Builder, Machine, Module, Opcode, Value};
 use crate::middle::calls::CallGraph;
-use crate::middle::{Kernel, access};
 use crate::middle::primitives::Primitive;
+use crate::middle::{Kernel, access};
 use crate::x86;
-use sorrel_protocol::target::{CpuTarget, SimdLevel};
 use sorrel_protocol::metadata::CpuCode;
+use sorrel_protocol::target::{CpuTarget, SimdLevel};
 use std::collections::HashSet;
 
 /// Room on a stack for the C library, the scheduler and a signal handler of the application.
 const STACK_RESERVE: u64 = 16 << 10;
 
 /// The primitives by which a kernel cannot tell its groups apart.
-const UNTILED: [Primitive; 7] = [Primitive::WorkDim, Primitive::GlobalId, Primitive::GlobalSize, Primitive::GlobalOffset, Primitive::PrintfBuffer, Primitive::EstimateRecip, Primitive::EstimateRsqrt];
+const UNTILED: [Primitive; 7] = [
+    Primitive::WorkDim,
+    Primitive::GlobalId,
+    Primitive::GlobalSize,
+    Primitive::GlobalOffset,
+    Primitive::PrintfBuffer,
+    Primitive::EstimateRecip,
+    Primitive::EstimateRsqrt,
+];
 
 pub struct Settings<'a> {
     pub target: CpuTarget,
@@ -39,8 +47,9 @@ pub fn lower(module: Module, kernels: &mut [&mut Kernel], settings: &Settings) -
     let graph = CallGraph::new(&roots)?;
     let &Settings { target, machine, for_debugger, optimise, specialisable } = settings;
     let waiting = graph.reaching(waits::suspends);
-    let tiled =
-        graph.reaching(|it| Primitive::of(it).is_some_and(|it| !UNTILED.contains(&it)) || Marker::of(it).is_some());
+    let tiled = graph.reaching(|it| {
+        Primitive::of(it).is_some_and(|it| !UNTILED.contains(&it)) || Marker::of(it).is_some()
+    });
     for kernel in kernels.iter_mut() {
         let mut code = describe(kernel, &graph, &waiting, &tiled);
         // A debugger shows the group's id even if the kernel never asks for it.
@@ -110,12 +119,7 @@ fn frame_bytes(function: Value) -> u64 {
 pub fn lower_estimates(module: Module, level: SimdLevel) {
     for (estimate, root) in [(Primitive::EstimateRecip, false), (Primitive::EstimateRsqrt, true)] {
         for call in estimate.calls(module) {
-            call.replace(x86::estimate(
-                &Builder::before(call),
-                call.operand(0),
-                root,
-                level,
-            ));
+            call.replace(x86::estimate(&Builder::before(call), call.operand(0), root, level));
         }
     }
 }

@@ -3,7 +3,7 @@
 //! This comes before the library is linked, and so applies to the program's own calls and divisions
 //! alone. The library's functions count on correctly rounded ones.
 
-use crate::error::{Result};
+use crate::error::Result;
 use crate::llvm::{Builder, Module, Opcode, Type, Value};
 use crate::middle::Program;
 use crate::middle::calls::CallGraph;
@@ -98,10 +98,11 @@ pub fn relax_divisions(module: Module, options: &Options) {
 /// Sets [`sorrel_protocol::metadata::Kernel::approximates`].
 pub fn note_uses(program: &mut Program) -> Result<()> {
     let roots: Vec<Value> = program.kernels.iter().map(|kernel| kernel.function).collect();
-    let is_approximate =
-        |it: &Value| it.name().starts_with("llvm.nvvm.") || Primitive::of(*it).is_some_and(Primitive::is_estimate);
-    let calls =
-        program.module.functions().filter(is_approximate).flat_map(Value::calls);
+    let is_approximate = |it: &Value| {
+        it.name().starts_with("llvm.nvvm.")
+            || Primitive::of(*it).is_some_and(Primitive::is_estimate)
+    };
+    let calls = program.module.functions().filter(is_approximate).flat_map(Value::calls);
     let callers: HashSet<Value> = calls.map(Value::function).collect();
     let reaching = CallGraph::new(&roots)?.reaching(|function| callers.contains(&function));
     for kernel in &mut program.kernels {

@@ -20,7 +20,7 @@ pub fn add(
     let (module, context) = (body.module(), body.context());
     let bytes = u64::from(kernel.argument_bytes);
     if bytes > GPU_ARGUMENT_BYTES {
-return Err(CudaError::LargeArguments { kernel: kernel.name.clone(), bytes });
+        return Err(CudaError::LargeArguments { kernel: kernel.name.clone(), bytes });
     }
     let sizes = [size_of::<GpuLaunch>() as u64, bytes];
     let sizes = &sizes[..if bytes == 0 { 1 } else { 2 }];

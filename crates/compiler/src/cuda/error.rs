@@ -7,7 +7,9 @@ use sorrel_protocol::abi::GPU_ARGUMENT_BYTES;
 pub enum CudaError {
     #[error("sm_{sm} is too old: Sorrel needs sm_{oldest}")]
     TooOld { sm: u32, oldest: u32 },
-    #[error("the arguments of kernel {kernel} take {bytes} bytes, and the GPU's limit is {GPU_ARGUMENT_BYTES}")]
+    #[error(
+        "the arguments of kernel {kernel} take {bytes} bytes, and the GPU's limit is {GPU_ARGUMENT_BYTES}"
+    )]
     LargeArguments { kernel: String, bytes: u64 },
     #[error("NVIDIA's driver refused the program: {status}\n{log}")]
     Refused { status: String, log: String },

@@ -13,9 +13,9 @@ mod tiny_sums;
 mod warp;
 
 use crate::error::{Error, Result};
+use crate::generator::CodeGenerator;
 use crate::llvm::{Machine, Module, Place};
 use crate::middle::{self, Program};
-use crate::generator::CodeGenerator;
 use error::CudaError;
 use llvm_sys::target_machine::LLVMCodeGenOptLevel;
 use sorrel_protocol::job::{Effort, Job, Listing};
@@ -61,7 +61,12 @@ impl CodeGenerator for PtxGenerator<'_> {
     }
 }
 
-fn generate(mut program: Program, job: &Job, sm: u32, listing: &mut Option<String>) -> Result<Executable> {
+fn generate(
+    mut program: Program,
+    job: &Job,
+    sm: u32,
+    listing: &mut Option<String>,
+) -> Result<Executable> {
     let Some(architecture) = ARCHITECTURES.into_iter().rfind(|&known| known <= sm) else {
         return Err(CudaError::TooOld { sm, oldest: ARCHITECTURES[0] }.into());
     };

@@ -1,12 +1,12 @@
 //! Answers the library's primitives from special registers, warp instructions and the launch.
 
-use crate::error::{Result};
+use crate::error::Result;
 use crate::llvm::{Builder, IntPredicate, Opcode, Value, space};
 use crate::middle::calls::CallGraph;
 use crate::middle::primitives::{self, Primitive};
 use crate::middle::{Program, parameter};
-use sorrel_protocol::target::WARP_SIZE;
 use sorrel_protocol::abi::GpuLaunch;
+use sorrel_protocol::target::WARP_SIZE;
 use std::mem::offset_of;
 
 /// The offset of the part of the launch that a primitive reads.
@@ -72,7 +72,10 @@ fn answer(builder: &Builder, call: Value, primitive: Primitive) -> Option<Value>
     let flat = || builder.coerce(call.operand(0), context.pointer(space::PRIVATE));
     Some(match primitive {
         Primitive::WorkDim | Primitive::PrintfBuffer => field(0),
-        Primitive::GlobalSize | Primitive::GlobalOffset | Primitive::EnqueuedLocalSize | Primitive::GroupCount => along(&field),
+        Primitive::GlobalSize
+        | Primitive::GlobalOffset
+        | Primitive::EnqueuedLocalSize
+        | Primitive::GroupCount => along(&field),
         Primitive::GlobalId => along(&|axis| {
             let group_start = builder.mul(wide("ctaid", axis), wide("ntid", axis));
             builder.add(builder.add(field(axis), group_start), wide("tid", axis))
@@ -100,7 +103,13 @@ fn answer(builder: &Builder, call: Value, primitive: Primitive) -> Option<Value>
         Primitive::SpecialSin => nvvm("sin.approx.ftz.f", &[call.operand(0)]),
         Primitive::SpecialCos => nvvm("cos.approx.ftz.f", &[call.operand(0)]),
         // `warp.rs` defines these as functions.
-        Primitive::Ballot | Primitive::ShuffleI32 | Primitive::ShuffleI64 | Primitive::FoldI32 | Primitive::FoldI64 | Primitive::FoldF32 | Primitive::FoldF64 => return None,
+        Primitive::Ballot
+        | Primitive::ShuffleI32
+        | Primitive::ShuffleI64
+        | Primitive::FoldI32
+        | Primitive::FoldI64
+        | Primitive::FoldF32
+        | Primitive::FoldF64 => return None,
         // The common passes have removed these.
         Primitive::CollectiveMemory | Primitive::ImageField => return None,
     })

@@ -1,6 +1,6 @@
 //! Links in the ballot, the shuffles and the folds, from `warp.ll` and `fold.ll`.
 
-use crate::error::{Result};
+use crate::error::Result;
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Place, Type, Value};
 use crate::middle::primitives;
 

@@ -1,7 +1,7 @@
 //! OpenCL C, through Clang.
 
-use crate::error::{Error, Result};
 use super::files::Files;
+use crate::error::{Error, Result};
 use crate::llvm::{Context, Linkage, Module, clang};
 use sorrel_protocol::job::{Job, Output, SourceFile};
 use sorrel_protocol::options::{Language, Macro};

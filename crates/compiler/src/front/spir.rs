@@ -1,8 +1,8 @@
 //! SPIR 1.2, which is the bitcode of LLVM 3.2. LLVM still reads it. What has changed since is where
 //! a kernel's metadata hangs, and how the names of some built-ins are mangled.
 
-use crate::error::{Error, Result};
 use super::spirv::excerpt;
+use crate::error::{Error, Result};
 use crate::llvm::{Builder, Context, Module, Opcode, Value};
 
 /// SPIR's image types, which have no access qualifier, and today's spelling of each.
@@ -29,19 +29,15 @@ const KERNEL_LISTS: [&str; 8] = [
 ];
 
 pub fn read(context: Context, bytes: &[u8]) -> Result<Module> {
-    let module = context
-        .parse_bitcode(bytes)
-        .map_err(Error::DamagedSpir)?;
+    let module = context.parse_bitcode(bytes).map_err(Error::DamagedSpir)?;
     match module.triple().split('-').next() {
         Some("spir64") => {}
-Some("spir") => return Err(Error::Spir32),
-_ => return Err(Error::NotSpir(module.triple())),
+        Some("spir") => return Err(Error::Spir32),
+        _ => return Err(Error::NotSpir(module.triple())),
     }
     // LLVM 3.2's debug information has a form that nothing reads any more.
     module.strip_debug_info();
-    module
-        .verify()
-        .map_err(|complaint| Error::InvalidSpir(excerpt(&complaint.0)))?;
+    module.verify().map_err(|complaint| Error::InvalidSpir(excerpt(&complaint.0)))?;
     module.set_target("spir64", sorrel_spirv::DATA_LAYOUT);
     attach_kernel_metadata(module);
     wrap_shift_counts(module);

@@ -6,16 +6,10 @@ use crate::llvm::{Context, Module};
 /// How much of one of LLVM's complaints goes to the log. It can quote a huge constant.
 const MAX_QUOTE: usize = 300;
 
-pub fn translate(
-    context: Context,
-    bytes: &[u8],
-    constants: &[(u32, Vec<u8>)],
-) -> Result<Module> {
+pub fn translate(context: Context, bytes: &[u8], constants: &[(u32, Vec<u8>)]) -> Result<Module> {
     let text = sorrel_spirv::translate(bytes, constants)?;
     let module = context.parse_text(&text).map_err(|complaint| syntax_error(&complaint.0))?;
-    module
-        .verify()
-        .map_err(|complaint| Error::InvalidSpirV(excerpt(&complaint.0)))?;
+    module.verify().map_err(|complaint| Error::InvalidSpirV(excerpt(&complaint.0)))?;
     Ok(module)
 }
 
@@ -25,7 +19,9 @@ fn syntax_error(complaint: &str) -> Error {
     let first = lines.next().unwrap_or_default();
     let cause = excerpt(first.split_once("error: ").map_or(first, |(_, cause)| cause));
     match lines.next().and_then(|line| line.rsplit_once("; Op")) {
-        Some((_, instruction)) => Error::SpirVInstruction { instruction: instruction.into(), cause },
+        Some((_, instruction)) => {
+            Error::SpirVInstruction { instruction: instruction.into(), cause }
+        }
         None => Error::InvalidSpirV(cause),
     }
 }

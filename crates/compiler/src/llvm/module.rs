@@ -1,6 +1,8 @@
 //! Contexts and modules.
 
-use super::{DataLayout, Error, Machine, Type, Value, borrowed, c_string, glue, take_message, walk};
+use super::{
+    DataLayout, Error, Machine, Type, Value, borrowed, c_string, glue, take_message, walk,
+};
 use llvm_sys::analysis::{self, LLVMVerifierFailureAction};
 use llvm_sys::core::{LLVMGetNextFunction, LLVMGetNextGlobal};
 use llvm_sys::prelude::{

@@ -30,7 +30,7 @@ impl CallGraph {
             let mut cycle: Vec<_> = path.iter().filter(|(_, depth)| **depth >= start).collect();
             cycle.sort_by_key(|(_, depth)| **depth);
             let names = cycle.iter().map(|(member, _)| **member).chain([function]).map(source_name);
-return Err(Error::Recursion(names.collect()));
+            return Err(Error::Recursion(names.collect()));
         }
         path.insert(function, path.len());
         let callees: Vec<Value> = function.instructions().filter_map(Value::callee).collect();

@@ -1,29 +1,29 @@
 //! Turns what is known about the target and the launch into constants.
 
-use super::calls::CallGraph;
 use super::Kernel;
+use super::calls::CallGraph;
 use super::primitives::{self, Fact, Primitive};
 use crate::llvm::{Module, Opcode, Place, Value, space};
 use sorrel_protocol::abi::ImageDescriptor;
 use sorrel_protocol::job::Specialisation;
-use sorrel_protocol::target::Target;
 use sorrel_protocol::metadata::ArgumentKind;
+use sorrel_protocol::target::Target;
 
 pub fn fold_target_facts(module: Module, kernels: &[Kernel], target: &Target, relaxed_math: bool) {
     let (floats, hardware) = (target.floats, target.hardware);
     for (function, fact) in module.functions().filter_map(|it| Some((it, Fact::of(it)?))) {
         let holds = match fact {
-Fact::HasFmaF16 => floats.half.fused_fma,
-Fact::HasFmaF32 => floats.single.fused_fma,
-Fact::HasFmaF64 => floats.double.fused_fma,
-Fact::HasGroupOnOneThread => hardware.group_on_one_thread,
-Fact::HasSlowOrderedAtomics => hardware.slow_ordered_atomics,
-Fact::HasSlowDivision => hardware.slow_division,
-Fact::HasSlowIntToFloat => hardware.slow_int_to_float,
-Fact::HasNativeMinMax => hardware.native_min_max,
-Fact::HasWideMultiply => hardware.wide_multiply,
-Fact::HasSpecialFunctions => hardware.special_functions,
-Fact::RelaxedMath => relaxed_math,
+            Fact::HasFmaF16 => floats.half.fused_fma,
+            Fact::HasFmaF32 => floats.single.fused_fma,
+            Fact::HasFmaF64 => floats.double.fused_fma,
+            Fact::HasGroupOnOneThread => hardware.group_on_one_thread,
+            Fact::HasSlowOrderedAtomics => hardware.slow_ordered_atomics,
+            Fact::HasSlowDivision => hardware.slow_division,
+            Fact::HasSlowIntToFloat => hardware.slow_int_to_float,
+            Fact::HasNativeMinMax => hardware.native_min_max,
+            Fact::HasWideMultiply => hardware.wide_multiply,
+            Fact::HasSpecialFunctions => hardware.special_functions,
+            Fact::RelaxedMath => relaxed_math,
         };
         replace_calls(function.calls(), holds.into());
     }
@@ -84,7 +84,9 @@ pub fn fold_launch_facts(graph: &CallGraph, kernels: &[Kernel], launch: &Special
         facts.local_size = facts.local_size.or(required.filter(|_| kernel.metadata.uniform_groups));
         let alone = [kernel.function];
         let functions = if kernels.len() == 1 { &graph.bottom_up[..] } else { &alone };
-        for (call, primitive) in functions.iter().flat_map(|&function| primitives::calls_in(function)) {
+        for (call, primitive) in
+            functions.iter().flat_map(|&function| primitives::calls_in(function))
+        {
             match known(call, primitive, kernel, &facts) {
                 Known::Value(value) => call.replace(call.ty().constant(value)),
                 Known::Below(1) => call.replace(call.ty().zero()),

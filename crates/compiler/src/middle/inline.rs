@@ -63,7 +63,8 @@ fn is_pinned(function: Value) -> bool {
 }
 
 fn candidates(graph: &CallGraph, knows_formats: bool) -> Vec<Candidate> {
-    let imaging = graph.reaching(|it| knows_formats && Primitive::of(it) == Some(Primitive::ImageField));
+    let imaging =
+        graph.reaching(|it| knows_formats && Primitive::of(it) == Some(Primitive::ImageField));
     let indices: HashMap<Value, usize> = graph.bottom_up.iter().copied().zip(0..).collect();
     let mut candidates: Vec<Candidate> = Vec::new();
     for &function in &graph.bottom_up {

@@ -1,8 +1,8 @@
 //! Links the built-in functions that a program calls, and names those that nobody defines.
 
-use crate::error::{Error, Result, UndefinedSymbol};
 use super::calls::{instructions_using, source_line, source_name};
 use super::{instrumentation, primitives};
+use crate::error::{Error, Result, UndefinedSymbol};
 use crate::llvm::{Builder, Linkage, Module, Value};
 use std::collections::BTreeSet;
 

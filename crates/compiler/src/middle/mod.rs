@@ -23,7 +23,7 @@ mod unroll;
 mod variables;
 mod walks;
 
-use crate::error::{Result};
+use crate::error::Result;
 use crate::llvm::{Linkage, Module, Value};
 use calls::CallGraph;
 pub use instrumentation::Instrumentation;
@@ -87,13 +87,23 @@ pub fn specialisation(job: &Job) -> Option<&Specialisation> {
 }
 
 /// Runs the passes in their order. This alone reads the job, and hands each pass the facts it uses.
-pub fn prepare(module: Module, job: &Job, mut checker: Option<&mut dyn Instrumentation>) -> Result<Program> {
-    let (target, options, for_debugger) = (&job.target, &job.options, is_for_debugger(&job.options));
+pub fn prepare(
+    module: Module,
+    job: &Job,
+    mut checker: Option<&mut dyn Instrumentation>,
+) -> Result<Program> {
+    let (target, options, for_debugger) =
+        (&job.target, &job.options, is_for_debugger(&job.options));
     let only_kernel = specialisation(job).map(|launch| launch.kernel.as_str());
     // General code knows nothing about its launches, which is what the default says.
     let launch = specialisation(job).cloned().unwrap_or_default();
 
-    let described = signature::describe_kernels(module, only_kernel, &target.sub_groups, options.uniform_work_group_size)?;
+    let described = signature::describe_kernels(
+        module,
+        only_kernel,
+        &target.sub_groups,
+        options.uniform_work_group_size,
+    )?;
     module.lower_opaque_types();
     let global_variable_bytes = variables::export(module, only_kernel.is_some());
     let mut kernels = normalise::isolate_kernels(module, described);
@@ -128,8 +138,8 @@ pub fn prepare(module: Module, job: &Job, mut checker: Option<&mut dyn Instrumen
     facts::fold_launch_facts(&graph, &kernels, &launch);
     checker.iter_mut().for_each(|checker| checker.after_inlining(&graph, &mut kernels));
     if !for_debugger {
-cleanup::optimise(module, &graph, job.effort);
-}
+        cleanup::optimise(module, &graph, job.effort);
+    }
     let printf_sites = printf::lower(module)?;
     primitives::load_image_fields(module);
     module.run_passes("globaldce", None);

@@ -1,8 +1,8 @@
 //! Removes the differences between the front ends, and the undefined behaviour that OpenCL defines.
 
-use crate::error::{Error, Result};
 use super::calls::{CallGraph, source_line, source_name};
 use super::{Kernel, rounding};
+use crate::error::{Error, Result};
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Place, Type, Value, space};
 use llvm_sys::LLVMCallConv;
 use sorrel_protocol::metadata::{self, ArgumentKind};
@@ -113,7 +113,7 @@ fn match_callee(call: Value, callee: Value) -> Result<()> {
         || !pairs.clone().all(|(argument, parameter)| fits(argument.ty(), parameter.ty()))
         || call.is_used() && !fits(callee.value_type().return_type(), call.ty())
     {
-return Err(Error::MismatchedCall { at: source_line(call), callee: source_name(callee) });
+        return Err(Error::MismatchedCall { at: source_line(call), callee: source_name(callee) });
     }
     let builder = Builder::before(call);
     let arguments: Vec<_> =

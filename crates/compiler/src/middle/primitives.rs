@@ -92,7 +92,17 @@ impl Primitive {
     }
 
     pub fn is_sub_group_operation(self) -> bool {
-        matches!(self, Self::SubGroupBarrier | Self::Ballot | Self::ShuffleI32 | Self::ShuffleI64 | Self::FoldI32 | Self::FoldI64 | Self::FoldF32 | Self::FoldF64)
+        matches!(
+            self,
+            Self::SubGroupBarrier
+                | Self::Ballot
+                | Self::ShuffleI32
+                | Self::ShuffleI64
+                | Self::FoldI32
+                | Self::FoldI64
+                | Self::FoldF32
+                | Self::FoldF64
+        )
     }
 
     pub fn is_estimate(self) -> bool {
@@ -109,7 +119,8 @@ pub fn is_sub_group_operation(function: Value) -> bool {
 }
 
 pub fn is_convergent(function: Value) -> bool {
-    Primitive::of(function).is_some_and(|it| it.is_sub_group_operation() || it == Primitive::Barrier)
+    Primitive::of(function)
+        .is_some_and(|it| it.is_sub_group_operation() || it == Primitive::Barrier)
 }
 
 /// The calls of the undefined function with this full name.

@@ -3,9 +3,9 @@
 //! The format stays with the driver, which prints the records when the launch ends. See
 //! [`sorrel_protocol::abi::PrintfHeader`] for their layout.
 
-use crate::error::{Error, Result};
 use super::calls::source_line;
 use super::primitives::{self, Primitive};
+use crate::error::{Error, Result};
 use crate::llvm::{
     AtomicOperation, Builder, IntPredicate, Module, Opcode, Ordering, Place, Value, space,
 };
@@ -135,7 +135,8 @@ fn append_record(call: Value, fields: &[Value]) {
     let builder = Builder::before(call);
     head.terminator().erase();
     builder.move_to_end(head);
-    let header = builder.call_named(Primitive::PrintfBuffer.symbol(), context.pointer(space::GLOBAL), &[]);
+    let header =
+        builder.call_named(Primitive::PrintfBuffer.symbol(), context.pointer(space::GLOBAL), &[]);
     header.add_attribute_value(Place::Function, "memory", 0);
     let at = |offset: usize| builder.offset(header, context.i64(offset as u64));
     let (add, relaxed) =

@@ -7,10 +7,16 @@ use sorrel_protocol::target::SubGroups;
 
 /// All kernels in the module's order, or the one named `only`. `uniform_groups` says that the local
 /// size of each divides its global size.
-pub fn describe_kernels(module: Module, only: Option<&str>, sub_groups: &SubGroups, uniform_groups: bool) -> Result<Vec<Kernel>> {
+pub fn describe_kernels(
+    module: Module,
+    only: Option<&str>,
+    sub_groups: &SubGroups,
+    uniform_groups: bool,
+) -> Result<Vec<Kernel>> {
     let kernels = module.definitions().filter(|function| function.is_kernel());
     let wanted = kernels.filter(|kernel| only.is_none_or(|name| name == kernel.name()));
-    let described: Vec<_> = wanted.map(|kernel| describe(kernel, sub_groups, uniform_groups)).collect::<Result<_>>()?;
+    let described: Vec<_> =
+        wanted.map(|kernel| describe(kernel, sub_groups, uniform_groups)).collect::<Result<_>>()?;
     match only {
         Some(name) if described.is_empty() => Err(Error::NoKernel(name.into())),
         _ => Ok(described),
@@ -25,8 +31,8 @@ fn describe(function: Value, sub_groups: &SubGroups, uniform_groups: bool) -> Re
     if !allowed.contains(&sub_group_size) {
         return Err(Error::SubGroupSize { kernel: name, allowed });
     }
-    let (arguments, argument_bytes) = arguments(function)
-        .ok_or_else(|| Error::HugeArguments(name.clone()))?;
+    let (arguments, argument_bytes) =
+        arguments(function).ok_or_else(|| Error::HugeArguments(name.clone()))?;
     Ok(Kernel {
         name,
         arguments,

@@ -24,4 +24,3 @@ impl Request<'_> {
             && !self.options.opt_disable
     }
 }
-

@@ -2,8 +2,8 @@
 
 mod instructions;
 
-use super::import::Origin;
 use super::Request;
+use super::import::Origin;
 use crate::llvm::{Block, Builder, Context, Module, Place, Type, Value};
 use llvm_sys::LLVMCallConv;
 use sorrel_ir::{self as ir, Op, Terminator};

@@ -53,7 +53,9 @@ impl Importer<'_, '_> {
                 .ok_or_else(|| format!("`{name}` has an argument that is not constant"))
         };
         let query = |b: &mut ir::Builder, query| -> Result<ir::Value, String> {
-            let dimension = Some(constant(b, 0)?).filter(|&it| it < 3).ok_or("it asks for a fourth dimension")?;
+            let dimension = Some(constant(b, 0)?)
+                .filter(|&it| it < 3)
+                .ok_or("it asks for a fourth dimension")?;
             let answer = b.query(query, dimension);
             Ok(b.cast(Cast::Trunc, answer, ty))
         };
@@ -68,12 +70,16 @@ impl Importer<'_, '_> {
                 b.emit(Op::Meet, Type::VOID, &[]);
                 return Ok(Values::new());
             }
-            Primitive::MaxSubGroupSize => b.int(ty, self.shared.kernel.metadata.sub_group_size.into()),
+            Primitive::MaxSubGroupSize => {
+                b.int(ty, self.shared.kernel.metadata.sub_group_size.into())
+            }
             Primitive::SubGroupLocalId => b.emit(Op::Lane, ty, &[]),
             Primitive::Ballot => b.emit(Op::Ballot, ty, &args),
             Primitive::ShuffleI32 | Primitive::ShuffleI64 => b.emit(Op::ReadLane, ty, &args),
             Primitive::FoldI32 | Primitive::FoldI64 | Primitive::FoldF32 | Primitive::FoldF64 => {
-                use Binary::{Add, And, FAdd, FMax, FMin, FMul, Mul, Or, SMax, SMin, UMax, UMin, Xor};
+                use Binary::{
+                    Add, And, FAdd, FMax, FMin, FMul, Mul, Or, SMax, SMin, UMax, UMin, Xor,
+                };
                 let ops: &[Binary] = match ty.is_float() {
                     true => &[FAdd, FMul, FMin, FMax],
                     false => &[Add, Mul, SMin, SMax, UMin, UMax, And, Or, Xor],
@@ -83,7 +89,9 @@ impl Importer<'_, '_> {
             }
             Primitive::IsLocal | Primitive::IsPrivate => {
                 let (start, bytes) = match primitive {
-                    Primitive::IsLocal => (b.query(Query::LocalMemory, 0), b.query(Query::LocalBytes, 0)),
+                    Primitive::IsLocal => {
+                        (b.query(Query::LocalMemory, 0), b.query(Query::LocalBytes, 0))
+                    }
                     _ => (b.emit(Op::Frames, Type::PTR, &[]), b.query(Query::PrivateBytes, 0)),
                 };
                 let (address, start) =
@@ -92,20 +100,24 @@ impl Importer<'_, '_> {
                 b.compare(Compare::ULt, offset, bytes)
             }
             Primitive::WorkDim => query(b, Query::WorkDim)?,
-Primitive::GlobalId => query(b, Query::GlobalId)?,
-Primitive::LocalId => query(b, Query::LocalId)?,
-Primitive::GroupId => query(b, Query::GroupId)?,
-Primitive::GlobalSize => query(b, Query::GlobalSize)?,
-Primitive::GlobalOffset => query(b, Query::GlobalOffset)?,
-Primitive::LocalSize => query(b, Query::LocalSize)?,
-Primitive::EnqueuedLocalSize => query(b, Query::EnqueuedLocalSize)?,
-Primitive::GroupCount => query(b, Query::GroupCount)?,
-Primitive::SubGroupId => query(b, Query::SubGroupId)?,
-Primitive::PrintfBuffer => query(b, Query::PrintfBuffer)?,
-Primitive::EstimateRecip => b.math(Math::EstimateRecip, &args),
-Primitive::EstimateRsqrt => b.math(Math::EstimateRsqrt, &args),
-// The common passes have removed these.
-Primitive::CollectiveMemory | Primitive::ImageField | Primitive::SpecialExp2 | Primitive::SpecialSin | Primitive::SpecialCos => return Err(format!("it uses the primitive `{name}`")),
+            Primitive::GlobalId => query(b, Query::GlobalId)?,
+            Primitive::LocalId => query(b, Query::LocalId)?,
+            Primitive::GroupId => query(b, Query::GroupId)?,
+            Primitive::GlobalSize => query(b, Query::GlobalSize)?,
+            Primitive::GlobalOffset => query(b, Query::GlobalOffset)?,
+            Primitive::LocalSize => query(b, Query::LocalSize)?,
+            Primitive::EnqueuedLocalSize => query(b, Query::EnqueuedLocalSize)?,
+            Primitive::GroupCount => query(b, Query::GroupCount)?,
+            Primitive::SubGroupId => query(b, Query::SubGroupId)?,
+            Primitive::PrintfBuffer => query(b, Query::PrintfBuffer)?,
+            Primitive::EstimateRecip => b.math(Math::EstimateRecip, &args),
+            Primitive::EstimateRsqrt => b.math(Math::EstimateRsqrt, &args),
+            // The common passes have removed these.
+            Primitive::CollectiveMemory
+            | Primitive::ImageField
+            | Primitive::SpecialExp2
+            | Primitive::SpecialSin
+            | Primitive::SpecialCos => return Err(format!("it uses the primitive `{name}`")),
         };
         Ok([result][..].into())
     }
