@@ -18,6 +18,7 @@ impl Generators {
                 Box::new(cpu::ObjectGenerator::new(job, target, &mut self.x86))
             }
             Generator::Cuda { sm } => Box::new(cuda::PtxGenerator::new(job, sm)),
+            Generator::Vulkan(_) => unreachable!("no device asks for Vulkan code"),
         }
     }
 }

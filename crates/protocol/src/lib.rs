@@ -9,6 +9,7 @@ pub mod metadata;
 pub mod options;
 pub mod printf;
 pub mod ranges;
+pub mod shader;
 pub mod target;
 mod targets;
 pub mod wire;

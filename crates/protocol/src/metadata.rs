@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Executable {
-    /// A relocatable, position-independent ELF object for a CPU; PTX or a cubin for a GPU.
+    /// A relocatable, position-independent ELF object for a CPU; PTX or a cubin for an NVIDIA
+    /// GPU; [`crate::shader::Shaders`] for a Vulkan device.
     #[serde(with = "serde_bytes")]
     pub code: Vec<u8>,
     pub kernels: Vec<Kernel>,

@@ -8,6 +8,7 @@ use crate::check::Checks;
 use crate::features::Features;
 pub use crate::targets::cpu::{CpuTarget, CpuVendor, Lowering, SimdLevel};
 pub use crate::targets::cuda::WARP_SIZE;
+pub use crate::targets::vulkan::{FloatControls, VulkanTarget};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -36,6 +37,7 @@ pub enum Generator {
     Cuda {
         sm: u32,
     },
+    Vulkan(VulkanTarget),
 }
 
 /// Each size is a power of two up to 64.
