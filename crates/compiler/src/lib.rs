@@ -3,6 +3,7 @@
 //! `front`, `middle` and `check` serve every device, and know of one only what its description says.
 //! Each code generator is a folder that implements the trait in `generator.rs`.
 
+mod approximate;
 mod check;
 mod cpu;
 mod cuda;
@@ -11,8 +12,10 @@ mod front;
 mod generator;
 mod generators;
 mod graph;
+mod import;
 mod llvm;
 mod middle;
+mod opcodes;
 mod pipeline;
 mod vector;
 mod x86;

@@ -241,6 +241,8 @@ pub enum Op {
     /// LLVM's `is.fpclass`.
     Class(u32),
     Select,
+    /// A pure operation that one back end numbered. It means nothing to the passes here.
+    Foreign(u16),
     /// A pointer plus a signed count of `scale` bytes.
     PtrAdd {
         scale: u32,
@@ -315,7 +317,7 @@ impl Op {
         use Op::*;
         self.is_floating()
             || matches!(self, Binary(..) | Compare(_) | Cast(_) | Math(_) | Class(_) | Select)
-            || matches!(self, PtrAdd { .. } | Query(..) | Argument(_) | Lane | Frames)
+            || matches!(self, PtrAdd { .. } | Query(..) | Argument(_) | Lane | Frames | Foreign(_))
             || matches!(self, Splat | Extract | Insert | Shuffle(_) | Permute)
     }
 

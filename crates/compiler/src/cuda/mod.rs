@@ -52,8 +52,7 @@ impl CodeGenerator for PtxGenerator<'_> {
         if self.job.listing.is_none() {
             jit::start(self.sm);
         }
-        approximate::use_hardware_functions(module, &self.job.options);
-        approximate::relax_divisions(module, &self.job.options);
+        approximate::use_instructions(module, &self.job.options);
     }
 
     fn generate(&mut self, program: Program, listing: &mut Option<String>) -> Result<Executable> {

@@ -111,7 +111,29 @@ impl Primitive {
 }
 
 pub fn is_primitive(function: Value) -> bool {
-    Primitive::of(function).is_some() || Fact::of(function).is_some()
+    Primitive::of(function).is_some()
+        || Fact::of(function).is_some()
+        || generator_operation(function).is_some()
+}
+
+/// Marks a declaration as a pure operation that one code generator has, and holds its number.
+const GENERATOR_OPERATION: &str = "sorrel-operation";
+
+/// Calls the code generator's own operation `number`, whose result has its first operand's type.
+pub fn call_generator_operation(builder: &Builder, number: u16, operands: &[Value]) -> Value {
+    let call =
+        builder.call_named(&format!("sorrel.operation.{number}"), operands[0].ty(), operands);
+    let function = call.callee().expect("the call is direct");
+    function.set_property(GENERATOR_OPERATION, &number.to_string());
+    function.add_attribute_value(Place::Function, "memory", 0);
+    for attribute in ["nounwind", "willreturn", "speculatable"] {
+        function.add_attribute(Place::Function, attribute);
+    }
+    call
+}
+
+pub fn generator_operation(function: Value) -> Option<u16> {
+    function.property(GENERATOR_OPERATION).filter(|_| function.is_declaration())?.parse().ok()
 }
 
 pub fn is_sub_group_operation(function: Value) -> bool {

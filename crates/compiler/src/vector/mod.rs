@@ -1,14 +1,12 @@
 //! Runs a kernel's work-items in SIMD lanes: from LLVM to our own IR, through its passes, and back.
 
 mod emit;
-mod import;
-mod opcodes;
 mod request;
 mod wide_masks;
 
 use crate::llvm::{Module, Place, Value};
 use crate::middle::Kernel;
-use crate::x86;
+use crate::{import, x86};
 pub use request::Request;
 use sorrel_ir as ir;
 use sorrel_protocol::abi::Launch;

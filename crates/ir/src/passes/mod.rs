@@ -28,7 +28,7 @@ pub use prefetch::prefetch_ahead;
 pub use private::{PrivateLayout, lay_out_private};
 pub use regions::{NEXT_REGION, Regions, cut_into_regions};
 pub use simplify::{remove_dead_code, rewrite, simplify};
-pub use ssa::promote_vars;
+pub use ssa::{demote, promote_vars};
 pub use tally::{finish_tally, start_tally, tally_additions};
 pub use unroll::{unroll_row_walks, walks_rows_only};
 

@@ -62,6 +62,7 @@ impl Display for Op {
             Op::Get(var) => write!(out, "get.{}", var.index()),
             Op::Set(var) => write!(out, "set.{}", var.index()),
             Op::Query(query, dimension) => write!(out, "query.{}.{dimension}", query.name()),
+            Op::Foreign(number) => write!(out, "foreign.{number}"),
             Op::Argument(offset) => write!(out, "argument.{offset}"),
             Op::Fold(op, form) => write!(out, "fold.{}.{}", op.name(), form.name()),
             Op::Fence(order, scope) => write!(out, "fence.{}.{}", order.name(), scope.name()),

@@ -1,8 +1,8 @@
 //! One instruction of our IR as LLVM's.
 
-use super::super::opcodes::{ATOMICS, BINARIES, CASTS, FLOAT_COMPARES, INT_COMPARES, ORDERS};
 use super::Emitter;
 use crate::llvm::{Ordering, Place, Type, Value};
+use crate::opcodes::{ATOMICS, BINARIES, CASTS, FLOAT_COMPARES, INT_COMPARES, ORDERS};
 use crate::x86;
 use llvm_sys::LLVMFastMathNoNaNs;
 use sorrel_ir::{Access, Atomic, Inst, Math, MemoryOrder, MemoryScope, Op};

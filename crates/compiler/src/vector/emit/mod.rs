@@ -3,7 +3,7 @@
 mod instructions;
 
 use super::Request;
-use super::import::Origin;
+use crate::import::Origin;
 use crate::llvm::{Block, Builder, Context, Module, Place, Type, Value};
 use llvm_sys::LLVMCallConv;
 use sorrel_ir::{self as ir, Op, Terminator};

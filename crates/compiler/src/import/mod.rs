@@ -7,7 +7,7 @@ mod calls;
 mod instructions;
 mod memory;
 
-use crate::llvm::{Block, DataLayout, Opcode, Type, Value, space};
+use crate::llvm::{Block, Builder, DataLayout, Opcode, Type, Value, space};
 use crate::middle::Kernel;
 use sorrel_ir::{self as ir, Flow, Op, Query};
 use sorrel_protocol::metadata::ArgumentKind;
@@ -278,6 +278,15 @@ impl Importer<'_, '_> {
             Op::Symbol(number(&mut self.shared.symbols, value))
         } else if value.is_constant() && value.is_zero() {
             Op::Const(0)
+        } else if value.is_constant() && ty.bits() > 64 {
+            let (folder, word) = (Builder::new(value.context()), value.context().int(64));
+            let limbs = (0..ty.bits()).step_by(64).map(|shift| {
+                let high =
+                    folder.binary(Opcode::LLVMLShr, value, value.ty().constant(shift.into()));
+                self.scalar(folder.resize(high, word, false))
+            });
+            let limbs = limbs.collect::<Result<Vec<_>, _>>()?;
+            return Ok(self.b.join_bits(&limbs, ty));
         } else {
             Op::Const(value.as_bits().ok_or_else(|| format!("it uses the constant `{value:?}`"))?)
         };

@@ -2,7 +2,7 @@
 
 use super::{Importer, number, scalar_type, scalar_types};
 use crate::llvm::Value;
-use crate::middle::primitives::Primitive;
+use crate::middle::primitives::{self, Primitive};
 use llvm_sys::LLVMFastMathNoNaNs;
 use sorrel_ir::{self as ir, Binary, Cast, Compare, Form, Math, Op, Query, Type, Values};
 
@@ -26,6 +26,9 @@ impl Importer<'_, '_> {
         }
         if callee.is_intrinsic() {
             return self.intrinsic(call, &callee.name());
+        }
+        if let Some(number) = primitives::generator_operation(callee) {
+            return self.each_scalar(Op::Foreign(number), call, &call.arguments());
         }
         if callee.is_declaration() || call.called_type() != callee.value_type() {
             return Err(format!("it calls `{}`", callee.name()));

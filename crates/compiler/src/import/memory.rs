@@ -1,8 +1,8 @@
 //! Addresses, loads, stores, atomics and block copies.
 
-use super::super::opcodes::{ATOMICS, ORDERS, SCOPES};
 use super::{Importer, members, scalar_type};
 use crate::llvm::{Opcode, Ordering, Place, Type, Value, space};
+use crate::opcodes::{ATOMICS, ORDERS, SCOPES};
 use sorrel_ir::{
     self as ir, Access, Atomic, Binary, Cast, Compare, Flow, MemoryOrder, MemoryScope, Op, Space,
     Values,

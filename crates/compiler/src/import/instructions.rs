@@ -1,8 +1,8 @@
 //! Arithmetic, casts, and the instructions that take vectors and aggregates apart.
 
-use super::super::opcodes::{BINARIES, CASTS, FLOAT_COMPARES, INT_COMPARES};
 use super::{Importer, members, scalar_type, scalar_types};
 use crate::llvm::{FloatPredicate, Opcode, Value, space};
+use crate::opcodes::{BINARIES, CASTS, FLOAT_COMPARES, INT_COMPARES};
 use sorrel_ir::{self as ir, Binary, Cast, Compare, Math, Op, Values};
 use std::ops::Range;
 
