@@ -57,7 +57,10 @@ impl Compiler {
             checker.as_mut().map(|it| it as &mut dyn Instrumentation),
         )?;
         output.listing = (job.listing == Some(Listing::Clean)).then(|| module.to_string());
-        let executable = generator.generate(program, &mut output.listing)?;
+        let mut executable = generator.generate(program, &mut output.listing)?;
+        if let Some(facts) = specialisation {
+            executable.kernels.iter_mut().for_each(|it| it.assumptions.extend(facts.assumptions()));
+        }
         Ok(Product { module: stored, executable: Some(executable) })
     }
 }

@@ -2,12 +2,10 @@
 //! turns what the code recorded into reports.
 
 mod describe;
-mod hoisted;
 mod output;
 mod races;
 mod shadow;
 
-pub use hoisted::Hoisted;
 pub use races::symbol;
 
 use describe::Describer;

@@ -8,11 +8,11 @@ use crate::pool::{Claims, Pool, scale};
 use crate::program::{Code, Program};
 use crate::tiling::{self, product};
 use crate::workspace::{Needs, Workspace};
-use sorrel_protocol::abi::{self, MAX_CPU_GROUP_SIZE, PrintfHeader, SMALL_LIMIT};
+use sorrel_protocol::abi::{self, MAX_CPU_GROUP_SIZE, PrintfHeader};
 use sorrel_protocol::job::Product;
 use sorrel_protocol::{metadata, printf};
 use sorrel_runtime::device::{KernelLimits, Launch, LoadedKernel, NdRange};
-use sorrel_runtime::specialise::{Facts, Specialiser};
+use sorrel_runtime::specialise::{Facts, PlannedLaunch, Specialiser};
 use sorrel_runtime::{Result, error};
 use std::ops::Range;
 use std::sync::Arc;
@@ -42,6 +42,7 @@ impl Kernel {
             product: program.product.clone(),
             specialiser: Specialiser::new(
                 program.recipe(&description.name),
+                &description,
                 general.traits.specialisable,
             ),
             description,
@@ -68,17 +69,13 @@ impl Kernel {
             let is_key = |index| self.general.traits.key_arguments.contains(&index);
             facts = Facts::of(&self.description, launch, local, is_key);
         }
-        facts.large = breaks_assumptions(&self.general.traits, launch, local);
-        let mut special = self.specialiser.choose(&facts)?;
-        if let Some(hoisted) = &special.as_deref().unwrap_or(&self.general).hoisted
-            && !hoisted.pass(&self.description, launch, visible_local())
-        {
-            special = Some(self.specialiser.with_every_check(&facts)?);
-        }
+        let local_size = &|| local.unwrap_or_else(visible_local);
+        let planned = PlannedLaunch { kernel: &self.description, launch, local_size };
+        let special = self.specialiser.choose(&mut facts, &planned)?;
         let code = special.as_deref().unwrap_or(&self.general);
         let local_size = match code.traits.free_tiling {
             true => tiling::free(&code.traits, range.global, cpu.units.len() as u32),
-            false => local.unwrap_or_else(visible_local),
+            false => local_size(),
         };
 
         let expected = self.expected_nanoseconds(range);
@@ -134,21 +131,6 @@ impl Kernel {
     }
 }
 
-/// Whether the general code would go wrong on this launch.
-fn breaks_assumptions(code: &metadata::CpuCode, launch: &Launch, local: Option<[u64; 3]>) -> bool {
-    let (range, lanes) = (launch.range, u64::from(code.lanes));
-    let is_large = || {
-        launch.other_memory_bytes >= SMALL_LIMIT
-            || launch.pointers.iter().any(|pointer| pointer.bytes >= SMALL_LIMIT)
-            || (0..3).any(|d| range.global[d].saturating_add(range.offset[d]) >= SMALL_LIMIT)
-    };
-    let splits_rows = |[x, y, z]: [u64; 3]| {
-        y * z > 1 && !(x.is_multiple_of(lanes) && range.global[0].is_multiple_of(lanes))
-    };
-    (code.assumes_small && is_large())
-        || (code.assumes_whole_rows && local.is_some_and(splits_rows))
-}
-
 impl LoadedKernel for Kernel {
     fn limits(&self) -> KernelLimits {
         let code = &self.general.traits;
@@ -156,9 +138,12 @@ impl LoadedKernel for Kernel {
         let required = self.description.required_local_size.map_or(1, product);
         let max_group_size =
             (1 << affordable.max(64).ilog2()).max(required).min(MAX_CPU_GROUP_SIZE);
+        // Programs take this for the number of work-items that run in lock step.
+        let multiple =
+            if code.lock_step { code.lanes.into() } else { product(tiling::steps(code)) };
         KernelLimits {
             max_group_size,
-            preferred_group_multiple: product(tiling::steps(code)).min(max_group_size),
+            preferred_group_multiple: multiple.min(max_group_size),
             private_bytes: self.description.private_bytes,
         }
     }

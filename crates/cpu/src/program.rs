@@ -1,6 +1,5 @@
 //! A program's machine code in memory.
 
-use crate::check::Hoisted;
 use crate::kernel::Kernel;
 use crate::loader::Image;
 use sorrel_protocol::abi::Entry;
@@ -31,7 +30,6 @@ pub struct Code {
     pub printf_sites: Option<Vec<PrintfSite>>,
     pub flush_denormals: bool,
     pub checks: Option<Table>,
-    pub hoisted: Option<Hoisted>,
     _image: Arc<Image>,
 }
 
@@ -57,7 +55,6 @@ impl Code {
             printf_sites: kernel.uses_printf.then(|| executable.printf_sites.clone()),
             flush_denormals: executable.flush_denormals,
             checks: executable.checks.clone(),
-            hoisted: Hoisted::new(kernel),
             _image: image,
         })
     }

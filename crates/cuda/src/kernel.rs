@@ -5,11 +5,12 @@ use crate::program::Module;
 use crate::{WARP, grid};
 use sorrel_libcuda::{FunctionAttribute, Handle, LIMIT_STACK_BYTES, Status, fetch};
 use sorrel_protocol::abi::gpu_symbol;
+use sorrel_protocol::assumption::Assumption;
 use sorrel_protocol::metadata::{self, ArgumentKind, Executable, PrintfSite};
 use sorrel_runtime::Result;
 use sorrel_runtime::device::{KernelLimits, Launch, LoadedKernel, NdRange, fit_local_size};
 use sorrel_runtime::process::now;
-use sorrel_runtime::specialise::{Fact, Facts, Specialiser};
+use sorrel_runtime::specialise::{Facts, PlannedLaunch, Specialiser};
 use std::ffi::CString;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -61,25 +62,31 @@ impl Kernel {
     /// The best variant that there is for a launch, if any.
     pub fn choose(&self, launch: &Launch, local: [u64; 3]) -> Result<Option<Arc<Code>>> {
         let items = launch.range.global.into_iter().fold(1, u64::saturating_mul);
+        let planned = PlannedLaunch { kernel: &self.description, launch, local_size: &|| local };
         if !self.specialiser.wants_facts() || (items < SMALL_LAUNCH && !self.specialiser.always()) {
-            return Ok(None);
+            return self.specialiser.choose_plain(&planned);
         }
         let mut facts = Facts::of(&self.description, launch, Some(local), |_| true);
         if self.description.approximates {
             facts.list.retain(|fact| match *fact {
-                Fact::Scalar(index, _) => {
+                Assumption::Scalar(index, _) => {
                     self.description.arguments[index as usize].kind == ArgumentKind::Sampler
                 }
-                Fact::LocalSize(_) | Fact::GlobalSize(_) | Fact::ZeroOffset => false,
+                Assumption::LocalSize(_) | Assumption::GlobalSize(_) | Assumption::ZeroOffset => {
+                    false
+                }
                 _ => true,
             });
         }
-        let variant = self.specialiser.choose(&facts)?;
+        let variant = self.specialiser.choose(&mut facts, &planned)?;
         let time = now();
         let gap = time.saturating_sub(self.last_launch.swap(time, Relaxed));
         self.specialiser.note(facts, gap.min(LONGEST_GAP) + items / ITEMS_PER_NANOSECOND);
         // A variant may need more registers, and so allow only smaller groups.
-        Ok(variant.filter(|code| code.limits.max_group_size >= local.iter().product()))
+        match variant.filter(|code| code.limits.max_group_size >= local.iter().product()) {
+            None => self.specialiser.choose_plain(&planned),
+            variant => Ok(variant),
+        }
     }
 }
 

@@ -88,7 +88,7 @@ impl LoadedProgram for Program {
             }),
         };
         // A variant is a module of its own, and so could not share the program's variables.
-        let specialiser = Specialiser::new(recipe, program.global_variable_bytes == 0);
+        let specialiser = Specialiser::new(recipe, description, program.global_variable_bytes == 0);
         Ok(Arc::new(Kernel::new(description.clone(), general, specialiser)))
     }
 }

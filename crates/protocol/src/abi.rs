@@ -3,9 +3,6 @@
 /// The alignment of buffers, argument blocks, local memory and scratch: that of `double16`.
 pub const ALIGNMENT: usize = 128;
 
-/// Below this many bytes, an offset into a buffer is right when computed modulo 2^32.
-pub const SMALL_LIMIT: u64 = (1 << 31) - (1 << 24);
-
 /// The most work-items in a work-group of the CPU device.
 pub const MAX_CPU_GROUP_SIZE: u64 = 4096;
 

@@ -1,5 +1,6 @@
 //! What the driver asks of the compiler, and what comes back.
 
+use crate::assumption::Assumption;
 use crate::check::Bounds;
 use crate::metadata::Executable;
 use crate::options::Options;
@@ -90,10 +91,38 @@ pub struct Specialisation {
     pub image_formats: Vec<(u32, u32)>,
     /// The bounds of a checked kernel's pointer arguments, by argument index.
     pub bounds: Vec<(u32, Bounds)>,
-    /// Lifts [`crate::metadata::CpuCode::assumes_small`] and `assumes_whole_rows`.
+    /// Rules out [`Assumption::SmallBuffers`], [`Assumption::SmallIds`] and [`Assumption::WholeRows`].
     pub large: bool,
-    /// No check is hoisted into [`crate::metadata::Kernel::premises`].
+    /// Rules out [`Assumption::HoistedChecks`].
     pub keeps_checks: bool,
+}
+
+impl Specialisation {
+    /// What code that is given these facts assumes.
+    pub fn assumptions(&self) -> impl Iterator<Item = Assumption> {
+        // Every field is named, so that a new one cannot be left out.
+        let Self {
+            kernel: _,
+            local_size,
+            global_size,
+            zero_offset,
+            disjoint_buffers,
+            scalars,
+            image_formats,
+            bounds,
+            large: _,
+            keeps_checks: _,
+        } = self;
+        (local_size.map(Assumption::LocalSize).into_iter())
+            .chain(global_size.map(Assumption::GlobalSize))
+            .chain(zero_offset.then_some(Assumption::ZeroOffset))
+            .chain(disjoint_buffers.then_some(Assumption::DisjointBuffers))
+            .chain(scalars.iter().map(|&(index, bits)| Assumption::Scalar(index, bits)))
+            .chain(
+                image_formats.iter().map(|&(index, format)| Assumption::ImageFormat(index, format)),
+            )
+            .chain(bounds.iter().map(|&(index, bounds)| Assumption::Bounds(index, bounds)))
+    }
 }
 
 /// How hard to optimise. A build that passes a limit at full effort is tried again at low effort.

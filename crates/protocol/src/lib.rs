@@ -1,6 +1,7 @@
 //! What the driver and the compiler agree on: targets, jobs, metadata and memory layouts.
 
 pub mod abi;
+pub mod assumption;
 pub mod check;
 pub mod features;
 pub mod il;

@@ -38,8 +38,9 @@ pub struct Kernel {
     pub uses_printf: bool,
     /// Whether the code tests its accesses. See [`crate::check`].
     pub checked: bool,
-    /// The checks that were hoisted out of the code. A launch that does not meet them needs
-    /// [`crate::job::Specialisation::keeps_checks`].
+    /// All that the code takes for granted. It may run only for launches that meet every entry.
+    pub assumptions: Vec<crate::assumption::Assumption>,
+    /// The checks that were hoisted out of the code.
     pub premises: crate::ranges::Premises,
     /// A GPU kernel uses approximate instructions. NVIDIA's compiler folds those to other values than
     /// the hardware gives, so new constants could change the kernel's results.
@@ -128,12 +129,8 @@ pub struct CpuCode {
     pub scratch_per_item: u64,
     /// An upper bound on the stack that the entry uses.
     pub stack_bytes: u64,
-    /// The code needs every buffer that it reaches, and each global size plus offset, to be under
-    /// [`crate::abi::SMALL_LIMIT`]. Other launches need [`crate::job::Specialisation::large`].
-    pub assumes_small: bool,
-    /// The code needs each row of a group to be a multiple of `lanes`, unless the group is one row.
-    /// Other launches need [`crate::job::Specialisation::large`].
-    pub assumes_whole_rows: bool,
+    /// The kernel may rely on neighbours running in lock step, which holds for `lanes` of them.
+    pub lock_step: bool,
     /// Whether a [`crate::job::Specialisation`] can make the code faster.
     pub specialisable: bool,
     /// The integer arguments whose value would help most: divisors, strides, bounds and trip counts.

@@ -23,6 +23,7 @@ use crate::error::Result;
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Place, Value, space};
 use crate::middle::calls::CallGraph;
 use crate::middle::{Instrumentation, Kernel, access};
+use sorrel_protocol::assumption::Assumption;
 use sorrel_protocol::check::{Action, Checks, Site, Table};
 use sorrel_protocol::job::Specialisation;
 use std::collections::HashMap;
@@ -129,6 +130,9 @@ impl Instrumentation for Checker<'_> {
             let doubtful = barriers::doubtful(function, kernel.is_some());
             let premises = self.check_accesses(function, kernel.as_deref());
             if let Some(kernel) = kernel {
+                kernel
+                    .assumptions
+                    .extend((!premises.is_empty()).then_some(Assumption::HoistedChecks));
                 kernel.premises = premises;
             }
             doubtful.into_iter().for_each(|barrier| self.check_barrier(barrier));

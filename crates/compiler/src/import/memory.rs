@@ -76,7 +76,11 @@ impl Importer<'_, '_> {
                 .into());
         }
         let source = value.operand(value.operand_count() - 1);
-        let access = access(source, value.alignment());
+        let mut access = access(source, value.alignment());
+        // Nothing writes what such a load reads, which is the case for an image's descriptor.
+        if access.space == Space::Global && value.metadata("invariant.load").is_some() {
+            access.space = Space::Constant;
+        }
         let access =
             Access { volatile: value.is_volatile() && access.space != Space::Private, ..access };
         let (pointer, mut loaded) = (self.scalar(source)?, Values::new());

@@ -10,6 +10,7 @@ use crate::{import, x86};
 pub use request::Request;
 use sorrel_ir as ir;
 use sorrel_protocol::abi::Launch;
+use sorrel_protocol::assumption::Assumption;
 use sorrel_protocol::job::Effort;
 use sorrel_protocol::metadata::{self, ArgumentKind, CpuCode};
 use sorrel_protocol::target::{Lowering, SimdLevel};
@@ -77,6 +78,11 @@ pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, String> 
         text: remark.text.clone(),
     };
     kernel.metadata.remarks.extend(lowered.remarks.iter().map(remark));
+    let assumptions = &mut kernel.metadata.assumptions;
+    if lowered.assumes_small {
+        assumptions.extend([Assumption::SmallBuffers, Assumption::SmallIds]);
+    }
+    assumptions.extend(lowered.assumes_whole_rows.then_some(Assumption::WholeRows));
     let is_key = |argument: &metadata::Argument| lowered.key_arguments.contains(&argument.offset);
     let arguments = (0..).zip(&kernel.metadata.arguments);
     Ok(CpuCode {
@@ -86,8 +92,7 @@ pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, String> 
         free_tiling: lowered.free_tiling,
         scratch_per_item: lowered.scratch_per_item,
         stack_bytes: functions().map(stack_bound).sum(),
-        assumes_small: lowered.assumes_small,
-        assumes_whole_rows: lowered.assumes_whole_rows,
+        lock_step: lowered.lock_step,
         specialisable: request.is_specialisable(),
         key_arguments: arguments
             .filter(|(_, argument)| is_key(argument))
@@ -122,12 +127,10 @@ fn facts(kernel: &metadata::Kernel, request: &Request, generic_private: bool) ->
         global_size: known.global_size,
         zero_offset: known.zero_offset,
         uniform_groups: kernel.uniform_groups,
-
         whole_rows: !known.large,
         sub_group_size: kernel.sub_group_size,
         write_only: write_only.map(|argument| argument.offset).collect(),
         generic_private,
-
         effort: match request.effort {
             Effort::Low => ir::Effort::Least,
             Effort::Full if request.specialisation.is_some() => ir::Effort::Thorough,

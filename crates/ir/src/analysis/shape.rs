@@ -199,7 +199,8 @@ impl Rules<'_> {
     fn bitwise(&self, op: Binary, a: Lanes, b: Lanes, constant: Option<i64>) -> Option<Lanes> {
         let stride = a.likely_stride()?;
         if let Some(bits) = self.moving_bits(a).filter(|_| b.is_uniform()) {
-            let moving = ((1 << bits) - 1) >> stride.trailing_zeros() << stride.trailing_zeros();
+            let moving =
+                i64::MAX >> (63 - bits) >> stride.trailing_zeros() << stride.trailing_zeros();
             match op {
                 Binary::And if b.zeros() >= bits => {
                     return Some(Linear { stride: 0, zeros: b.zeros() });

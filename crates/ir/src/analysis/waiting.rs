@@ -22,12 +22,18 @@ pub fn waiting_loop(functions: &Functions, function: &Function) -> Option<Locati
             return None;
         }
         let insts = || blocks().flat_map(|block| function[block].insts.iter().copied());
-        let retries = insts().any(|value| is_retry(function, value));
-        let mut seen: FxHashSet<Value> =
-            insts().filter(|&value| observes(functions, function, value, retries)).collect();
+        let inside: FxHashSet<Value> =
+            blocks().flat_map(|block| function[block].values()).collect();
+        let retries = insts().any(|value| is_retry(function, value, &inside));
+        let body = Body { functions, function, inside, retries };
+        let mut seen: FxHashSet<Value> = insts().filter(|&value| body.observes(value)).collect();
         let location = function[*seen.iter().min()?].location;
         loop {
             let known = seen.len();
+            // What was seen may come back through a variable, such as a helper's out parameter.
+            if seen.iter().any(|&value| may_write_variable(function, value)) {
+                seen.extend(insts().filter(|&value| may_read_variable(&function[value].op)));
+            }
             for block in blocks() {
                 for &value in &function[block].insts {
                     if function[value].args.iter().any(|arg| seen.contains(arg)) {
@@ -58,35 +64,73 @@ pub fn waiting_loop(functions: &Functions, function: &Function) -> Option<Locati
     })
 }
 
-fn is_retry(function: &Function, value: Value) -> bool {
-    let inst = &function[value];
-    let fixed = |value: Value| function[value].op.is_floating();
-    matches!(inst.op, Op::Atomic(Atomic::CompareExchange, _))
-        && !fixed(inst.args[1])
-        && !fixed(inst.args[2])
+fn may_read_variable(op: &Op) -> bool {
+    matches!(op, Op::Load(Access { space: Space::Private | Space::Generic, .. }))
 }
 
-/// Whether an instruction can see another work-item's progress. In a loop that `retries`, loads
-/// only fetch the value to compare with.
-fn observes(functions: &Functions, function: &Function, value: Value, retries: bool) -> bool {
+fn may_write_variable(function: &Function, value: Value) -> bool {
     let inst = &function[value];
     match inst.op {
-        Op::Load(access) => access.volatile && access.space != Space::Private && !retries,
-        Op::Atomic(Atomic::Load, _) => !retries,
-        Op::Atomic(Atomic::Store, _) => false,
-        Op::Atomic(Atomic::Add, _) => function.constant(inst.args[1]) == Some(0),
-        Op::Atomic(..) => !is_retry(function, value),
-        Op::Call(callee) => {
-            let polls = |op: &Op| match *op {
-                Op::Load(access) => access.volatile && access.space != Space::Private,
-                _ => matches!(op, Op::Atomic(..)),
-            };
-            // A checked run's report of a fault counts with an atomic, and has no result.
-            let answers =
-                |id: &FunctionId| !functions[*id].results.is_empty() || !functions[*id].cold;
-            let mut reached = callees_first(functions, callee).into_iter().filter(answers);
-            reached.any(|id| functions[id].any_op(polls))
-        }
+        Op::Store(access) => matches!(access.space, Space::Private | Space::Generic),
+        Op::Call(_) => inst.args.iter().any(|&arg| function[arg].ty.is_ptr()),
         _ => false,
+    }
+}
+
+/// Whether this is a compare-and-exchange that expects another value in each pass of the loop whose
+/// values are `inside`. One that insists on the same value waits for somebody to store it.
+fn is_retry(function: &Function, value: Value, inside: &FxHashSet<Value>) -> bool {
+    let inst = &function[value];
+    matches!(inst.op, Op::Atomic(Atomic::CompareExchange, _))
+        && inside.contains(&inst.args[1])
+        && !function[inst.args[2]].op.is_floating()
+}
+
+struct Body<'a> {
+    functions: &'a Functions,
+    function: &'a Function,
+    /// The values that the loop defines.
+    inside: FxHashSet<Value>,
+    /// The loop has a compare-and-exchange that it retries, so loads only fetch a value for that.
+    retries: bool,
+}
+
+impl Body<'_> {
+    /// Whether an addition draws a ticket. One that the loop takes back again tries for a semaphore.
+    fn draws_ticket(&self, addition: Value) -> bool {
+        let args = &self.function[addition].args;
+        let takes_back = |&other: &Value| {
+            let inst = &self.function[other];
+            let adds_again =
+                matches!(inst.op, Op::Atomic(Atomic::Add, _)) && inst.args[1] == args[1];
+            matches!(inst.op, Op::Atomic(op, _) if op != Atomic::Load)
+                && inst.args[0] == args[0]
+                && !adds_again
+        };
+        self.function.constant(args[1]) != Some(0) && !self.inside.iter().any(takes_back)
+    }
+
+    /// Whether an instruction can see another work-item's progress.
+    fn observes(&self, value: Value) -> bool {
+        let &Self { functions, function, retries, .. } = self;
+        match function[value].op {
+            Op::Load(access) => access.volatile && access.space != Space::Private && !retries,
+            Op::Atomic(Atomic::Load, _) => !retries,
+            Op::Atomic(Atomic::Store, _) => false,
+            Op::Atomic(Atomic::Add, _) => !self.draws_ticket(value),
+            Op::Atomic(..) => !is_retry(function, value, &self.inside),
+            Op::Call(callee) => {
+                let polls = |op: &Op| match *op {
+                    Op::Load(access) => access.volatile && access.space != Space::Private,
+                    _ => matches!(op, Op::Atomic(..)),
+                };
+                // A checked run's report of a fault counts with an atomic, and has no result.
+                let answers =
+                    |id: &FunctionId| !functions[*id].results.is_empty() || !functions[*id].cold;
+                let mut reached = callees_first(functions, callee).into_iter().filter(answers);
+                reached.any(|id| functions[id].any_op(polls))
+            }
+            _ => false,
+        }
     }
 }

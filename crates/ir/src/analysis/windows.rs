@@ -33,7 +33,8 @@ struct Member {
 impl Member {
     /// For a neighbour's `bytes` at `constant`.
     fn overlaps(&self, (constant, bytes): (i64, u32)) -> bool {
-        (1 - i64::from(self.bytes)..bytes.into()).contains(&(self.address.constant - constant))
+        (1 - i64::from(self.bytes)..bytes.into())
+            .contains(&self.address.constant.wrapping_sub(constant))
     }
 }
 
@@ -104,6 +105,9 @@ impl Finder<'_> {
                 _ if !first.address.neighbours(&new.address) => {
                     (first.stores || new.stores) && may_overlap(function, first, &new, disjoint)
                 }
+                // One lane's neighbouring element may be the next lane's own, and lock step keeps
+                // the order between their accesses to local memory.
+                (true, false) | (false, true) if new.space == Space::Local => true,
                 (true, _) => {
                     group.members.iter().any(|old| new.overlaps((old.address.constant, old.bytes)))
                 }
@@ -134,8 +138,9 @@ impl Finder<'_> {
     fn close(&mut self, ends: impl Fn(&Group) -> bool) {
         for Group { members: mut group, .. } in self.open.extract_if(.., |group| ends(group)) {
             group.sort_by_key(|member| member.address.constant);
-            let adjacent =
-                |a: &Member, b: &Member| b.address.constant - a.address.constant == a.bytes.into();
+            let adjacent = |a: &Member, b: &Member| {
+                b.address.constant.wrapping_sub(a.address.constant) == a.bytes.into()
+            };
             for run in group.chunk_by(adjacent).flat_map(|run| run.chunks(MAX_MEMBERS)) {
                 let members = run.iter();
                 let leader = match run[0].stores {

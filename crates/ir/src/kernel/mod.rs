@@ -3,7 +3,9 @@
 mod cost;
 mod entry;
 mod key_arguments;
+mod lock_step;
 mod plan;
+mod reach;
 mod region;
 
 use crate::passes::*;
@@ -44,7 +46,8 @@ pub enum Effort {
 /// What is known about a kernel and its launches.
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
-    /// Every buffer, and every global id, is below 2^31.
+    /// Every buffer, and every global id, is below 2^31. If the passes are told so, the code
+    /// [assumes it](Lowered::assumes_small).
     pub small: bool,
     /// Different arguments do not overlap, unless both are only read.
     pub disjoint: bool,
@@ -69,6 +72,8 @@ pub struct Facts {
     pub always_simd: bool,
     /// Groups have several rows, which are likely to be short. Lowering works this out.
     pub short_rows: bool,
+    /// Neighbours must run in lock step. Lowering works this out.
+    pub lock_step: bool,
 }
 
 impl Facts {
@@ -101,7 +106,8 @@ pub struct Lowered {
     pub step: [u32; 3],
     pub free_tiling: bool,
     pub scratch_per_item: u64,
-    /// Which of the facts the code needs.
+    pub lock_step: bool,
+    /// The passes were given [`Facts::small`], so any of them may have used it.
     pub assumes_small: bool,
     pub assumes_whole_rows: bool,
     /// The offsets of the integer arguments that steer addresses, loops and divisions.
@@ -126,7 +132,7 @@ pub fn lower_kernel(
         hoist_queries(&mut functions[id]);
         refuse_waiting(&functions, id, id == kernel)?;
     }
-    facts.small &= !reached.iter().any(|&id| follows_pointers(&functions[id]));
+    facts.small &= reached.iter().all(|&id| reach::keeps_to_its_buffers(&functions[id]));
     let sub_groups = reached.iter().any(|&id| functions[id].any_op(Op::uses_sub_group));
     pass_queries_down(&mut functions, kernel);
     find_positions(&mut functions[kernel], facts.uniform_groups, facts.local_size);
@@ -139,6 +145,7 @@ pub fn lower_kernel(
         functions[kernel] = merged;
         facts.free_tiling = true;
     }
+    facts.lock_step = lock_step::may_rely_on_lock_step(&functions, kernel);
     let key_arguments = key_arguments::find(&functions[kernel]);
 
     let may_tally = facts.disjoint && facts.small;
@@ -178,7 +185,6 @@ pub fn lower_kernel(
     }
     let (entry, scratch_per_item) =
         entry::build(&context, &layout, &regions, &plans, launch, tally);
-    let assumes_small = context.relied_on_small.get();
     let mut remarks = vec![layout.remark.clone()];
     remarks.extend(context.remarks.into_inner());
     Ok(Lowered {
@@ -188,7 +194,8 @@ pub fn lower_kernel(
         step,
         free_tiling: facts.free_tiling,
         scratch_per_item,
-        assumes_small,
+        lock_step: facts.lock_step,
+        assumes_small: facts.small,
         assumes_whole_rows: sub_groups && !layout.flat && facts.local_size.is_none(),
         key_arguments,
         remarks,
@@ -248,14 +255,6 @@ fn merged_if_cheaper(
     };
     (!sees_groups(&merged) && price(&merged, true) < price(&functions[kernel], false))
         .then_some(merged)
-}
-
-/// A pointer from memory may lead anywhere in the process, so nothing limits its object's size.
-fn follows_pointers(function: &Function) -> bool {
-    let is_shared = |access: Access| access.space != Space::Private;
-    function.insts().any(|value| {
-        function[value].ty.is_ptr() && function[value].op.access().is_some_and(is_shared)
-    })
 }
 
 fn sees_groups(kernel: &Function) -> bool {

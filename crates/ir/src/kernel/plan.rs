@@ -13,6 +13,9 @@ const FEW_CORES: u64 = 2;
 /// Scalar code must promise this share of the vector code's time to be chosen.
 const SCALAR_MARGIN: f64 = 0.86;
 
+/// The fewest lanes of a kernel that may rely on lock step. Leela Zero needs this many.
+const LOCK_STEP_LANES: u32 = 8;
+
 /// What all regions of a kernel share, since their frames must line up.
 pub struct Layout {
     /// One vector.
@@ -63,6 +66,7 @@ pub fn choose_layout(
             price: 0.0,
             reason: "a vector is a sub-group",
         },
+        false if facts.lock_step => neighbours_in_lock_step(target, extents),
         false => cheapest_vector(functions, &functions[kernel], target, facts),
     };
     Layout { flat, sub_groups, ..Layout::new(functions, &functions[kernel], choice, extents) }
@@ -92,6 +96,17 @@ pub struct Choice {
     pub tile: Tile,
     pub price: f64,
     pub reason: &'static str,
+}
+
+/// Lays the lanes along the first dimension in which a work-item may have a neighbour.
+fn neighbours_in_lock_step(target: Target, extents: Option<[u64; 3]>) -> Choice {
+    let extents = extents.unwrap_or([u64::MAX; 3]);
+    let across = extents.iter().position(|&extent| extent > 1).unwrap_or(0);
+    let widest = (target.vector_bits / 32).max(LOCK_STEP_LANES);
+    let lanes = extents[across].min(widest.into()).next_power_of_two() as u32;
+    let reason =
+        "it reads and writes local memory between barriers, so neighbours stay in lock step";
+    Choice { tile: Tile::single(lanes, across), price: 0.0, reason }
 }
 
 pub fn cheapest_vector(
@@ -165,15 +180,18 @@ impl RegionPlan {
             matches!(op, Op::Frames | Op::Call(_))
                 || op.access().is_some_and(|access| access.space == Space::Private)
         };
-        let own =
-            (layout.tile.across > 0 && !facts.free_tiling && !region.any_op(framed)).then(|| {
-                Layout::new(
-                    context.source,
-                    region,
-                    cheapest_vector(context.source, region, context.target, facts),
-                    layout.extents,
-                )
-            });
+        let own = (layout.tile.across > 0
+            && !facts.free_tiling
+            && !facts.lock_step
+            && !region.any_op(framed))
+        .then(|| {
+            Layout::new(
+                context.source,
+                region,
+                cheapest_vector(context.source, region, context.target, facts),
+                layout.extents,
+            )
+        });
         let layout = own.as_ref().unwrap_or(layout);
         let single = layout.tile;
         let mut function = region.clone();

@@ -2,27 +2,17 @@
 
 use super::Widener;
 use super::values::Part;
-use crate::analysis::{Lanes, small_id};
+use crate::analysis::Lanes;
 use crate::*;
 
 impl Widener<'_, '_> {
     pub(super) fn arithmetic(&mut self, value: Value) {
-        let (inst, lanes) = (&self.source[value], self.lanes(value));
-        let extends = matches!(inst.op, Op::Cast(Cast::SExt | Cast::ZExt));
-        if extends && lanes.stride().is_some_and(|stride| stride != 0) {
-            self.note_small_id(inst.args[0]);
-        }
+        let lanes = self.lanes(value);
         if lanes.has_base() {
             self.define_bases(value, |this, row| this.scalar(value, row));
         }
         if lanes.stride().is_none() {
             self.define_vectors(value, |this, part| this.widened(value, part));
-        }
-    }
-
-    pub(super) fn note_small_id(&self, value: Value) {
-        if self.context.facts.small && small_id(self.source, value, true).is_some() {
-            self.context.relied_on_small.set(true);
         }
     }
 
@@ -67,7 +57,9 @@ impl Widener<'_, '_> {
             Op::Binary(op, _)
                 if op.is_division() && self.source.constant(inst.args[1]).is_none() =>
             {
-                return self.divide(op, args[0], args[1], self.lanes(inst.args[1]), part);
+                let divisor = self.lanes(inst.args[1]);
+                return self
+                    .divide(op, [args[0], args[1]], divisor, |this| this.users_mask(value, part));
             }
             Op::Binary(op, flags) => {
                 Op::Binary(op, Flags { no_nan: flags.no_nan, ..Flags::default() })
@@ -109,7 +101,14 @@ impl Widener<'_, '_> {
     }
 
     /// x86 has no vector integer division, but a `double` divides 32-bit numbers exactly.
-    fn divide(&mut self, op: Binary, x: Value, d: Value, divisor: Lanes, part: Part) -> Value {
+    /// `needed` gives the lanes whose result counts.
+    fn divide(
+        &mut self,
+        op: Binary,
+        [x, d]: [Value; 2],
+        divisor: Lanes,
+        needed: impl FnOnce(&mut Self) -> Option<Value>,
+    ) -> Value {
         let ty = self.b.ty(x);
         if ty.bits() <= 32 {
             return divide_as_floats(self.b, op, x, d, divisor.is_uniform());
@@ -118,7 +117,7 @@ impl Widener<'_, '_> {
         let (x, d) = (self.b.math(Math::Freeze, &[x]), self.b.math(Math::Freeze, &[d]));
         let bits = self.b.binary(Binary::Or, x, d);
         let mut large = self.b.compare_with(Compare::UGt, bits, i32::MAX.into());
-        if let Some(mask) = self.part_mask(part) {
+        if let Some(mask) = needed(self) {
             large = self.b.both(mask, large);
         }
         let large = self.b.any(large);

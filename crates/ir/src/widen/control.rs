@@ -428,7 +428,6 @@ impl Widener<'_, '_> {
         else {
             return self.b.bool(false);
         };
-        self.context.rely_on_small();
         let (first, bound) = (self.base(args[0], 0), self.base(args[1], 0));
         let last = self.b.with(Binary::Add, first, (self.tile.span() - 1).into());
         self.b.compare(op, last, bound)

@@ -1,7 +1,6 @@
 //! Loads and stores: the cheapest form that the lanes' addresses allow.
 
 use super::Widener;
-use super::places::Spread;
 use super::transpose::{deinterleave, interleave, join};
 use super::values::Part;
 use crate::analysis::{Address, Arithmetic, Lanes};
@@ -55,9 +54,6 @@ impl Widener<'_, '_> {
             access,
             part: Part::default(),
         };
-        if window.len() > 1 {
-            self.context.rely_on_small();
-        }
         match (inst.op.writes(), access.space) {
             (false, Space::Private) => self.load_private(value, access),
             (true, Space::Private) => self.store_private(inst.args[0], inst.args[1], access),
@@ -74,7 +70,6 @@ impl Widener<'_, '_> {
             let per_row = self.shape(pointer).per_row;
             return self.define_parts(window[0], |this, part| {
                 let (place, active) = (this.base(pointer, part.row), this.row_is_active(part.row));
-
                 let place = this.or_dummy(place, active.filter(|_| per_row));
                 this.b.load(element, access, place)
             });
@@ -103,9 +98,6 @@ impl Widener<'_, '_> {
         let transposes = count == 1
             && self.mask.is_none()
             && self.code.transposes(pointer, element, self.context.facts.small);
-        if transposes {
-            self.context.rely_on_small();
-        }
         transposes.then_some(Request { count: self.tile.rows, ..request })
     }
 
@@ -264,10 +256,9 @@ impl Widener<'_, '_> {
             if element.bytes() < 4
                 && access.align == element.bytes()
                 && self.context.target.gathers
-                && let Some(spread) =
-                    self.spread(pointer, part).filter(|_| self.context.facts.small)
+                && let Some(offsets) = self.byte_offsets(pointer, part)
             {
-                return vec![self.gather_narrow(request, spread)];
+                return vec![self.gather_narrow(request, offsets)];
             }
             let pointers = self.pointers(pointer, part, shift);
             return vec![self.masked_load(element.times(lanes), access, pointers, mask)];
@@ -293,8 +284,7 @@ impl Widener<'_, '_> {
     }
 
     /// Gathers bytes or shorts through the aligned words around them, which lie on the same page.
-    fn gather_narrow(&mut self, request: Request, Spread { base, index, scale }: Spread) -> Value {
-        self.context.relied_on_small.set(true);
+    fn gather_narrow(&mut self, request: Request, (base, bytes): (Value, Value)) -> Value {
         let lanes = self.tile.lanes;
         let base = self.b.offset(base, request.shift);
         let address = self.b.reinterpret(base, Type::I64);
@@ -303,8 +293,7 @@ impl Widener<'_, '_> {
         let back = self.b.binary(Binary::Sub, zero, skew);
         let base = self.b.index(base, back, 1);
         let skew = self.b.cast(Cast::Trunc, skew, Type::I32);
-        let (skew, bytes) =
-            (self.b.splat(skew, lanes), self.b.with(Binary::Mul, index, scale.into()));
+        let skew = self.b.splat(skew, lanes);
         let bytes = self.b.add(bytes, skew);
         let words = self.b.with(Binary::And, bytes, -4);
         let pointers = self.b.index(base, words, 1);
@@ -446,7 +435,7 @@ impl Widener<'_, '_> {
     fn only_written(&self, pointer: Value) -> bool {
         let root = Address::new(self.source, pointer, Arithmetic::Modular).root;
         let stride = self.lanes(pointer).likely_stride().unwrap_or(0);
-        stride * i64::from(self.tile.span()) >= 32
+        stride.saturating_mul(self.tile.span().into()) >= 32
             && matches!(self.source[root].op, Op::Argument(offset) if self.context.facts.write_only.contains(&offset))
     }
 

@@ -22,7 +22,7 @@ use crate::*;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 /// What widening needs to know about the whole kernel, and what it gathers on the way.
@@ -35,8 +35,6 @@ pub struct Context<'a> {
     pub helpers: RefCell<Functions>,
     variants: RefCell<FxHashMap<calls::Variant, FunctionId>>,
     pub remarks: RefCell<BTreeSet<Remark>>,
-    /// Some code is only right for small buffers and ids.
-    pub relied_on_small: Cell<bool>,
 }
 
 impl<'a> Context<'a> {
@@ -46,13 +44,8 @@ impl<'a> Context<'a> {
         target: Target,
         facts: &'a Facts,
     ) -> Self {
-        let (helpers, variants, remarks, relied_on_small) = Default::default();
-        Self { source, layout, target, facts, helpers, variants, remarks, relied_on_small }
-    }
-
-    /// Notes that the code uses the fact that buffers are small, if that is a fact.
-    fn rely_on_small(&self) {
-        self.relied_on_small.set(self.facts.small);
+        let (helpers, variants, remarks) = Default::default();
+        Self { source, layout, target, facts, helpers, variants, remarks }
     }
 }
 
@@ -79,8 +72,10 @@ impl Analysed {
     /// Whether a pointer's lanes are far apart, while each row is one element on from the last.
     pub fn transposes(&self, pointer: Value, element: Type, small: bool) -> bool {
         let (shapes, bytes) = (&self.divergence.shapes, i64::from(element.bytes()));
-        let apart =
-            shapes[pointer].lanes.likely_stride().is_none_or(|stride| stride.abs() > 4 * bytes);
+        let apart = shapes[pointer]
+            .lanes
+            .likely_stride()
+            .is_none_or(|stride| stride.unsigned_abs() > 4 * bytes.unsigned_abs());
         let arithmetic = if small { Arithmetic::Modular } else { Arithmetic::Exact { small } };
         let address = Address::new(&self.function, pointer, arithmetic);
         let step = |term: &Term| match self.function[term.value].op {

@@ -7,10 +7,10 @@ use crate::*;
 
 /// A scalar pointer and a vector of indices from it, which is what a gather instruction takes.
 #[derive(Clone, Copy)]
-pub struct Spread {
-    pub base: Value,
-    pub index: Value,
-    pub scale: u32,
+struct Spread {
+    base: Value,
+    index: Value,
+    scale: u32,
 }
 
 /// Constants beyond this may be half of a sum that wraps, so they stay in the 32-bit offset.
@@ -30,7 +30,6 @@ impl Widener<'_, '_> {
             .then(|| Address::new(self.source, pointer, Arithmetic::Modular))?;
         // A pointer that was made from an integer need not be near any buffer.
         let root = &self.source[address.root].op;
-        self.context.relied_on_small.set(true);
         (!matches!(root, Op::Const(_)) || self.source.constant(address.root) != Some(0))
             .then_some(address)
     }
@@ -106,7 +105,6 @@ impl Widener<'_, '_> {
         };
         self.lanes(address.root).stride()?;
         if address.terms.iter().all(is_exact) {
-            self.note_ids(pointer, &address);
             self.invariant_first(&mut address.terms);
             let root = self.base(address.root, row);
             let sum = self.add_exact(root, &address.terms, |this, value| this.base(value, row));
@@ -116,19 +114,10 @@ impl Widener<'_, '_> {
             std::iter::successors(Some(pointer), |&link| self.source[link].args.first().copied())
                 .take_while(|&link| link != address.root);
         chain.find(|&link| self.lanes(self.source[link].args[1]).stride().is_none())?;
+        debug_assert!(self.context.facts.small, "only then is a wrapped index's pointer linear");
         let address = Address::new(self.source, pointer, Arithmetic::Modular);
-        self.context.relied_on_small.set(true);
         let root = self.base(address.root, row);
         Some(self.add_modular(root, address, |this, value| this.first_of_row(value, row)))
-    }
-
-    /// Records that taking an address apart took ids to be small, if it did.
-    fn note_ids(&self, pointer: Value, address: &Address) {
-        let relied = &self.context.relied_on_small;
-        if self.context.facts.small && !relied.get() {
-            let general = Address::new(self.source, pointer, Arithmetic::Exact { small: false });
-            relied.set(general.terms != address.terms);
-        }
     }
 
     fn first_of_row(&mut self, value: Value, row: u32) -> Value {
@@ -256,7 +245,7 @@ impl Widener<'_, '_> {
     }
 
     /// The lanes' pointers as 32-bit indices from one base, if they can be put so.
-    pub(super) fn spread(&mut self, pointer: Value, part: Part) -> Option<Spread> {
+    fn spread(&mut self, pointer: Value, part: Part) -> Option<Spread> {
         let mut address = self.exact(pointer);
         if !self.lanes(address.root).is_uniform() {
             return None;
@@ -268,7 +257,6 @@ impl Widener<'_, '_> {
         if let [Term { value, extend, scale: scale @ (1 | 2 | 4 | 8) }] = own[..] {
             let bits = self.source[value].ty.bits();
             if bits < 32 || (bits == 32 && extend == Cast::SExt) {
-                self.note_ids(pointer, &address);
                 let base = self.add_exact(root, &shared, |this, value| this.base(value, part.row));
                 let index = self.vector(value, part);
                 let index = self.b.cast(extend, index, Type::I32);
@@ -279,10 +267,21 @@ impl Widener<'_, '_> {
                 });
             }
         }
-        let mut address = self.modular(pointer)?;
+        let (base, index) = self.byte_offsets(pointer, part)?;
+        Some(Spread { base, index, scale: 1 })
+    }
+
+    /// The lanes' pointers as one base and 32-bit counts of bytes, if they can be put so.
+    ///
+    /// The base is in or next to the buffer, which is why the counts fit. The base of a [`Spread`]
+    /// may be anywhere, as `table - first` is in `table[stamp - first]`, so scaling its index in
+    /// 32 bits could overflow.
+    pub(super) fn byte_offsets(&mut self, pointer: Value, part: Part) -> Option<(Value, Value)> {
+        let mut address = self.modular(pointer).filter(|it| self.lanes(it.root).is_uniform())?;
+        let root = self.base(address.root, part.row);
         let (displacement, start) = self.split_constant(&address);
         let index = self.modular_index(&mut address, start, part);
-        Some(Spread { base: self.b.offset(root, displacement), index, scale: 1 })
+        Some((self.b.offset(root, displacement), index))
     }
 
     /// The lanes' pointers as a vector, in the form that LLVM makes the best gather of.
@@ -308,14 +307,14 @@ impl Widener<'_, '_> {
             address.terms.iter().partition(|term| self.lanes(term.value).is_uniform());
         let lanes = self.tile.lanes;
         if self.mask.is_none() && self.lanes(address.root).stride().is_some() {
-            self.note_ids(pointer, &address);
             let root = self.part_base(address.root, part);
             let base = self.add_exact(root, &shared, |this, value| this.base(value, part.row));
             let stride = self.lanes(address.root).stride().unwrap_or(0);
             let lane_pointer = |lane: u32| {
                 let sum =
                     self.add_exact(base, &own, |this, value| this.one_lane(value, part, lane));
-                self.b.offset(sum, address.constant + shift + stride * i64::from(lane))
+                let constant = address.constant.wrapping_add(shift);
+                self.b.offset(sum, constant.wrapping_add(stride.wrapping_mul(lane.into())))
             };
             return (0..lanes).map(lane_pointer).collect();
         }
@@ -348,7 +347,10 @@ impl Widener<'_, '_> {
         if self.lanes(pointer).is_uniform() {
             let mut address = self.exact(pointer);
             self.invariant_first(&mut address.terms);
-            address.terms.iter_mut().for_each(|term| term.scale *= i64::from(lanes));
+            address
+                .terms
+                .iter_mut()
+                .for_each(|term| term.scale = term.scale.wrapping_mul(lanes.into()));
             let root = self.base(address.root, part.row);
             let root = self.b.reinterpret(root, Type::I64);
             let variable = self.b.index(frame, root, lanes);
@@ -357,7 +359,7 @@ impl Widener<'_, '_> {
             let place = if whole {
                 let sum = self
                     .add_exact(variable, &address.terms, |this, value| this.base(value, part.row));
-                self.b.offset(sum, address.constant * i64::from(lanes))
+                self.b.offset(sum, address.constant.wrapping_mul(lanes.into()))
             } else {
                 let offset = self.base(pointer, part.row);
                 let offset = self.b.reinterpret(offset, Type::I64);

@@ -206,6 +206,17 @@ impl Widener<'_, '_> {
         self.mask.as_ref().map(|mask| mask[part.index])
     }
 
+    /// The active lanes that one vector of `value` serves. If the rows agree on the value, it serves
+    /// its whole column, and the first row's mask says nothing of the others'.
+    pub(super) fn users_mask(&mut self, value: Value, part: Part) -> Option<Value> {
+        if self.shape(value).per_row {
+            return self.part_mask(part);
+        }
+        let (mask, column) = (self.mask.clone()?, part.column as usize);
+        let rows = mask.into_iter().skip(column).step_by(self.tile.columns as usize);
+        rows.reduce(|a, b| self.b.binary(Binary::Or, a, b))
+    }
+
     /// Whether any lane of these masks is on.
     pub(super) fn any_of(&mut self, masks: &[Value]) -> Value {
         let union = masks.iter().copied().reduce(|a, b| self.b.binary(Binary::Or, a, b));

@@ -1,15 +1,18 @@
 //! Keeps a kernel's specialised variants, and has new ones compiled in the background.
 //!
-//! A launch waits for the compiler only if it is too large for the general code, or if it is
-//! checked and may fail a check that was hoisted.
+//! A launch waits for the compiler only if it meets the assumptions of no code that there is.
 
+mod assumptions;
 mod facts;
 mod policy;
 
-pub use facts::{Fact, Facts};
+pub use assumptions::PlannedLaunch;
+pub use facts::Facts;
 
 use crate::{Result, error};
+use assumptions::Assumptions;
 use policy::{MAX_VARIANTS, Policy};
+use sorrel_protocol::assumption::Assumption;
 use sorrel_protocol::job::{Goal, Input, Job, Output, Product};
 use sorrel_protocol::metadata::{Executable, Kernel};
 use sorrel_protocol::options::Options;
@@ -45,6 +48,7 @@ pub type Loader<Code> = Box<dyn Fn(&Executable, &Kernel) -> Result<Code> + Send 
 
 pub struct Specialiser<Code> {
     recipe: Arc<Recipe<Code>>,
+    general: Assumptions,
     mode: Mode,
     state: Mutex<State<Code>>,
 }
@@ -58,21 +62,33 @@ struct State<Code> {
 struct Variant<Code> {
     recipe: Arc<Recipe<Code>>,
     facts: Facts,
-    code: OnceLock<Result<Arc<Code>>>,
+    code: OnceLock<Result<Arc<Compiled<Code>>>>,
+}
+
+struct Compiled<Code> {
+    code: Arc<Code>,
+    assumptions: Assumptions,
+}
+
+impl<Code> Compiled<Code> {
+    fn code_for(&self, planned: &PlannedLaunch) -> Option<Arc<Code>> {
+        self.assumptions.are_met(planned).then(|| self.code.clone())
+    }
 }
 
 impl<Code: Send + Sync + 'static> Specialiser<Code> {
-    /// A kernel that is not `specialisable` gets a variant only for large launches.
-    pub fn new(recipe: Recipe<Code>, specialisable: bool) -> Self {
+    /// A kernel that is not `specialisable` gets a variant only where its `general` code cannot run.
+    pub fn new(recipe: Recipe<Code>, general: &Kernel, specialisable: bool) -> Self {
         let state = Mutex::new(State { variants: Vec::new(), policy: Policy::default() });
         Self {
             recipe: Arc::new(recipe),
+            general: Assumptions::of(general),
             mode: if specialisable { *MODE } else { Mode::Off },
             state,
         }
     }
 
-    /// Whether any fact but [`Facts::large`] is of use.
+    /// Whether [`Facts::list`] is of use.
     pub fn wants_facts(&self) -> bool {
         self.mode != Mode::Off
     }
@@ -82,36 +98,60 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
         self.mode == Mode::Always
     }
 
-    /// The best code that there is for a launch, or `None` if that is the general code.
-    pub fn choose(&self, launch: &Facts) -> Result<Option<Arc<Code>>> {
-        match self.mode {
-            Mode::Always => return self.wait_for(launch).map(Some),
-            Mode::Off => {}
-            Mode::Background => {
-                let state = &mut *lock(&self.state);
-                // An earlier run of the program went the same way, and may have left the variant.
-                if let Some(common) = state.policy.see(launch)
-                    && !state.variants.iter().any(|variant| variant.facts == *common)
-                    && state.variants.len() < MAX_VARIANTS
-                    && let variant = self.variant(common.clone())
-                    && let Some(output) = sorrel_toolchain::cached(&variant.job())
-                {
-                    variant.code.get_or_init(|| variant.load(output));
-                    state.add(variant);
-                }
-                let mut serving =
-                    state.variants.iter().filter(|variant| variant.facts.serve(launch));
-                if let Some(code) = serving.find_map(|variant| variant.code.get()?.as_ref().ok()) {
-                    return Ok(Some(code.clone()));
-                }
-            }
-        }
-        launch.large.then(|| self.wait_for(&Facts { large: true, ..Facts::default() })).transpose()
+    /// The best code whose assumptions a launch meets, or `None` if that is the general code.
+    /// `facts` are those of the launch that are worth a variant. This sets [`Facts::large`].
+    pub fn choose(&self, facts: &mut Facts, planned: &PlannedLaunch) -> Result<Option<Arc<Code>>> {
+        facts.large = self.is_large(planned);
+        let variant = match self.mode {
+            Mode::Off => None,
+            Mode::Background => self.ready_variant(facts, planned),
+            Mode::Always => self.wait_for(facts)?.code_for(planned),
+        };
+        if variant.is_some() { Ok(variant) } else { self.choose_plain(planned) }
     }
 
-    /// The code for a launch that breaks the premises of the code that was chosen for it.
-    pub fn with_every_check(&self, launch: &Facts) -> Result<Arc<Code>> {
-        self.wait_for(&Facts { list: [Fact::KeepsChecks][..].into(), large: launch.large })
+    /// Like [`Self::choose`], among the code that is specialised on nothing.
+    pub fn choose_plain(&self, planned: &PlannedLaunch) -> Result<Option<Arc<Code>>> {
+        if self.general.are_met(planned) {
+            return Ok(None);
+        }
+        let large = self.is_large(planned);
+        // Each of these assumes less than the one before, and the last assumes nothing.
+        let keeps_checks = self.general.is_broken(Assumption::HoistedChecks, planned);
+        for (large, keeps_checks) in [(large, keeps_checks), (large, true), (true, true)] {
+            let compiled = self.wait_for(&Facts { large, keeps_checks, ..Facts::default() })?;
+            if let Some(code) = compiled.code_for(planned) {
+                return Ok(Some(code));
+            }
+        }
+        let name = &self.recipe.kernel;
+        Err(error!(
+            OutOfResources,
+            "no code of kernel '{name}' fits its launch, which is a fault in Sorrel"
+        ))
+    }
+
+    /// Whether a launch's variants must be made with [`Facts::large`].
+    fn is_large(&self, planned: &PlannedLaunch) -> bool {
+        !facts::are_buffers_small(planned.launch)
+            || !facts::are_ids_small(planned.launch.range)
+            || self.general.is_broken(Assumption::WholeRows, planned)
+    }
+
+    fn ready_variant(&self, facts: &Facts, planned: &PlannedLaunch) -> Option<Arc<Code>> {
+        let state = &mut *lock(&self.state);
+        // An earlier run of the program went the same way, and may have left the variant.
+        if let Some(common) = state.policy.see(facts)
+            && !state.variants.iter().any(|variant| variant.facts == *common)
+            && state.variants.len() < MAX_VARIANTS
+            && let variant = self.variant(common.clone())
+            && let Some(output) = sorrel_toolchain::cached(&variant.job())
+        {
+            variant.code.get_or_init(|| variant.load(output));
+            state.add(variant);
+        }
+        let mut serving = state.variants.iter().filter(|variant| variant.facts.serve(facts));
+        serving.find_map(|variant| variant.code.get()?.as_ref().ok()?.code_for(planned))
     }
 
     /// Takes in the nanoseconds that a launch cost.
@@ -129,7 +169,7 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
         }
     }
 
-    fn wait_for(&self, facts: &Facts) -> Result<Arc<Code>> {
+    fn wait_for(&self, facts: &Facts) -> Result<Arc<Compiled<Code>>> {
         let variant = {
             let mut state = lock(&self.state);
             let known = state.variants.iter().find(|variant| variant.facts == *facts).cloned();
@@ -167,11 +207,11 @@ impl<Code> Variant<Code> {
         Job::new(vec![Input::Module(product.module.clone())], options.clone(), target.clone(), goal)
     }
 
-    fn compile(&self) -> &Result<Arc<Code>> {
+    fn compile(&self) -> &Result<Arc<Compiled<Code>>> {
         self.code.get_or_init(|| self.load(sorrel_toolchain::build(&self.job())))
     }
 
-    fn load(&self, output: Output) -> Result<Arc<Code>> {
+    fn load(&self, output: Output) -> Result<Arc<Compiled<Code>>> {
         let name = &self.recipe.kernel;
         let failed = || {
             let why = output.log.trim_end();
@@ -183,7 +223,7 @@ impl<Code> Variant<Code> {
             executable.kernels.iter().find(|kernel| kernel.name == *name).ok_or_else(failed)?;
         let code = (self.recipe.load)(executable, kernel)?;
         log(format_args!("kernel '{name}' is specialised on {:?}", self.facts));
-        Ok(Arc::new(code))
+        Ok(Arc::new(Compiled { code: Arc::new(code), assumptions: Assumptions::of(kernel) }))
     }
 }
 

@@ -79,15 +79,15 @@ impl Policy {
 
 #[cfg(test)]
 mod tests {
-    use super::super::facts::Fact;
-    use super::*;
+    use super::{Facts, MAX_EXACT_VARIANTS, Policy};
+    use sorrel_protocol::assumption::Assumption;
 
     /// The scalar in each variant that is requested over launches with these values of it.
     fn requests(values: impl Iterator<Item = u64>, nanoseconds: u64) -> Vec<Option<u64>> {
         let (mut policy, mut variants) = (Policy::default(), Vec::<Facts>::new());
         for value in values {
-            let list = [Fact::ZeroOffset, Fact::Scalar(0, value)].into_iter().collect();
-            let launch = Facts { list, large: false };
+            let list = [Assumption::ZeroOffset, Assumption::Scalar(0, value)].into_iter().collect();
+            let launch = Facts { list, ..Facts::default() };
             policy.see(&launch);
             let serving = variants.iter().filter(|variant| variant.serve(&launch));
             let served = serving.map(|variant| variant.list.len()).max().unwrap_or(0);

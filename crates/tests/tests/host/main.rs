@@ -1,5 +1,6 @@
 //! Tests of Sorrel as a guest in an application's process, and of what it keeps on disk.
 
+mod assumptions;
 mod binaries;
 mod cache;
 mod compiler;

@@ -5,6 +5,7 @@ mod claims;
 mod files;
 mod images;
 mod integers;
+mod lock_step;
 mod modes;
 mod random;
 mod values;
