@@ -36,15 +36,16 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    pub fn new(program: &Program, description: metadata::Kernel, general: Code) -> Self {
+    pub fn new(
+        program: &Program,
+        description: metadata::Kernel,
+        general: Code,
+        specialiser: Specialiser<Code>,
+    ) -> Self {
         Self {
             compute_units: program.compute_units,
-            product: program.product.clone(),
-            specialiser: Specialiser::new(
-                program.recipe(&description.name),
-                &description,
-                general.traits.specialisable,
-            ),
+            product: program.built.product().clone(),
+            specialiser,
             description,
             general,
             picoseconds: AtomicU64::new(0),

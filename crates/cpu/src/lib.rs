@@ -20,7 +20,7 @@ use program::Program;
 use sorrel_protocol::job::Product;
 use sorrel_protocol::options::Options;
 use sorrel_runtime::device::{
-    Device, DeviceKind, Launch, LoadedProgram, Operation, Properties, Provider,
+    BuiltProgram, Device, DeviceKind, Launch, LoadedProgram, Operation, Properties, Provider,
 };
 use sorrel_runtime::{Result, error};
 use std::any::Any;
@@ -71,13 +71,9 @@ impl Device for Cpu {
     }
 
     fn load(&self, product: &Arc<Product>, options: &Options) -> Result<Arc<dyn LoadedProgram>> {
-        Ok(Arc::new(Program {
-            image: Arc::new(Image::load(&program::executable(product)?.code, None)?),
-            product: product.clone(),
-            options: options.clone(),
-            target: self.properties.target.clone(),
-            compute_units: self.properties.compute_units,
-        }))
+        let built = BuiltProgram::new(product, options, &self.properties.target)?;
+        let image = Arc::new(Image::load(&built.executable().code, None)?);
+        Ok(Arc::new(Program { built, image, compute_units: self.properties.compute_units }))
     }
 
     unsafe fn execute(&self, operation: &Operation<'_>) -> Result<()> {

@@ -4,20 +4,15 @@ use crate::kernel::Kernel;
 use crate::loader::Image;
 use sorrel_protocol::abi::Entry;
 use sorrel_protocol::check::Table;
-use sorrel_protocol::job::Product;
 use sorrel_protocol::metadata::{self, CpuCode, Executable, PrintfSite};
-use sorrel_protocol::options::Options;
-use sorrel_protocol::target::Target;
-use sorrel_runtime::device::{LoadedKernel, LoadedProgram};
-use sorrel_runtime::specialise::Recipe;
+use sorrel_runtime::device::{BuiltProgram, LoadedKernel, LoadedProgram};
+use sorrel_runtime::specialise::Specialiser;
 use sorrel_runtime::{Result, error};
 use std::sync::Arc;
 
 /// The general code of every kernel, and what it takes to compile special code.
 pub struct Program {
-    pub product: Arc<Product>,
-    pub options: Options,
-    pub target: Target,
+    pub built: Arc<BuiltProgram>,
     pub image: Arc<Image>,
     pub compute_units: u32,
 }
@@ -31,11 +26,6 @@ pub struct Code {
     pub flush_denormals: bool,
     pub checks: Option<Table>,
     _image: Arc<Image>,
-}
-
-pub fn executable(product: &Product) -> Result<&Executable> {
-    let missing = || error!(InvalidProgramExecutable, "the program has no machine code");
-    product.executable.as_ref().ok_or_else(missing)
 }
 
 impl Code {
@@ -60,27 +50,15 @@ impl Code {
     }
 }
 
-impl Program {
-    pub fn recipe(&self, kernel: &str) -> Recipe<Code> {
-        let base = self.image.clone();
-        Recipe {
-            product: self.product.clone(),
-            options: self.options.clone(),
-            target: self.target.clone(),
-            kernel: kernel.to_owned(),
-            load: Box::new(move |executable, kernel| {
-                Code::new(Arc::new(Image::load(&executable.code, Some(&base))?), executable, kernel)
-            }),
-        }
-    }
-}
-
 impl LoadedProgram for Program {
     fn kernel(&self, index: usize) -> Result<Arc<dyn LoadedKernel>> {
-        let executable = executable(&self.product)?;
-        let missing = || error!(InvalidKernelName, "the program has no kernel number {index}");
-        let description = executable.kernels.get(index).ok_or_else(missing)?;
-        let general = Code::new(self.image.clone(), executable, description)?;
-        Ok(Arc::new(Kernel::new(self, description.clone(), general)))
+        let (description, base) = (self.built.kernel(index)?, self.image.clone());
+        let general = Code::new(self.image.clone(), self.built.executable(), description)?;
+        let load = move |executable: &Executable, kernel: &metadata::Kernel| {
+            Code::new(Arc::new(Image::load(&executable.code, Some(&base))?), executable, kernel)
+        };
+        let specialiser =
+            Specialiser::new(&self.built, description, general.traits.specialisable, load);
+        Ok(Arc::new(Kernel::new(self, description.clone(), general, specialiser)))
     }
 }

@@ -1,22 +1,19 @@
-//! A kernel on the GPU: its general code, its variants, and their launches.
+//! A kernel's code on the GPU, and its launches.
 
+use crate::WARP;
 use crate::context::Current;
 use crate::program::Module;
-use crate::{WARP, grid};
 use sorrel_libcuda::{FunctionAttribute, Handle, LIMIT_STACK_BYTES, Status, fetch};
 use sorrel_protocol::abi::gpu_symbol;
-use sorrel_protocol::assumption::Assumption;
-use sorrel_protocol::metadata::{self, ArgumentKind, Executable, PrintfSite};
+use sorrel_protocol::metadata::{self, Executable, PrintfSite};
 use sorrel_runtime::Result;
-use sorrel_runtime::device::{KernelLimits, Launch, LoadedKernel, NdRange, fit_local_size};
-use sorrel_runtime::process::now;
-use sorrel_runtime::specialise::{Facts, PlannedLaunch, Specialiser};
+use sorrel_runtime::device::gpu::{GpuCode, GpuKernel, grids};
+use sorrel_runtime::device::{DeviceAddress, KernelLimits, Launch};
 use std::ffi::CString;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// The largest group that we choose. It fills a multiprocessor at any register count.
-const CHOSEN_GROUP: u64 = 256;
+/// CUDA's limit on the blocks of a grid.
+const MAX_BLOCKS: [u32; 3] = [(1 << 31) - 1, 65535, 65535];
 /// The shared memory that a kernel may have without asking.
 const PLAIN_SHARED_BYTES: u64 = 48 << 10;
 
@@ -24,86 +21,23 @@ const PLAIN_SHARED_BYTES: u64 = 48 << 10;
 /// it. From this size on that is gigabytes, which are given back when the kernel goes.
 const MUCH_PRIVATE_BYTES: u64 = 8 << 10;
 
-/// Timing each launch would slow it. Its cost is guessed from its size, at the speed of the lightest
-/// kernels, and from the time since the one before. Small launches are bound by their latency,
-/// which no variant cuts.
-const ITEMS_PER_NANOSECOND: u64 = 100;
-const LONGEST_GAP: u64 = 250_000;
-const SMALL_LAUNCH: u64 = 1024;
-
-pub struct Kernel {
-    description: metadata::Kernel,
-    pub general: Code,
-    specialiser: Specialiser<Code>,
-    last_launch: AtomicU64,
-}
+pub type Kernel = GpuKernel<Code>;
 
 /// One compiled form of a kernel.
 pub struct Code {
     module: Arc<Module>,
     function: Handle,
     pub name: Arc<str>,
-    pub limits: KernelLimits,
+    limits: KernelLimits,
     /// Present if the kernel prints.
     pub printf_sites: Option<Vec<PrintfSite>>,
     /// For code with much private memory, the context's stack size from before it.
     earlier_stack_bytes: Option<usize>,
 }
 
-impl Kernel {
-    pub fn new(
-        description: metadata::Kernel,
-        general: Code,
-        specialiser: Specialiser<Code>,
-    ) -> Self {
-        Self { description, general, specialiser, last_launch: AtomicU64::new(now()) }
-    }
-
-    /// The best variant that there is for a launch, if any.
-    pub fn choose(&self, launch: &Launch, local: [u64; 3]) -> Result<Option<Arc<Code>>> {
-        let items = launch.range.global.into_iter().fold(1, u64::saturating_mul);
-        let planned = PlannedLaunch { kernel: &self.description, launch, local_size: &|| local };
-        if !self.specialiser.wants_facts() || (items < SMALL_LAUNCH && !self.specialiser.always()) {
-            return self.specialiser.choose_plain(&planned);
-        }
-        let mut facts = Facts::of(&self.description, launch, Some(local), |_| true);
-        if self.description.approximates {
-            facts.list.retain(|fact| match *fact {
-                Assumption::Scalar(index, _) => {
-                    self.description.arguments[index as usize].kind == ArgumentKind::Sampler
-                }
-                Assumption::LocalSize(_) | Assumption::GlobalSize(_) | Assumption::ZeroOffset => {
-                    false
-                }
-                _ => true,
-            });
-        }
-        let variant = self.specialiser.choose(&mut facts, &planned)?;
-        let time = now();
-        let gap = time.saturating_sub(self.last_launch.swap(time, Relaxed));
-        self.specialiser.note(facts, gap.min(LONGEST_GAP) + items / ITEMS_PER_NANOSECOND);
-        // A variant may need more registers, and so allow only smaller groups.
-        match variant.filter(|code| code.limits.max_group_size >= local.iter().product()) {
-            None => self.specialiser.choose_plain(&planned),
-            variant => Ok(variant),
-        }
-    }
-}
-
-impl LoadedKernel for Kernel {
+impl GpuCode for Code {
     fn limits(&self) -> KernelLimits {
-        self.general.limits
-    }
-
-    fn suggest_local_size(&self, range: &NdRange) -> [u64; 3] {
-        self.description.required_local_size.unwrap_or_else(|| {
-            let device = &self.general.module.device;
-            let items = range.global.into_iter().fold(1, u64::saturating_mul);
-            let room = (items / u64::from(device.compute_units)).clamp(WARP, CHOSEN_GROUP);
-            let room = room.min(self.general.limits.max_group_size);
-            let ragged = !self.description.uniform_groups;
-            fit_local_size(range.global, room, [WARP, 1, 1], device.max_local_size, ragged)
-        })
+        self.limits
     }
 }
 
@@ -156,7 +90,7 @@ impl Code {
         cuda: &Current,
         stream: Handle,
         launch: &Launch,
-        printf: u64,
+        printf: Option<DeviceAddress>,
     ) -> Result<(), Status> {
         if launch.local_bytes > PLAIN_SHARED_BYTES {
             let most = self.module.device.local_memory_bytes as i32;
@@ -170,11 +104,11 @@ impl Code {
             }
             .result()?;
         }
-        grid::grids(launch.range, launch.range.local.unwrap_or([1; 3]), printf).try_for_each(
+        grids(launch.range, launch.range.local.unwrap_or([1; 3]), MAX_BLOCKS, printf).try_for_each(
             |grid| {
                 let parameters =
                     [std::ptr::from_ref(&grid.launch).cast(), launch.arguments.as_ptr()];
-                let ([bx, by, bz], [tx, ty, tz]) = (grid.blocks, grid.threads);
+                let ([bx, by, bz], [tx, ty, tz]) = (grid.groups, grid.group_size);
                 let (shared, parameters) = (launch.local_bytes as u32, parameters.as_ptr());
                 // SAFETY: these are the parameters that `GpuLaunch` describes, and they are copied.
                 unsafe {

@@ -3,7 +3,6 @@
 mod context;
 mod event;
 mod flag;
-mod grid;
 mod kernel;
 mod memory;
 mod program;

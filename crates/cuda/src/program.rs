@@ -4,29 +4,22 @@ use crate::context::Context;
 use crate::kernel::{Code, Kernel};
 use sorrel_libcuda::{Handle, JitOption, Status};
 use sorrel_protocol::job::Product;
-use sorrel_protocol::metadata::Executable;
+use sorrel_protocol::metadata::{self, Executable};
 use sorrel_protocol::options::Options;
-use sorrel_runtime::device::{LoadedKernel, LoadedProgram, Properties};
-use sorrel_runtime::specialise::{Recipe, Specialiser};
+use sorrel_runtime::device::{BuiltProgram, LoadedKernel, LoadedProgram, Properties};
 use sorrel_runtime::{Result, error};
 use std::ffi::CStr;
 use std::sync::Arc;
 
 pub struct Program {
     module: Arc<Module>,
-    product: Arc<Product>,
-    options: Options,
+    built: Arc<BuiltProgram>,
 }
 
 pub struct Module {
     pub context: Arc<Context>,
     pub device: Properties,
     pub handle: Handle,
-}
-
-fn executable(product: &Product) -> Result<&Executable> {
-    let missing = || error!(InvalidProgramExecutable, "the program has no machine code");
-    product.executable.as_ref().ok_or_else(missing)
 }
 
 impl Program {
@@ -36,8 +29,8 @@ impl Program {
         product: &Arc<Product>,
         options: &Options,
     ) -> Result<Self> {
-        let module = Module::load(context, device, &executable(product)?.code)?;
-        Ok(Self { module, product: product.clone(), options: options.clone() })
+        let built = BuiltProgram::new(product, options, &device.target)?;
+        Ok(Self { module: Module::load(context, device, &built.executable().code)?, built })
     }
 }
 
@@ -72,23 +65,15 @@ impl Drop for Module {
 
 impl LoadedProgram for Program {
     fn kernel(&self, index: usize) -> Result<Arc<dyn LoadedKernel>> {
-        let program = executable(&self.product)?;
-        let missing = || error!(InvalidKernelName, "the program has no kernel number {index}");
-        let description = program.kernels.get(index).ok_or_else(missing)?;
-        let general = Code::new(self.module.clone(), program, description, index)?;
-        let base = self.module.clone();
-        let recipe = Recipe {
-            product: self.product.clone(),
-            options: self.options.clone(),
-            target: base.device.target.clone(),
-            kernel: description.name.clone(),
-            load: Box::new(move |executable, kernel| {
-                let module = Module::load(&base.context, &base.device, &executable.code)?;
-                Code::new(module, executable, kernel, 0)
-            }),
+        let Self { module, built } = self;
+        let (description, base) = (built.kernel(index)?, module.clone());
+        let general = Code::new(module.clone(), built.executable(), description, index)?;
+        let load = move |executable: &Executable, kernel: &metadata::Kernel| {
+            let module = Module::load(&base.context, &base.device, &executable.code)?;
+            Code::new(module, executable, kernel, 0)
         };
         // A variant is a module of its own, and so could not share the program's variables.
-        let specialiser = Specialiser::new(recipe, description, program.global_variable_bytes == 0);
-        Ok(Arc::new(Kernel::new(description.clone(), general, specialiser)))
+        let specialisable = built.executable().global_variable_bytes == 0;
+        Ok(Arc::new(Kernel::new(&module.device, built, description, general, specialisable, load)))
     }
 }

@@ -11,9 +11,9 @@ use crate::transfer::Transfers;
 use smallvec::SmallVec;
 use sorrel_libcuda::{CAPTURE_RELAXED, Handle, fetch};
 use sorrel_protocol::metadata::PrintfSite;
-use sorrel_protocol::printf;
+use sorrel_runtime::device::gpu::PrintfBuffer;
 use sorrel_runtime::device::{
-    Fence, HostAddress, Launch, LoadedKernel, MemoryKind, NdRange, Operation, Place, Recording,
+    DeviceAddress, Fence, HostAddress, Launch, MemoryKind, NdRange, Operation, Place, Recording,
     Stream, Strided,
 };
 use sorrel_runtime::{Result, error};
@@ -106,7 +106,7 @@ impl GpuStream {
         cuda: &Current,
         kernel: &Code,
         launch: &Launch,
-        printf: u64,
+        printf: Option<DeviceAddress>,
     ) -> Result<()> {
         // SAFETY: as the caller promises.
         let done = unsafe { kernel.launch(cuda, self.handle, launch, printf) };
@@ -127,35 +127,27 @@ impl GpuStream {
         launch: &Launch,
         sites: &[PrintfSite],
     ) -> Result<()> {
-        // The two words of a `PrintfHeader`.
-        let mut header = [0, PRINTF_BUFFER_BYTES];
-        let header_bytes = size_of_val(&header) as u64;
-        let new = || {
-            Memory::new(&self.context, MemoryKind::Device, header_bytes + PRINTF_BUFFER_BYTES, 0)
-        };
+        let layout = PrintfBuffer { capacity: PRINTF_BUFFER_BYTES };
+        let new = || Memory::new(&self.context, MemoryKind::Device, layout.bytes(), 0);
         let buffer = self.printf_buffer.take().map_or_else(new, Ok)?;
-        let buffer = Side::Reached(self.printf_buffer.insert(buffer).address());
-        let on_host = Side::Pageable(HostAddress::of(header.as_mut_ptr()));
+        let address = self.printf_buffer.insert(buffer).address();
         let transfers = Transfers { cuda, stream: self.handle };
-        let action = "moving printf output";
-        // SAFETY: each copy fits both sides, and is over before its host side is used or dropped.
-        let records = unsafe {
-            self.check(transfers.copy(on_host, buffer, header_bytes), action)?;
-            self.launch(cuda, kernel, launch, buffer.unified())?;
-            self.fence(false)?.wait()?;
-            self.check(transfers.copy(buffer, on_host, header_bytes), action)?;
-            self.fence(false)?.wait()?;
-            let mut records = vec![0u8; header[0].min(PRINTF_BUFFER_BYTES) as usize];
-            if !records.is_empty() {
-                let (to, bytes) =
-                    (Side::Pageable(HostAddress::of(records.as_mut_ptr())), records.len() as u64);
-                self.check(transfers.copy(buffer.offset(header_bytes), to, bytes), action)?;
-                self.fence(false)?.wait()?;
-            }
-            records
-        };
-        printf::print(&kernel.name, sites, header[0], &records);
-        Ok(())
+        let (header, action) = (layout.empty_header(), "moving printf output");
+        let from = Side::Pageable(HostAddress::of(header.as_ptr()));
+        // SAFETY: the header fits the buffer, and the driver has read pageable memory when it
+        // returns. The launch is as the caller promises.
+        unsafe {
+            self.check(transfers.copy(from, Side::Reached(address), header.len() as u64), action)?;
+            self.launch(cuda, kernel, launch, Some(address))?;
+        }
+        self.fence(false)?.wait()?;
+        layout.drain(&kernel.name, sites, |offset, bytes| {
+            let from = Side::Reached(address.offset(offset));
+            let to = Side::Pageable(HostAddress::of(bytes.as_mut_ptr()));
+            // SAFETY: `drain` reads within the buffer, and the copy is over when we return.
+            self.check(unsafe { transfers.copy(from, to, bytes.len() as u64) }, action)?;
+            self.fence(false)?.wait()
+        })
     }
 }
 
@@ -163,8 +155,9 @@ impl GpuStream {
 fn needs_no_host(operation: &Operation<'_>) -> bool {
     let is_pinned = |place: Place| place.downcast::<Memory>().is_some();
     match *operation {
-        Operation::Launch(launch) => downcast::<Kernel>(launch.kernel)
-            .is_ok_and(|kernel| kernel.general.printf_sites.is_none()),
+        Operation::Launch(launch) => {
+            downcast::<Kernel>(launch.kernel).is_ok_and(|kernel| !kernel.description().uses_printf)
+        }
         Operation::Copy { from, to, .. } => is_pinned(from) && is_pinned(to),
         Operation::CopyRect { from, to, .. } => is_pinned(from.start) && is_pinned(to.start),
         Operation::Fill { .. } | Operation::FillRect { .. } | Operation::Prefetch { .. } => true,
@@ -184,18 +177,12 @@ impl Stream for GpuStream {
         let (done, action) = unsafe {
             match *operation {
                 Operation::Launch(ref launch) => {
-                    let kernel = downcast::<Kernel>(launch.kernel)?;
-                    let local = launch
-                        .range
-                        .local
-                        .unwrap_or_else(|| kernel.suggest_local_size(launch.range));
+                    let (code, local) = downcast::<Kernel>(launch.kernel)?.choose(launch)?;
                     let range = &NdRange { local: Some(local), ..*launch.range };
-                    let launch = &Launch { range, ..*launch };
-                    let variant = kernel.choose(launch, local)?;
-                    let code = variant.as_deref().unwrap_or(&kernel.general);
+                    let (code, launch) = (&*code, &Launch { range, ..*launch });
                     return match &code.printf_sites {
                         Some(sites) => self.launch_and_print(cuda, code, launch, sites),
-                        None => self.launch(cuda, code, launch, 0),
+                        None => self.launch(cuda, code, launch, None),
                     };
                 }
                 Operation::Copy { from, to, bytes } => {

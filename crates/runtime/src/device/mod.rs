@@ -9,11 +9,14 @@
 //! one that waits for a result, or the runtime's own. A device that also has [`Stream`]s gets its
 //! queues' commands through them, without waiting for one before the next.
 
+mod built;
+pub mod gpu;
 mod local_size;
 mod memory;
 mod operation;
 mod properties;
 
+pub use built::BuiltProgram;
 pub use local_size::fit_local_size;
 pub use memory::{Allocation, DeviceAddress, HostAddress, MemoryKind, Place, Strided};
 pub use operation::{CheckedMemory, Launch, NdRange, Operation, PointerArgument};

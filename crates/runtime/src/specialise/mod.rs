@@ -9,14 +9,13 @@ mod policy;
 pub use assumptions::PlannedLaunch;
 pub use facts::Facts;
 
+use crate::device::BuiltProgram;
 use crate::{Result, error};
 use assumptions::Assumptions;
 use policy::{MAX_VARIANTS, Policy};
 use sorrel_protocol::assumption::Assumption;
-use sorrel_protocol::job::{Goal, Input, Job, Output, Product};
+use sorrel_protocol::job::{Goal, Input, Job, Output};
 use sorrel_protocol::metadata::{Executable, Kernel};
-use sorrel_protocol::options::Options;
-use sorrel_protocol::target::Target;
 use sorrel_sys::environment::choice;
 use sorrel_sys::log;
 use sorrel_sys::process::{PerProcess, lock, spawn_thread};
@@ -35,19 +34,18 @@ static MODE: LazyLock<Mode> = LazyLock::new(|| {
     choice("SORREL_SPECIALISE", &modes).unwrap_or(Mode::Background)
 });
 
-/// What it takes to make variants of one kernel. `Code` is a device's form of a compiled kernel.
-pub struct Recipe<Code> {
-    pub product: Arc<Product>,
-    pub options: Options,
-    pub target: Target,
-    pub kernel: String,
-    pub load: Loader<Code>,
+/// What it takes to make variants of one kernel.
+struct VariantSource<Code> {
+    program: Arc<BuiltProgram>,
+    kernel: String,
+    load: Loader<Code>,
 }
 
-pub type Loader<Code> = Box<dyn Fn(&Executable, &Kernel) -> Result<Code> + Send + Sync>;
+type Loader<Code> = Box<dyn Fn(&Executable, &Kernel) -> Result<Code> + Send + Sync>;
 
+/// `Code` is a device's form of a compiled kernel.
 pub struct Specialiser<Code> {
-    recipe: Arc<Recipe<Code>>,
+    source: Arc<VariantSource<Code>>,
     general: Assumptions,
     mode: Mode,
     state: Mutex<State<Code>>,
@@ -60,7 +58,7 @@ struct State<Code> {
 }
 
 struct Variant<Code> {
-    recipe: Arc<Recipe<Code>>,
+    source: Arc<VariantSource<Code>>,
     facts: Facts,
     code: OnceLock<Result<Arc<Compiled<Code>>>>,
 }
@@ -78,10 +76,17 @@ impl<Code> Compiled<Code> {
 
 impl<Code: Send + Sync + 'static> Specialiser<Code> {
     /// A kernel that is not `specialisable` gets a variant only where its `general` code cannot run.
-    pub fn new(recipe: Recipe<Code>, general: &Kernel, specialisable: bool) -> Self {
+    /// `load` loads a variant, which is the only kernel of its executable.
+    pub fn new(
+        program: &Arc<BuiltProgram>,
+        general: &Kernel,
+        specialisable: bool,
+        load: impl Fn(&Executable, &Kernel) -> Result<Code> + Send + Sync + 'static,
+    ) -> Self {
+        let (program, kernel) = (program.clone(), general.name.clone());
         let state = Mutex::new(State { variants: Vec::new(), policy: Policy::default() });
         Self {
-            recipe: Arc::new(recipe),
+            source: Arc::new(VariantSource { program, kernel, load: Box::new(load) }),
             general: Assumptions::of(general),
             mode: if specialisable { *MODE } else { Mode::Off },
             state,
@@ -124,7 +129,7 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
                 return Ok(Some(code));
             }
         }
-        let name = &self.recipe.kernel;
+        let name = &self.source.kernel;
         Err(error!(
             OutOfResources,
             "no code of kernel '{name}' fits its launch, which is a fault in Sorrel"
@@ -188,7 +193,7 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
     }
 
     fn variant(&self, facts: Facts) -> Arc<Variant<Code>> {
-        Arc::new(Variant { recipe: self.recipe.clone(), facts, code: OnceLock::new() })
+        Arc::new(Variant { source: self.source.clone(), facts, code: OnceLock::new() })
     }
 }
 
@@ -202,9 +207,10 @@ impl<Code> State<Code> {
 
 impl<Code> Variant<Code> {
     fn job(&self) -> Job {
-        let Recipe { product, options, target, kernel, .. } = &*self.recipe;
+        let VariantSource { program, kernel, .. } = &*self.source;
         let goal = Goal::Specialised(self.facts.specialisation(kernel));
-        Job::new(vec![Input::Module(product.module.clone())], options.clone(), target.clone(), goal)
+        let inputs = vec![Input::Module(program.product().module.clone())];
+        Job::new(inputs, program.options.clone(), program.target.clone(), goal)
     }
 
     fn compile(&self) -> &Result<Arc<Compiled<Code>>> {
@@ -212,7 +218,7 @@ impl<Code> Variant<Code> {
     }
 
     fn load(&self, output: Output) -> Result<Arc<Compiled<Code>>> {
-        let name = &self.recipe.kernel;
+        let name = &self.source.kernel;
         let failed = || {
             let why = output.log.trim_end();
             error!(OutOfResources, "kernel '{name}' could not be compiled for its launch: {why}")
@@ -221,7 +227,7 @@ impl<Code> Variant<Code> {
             output.product.as_ref().and_then(|it| it.executable.as_ref()).ok_or_else(failed)?;
         let kernel =
             executable.kernels.iter().find(|kernel| kernel.name == *name).ok_or_else(failed)?;
-        let code = (self.recipe.load)(executable, kernel)?;
+        let code = (self.source.load)(executable, kernel)?;
         log(format_args!("kernel '{name}' is specialised on {:?}", self.facts));
         Ok(Arc::new(Compiled { code: Arc::new(code), assumptions: Assumptions::of(kernel) }))
     }

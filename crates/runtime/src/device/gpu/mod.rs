@@ -1,0 +1,9 @@
+//! What the back ends of GPUs have in common.
+
+mod grid;
+mod kernel;
+mod printf;
+
+pub use grid::{Grid, grids};
+pub use kernel::{GpuCode, GpuKernel};
+pub use printf::PrintfBuffer;
