@@ -3,8 +3,8 @@
 use crate::Settings;
 use crate::overheads::Overhead;
 use crate::results::Identity;
-use crate::worker::Request;
-use anyhow::{Context, Result, anyhow, bail};
+use crate::worker::{Failure, Request};
+use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sorrel_client::CACHE_VARIABLES;
@@ -19,17 +19,18 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 /// The longest wait for a driver to fall idle.
-const SETTLE_LIMIT: Duration = Duration::from_secs(3);
+const IDLE_LIMIT: Duration = Duration::from_secs(3);
 
 pub struct Driver {
     pub name: String,
     pub identity: Identity,
     /// `None` after a crash, until the next request.
     process: Option<Process>,
-    recipe: Recipe,
+    invocation: Invocation,
 }
 
-struct Recipe {
+/// How to start the driver's worker process.
+struct Invocation {
     /// Holds the `.icd` file where the user gave none, and a cache that starts empty.
     folder: TempDir,
     vendors: PathBuf,
@@ -53,32 +54,32 @@ impl Driver {
     ) -> Result<Self> {
         let folder = tempfile::tempdir()?;
         let vendors = vendors_folder(path, folder.path())?;
-        let recipe = Recipe { folder, vendors, environment, settings, timeout };
-        let (process, identity) = recipe.spawn(recipe.folder.path())?;
-        Ok(Self { name: name.into(), identity, process: Some(process), recipe })
+        let invocation = Invocation { folder, vendors, environment, settings, timeout };
+        let (process, identity) = invocation.spawn(invocation.folder.path())?;
+        Ok(Self { name: name.into(), identity, process: Some(process), invocation })
     }
 
     /// Sends a request, and then waits until the driver leaves the cores to the next one.
     pub fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T> {
         let mut process = match self.process.take() {
             Some(process) => process,
-            None => self.recipe.spawn(self.recipe.folder.path())?.0,
+            None => self.invocation.spawn(self.invocation.folder.path())?.0,
         };
         let answer = process.ask(request)?;
-        process.settle();
+        process.wait_until_idle();
         self.process = Some(process);
-        answer.map_err(|message: String| anyhow!(message))
+        Ok(answer?)
     }
 
     /// The seconds from starting a new process until it has a kernel's result.
     pub fn time_start(&self, overhead: Overhead) -> Result<f64> {
         let empty = tempfile::tempdir()?;
-        let cache = if overhead == Overhead::ColdStart { &empty } else { &self.recipe.folder };
+        let cache = if overhead == Overhead::ColdStart { &empty } else { &self.invocation.folder };
         let started = Instant::now();
-        let (mut process, _) = self.recipe.spawn(cache.path())?;
-        process.ask::<f64>(&Request::Overhead(overhead))?.map_err(|message| anyhow!(message))?;
+        let (mut process, _) = self.invocation.spawn(cache.path())?;
+        process.ask::<f64>(&Request::Overhead(overhead))??;
         let seconds = started.elapsed().as_secs_f64();
-        process.settle();
+        process.wait_until_idle();
         Ok(seconds)
     }
 }
@@ -101,7 +102,7 @@ fn vendors_folder(path: &Path, scratch: &Path) -> Result<PathBuf> {
     Ok(scratch.into())
 }
 
-impl Recipe {
+impl Invocation {
     fn spawn(&self, cache: &Path) -> Result<(Process, Identity)> {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(self.timeout))?;
@@ -115,14 +116,14 @@ impl Recipe {
             .stdin(OwnedFd::from(theirs))
             .spawn()?;
         let mut process = Process { child, socket: BufReader::new(ours) };
-        let identity = process.ask(&self.settings)?.map_err(|message| anyhow!(message))?;
+        let identity = process.ask(&self.settings)??;
         Ok((process, identity))
     }
 }
 
 impl Process {
     /// The outer error means that the process is lost.
-    fn ask<T: DeserializeOwned>(&mut self, message: &impl Serialize) -> Result<Result<T, String>> {
+    fn ask<T: DeserializeOwned>(&mut self, message: &impl Serialize) -> Result<Result<T, Failure>> {
         let (message, mut line) = (serde_json::to_string(message)? + "\n", String::new());
         let sent = self.socket.get_mut().write_all(message.as_bytes());
         match sent.and_then(|()| self.socket.read_line(&mut line)) {
@@ -133,9 +134,9 @@ impl Process {
     }
 
     /// Waits for spinning threads to sleep, and for background compilation to end.
-    fn settle(&self) {
+    fn wait_until_idle(&self) {
         let (started, mut idle_looks) = (Instant::now(), 0);
-        while idle_looks < 2 && started.elapsed() < SETTLE_LIMIT {
+        while idle_looks < 2 && started.elapsed() < IDLE_LIMIT {
             std::thread::sleep(Duration::from_micros(300));
             idle_looks = if is_busy(&self.child.id().to_string()) { 0 } else { idle_looks + 1 };
         }

@@ -6,7 +6,7 @@ use sorrel_client::{Argument, Context, Kernel, Memory, Queue};
 use std::time::Instant;
 
 pub const TRANSFER_BYTES: usize = 32 << 20;
-/// About how long one sample of transfers takes.
+/// About how long one sample of transfers takes, which is as long as a burst of kernels.
 const TRANSFER_SECONDS: f64 = 0.006;
 const LAUNCHES: u32 = 1000;
 const QUEUED_LAUNCHES: u32 = 10_000;

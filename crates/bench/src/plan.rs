@@ -4,7 +4,8 @@ use bytemuck::Pod;
 use half::f16;
 use std::marker::PhantomData;
 
-/// The most elements of a buffer that [`Plan::expect_sample`] computes on the host.
+/// The most elements of a buffer that [`Plan::expect_sample`] computes on the host. That is
+/// several for each place in a work-group of 256.
 const SAMPLES: usize = 2000;
 
 /// The byte that fills an output before a checked run. As a float of any size it is a NaN.
@@ -95,7 +96,16 @@ pub const fn within(error: f64) -> Tolerance {
     Tolerance { error, outliers: 0.0 }
 }
 
-type Compare = Box<dyn Fn(&[u8]) -> Result<(), String>>;
+/// How a kernel's output differs from the host's.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Mismatch {
+    #[error("{0} elements were not written")]
+    Unwritten(usize),
+    #[error("{count} of {checked} elements are wrong; element {first} is {actual}, not {wanted}")]
+    Wrong { count: usize, checked: usize, first: usize, actual: f64, wanted: f64 },
+}
+
+type Compare = Box<dyn Fn(&[u8]) -> Result<(), Mismatch>>;
 
 pub struct Check {
     pub data: usize,
@@ -231,13 +241,13 @@ fn compare<T: Element>(
     expected: &[T],
     step: usize,
     tolerance: Tolerance,
-) -> Result<(), String> {
+) -> Result<(), Mismatch> {
     let elements = || bytes.chunks_exact(size_of::<T>());
     if step > 1 {
         // A hash is the poison by chance once in 2^32 words, so a few such words prove nothing.
         let unwritten = elements().filter(|bytes| bytes.iter().all(|&byte| byte == POISON)).count();
         if unwritten > 2 {
-            return Err(format!("{unwritten} elements were not written"));
+            return Err(Mismatch::Unwritten(unwritten));
         }
     }
     let actual = elements().step_by(step).map(bytemuck::pod_read_unaligned::<T>);
@@ -251,22 +261,19 @@ fn compare<T: Element>(
     if count as f64 <= tolerance.outliers * checked as f64 {
         return Ok(());
     }
-    let first = first * step;
-    Err(format!(
-        "{count} of {checked} elements are wrong; element {first} is {actual}, not {wanted}"
-    ))
+    Err(Mismatch::Wrong { count, checked, first: first * step, actual, wanted })
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{EXACT, Mismatch, Tolerance, compare, within};
 
     fn verdict(
         actual: &[f32],
         expected: &[f32],
         step: usize,
         tolerance: Tolerance,
-    ) -> Result<(), String> {
+    ) -> Result<(), Mismatch> {
         compare(bytemuck::cast_slice(actual), expected, step, tolerance)
     }
 
@@ -278,7 +285,7 @@ mod tests {
     #[test]
     fn wrong_result_is_located() {
         let message = "1 of 2 elements are wrong; element 1 is 3, not 2";
-        assert_eq!(verdict(&[1.0, 3.0], &[1.0, 2.0], 1, EXACT), Err(message.into()));
+        assert_eq!(verdict(&[1.0, 3.0], &[1.0, 2.0], 1, EXACT).unwrap_err().to_string(), message);
     }
 
     #[test]
@@ -290,9 +297,6 @@ mod tests {
     fn sample_notices_elements_that_were_skipped() {
         let poison = f32::from_bits(u32::MAX);
         let actual = [1.0, poison, poison, 1.0, poison, poison];
-        assert_eq!(
-            verdict(&actual, &[1.0; 2], 3, EXACT),
-            Err("4 elements were not written".into())
-        );
+        assert_eq!(verdict(&actual, &[1.0; 2], 3, EXACT), Err(Mismatch::Unwritten(4)));
     }
 }

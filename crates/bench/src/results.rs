@@ -162,7 +162,8 @@ pub fn geometric_mean(ratios: &[(&str, f64)]) -> Option<f64> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{EARLIER, Figures, KernelTimes, Outcome, Results, STEADY, geometric_mean, median};
+    use crate::DeviceType;
 
     fn figures(name: &str, times: &[(&str, f64)]) -> Figures {
         let measured =

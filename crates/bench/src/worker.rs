@@ -13,12 +13,18 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
-/// A burst lasts at least this long.
+/// A burst lasts at least this long: thousands of ticks of the clock, yet short enough that the
+/// drivers take turns faster than a shared machine's speed drifts.
 const BURST: Duration = Duration::from_millis(6);
 
 /// A burst's first run finds another driver's data in the processor's caches. With three, the
 /// median is a warm run for a slow driver as it is for a fast one.
 const BURST_RUNS: usize = 3;
+
+/// A request's failure in a worker that goes on serving. It crosses the socket as its sentence.
+#[derive(Debug, Serialize, Deserialize, thiserror::Error)]
+#[error("{0}")]
+pub struct Failure(String);
 
 /// The first message is the [`Settings`], whose answer is an [`Identity`]. Requests follow.
 #[derive(Serialize, Deserialize)]
@@ -47,7 +53,7 @@ pub fn serve() -> Result<()> {
     // Standard input is a socket, since drivers print to standard output.
     let socket = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
     let reply = |answer: Result<serde_json::Value>| {
-        let answer = serde_json::to_string(&answer.map_err(|error| format!("{error:#}")))?;
+        let answer = serde_json::to_string(&answer.map_err(|error| Failure(format!("{error:#}"))))?;
         anyhow::Ok((&socket).write_all((answer + "\n").as_bytes())?)
     };
     let mut lines = BufReader::new(&socket).lines();

@@ -60,7 +60,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         println!("{WARNING}{}{WARNING:#}: {}", printable(&driver.name), printable(problem));
     }
     match &registry.loader {
-        Err(reason) => println!("{}", printable(reason)),
+        Err(reason) => println!("{}", printable(&reason.to_string())),
         Ok(_) if drivers.is_empty() => println!("No OpenCL driver is registered."),
         Ok(_) => {}
     }

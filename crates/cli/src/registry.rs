@@ -21,7 +21,7 @@ pub struct Driver {
 
 pub struct Registry {
     /// The loader's path, or why it cannot be opened.
-    pub loader: Result<String, String>,
+    pub loader: Result<String, sorrel_client::Error>,
     pub drivers: Vec<Driver>,
     /// Where the loader looks when no variable says otherwise.
     pub default_folder: PathBuf,
@@ -32,7 +32,7 @@ pub struct Registry {
 }
 
 /// The ways in which loaders differ. They are told apart by the strings in their files.
-struct Habits {
+struct LoaderKind {
     /// ocl-icd reads `OPENCL_VENDOR_PATH`, and takes an `.icd` file or a library in `OCL_ICD_VENDORS`.
     is_ocl_icd: bool,
     reads_filenames: bool,
@@ -40,7 +40,7 @@ struct Habits {
     own_folder: Option<PathBuf>,
 }
 
-impl Habits {
+impl LoaderKind {
     fn of(loader: Option<&Path>) -> Self {
         let Some((loader, bytes)) = loader.and_then(|path| Some((path, fs::read(path).ok()?)))
         else {
@@ -109,8 +109,8 @@ fn in_folder(folder: &Path) -> Vec<Driver> {
     entries(folder).iter().filter(|path| is_icd(path)).map(|path| Driver::from_file(path)).collect()
 }
 
-fn find_loader() -> Result<String, String> {
-    sorrel_client::open_loader().map_err(|error| error.to_string())?;
+fn find_loader() -> sorrel_client::Result<String> {
+    sorrel_client::open_loader()?;
     let is_loader = |path: &String| file_name(path.as_ref()).starts_with("libOpenCL");
     Ok(mapped_libraries()
         .into_iter()
@@ -121,24 +121,24 @@ fn find_loader() -> Result<String, String> {
 impl Registry {
     pub fn read(root: &Path) -> Self {
         let loader = find_loader();
-        let habits = Habits::of(loader.as_ref().ok().map(Path::new));
-        let default_folder = habits.own_folder.unwrap_or_else(|| root.join(SYSTEM_FOLDER));
+        let kind = LoaderKind::of(loader.as_ref().ok().map(Path::new));
+        let default_folder = kind.own_folder.unwrap_or_else(|| root.join(SYSTEM_FOLDER));
         let variable = |name| Some((name, PathBuf::from(std::env::var_os(name)?)));
         let unless_empty =
-            |(_, value): &(_, PathBuf)| !(habits.is_ocl_icd && value.as_os_str().is_empty());
+            |(_, value): &(_, PathBuf)| !(kind.is_ocl_icd && value.as_os_str().is_empty());
         let vendor_path =
-            variable("OPENCL_VENDOR_PATH").filter(|_| habits.is_ocl_icd).filter(unless_empty);
+            variable("OPENCL_VENDOR_PATH").filter(|_| kind.is_ocl_icd).filter(unless_empty);
         let vendors = variable("OCL_ICD_VENDORS").filter(unless_empty);
         let folder = vendor_path.as_ref().map_or(&default_folder, |(_, folder)| folder);
 
         let filenames = std::env::var_os("OCL_ICD_FILENAMES")
-            .filter(|_| habits.reads_filenames)
+            .filter(|_| kind.reads_filenames)
             .unwrap_or_default();
         let named = std::env::split_paths(&filenames).filter(|path| !path.as_os_str().is_empty());
         let mut found: Vec<_> = named.map(|path| Driver::from_library(path.as_ref())).collect();
         found.extend(match &vendors {
             None => in_folder(folder),
-            Some((_, path)) if path.is_dir() || !habits.is_ocl_icd => in_folder(path),
+            Some((_, path)) if path.is_dir() || !kind.is_ocl_icd => in_folder(path),
             Some((_, path)) if is_icd(path) && folder.join(path).exists() => {
                 vec![Driver::from_file(&folder.join(path))]
             }

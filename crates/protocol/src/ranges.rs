@@ -12,11 +12,14 @@ use crate::abi::MAX_CPU_GROUP_SIZE;
 use crate::check::Bounds;
 use serde::{Deserialize, Serialize};
 
-/// The passes in which a loop's variable grows step by step, before it leaps.
-const PATIENCE: u32 = 3;
+// The solver is sound for any value of these three. They trade its time against tests that stay in
+// the code.
+
+/// The passes in which a loop's variable grows step by step, before its interval is widened.
+const PASSES_BEFORE_WIDENING: u32 = 3;
 /// After this many passes, a variable that still grows may be anything.
 const MAX_PASSES: u32 = 40;
-/// The passes that take back what the leaps overshot.
+/// The passes that take back what the widening overshot.
 const NARROWINGS: u32 = 2;
 
 /// An index into [`Equations::nodes`].
@@ -165,14 +168,14 @@ impl Equations {
         for pass in 0.. {
             let mut changed = false;
             self.pass(known, &mut ranges, |node, [old, first, again], full| {
-                // What grows only because its start does, as an inner loop's may, need not leap.
+                // What grows only because its start does, as an inner loop's may, needs no widening.
                 let entered = old.join(first);
                 let grown = entered.join(again);
                 changed |= grown != old || pass == 0;
                 growths[node] += u32::from(grown != entered);
                 match growths[node] {
                     _ if pass >= MAX_PASSES => full,
-                    count if count > PATIENCE => entered.widened(grown, full),
+                    count if count > PASSES_BEFORE_WIDENING => entered.widened(grown, full),
                     _ => grown,
                 }
             });

@@ -93,8 +93,8 @@ fn write<'a>(ty: &'a CType, text: &mut String, seen: &mut Vec<&'a CType>) {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::types::{FLOAT, GLOBAL, LOCAL, LONG};
+    use super::{CType, mangle};
+    use crate::types::{FLOAT, GLOBAL, LOCAL, LONG, Type};
 
     #[test]
     fn repeated_types_become_back_references() {

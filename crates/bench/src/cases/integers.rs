@@ -56,17 +56,17 @@ fn multiply(a: [u32; 8], b: [u32; 8]) -> [u32; 8] {
     for (i, j) in (0..64).map(|n| (n / 8, n % 8)) {
         columns[i + j] += u128::from(a[i]) * u128::from(b[j]);
     }
-    let settle = |columns: &mut [u128]| {
+    let propagate_carries = |columns: &mut [u128]| {
         columns.iter_mut().fold(0, |carry, column| {
             let sum = *column + carry;
             *column = sum & 0xFFFF_FFFF;
             sum >> 32
         })
     };
-    settle(&mut columns);
+    propagate_carries(&mut columns);
     let mut low: [u128; 8] = std::array::from_fn(|i| columns[i] + 189 * columns[i + 8]);
-    low[0] += 189 * settle(&mut low);
-    settle(&mut low);
+    low[0] += 189 * propagate_carries(&mut low);
+    propagate_carries(&mut low);
     low.map(|limb| limb as u32)
 }
 

@@ -17,7 +17,7 @@ pub fn registration(registry: &Registry) -> Vec<Finding> {
         findings.push(Finding::fault(
             "no-loader",
             "There is no working OpenCL loader",
-            vec![reason.clone()],
+            vec![reason.to_string()],
             advice,
         ));
     }

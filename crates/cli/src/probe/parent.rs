@@ -85,8 +85,8 @@ impl Prober {
         transcript: &mut Transcript,
     ) -> Result<Option<ExitStatus>> {
         // The end of the socket tells nothing: a process that the driver started may hold it open.
-        const LOOK: Duration = Duration::from_millis(5);
-        socket.set_read_timeout(Some(LOOK))?;
+        const POLL_PERIOD: Duration = Duration::from_millis(5);
+        socket.set_read_timeout(Some(POLL_PERIOD))?;
         let (mut reader, mut line, mut heard) =
             (BufReader::new(socket), Vec::new(), Instant::now());
         let mut status = None;
@@ -98,7 +98,7 @@ impl Prober {
                     continue;
                 }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {}
-                _ => std::thread::sleep(LOOK),
+                _ => std::thread::sleep(POLL_PERIOD),
             }
             if status.is_some() || heard.elapsed() > self.timeout {
                 return Ok(status);

@@ -2,7 +2,7 @@
 
 use crate::llvm::{Opcode, Value};
 
-/// How many values to look at.
+/// How many values to look at. This only bounds the build's time: past it, the test stays in the code.
 const BUDGET: u32 = 200;
 
 /// How many of a value's lowest bits are sure to be zero, if those that `assume` takes are zero.
@@ -18,7 +18,6 @@ struct Search<F> {
 
 impl<F: FnMut(Value) -> bool> Search<F> {
     fn count(&mut self, value: Value) -> u32 {
-        use Opcode::*;
         if let Some(number) = value.as_u64() {
             return number.trailing_zeros();
         } else if self.open.contains(&value) || (self.assume)(value) {
@@ -31,12 +30,17 @@ impl<F: FnMut(Value) -> bool> Search<F> {
         self.open.push(value);
         let mut zeros = |operand| self.count(operand);
         let result = match value.opcode() {
-            Some(LLVMAdd | LLVMSub | LLVMOr | LLVMPHI | LLVMSExt | LLVMZExt) => {
-                value.operands().map(zeros).min()
-            }
-            Some(LLVMSelect) => value.operands().skip(1).map(zeros).min(),
-            Some(LLVMMul) => Some(zeros(value.operand(1)) + zeros(value.operand(0))),
-            Some(LLVMShl) => Some(
+            Some(
+                Opcode::LLVMAdd
+                | Opcode::LLVMSub
+                | Opcode::LLVMOr
+                | Opcode::LLVMPHI
+                | Opcode::LLVMSExt
+                | Opcode::LLVMZExt,
+            ) => value.operands().map(zeros).min(),
+            Some(Opcode::LLVMSelect) => value.operands().skip(1).map(zeros).min(),
+            Some(Opcode::LLVMMul) => Some(zeros(value.operand(1)) + zeros(value.operand(0))),
+            Some(Opcode::LLVMShl) => Some(
                 zeros(value.operand(0)) + value.operand(1).as_u64().unwrap_or(0).min(64) as u32,
             ),
             _ => None,

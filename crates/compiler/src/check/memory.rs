@@ -1,7 +1,7 @@
 //! Checks that each access lies inside its object, is aligned, and writes only what may be written.
 
 use super::origins::{Bounds, Origins, constant_root, only_root};
-use super::proofs::{self, Settled};
+use super::proofs::{self, Proved};
 use super::{Checker, guard, races};
 use crate::llvm::{Builder, IntPredicate, Opcode, Ordering, Value};
 use sorrel_protocol::check::{self, Action};
@@ -110,9 +110,8 @@ impl Checker<'_> {
         }
 
         // The analysis needs the blocks as they are, so all is decided before any is split.
-        let (settled, premises) = proofs::settle(function, kernel, launch, origins.inputs, &traced);
-        for ((access, bounds), Settled { fits, is_aligned }) in
-            traced.into_iter().zip(settled).rev()
+        let (proved, premises) = proofs::prove(function, kernel, launch, origins.inputs, &traced);
+        for ((access, bounds), Proved { fits, is_aligned }) in traced.into_iter().zip(proved).rev()
         {
             let is_watched = self.looks_for_races && races::is_shared(&access);
             if fits && is_aligned && !is_watched {

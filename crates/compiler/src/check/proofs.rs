@@ -14,6 +14,8 @@ use sorrel_protocol::metadata::{ArgumentKind, Kernel};
 use sorrel_protocol::ranges::{Fit, Input, Known, Premises, Range};
 use std::collections::{BTreeSet, HashMap};
 
+// The trial launch is tiny and its buffers are large, so an access that leaves them even then most
+// likely depends on data. The sizes decide only where a test runs, never whether a fault is found.
 const TRIAL_LOCAL_SIZE: [u64; 3] = [8, 4, 1];
 const TRIAL_GLOBAL_SIZE: [u64; 3] = [8, 8, 8];
 const TRIAL_SCALAR: u64 = 8;
@@ -21,19 +23,19 @@ const TRIAL_BYTES: u64 = 1 << 24;
 
 /// What needs no test in the code.
 #[derive(Clone, Copy)]
-pub struct Settled {
+pub struct Proved {
     pub fits: bool,
     pub is_aligned: bool,
 }
 
 /// `inputs` are the values that hold the bounds of the kernel's pointer arguments.
-pub fn settle(
+pub fn prove(
     function: Value,
     kernel: Option<&Kernel>,
     launch: Option<&Specialisation>,
     mut inputs: HashMap<Value, Input>,
     accesses: &[(Access, Bounds)],
-) -> (Vec<Settled>, Premises) {
+) -> (Vec<Proved>, Premises) {
     for ((index, argument), parameter) in arguments(kernel).zip(function.parameters()) {
         if argument == ArgumentKind::Integer {
             inputs.insert(parameter, Input::Argument(index));
@@ -51,7 +53,7 @@ pub fn settle(
     let hoists = kernel.is_some() && !launch.is_some_and(|it| it.keeps_checks);
     let certain = ranges.equations.solve(&known);
     let tried = hoists.then(|| ranges.equations.solve(&trial(known, kernel)));
-    let (mut settled, mut hoisted, mut alignments) = (Vec::new(), Vec::new(), BTreeSet::new());
+    let (mut proved, mut hoisted, mut alignments) = (Vec::new(), Vec::new(), BTreeSet::new());
     for ((access, bounds), fit) in accesses.iter().zip(fits) {
         let is_certain = bounds.is_unknown() || fit.is_some_and(|fit| fit.holds(&certain));
         let is_likely = |fit: &Fit| {
@@ -71,12 +73,12 @@ pub fn settle(
         });
         let is_aligned = zeros >= alignment.trailing_zeros();
         alignments.extend(assumed.into_iter().filter(|_| is_aligned));
-        settled.push(Settled {
+        proved.push(Proved {
             fits: is_certain || likely.is_some(),
             is_aligned: is_aligned || bounds.is_unknown(),
         });
     }
-    (settled, Premises::new(&ranges.equations, hoisted, alignments.into_iter().collect()))
+    (proved, Premises::new(&ranges.equations, hoisted, alignments.into_iter().collect()))
 }
 
 fn arguments(kernel: Option<&Kernel>) -> impl Iterator<Item = (u32, ArgumentKind)> {

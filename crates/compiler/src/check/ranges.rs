@@ -1,6 +1,6 @@
 //! Writes the [`Equations`] for a function's integers.
 //!
-//! A value is judged where it is used, under the branches that lead there. So in
+//! A value is evaluated where it is used, under the branches that lead there. So in
 //!
 //! ```text
 //! int i = y * 64 + x;  if (x < 64 && y < 32) out[i] = 0;
@@ -14,6 +14,8 @@ use crate::llvm::{Block, IntPredicate, Opcode, Value};
 use crate::middle::primitives::Primitive;
 use sorrel_protocol::ranges::{Equations, Input, Node, Operation, Range, Relation, Term};
 use std::collections::HashMap;
+
+// These two only bound the build's time. What they leave unproved keeps its test in the code.
 
 /// How far to look into an expression, and back along the branches.
 const DEPTH: u32 = 24;
@@ -40,7 +42,7 @@ pub struct Ranges<'a> {
     /// By block number.
     contexts: Vec<Context>,
     phis: HashMap<Value, Node>,
-    judged: HashMap<(Value, Context), Node>,
+    evaluated: HashMap<(Value, Context), Node>,
 }
 
 impl<'a> Ranges<'a> {
@@ -56,7 +58,7 @@ impl<'a> Ranges<'a> {
             assumptions: HashMap::new(),
             contexts: vec![None],
             phis: HashMap::new(),
-            judged: HashMap::new(),
+            evaluated: HashMap::new(),
         };
         for (block, dominator) in dominators.iter().enumerate().skip(1) {
             // An edge back into a loop keeps what held on entering it.
@@ -78,7 +80,7 @@ impl<'a> Ranges<'a> {
 
     pub fn at(&mut self, value: Value, block: Block) -> Node {
         match self.flow.numbers.get(&block) {
-            Some(&number) => self.judge(value, self.contexts[number], DEPTH),
+            Some(&number) => self.evaluate(value, self.contexts[number], DEPTH),
             None => self.add(None, value),
         }
     }
@@ -157,17 +159,17 @@ impl<'a> Ranges<'a> {
         for (value, block) in phi.incoming() {
             if let Some(from) = self.flow.numbers.get(&block).copied().filter(|&it| wanted(it)) {
                 let context = self.on_edge(from, to);
-                let one = self.judge(value, context, DEPTH);
+                let one = self.evaluate(value, context, DEPTH);
                 all = Some(all.map_or(one, |all| self.add(Some(Term::Either(all, one)), phi)));
             }
         }
         all.unwrap_or_else(|| self.add(None, phi))
     }
 
-    fn judge(&mut self, value: Value, context: Context, depth: u32) -> Node {
+    fn evaluate(&mut self, value: Value, context: Context, depth: u32) -> Node {
         if let Some(number) = value.as_i64() {
             return self.add(Some(Term::Fixed(Range::only(number))), value);
-        } else if let Some(&node) = self.judged.get(&(value, context)) {
+        } else if let Some(&node) = self.evaluated.get(&(value, context)) {
             return node;
         } else if depth == 0 || self.equations.nodes.len() > BUDGET {
             return self.add(None, value);
@@ -183,13 +185,13 @@ impl<'a> Ranges<'a> {
             ];
             for (subject, relation, other) in sides {
                 if let Some(within) = where_equal(subject, value) {
-                    let other = self.judge(other, fact.earlier, depth - 1);
+                    let other = self.evaluate(other, fact.earlier, depth - 1);
                     let term = Term::Restrict { value: node, relation, other, within };
                     node = self.add(Some(term), value);
                 }
             }
         }
-        self.judged.insert((value, context), node);
+        self.evaluated.insert((value, context), node);
         node
     }
 
@@ -199,31 +201,30 @@ impl<'a> Ranges<'a> {
     }
 
     fn term(&mut self, value: Value, context: Context, depth: u32) -> Option<Term> {
-        use Opcode::*;
         if let Some(input) = self.inputs.get(&value).copied().or_else(|| query(value)) {
             return Some(Term::Input(input));
         }
         let opcode = value.opcode().filter(|_| value.is_instruction())?;
-        let signed = matches!(opcode, LLVMAShr | LLVMSDiv | LLVMSRem);
+        let signed = matches!(opcode, Opcode::LLVMAShr | Opcode::LLVMSDiv | Opcode::LLVMSRem);
         let operation = match opcode {
-            LLVMSelect => {
+            Opcode::LLVMSelect => {
                 let [yes, no] = [(1, true), (2, false)].map(|(index, truth)| {
                     let context = self.assume(context, value.operand(0), truth);
-                    self.judge(value.operand(index), context, depth)
+                    self.evaluate(value.operand(index), context, depth)
                 });
                 return Some(Term::Either(yes, no));
             }
-            LLVMSExt | LLVMTrunc => Operation::Resize,
-            LLVMZExt => Operation::ZeroExtend,
-            LLVMAdd => Operation::Add,
-            LLVMSub => self.subtraction(value, context),
-            LLVMMul => Operation::Multiply,
-            LLVMShl => Operation::ShiftLeft,
-            LLVMAShr | LLVMLShr => Operation::ShiftRight { signed },
-            LLVMSDiv | LLVMUDiv => Operation::Divide { signed },
-            LLVMSRem | LLVMURem => Operation::Remainder { signed },
-            LLVMAnd => Operation::And,
-            LLVMOr | LLVMXor => Operation::Or,
+            Opcode::LLVMSExt | Opcode::LLVMTrunc => Operation::Resize,
+            Opcode::LLVMZExt => Operation::ZeroExtend,
+            Opcode::LLVMAdd => Operation::Add,
+            Opcode::LLVMSub => self.subtraction(value, context),
+            Opcode::LLVMMul => Operation::Multiply,
+            Opcode::LLVMShl => Operation::ShiftLeft,
+            Opcode::LLVMAShr | Opcode::LLVMLShr => Operation::ShiftRight { signed },
+            Opcode::LLVMSDiv | Opcode::LLVMUDiv => Operation::Divide { signed },
+            Opcode::LLVMSRem | Opcode::LLVMURem => Operation::Remainder { signed },
+            Opcode::LLVMAnd => Operation::And,
+            Opcode::LLVMOr | Opcode::LLVMXor => Operation::Or,
             _ => match value.callee()?.name().strip_prefix("llvm.")?.split('.').next()? {
                 name @ ("smin" | "umin") => Operation::Min { signed: name == "smin" },
                 name @ ("smax" | "umax") => Operation::Max { signed: name == "smax" },
@@ -232,7 +233,7 @@ impl<'a> Ranges<'a> {
         };
         let operands = [0, u32::from(value.operand_count() > 1)].map(|index| value.operand(index));
         let [a, b] = is_number(operands[0])
-            .then(|| operands.map(|operand| self.judge(operand, context, depth)))?;
+            .then(|| operands.map(|operand| self.evaluate(operand, context, depth)))?;
         Some(Term::Apply(operation, a, b))
     }
 
@@ -256,7 +257,10 @@ fn is_number(value: Value) -> bool {
 }
 
 fn relation(predicate: IntPredicate) -> Relation {
-    use IntPredicate::*;
+    use IntPredicate::{
+        LLVMIntEQ, LLVMIntNE, LLVMIntSGE, LLVMIntSGT, LLVMIntSLE, LLVMIntSLT, LLVMIntUGE,
+        LLVMIntUGT, LLVMIntULE, LLVMIntULT,
+    };
     let signed = matches!(predicate, LLVMIntSLT | LLVMIntSLE | LLVMIntSGT | LLVMIntSGE);
     let strict = matches!(predicate, LLVMIntSLT | LLVMIntULT | LLVMIntSGT | LLVMIntUGT);
     match predicate {

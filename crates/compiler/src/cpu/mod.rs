@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::generator::CodeGenerator;
 use crate::llvm::{Machine, Module, Value};
 use crate::middle::{self, Kernel, Program};
-use crate::vector::{self, Request};
+use crate::vector::{self, Refusal, Request};
 use crate::x86::{self, Machines, ternary};
 use sorrel_protocol::job::{Effort, Job, Listing};
 use sorrel_protocol::metadata::{CpuCode, Executable, Remark};
@@ -67,8 +67,8 @@ fn generate(
     let mut scalar: Vec<&mut Kernel> = Vec::new();
     for kernel in &mut program.kernels {
         let lowered = match target.lowering {
-            _ if for_debugger => Err("it is built for a debugger".into()),
-            Lowering::Scalar => Err("the scalar lowering was asked for".into()),
+            _ if for_debugger => Err(Refusal::ForDebugger),
+            Lowering::Scalar => Err(Refusal::ScalarRequested),
             Lowering::Vector | Lowering::Simd => vectorise(kernel, &request),
         };
         kernel.function.internalise();
@@ -100,7 +100,7 @@ fn generate(
 }
 
 /// A fault in the vectoriser should cost a user speed, not the build. Tests want to hear of it.
-fn vectorise(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, String> {
+fn vectorise(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, Refusal> {
     let module = kernel.function.module();
     let before: HashSet<Value> = module.definitions().collect();
     panic::catch_unwind(AssertUnwindSafe(|| vector::lower(kernel, request))).unwrap_or_else(
@@ -112,7 +112,7 @@ fn vectorise(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, String> 
                 unfinished.delete_body();
                 unfinished.set_name("");
             }
-            Err("the vectoriser failed, which is a fault in Sorrel".into())
+            Err(Refusal::Fault)
         },
     )
 }

@@ -6,11 +6,11 @@
 //! result, so each narrow store gets one.
 
 pub fn keep_bits(ptx: &str) -> String {
-    ptx.lines().map(|line| mended(line).unwrap_or_else(|| line.to_owned()) + "\n").collect()
+    ptx.lines().map(|line| with_masks(line).unwrap_or_else(|| line.to_owned()) + "\n").collect()
 }
 
 /// For a line such as `st.global.v2.b8 [%rd1+4], {%rs1, %rs2};`, if it stores part of a register.
-fn mended(line: &str) -> Option<String> {
+fn with_masks(line: &str) -> Option<String> {
     let (target, sources) = line.split_once("], ")?;
     let instruction = target.split_whitespace().find(|word| word.starts_with("st."))?;
     let stored: u32 = instruction.rsplit('.').next()?.get(1..)?.parse().ok()?;

@@ -1,5 +1,6 @@
 //! Calls: of helpers, of the library's primitives, and of LLVM's intrinsics.
 
+use super::error::{Result, Unsupported};
 use super::{Importer, number, scalar_type, scalar_types};
 use crate::llvm::Value;
 use crate::middle::primitives::{self, Primitive};
@@ -19,8 +20,15 @@ const HINTS: &[&str] = &[
 ];
 
 impl Importer<'_, '_> {
-    pub(super) fn call(&mut self, call: Value) -> Result<Values, String> {
-        let callee = call.callee().ok_or("it calls through a pointer")?;
+    pub(super) fn call(&mut self, call: Value) -> Result<Values> {
+        let indirect = || {
+            if call.assembly().is_some() {
+                Unsupported::Assembly
+            } else {
+                Unsupported::IndirectCall
+            }
+        };
+        let callee = call.callee().ok_or_else(indirect)?;
         if let Some(primitive) = Primitive::of(callee) {
             return self.primitive(call, primitive);
         }
@@ -31,7 +39,7 @@ impl Importer<'_, '_> {
             return self.each_scalar(Op::Foreign(number), call, &call.arguments());
         }
         if callee.is_declaration() || call.called_type() != callee.value_type() {
-            return Err(format!("it calls `{}`", callee.name()));
+            return Err(Unsupported::UnknownFunction(callee.name()));
         }
         let mut args = Values::new();
         for argument in call.arguments() {
@@ -43,7 +51,7 @@ impl Importer<'_, '_> {
         Ok(results.map(|(index, ty)| self.b.emit(Op::Result(index), ty, &[ours])).collect())
     }
 
-    fn primitive(&mut self, call: Value, primitive: Primitive) -> Result<Values, String> {
+    fn primitive(&mut self, call: Value, primitive: Primitive) -> Result<Values> {
         let args: Values =
             call.arguments().into_iter().map(|it| self.scalar(it)).collect::<Result<_, _>>()?;
         let b = &mut self.b;
@@ -51,14 +59,11 @@ impl Importer<'_, '_> {
         let ty = if call.ty().is_void() { Type::VOID } else { scalar_type(call.ty())? };
         let constant = |b: &ir::Builder, index: usize| {
             let known = args.get(index).map_or(Some(0), |&arg| b.constant(arg));
-            known
-                .map(|known| known as usize)
-                .ok_or_else(|| format!("`{name}` has an argument that is not constant"))
+            known.map(|known| known as usize).ok_or(Unsupported::VariableArgument(name))
         };
-        let query = |b: &mut ir::Builder, query| -> Result<ir::Value, String> {
-            let dimension = Some(constant(b, 0)?)
-                .filter(|&it| it < 3)
-                .ok_or("it asks for a fourth dimension")?;
+        let query = |b: &mut ir::Builder, query| -> Result<ir::Value> {
+            let dimension =
+                Some(constant(b, 0)?).filter(|&it| it < 3).ok_or(Unsupported::FourthDimension)?;
             let answer = b.query(query, dimension);
             Ok(b.cast(Cast::Trunc, answer, ty))
         };
@@ -120,12 +125,12 @@ impl Importer<'_, '_> {
             | Primitive::ImageField
             | Primitive::SpecialExp2
             | Primitive::SpecialSin
-            | Primitive::SpecialCos => return Err(format!("it uses the primitive `{name}`")),
+            | Primitive::SpecialCos => return Err(Unsupported::UnknownPrimitive(name)),
         };
         Ok([result][..].into())
     }
 
-    fn intrinsic(&mut self, call: Value, symbol: &str) -> Result<Values, String> {
+    fn intrinsic(&mut self, call: Value, symbol: &str) -> Result<Values> {
         let is_type = |word: &&str| {
             word.starts_with(['i', 'f', 'v', 'p']) && word[1..].starts_with(char::is_numeric)
         };
@@ -161,17 +166,17 @@ impl Importer<'_, '_> {
                     },
                 ),
                 (.., Some(op)) => Op::Cast(op),
-                _ => return Err(format!("it uses `{symbol}`")),
+                _ => return Err(Unsupported::UnknownIntrinsic(symbol.into())),
             },
         };
         self.each_scalar(op, call, &operands)
     }
 
-    fn pairs(&mut self, call: Value) -> Result<Vec<(ir::Value, ir::Value)>, String> {
+    fn pairs(&mut self, call: Value) -> Result<Vec<(ir::Value, ir::Value)>> {
         Ok(self.scalars(call.operand(0))?.into_iter().zip(self.scalars(call.operand(1))?).collect())
     }
 
-    fn three_way(&mut self, call: Value, signed: bool) -> Result<Values, String> {
+    fn three_way(&mut self, call: Value, signed: bool) -> Result<Values> {
         let (ty, below) =
             (scalar_type(call.ty().scalar())?, if signed { Compare::SLt } else { Compare::ULt });
         let pairs = self.pairs(call)?;
@@ -186,8 +191,8 @@ impl Importer<'_, '_> {
     }
 
     /// `uadd.with.overflow` and its kin: all the results, then all the flags.
-    fn checked(&mut self, call: Value, name: &str) -> Result<Values, String> {
-        let op = Binary::parse(&name[1..]).ok_or_else(|| format!("it uses `{call:?}`"))?;
+    fn checked(&mut self, call: Value, name: &str) -> Result<Values> {
+        let op = Binary::parse(&name[1..]).ok_or(Unsupported::Instruction(call))?;
         let (mut results, mut flags) = (Values::new(), Values::new());
         for (x, y) in self.pairs(call)? {
             let b = &mut self.b;
@@ -209,8 +214,8 @@ impl Importer<'_, '_> {
         Ok(results)
     }
 
-    fn reduce(&mut self, call: Value, name: &str) -> Result<Values, String> {
-        let op = Binary::parse(name).ok_or_else(|| format!("it uses `{call:?}`"))?;
+    fn reduce(&mut self, call: Value, name: &str) -> Result<Values> {
+        let op = Binary::parse(name).ok_or(Unsupported::Instruction(call))?;
         let mut scalars = Values::new();
         for argument in call.arguments() {
             scalars.extend(self.scalars(argument)?);

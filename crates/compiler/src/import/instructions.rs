@@ -1,5 +1,6 @@
 //! Arithmetic, casts, and the instructions that take vectors and aggregates apart.
 
+use super::error::{Result, Unsupported};
 use super::{Importer, members, scalar_type, scalar_types};
 use crate::llvm::{FloatPredicate, Opcode, Value, space};
 use crate::opcodes::{BINARIES, CASTS, FLOAT_COMPARES, INT_COMPARES};
@@ -8,43 +9,51 @@ use std::ops::Range;
 
 impl Importer<'_, '_> {
     /// Reads an instruction or a constant expression, and returns its scalars.
-    pub(super) fn instruction(&mut self, value: Value) -> Result<Values, String> {
-        use Opcode::*;
-        let unknown = || format!("it uses `{value:?}`");
+    pub(super) fn instruction(&mut self, value: Value) -> Result<Values> {
+        let unknown = || Unsupported::Instruction(value);
         let opcode = value.opcode().ok_or_else(unknown)?;
         let operands: Vec<Value> = value.operands().collect();
         self.note_pointer_cast(opcode, value);
         let op = match opcode {
-            LLVMCall => return self.call(value),
-            LLVMAlloca | LLVMLoad | LLVMStore | LLVMGetElementPtr => {
+            Opcode::LLVMCall => return self.call(value),
+            Opcode::LLVMAlloca
+            | Opcode::LLVMLoad
+            | Opcode::LLVMStore
+            | Opcode::LLVMGetElementPtr => {
                 return self.memory(opcode, value);
             }
-            LLVMAtomicRMW | LLVMAtomicCmpXchg | LLVMFence => return self.atomic(opcode, value),
-            LLVMAddrSpaceCast => return self.scalars(operands[0]),
-            LLVMBitCast => return self.bit_cast(value),
-            LLVMExtractElement | LLVMInsertElement | LLVMShuffleVector => {
+            Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg | Opcode::LLVMFence => {
+                return self.atomic(opcode, value);
+            }
+            Opcode::LLVMAddrSpaceCast => return self.scalars(operands[0]),
+            Opcode::LLVMBitCast => return self.bit_cast(value),
+            Opcode::LLVMExtractElement | Opcode::LLVMInsertElement | Opcode::LLVMShuffleVector => {
                 return self.rearrange(opcode, value);
             }
-            LLVMExtractValue => return Ok(self.scalars(operands[0])?[field(value)?].into()),
-            LLVMInsertValue => {
+            Opcode::LLVMExtractValue => return Ok(self.scalars(operands[0])?[field(value)?].into()),
+            Opcode::LLVMInsertValue => {
                 let mut scalars = self.scalars(operands[0])?;
                 scalars[field(value)?].copy_from_slice(&self.scalars(operands[1])?);
                 return Ok(scalars);
             }
-            LLVMSelect => Op::Select,
-            LLVMFNeg => Op::Math(Math::FNeg),
-            LLVMFreeze => Op::Math(Math::Freeze),
-            LLVMICmp => Op::Compare(INT_COMPARES.ours(value.int_predicate()).ok_or_else(unknown)?),
-            LLVMFCmp => match FLOAT_COMPARES.ours(value.float_predicate()) {
+            Opcode::LLVMSelect => Op::Select,
+            Opcode::LLVMFNeg => Op::Math(Math::FNeg),
+            Opcode::LLVMFreeze => Op::Math(Math::Freeze),
+            Opcode::LLVMICmp => {
+                Op::Compare(INT_COMPARES.ours(value.int_predicate()).ok_or_else(unknown)?)
+            }
+            Opcode::LLVMFCmp => match FLOAT_COMPARES.ours(value.float_predicate()) {
                 Some(op) => Op::Compare(op),
                 None => Op::Const(
                     (value.float_predicate() == FloatPredicate::LLVMRealPredicateTrue).into(),
                 ),
             },
-            LLVMZExt if value.is_non_negative() && operands[0].ty().scalar().bits() >= 32 => {
+            Opcode::LLVMZExt
+                if value.is_non_negative() && operands[0].ty().scalar().bits() >= 32 =>
+            {
                 Op::Cast(Cast::SExt)
             }
-            LLVMUIToFP if value.is_non_negative() => Op::Cast(Cast::SiToFp),
+            Opcode::LLVMUIToFP if value.is_non_negative() => Op::Cast(Cast::SiToFp),
             _ => match (BINARIES.ours(opcode), CASTS.ours(opcode)) {
                 (Some(op), _) => binary(op, value),
                 (_, Some(op)) => Op::Cast(op),
@@ -60,7 +69,7 @@ impl Importer<'_, '_> {
         op: Op,
         result: Value,
         operands: &[Value],
-    ) -> Result<Values, String> {
+    ) -> Result<Values> {
         let operands: Vec<Values> =
             operands.iter().map(|&operand| self.scalars(operand)).collect::<Result<_, _>>()?;
         let apply = |(index, ty): (usize, ir::Type)| {
@@ -86,7 +95,7 @@ impl Importer<'_, '_> {
         }
     }
 
-    fn bit_cast(&mut self, value: Value) -> Result<Values, String> {
+    fn bit_cast(&mut self, value: Value) -> Result<Values> {
         let (scalars, to) = (self.scalars(value.operand(0))?, scalar_type(value.ty().scalar())?);
         let from = self.b.ty(scalars[0]);
         let group =
@@ -99,7 +108,7 @@ impl Importer<'_, '_> {
         Ok(result)
     }
 
-    fn rearrange(&mut self, opcode: Opcode, value: Value) -> Result<Values, String> {
+    fn rearrange(&mut self, opcode: Opcode, value: Value) -> Result<Values> {
         let mut scalars = self.scalars(value.operand(0))?;
         let undefined = self.b.undef(self.b.ty(scalars[0]));
         if opcode == Opcode::LLVMShuffleVector {
@@ -140,7 +149,7 @@ fn binary(op: Binary, value: Value) -> Op {
 }
 
 /// The scalars of its aggregate that an `extractvalue` or an `insertvalue` names.
-fn field(value: Value) -> Result<Range<usize>, String> {
+fn field(value: Value) -> Result<Range<usize>> {
     let (mut ty, mut start) = (value.operand(0).ty(), 0);
     for index in value.indices() {
         let members = members(ty)?.unwrap_or_default();

@@ -1,5 +1,6 @@
 //! Addresses, loads, stores, atomics and block copies.
 
+use super::error::{Result, Unsupported};
 use super::{Importer, members, scalar_type};
 use crate::llvm::{Opcode, Ordering, Place, Type, Value, space};
 use crate::opcodes::{ATOMICS, ORDERS, SCOPES};
@@ -8,7 +9,7 @@ use sorrel_ir::{
     Values,
 };
 
-/// A block copy moves this many elements in each pass of its loop.
+/// A block copy moves this many elements in each pass of its loop: the lanes of the widest vector.
 const BATCH: u64 = 16;
 
 fn access(pointer: Value, align: u32) -> Access {
@@ -42,10 +43,10 @@ fn piece(ty: ir::Type) -> ir::Type {
 
 impl Importer<'_, '_> {
     /// The scalars of a type, each with its offset in memory.
-    pub(super) fn placed_scalars(&self, ty: Type) -> Result<Vec<(u64, ir::Type)>, String> {
+    pub(super) fn placed_scalars(&self, ty: Type) -> Result<Vec<(u64, ir::Type)>> {
         let Some(members) = members(ty)? else { return Ok(vec![(0, scalar_type(ty)?)]) };
         if ty.is_vector() && !ty.element().bits().is_multiple_of(8) {
-            return Err(format!("it keeps a {ty:?} in memory"));
+            return Err(Unsupported::TypeInMemory(ty));
         }
         let (layout, mut placed) = (self.shared.layout, Vec::new());
         for (index, member) in (0..).zip(members) {
@@ -61,12 +62,12 @@ impl Importer<'_, '_> {
         Ok(placed)
     }
 
-    pub(super) fn memory(&mut self, opcode: Opcode, value: Value) -> Result<Values, String> {
+    pub(super) fn memory(&mut self, opcode: Opcode, value: Value) -> Result<Values> {
         if opcode == Opcode::LLVMGetElementPtr {
             return Ok([self.address(value)?][..].into());
         }
         if opcode == Opcode::LLVMAlloca {
-            let count = value.operand(0).as_u64().ok_or("it has an array of variable length")?;
+            let count = value.operand(0).as_u64().ok_or(Unsupported::VariableLengthArray)?;
             let bytes = self.shared.layout.size(value.allocated_type()) * count;
             return Ok([self.b.emit(
                 Op::Alloca { bytes, align: value.alignment() },
@@ -127,11 +128,11 @@ impl Importer<'_, '_> {
         Ok(loaded)
     }
 
-    fn address(&mut self, value: Value) -> Result<ir::Value, String> {
+    fn address(&mut self, value: Value) -> Result<ir::Value> {
         let mut pointer = self.scalar(value.operand(0))?;
         let (constant, scaled) = value.steps(self.shared.layout);
         for (index, scale) in scaled {
-            let scale = u32::try_from(scale).map_err(|_| "it indexes elements of over 4 GiB")?;
+            let scale = u32::try_from(scale).map_err(|_| Unsupported::HugeElement)?;
             let index = self.scalar(index)?;
             let index = self.b.resize(Cast::SExt, index, ir::Type::I64);
             pointer = self.b.index(pointer, index, scale);
@@ -139,7 +140,7 @@ impl Importer<'_, '_> {
         Ok(self.b.offset(pointer, constant))
     }
 
-    pub(super) fn atomic(&mut self, opcode: Opcode, value: Value) -> Result<Values, String> {
+    pub(super) fn atomic(&mut self, opcode: Opcode, value: Value) -> Result<Values> {
         let (order, scope) = ordering(value);
         if opcode == Opcode::LLVMFence {
             self.b.emit(Op::Fence(order, scope), ir::Type::VOID, &[]);
@@ -147,9 +148,7 @@ impl Importer<'_, '_> {
         }
         let op = match opcode {
             Opcode::LLVMAtomicCmpXchg => Atomic::CompareExchange,
-            _ => ATOMICS
-                .ours(value.atomic_operation())
-                .ok_or_else(|| format!("it uses `{value:?}`"))?,
+            _ => ATOMICS.ours(value.atomic_operation()).ok_or(Unsupported::Instruction(value))?,
         };
         let access = Access { order, scope, ..access(value.operand(0), value.alignment()) };
         let args: Values =
@@ -165,7 +164,7 @@ impl Importer<'_, '_> {
     }
 
     /// `memcpy`, `memmove` or `memset`, as loads and stores that the vectoriser can see through.
-    pub(super) fn block_copy(&mut self, call: Value, name: &str) -> Result<(), String> {
+    pub(super) fn block_copy(&mut self, call: Value, name: &str) -> Result<()> {
         let [target, source, length] = [0, 1, 2].map(|index| call.operand(index));
         let fills = !source.ty().is_pointer();
         let align =

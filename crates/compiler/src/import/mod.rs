@@ -4,16 +4,20 @@
 //! vectorised across work-items like any other.
 
 mod calls;
+mod error;
 mod instructions;
 mod memory;
 
 use crate::llvm::{Block, Builder, DataLayout, Opcode, Type, Value, space};
 use crate::middle::Kernel;
+use error::Result;
+pub use error::Unsupported;
 use sorrel_ir::{self as ir, Flow, Op, Query};
 use sorrel_protocol::metadata::ArgumentKind;
 use std::collections::HashMap;
 
-/// The most scalars that one LLVM value may fall into.
+/// The most scalars that one LLVM value may fall into. This only bounds the time for absurd types:
+/// OpenCL C's largest vector has 16.
 const MAX_SCALARS: u64 = 4096;
 
 pub struct Program {
@@ -54,7 +58,7 @@ struct Shared<'a> {
     integer_to_generic: bool,
 }
 
-pub fn import(kernel: &Kernel) -> Result<Program, String> {
+pub fn import(kernel: &Kernel) -> Result<Program> {
     let mut shared = Shared {
         kernel,
         layout: kernel.function.module().layout(),
@@ -100,7 +104,7 @@ fn number<T: PartialEq>(list: &mut Vec<T>, item: T) -> u32 {
 }
 
 /// The types of the members of a vector, an array or a struct.
-fn members(ty: Type) -> Result<Option<Vec<Type>>, String> {
+fn members(ty: Type) -> Result<Option<Vec<Type>>> {
     let count = match ty {
         _ if ty.is_struct() => return Ok(Some(ty.fields())),
         _ if ty.is_vector() => ty.lanes().into(),
@@ -108,21 +112,21 @@ fn members(ty: Type) -> Result<Option<Vec<Type>>, String> {
         _ => return Ok(None),
     };
     if count > MAX_SCALARS {
-        return Err(format!("it holds a value of type {ty:?} in registers"));
+        return Err(Unsupported::HugeValue(ty));
     }
     Ok(Some(vec![ty.element(); count as usize]))
 }
 
-fn scalar_type(ty: Type) -> Result<ir::Type, String> {
+fn scalar_type(ty: Type) -> Result<ir::Type> {
     match ty {
         _ if ty.is_int() && ty.bits() <= 1024 => Ok(ir::Type::int(ty.bits())),
         _ if ty.is_float() => Ok(ir::Type::float(ty.bits())),
         _ if ty.is_pointer() => Ok(ir::Type::PTR),
-        _ => Err(format!("it uses the type {ty:?}")),
+        _ => Err(Unsupported::Type(ty)),
     }
 }
 
-fn scalar_types(ty: Type) -> Result<Vec<ir::Type>, String> {
+fn scalar_types(ty: Type) -> Result<Vec<ir::Type>> {
     match members(ty)? {
         Some(members) => {
             Ok(members.into_iter().map(scalar_types).collect::<Result<Vec<_>, _>>()?.concat())
@@ -150,7 +154,7 @@ fn phis(block: Block) -> impl Iterator<Item = Value> {
 }
 
 impl Importer<'_, '_> {
-    fn function(&mut self, source: Value) -> Result<(), String> {
+    fn function(&mut self, source: Value) -> Result<()> {
         for (index, parameter) in source.parameters().into_iter().enumerate() {
             let scalars = match source == self.shared.kernel.function {
                 true => self.argument(index, parameter.ty())?,
@@ -188,11 +192,11 @@ impl Importer<'_, '_> {
         Ok(())
     }
 
-    fn params(&mut self, block: ir::Block, ty: Type) -> Result<ir::Values, String> {
+    fn params(&mut self, block: ir::Block, ty: Type) -> Result<ir::Values> {
         Ok(scalar_types(ty)?.into_iter().map(|ty| self.b.function.add_param(block, ty)).collect())
     }
 
-    fn argument(&mut self, index: usize, ty: Type) -> Result<ir::Values, String> {
+    fn argument(&mut self, index: usize, ty: Type) -> Result<ir::Values> {
         let argument = &self.shared.kernel.metadata.arguments[index];
         if argument.kind == ArgumentKind::Local {
             let offset = self.b.emit(Op::Argument(argument.offset), ir::Type::I64, &[]);
@@ -209,22 +213,22 @@ impl Importer<'_, '_> {
             .collect())
     }
 
-    fn terminator(&mut self, terminator: Value) -> Result<(), String> {
+    fn terminator(&mut self, terminator: Value) -> Result<()> {
         let mut edges = Vec::new();
         for next in terminator.successors() {
             let mut args = ir::Values::new();
             for phi in phis(next) {
                 let incoming =
                     phi.incoming().into_iter().find(|&(_, from)| from == terminator.block());
-                args.extend(self.scalars(incoming.ok_or("a phi lacks an edge")?.0)?);
+                args.extend(self.scalars(incoming.ok_or(Unsupported::Instruction(phi))?.0)?);
             }
             edges.push(ir::Edge { block: self.blocks[&next], args });
         }
         match (terminator.opcode(), &edges[..]) {
             (Some(Opcode::LLVMBr), [edge]) => self.b.jump(edge.clone()),
             (Some(Opcode::LLVMBr), [yes, no]) => {
-                let condition =
-                    self.scalar(terminator.condition().ok_or("a branch lacks a condition")?)?;
+                let condition = self
+                    .scalar(terminator.condition().ok_or(Unsupported::Instruction(terminator))?)?;
                 self.b.branch_to(condition, [yes.clone(), no.clone()], expectation(terminator));
             }
             (Some(Opcode::LLVMRet), _) => {
@@ -233,19 +237,19 @@ impl Importer<'_, '_> {
                 self.b.terminate(ir::Terminator::Return(results.unwrap_or_default()));
             }
             (Some(Opcode::LLVMUnreachable), _) => {}
-            _ => return Err(format!("it uses `{terminator:?}`")),
+            _ => return Err(Unsupported::Instruction(terminator)),
         }
         Ok(())
     }
 
-    fn scalar(&mut self, value: Value) -> Result<ir::Value, String> {
+    fn scalar(&mut self, value: Value) -> Result<ir::Value> {
         match self.scalars(value)?[..] {
             [scalar] => Ok(scalar),
-            _ => Err(format!("it uses `{value:?}` where a scalar is expected")),
+            _ => Err(Unsupported::NotScalar(value)),
         }
     }
 
-    fn scalars(&mut self, value: Value) -> Result<ir::Values, String> {
+    fn scalars(&mut self, value: Value) -> Result<ir::Values> {
         if let Some(known) = self.values.get(&value) {
             return Ok(known.clone());
         }
@@ -256,7 +260,7 @@ impl Importer<'_, '_> {
             let mut scalars = ir::Values::new();
             for index in 0..members.len() as u32 {
                 scalars.extend(
-                    self.scalars(value.element(index).ok_or("a constant lacks an element")?)?,
+                    self.scalars(value.element(index).ok_or(Unsupported::Constant(value))?)?,
                 );
             }
             return Ok(scalars);
@@ -264,16 +268,14 @@ impl Importer<'_, '_> {
         Ok([self.constant(value)?][..].into())
     }
 
-    fn constant(&mut self, value: Value) -> Result<ir::Value, String> {
+    fn constant(&mut self, value: Value) -> Result<ir::Value> {
         let ty = scalar_type(value.ty())?;
         let op = if value.is_undef() {
             Op::Undef
         } else if value.is_variable() && value.ty().address_space() == space::LOCAL {
             let placed = self.shared.kernel.locals.iter().find(|(variable, _)| *variable == value);
             let memory = self.b.query(Query::LocalMemory, 0);
-            return Ok(self
-                .b
-                .offset(memory, placed.ok_or("a local variable has no place")?.1 as i64));
+            return Ok(self.b.offset(memory, placed.ok_or(Unsupported::Constant(value))?.1 as i64));
         } else if value.is_variable() && value.ty().address_space() != space::PRIVATE {
             Op::Symbol(number(&mut self.shared.symbols, value))
         } else if value.is_constant() && value.is_zero() {
@@ -288,7 +290,7 @@ impl Importer<'_, '_> {
             let limbs = limbs.collect::<Result<Vec<_>, _>>()?;
             return Ok(self.b.join_bits(&limbs, ty));
         } else {
-            Op::Const(value.as_bits().ok_or_else(|| format!("it uses the constant `{value:?}`"))?)
+            Op::Const(value.as_bits().ok_or(Unsupported::Constant(value))?)
         };
         Ok(self.b.function.floating(op, ty))
     }

@@ -77,8 +77,8 @@ impl Machine {
 
     fn emit(&self, module: Module, kind: LLVMCodeGenFileType) -> Result<Vec<u8>, Error> {
         let (mut message, mut buffer) = (ptr::null_mut(), ptr::null_mut());
-        let tangled = module.definitions().any(|it| backward_jumps(it) > MAX_REDUCED_JUMPS);
-        ffi!(glue::sorrel_set_switch(c"disable-lsr".as_ptr(), tangled));
+        let has_many_loops = module.definitions().any(|it| backward_jumps(it) > MAX_REDUCED_JUMPS);
+        ffi!(glue::sorrel_set_switch(c"disable-lsr".as_ptr(), has_many_loops));
         let failed = ffi!(tm::LLVMTargetMachineEmitToMemoryBuffer(
             self.0,
             module.0,

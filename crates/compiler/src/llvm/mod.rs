@@ -16,6 +16,7 @@ macro_rules! ffi {
     }};
 }
 
+mod assembly;
 mod builder;
 pub mod clang;
 mod debug;

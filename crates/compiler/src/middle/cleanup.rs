@@ -41,7 +41,7 @@ fn simplify(function: Value) {
 fn optimise_fully(function: Value, budget: &mut u64) {
     let has_loops = !function.loops().is_empty();
     if has_loops {
-        unroll::disarm_pragmas(function);
+        unroll::hide_pragmas(function);
         function.run_passes(
             "loop-mssa(licm<no-allowspeculation>,loop-rotate),instsimplify,simplifycfg",
             None,

@@ -124,7 +124,7 @@ pub fn prepare(
         normalise::drop_idle_volatile(module);
         module.run_passes("function(lower-expect,sroa,early-cse,simplifycfg)", None);
     }
-    rounding::settle(module, &target.floats);
+    rounding::decide(module, &target.floats);
     facts::specialise_arguments(&kernels, &launch);
     let graph = CallGraph::new(&roots)?;
     if for_debugger {

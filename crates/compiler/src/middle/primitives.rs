@@ -20,6 +20,7 @@ macro_rules! symbols {
                 }
             }
 
+            #[allow(dead_code, reason = "not every list is looked up in this direction")]
             pub fn symbol(self) -> &'static str {
                 match self { $(Self::$variant => $symbol,)* }
             }

@@ -16,7 +16,7 @@ pub const MAY_FUSE: &str = "less-precise-fpmad";
 const RELAXING_PROPERTIES: [&str; 4] =
     ["unsafe-fp-math", "no-nans-fp-math", "no-infs-fp-math", "no-signed-zeros-fp-math"];
 
-pub fn settle(module: Module, floats: &Floats) {
+pub fn decide(module: Module, floats: &Floats) {
     let intrinsics = module.functions().filter(|it| it.name().starts_with("llvm.fmuladd."));
     for call in intrinsics.flat_map(Value::calls).collect::<Vec<_>>() {
         let (builder, operands) = (Builder::before(call), call.arguments());

@@ -44,7 +44,7 @@ pub fn mark(function: Value, budget: &mut u64) -> bool {
 }
 
 /// Renames the source's unrolling hints, so that LLVM obeys [`mark`] alone.
-pub fn disarm_pragmas(function: Value) {
+pub fn hide_pragmas(function: Value) {
     let context = function.context();
     for branch in function.blocks().map(Block::terminator) {
         let Some(hint) = hint(branch) else { continue };

@@ -1,12 +1,14 @@
 //! Runs a kernel's work-items in SIMD lanes: from LLVM to our own IR, through its passes, and back.
 
 mod emit;
+mod refusal;
 mod request;
 mod wide_masks;
 
 use crate::llvm::{Module, Place, Value};
 use crate::middle::Kernel;
 use crate::{import, x86};
+pub use refusal::Refusal;
 pub use request::Request;
 use sorrel_ir as ir;
 use sorrel_protocol::abi::Launch;
@@ -28,7 +30,7 @@ const LAUNCH: ir::LaunchLayout = ir::LaunchLayout {
     local_bytes: offset_of!(Launch, local_bytes),
 };
 
-const POLISH: &str = "mem2reg,early-cse,simplifycfg,instcombine<no-verify-fixpoint>";
+const CLEAN_UP: &str = "mem2reg,early-cse,simplifycfg,instcombine<no-verify-fixpoint>";
 
 /// In a longer function, hoisting makes more long-lived values than register allocation can take.
 const MAX_HOISTING_SIZE: usize = 8000;
@@ -38,7 +40,7 @@ const MAX_HOISTING_SIZE: usize = 8000;
 const MAX_AWAITED_BLOCKS: usize = 2500;
 
 /// Adds the kernel's entry to its module, or says why its work-items must run one at a time.
-pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, String> {
+pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, Refusal> {
     let target = match request.target.level {
         SimdLevel::Sse42 => ir::Target::SSE42,
         SimdLevel::Avx2 => ir::Target::AVX2,
@@ -50,21 +52,18 @@ pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, String> 
         target.vector_bits,
         request.specialisation.is_some(),
     ) {
-        return Err("its own vector types fill the registers".into());
+        return Err(Refusal::VectorisedAlready);
     }
     let facts = facts(&kernel.metadata, request, program.generic_private);
     let place = |at: ir::Location| {
         (at.line > 0).then(|| (program.origin.files[at.file as usize].clone(), at.line))
     };
     let lowered = ir::lower_kernel(program.functions, program.kernel, target, facts, &LAUNCH)
-        .map_err(|refusal| {
-            let line = place(refusal.location).map(|(file, line)| format!(" ({file}:{line})"));
-            refusal.text + &line.unwrap_or_default()
-        })?;
+        .map_err(|refusal| Refusal::Passes { reason: refusal.text, at: place(refusal.location) })?;
     let functions = || lowered.helpers.values().chain([&lowered.entry]);
     let is_awaited = request.specialisation.is_none() || request.effort == Effort::Low;
     if is_awaited && functions().any(|function| function.order().len() > MAX_AWAITED_BLOCKS) {
-        return Err("it has so many branches that it is vectorised only in the background".into());
+        return Err(Refusal::Postponed);
     }
     if let Some(listing) = &request.ir_listing {
         listing.borrow_mut().extend(functions().map(ToString::to_string));
@@ -154,8 +153,8 @@ fn generate(
         function.add_attribute_value(Place::Function, "alignstack", 64);
         let passes = match request.effort {
             Effort::Low => "mem2reg,simplifycfg",
-            Effort::Full if function.instructions().nth(MAX_HOISTING_SIZE).is_some() => POLISH,
-            Effort::Full => &format!("{POLISH},loop-mssa(licm),simplifycfg"),
+            Effort::Full if function.instructions().nth(MAX_HOISTING_SIZE).is_some() => CLEAN_UP,
+            Effort::Full => &format!("{CLEAN_UP},loop-mssa(licm),simplifycfg"),
         };
         function.run_passes(passes, Some(request.machine));
 

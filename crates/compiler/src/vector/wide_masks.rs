@@ -41,17 +41,16 @@ pub fn widen_masks(function: Value) {
 
 /// The bitwise operation that an instruction does on masks, with its operands.
 fn logic(value: Value) -> Option<(Opcode, [Value; 2])> {
-    use Opcode::*;
     match value.opcode().filter(|_| is_mask(value))? {
-        opcode @ (LLVMAnd | LLVMOr | LLVMXor) => {
+        opcode @ (Opcode::LLVMAnd | Opcode::LLVMOr | Opcode::LLVMXor) => {
             Some((opcode, [value.operand(0), value.operand(1)]))
         }
-        LLVMSelect if !is_mask(value.operand(0)) => None,
-        LLVMSelect if value.operand(2) == value.ty().zero() => {
-            Some((LLVMAnd, [value.operand(0), value.operand(1)]))
+        Opcode::LLVMSelect if !is_mask(value.operand(0)) => None,
+        Opcode::LLVMSelect if value.operand(2) == value.ty().zero() => {
+            Some((Opcode::LLVMAnd, [value.operand(0), value.operand(1)]))
         }
-        LLVMSelect if value.operand(1) == value.ty().all_ones() => {
-            Some((LLVMOr, [value.operand(0), value.operand(2)]))
+        Opcode::LLVMSelect if value.operand(1) == value.ty().all_ones() => {
+            Some((Opcode::LLVMOr, [value.operand(0), value.operand(2)]))
         }
         _ => None,
     }

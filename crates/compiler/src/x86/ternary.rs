@@ -27,14 +27,15 @@ pub fn separate_logic_from_masks(function: Value) {
 
 /// Whether the code generator may compute a value by merging the bits of three others.
 fn may_be_ternary(value: Value, depth: u32) -> bool {
-    use Opcode::*;
     let Some(depth) = depth.checked_sub(1).filter(|_| value.is_instruction()) else { return false };
     let narrow = value.ty().scalar().bits() < 32;
     match value.opcode() {
-        Some(LLVMOr | LLVMXor | LLVMAnd) => true,
-        Some(LLVMAdd) => value.operands().any(|operand| operand.is(LLVMAnd)),
-        Some(LLVMBitCast | LLVMFreeze | LLVMFNeg) => may_be_ternary(value.operand(0), depth),
-        Some(LLVMCall) => {
+        Some(Opcode::LLVMOr | Opcode::LLVMXor | Opcode::LLVMAnd) => true,
+        Some(Opcode::LLVMAdd) => value.operands().any(|operand| operand.is(Opcode::LLVMAnd)),
+        Some(Opcode::LLVMBitCast | Opcode::LLVMFreeze | Opcode::LLVMFNeg) => {
+            may_be_ternary(value.operand(0), depth)
+        }
+        Some(Opcode::LLVMCall) => {
             narrow || value.callee().is_some_and(|it| it.name().starts_with("llvm.copysign"))
         }
         _ => narrow,

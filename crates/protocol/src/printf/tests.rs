@@ -1,4 +1,5 @@
-use super::*;
+use super::{MAX_FIELD, number, render};
+use crate::metadata::{PrintfArgument, PrintfSite};
 use std::ffi::CString;
 
 fn printed(format: &str, argument: PrintfArgument, bytes: &[u8]) -> String {

@@ -215,7 +215,7 @@ impl Operation {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Operation, Range, Relation};
 
     /// A range of bytes, most often a short one near zero, and one of its values.
     fn sample(random: &mut fastrand::Rng) -> (Range, i8) {
