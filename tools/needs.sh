@@ -23,6 +23,7 @@ present() {
     llvm-22-dev) what="LLVM 22's static libraries (LLVM_CONFIG names its llvm-config)" && in_llvm libLLVMCore.a ;;
     libclang-22-dev) what="Clang 22's static libraries and headers" && in_llvm libclangCodeGen.a ;;
     clang-22) what="Clang 22 (CLANG names it)" && have "${CLANG:-clang-22}" ;;
+    llvm-22) what="llvm-cov-22 and llvm-profdata-22" && have llvm-cov-22 ;;
     zlib1g-dev) what="a static zlib" && links libz.a ;;
     libzstd-dev) what="a static zstd" && links libzstd.a ;;
     libmpfr-dev) what="MPFR's library and headers" && links libmpfr.so ;;

@@ -1,7 +1,7 @@
 //! Runs the case files under `cases/` in every mode.
 
 use crate::case::Case;
-use crate::modes::modes;
+use crate::modes::{Kind, modes};
 use crate::worker::{Worker, fault};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -22,26 +22,36 @@ pub fn cases_folder() -> PathBuf {
 #[test]
 fn cases_give_their_expected_values_in_every_mode() {
     let mut workers: Vec<_> = modes().into_iter().map(Worker::new).collect();
+    // Default code is nearly always that of a vector mode, so one level of it is enough here.
+    let mut defaults = 0;
+    workers.retain(|worker| {
+        defaults += usize::from(worker.mode.kind == Kind::Default);
+        worker.mode.kind != Kind::Default || defaults == 1
+    });
     let root = env::var_os("SORREL_TEST_CASES").map_or_else(cases_folder, PathBuf::from);
     let mut faults = Vec::new();
     for path in case_files(&root) {
         let text = fs::read_to_string(&path).unwrap();
         let case = Case::parse(&text).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
-        let outcomes: Vec<_> = workers.iter_mut().map(|worker| worker.run(&text)).collect();
-        let reference = outcomes[0].clone().unwrap_or_default();
-        if outcomes[0].is_ok() && reference.buffers.is_empty() {
-            faults.push(format!(
-                "{}: the CPU device lacks one of {:?}",
-                path.display(),
-                case.needs
-            ));
-        }
-        for (worker, outcome) in workers.iter().zip(&outcomes) {
+        let mut reference = None;
+        for worker in &mut workers {
+            let kind = worker.mode.kind;
+            if kind == Kind::Background && case.warm.is_none() {
+                continue;
+            }
+            let outcome = &worker.run(&text);
+            let reference = reference.get_or_insert_with(|| outcome.clone().unwrap_or_default());
+            // A small machine may well lack the memory for a sparse buffer.
+            let skipped = outcome.as_ref().is_ok_and(|results| results.is_skipped());
+            if kind == Kind::Scalar && skipped && !case.needs.is_empty() {
+                let (path, needs) = (path.display(), &case.needs);
+                faults.push(format!("{path}: the CPU device lacks one of {needs:?}"));
+            }
             let mut sequential = outcome.iter().flat_map(|results| &results.sequential);
             let unexpected =
-                sequential.find(|name| worker.mode.is_vector() && !case.sequential.contains(name));
+                sequential.find(|name| kind == Kind::Vector && !case.sequential.contains(name));
             let unvectorised = unexpected.map(|name| format!("`{name}` is not vectorised"));
-            if let Some(fault) = fault(&case, outcome, &reference).or(unvectorised) {
+            if let Some(fault) = fault(&case, outcome, reference).or(unvectorised) {
                 faults.push(format!("{}, {}: {fault}", path.display(), worker.mode.name));
             }
         }

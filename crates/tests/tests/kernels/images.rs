@@ -1,7 +1,16 @@
 //! Reading, sampling and writing images, against the specification's formulas.
 
-use crate::modes::modes;
-use sorrel_tests::cl::*;
+use crate::modes::{Kind, modes};
+use sorrel_tests::cl::{
+    CL_A, CL_ADDRESS_CLAMP, CL_ADDRESS_CLAMP_TO_EDGE, CL_ADDRESS_MIRRORED_REPEAT,
+    CL_ADDRESS_REPEAT, CL_ARGB, CL_BGRA, CL_FILTER_LINEAR, CL_FILTER_NEAREST, CL_FLOAT,
+    CL_HALF_FLOAT, CL_IMAGE_ELEMENT_SIZE, CL_INTENSITY, CL_LUMINANCE, CL_MEM_COPY_HOST_PTR,
+    CL_MEM_OBJECT_IMAGE1D, CL_MEM_OBJECT_IMAGE1D_ARRAY, CL_MEM_OBJECT_IMAGE2D,
+    CL_MEM_OBJECT_IMAGE2D_ARRAY, CL_MEM_OBJECT_IMAGE3D, CL_R, CL_RG, CL_RGBA, CL_SIGNED_INT8,
+    CL_SIGNED_INT16, CL_SIGNED_INT32, CL_SNORM_INT8, CL_UNORM_INT8, CL_UNORM_INT16,
+    CL_UNSIGNED_INT8, CL_UNSIGNED_INT16, CL_UNSIGNED_INT32, CL_sRGBA, cl_image_desc,
+    cl_image_format, clCreateImage, clEnqueueReadImage, clGetImageInfo, clReleaseSampler,
+};
 use sorrel_tests::{Buffer, Session, check, create, query};
 use std::ptr::{null, null_mut};
 
@@ -201,7 +210,13 @@ fn sample(
             // SAFETY: a valid context and valid modes.
             let sampler = create(|e| unsafe {
                 #[allow(deprecated)]
-                clCreateSampler(session.context, normalised.into(), addressing, filter, e)
+                sorrel_tests::cl::clCreateSampler(
+                    session.context,
+                    normalised.into(),
+                    addressing,
+                    filter,
+                    e,
+                )
             });
             let out = session.zeros::<f32>(points.len());
             session.run(&kernel, points.len(), &[&input, &sampler, &session.buffer(&points), &out]);
@@ -237,7 +252,7 @@ fn samplers_address_and_filter_each_type_of_image() {
         mode.run(|| {
             let session = Session::new();
             // Each sampler costs a build when specialised.
-            let shapes = if mode.is_specialised() { &SHAPES[2..3] } else { &SHAPES };
+            let shapes = if mode.kind == Kind::Specialised { &SHAPES[2..3] } else { &SHAPES };
             shapes.iter().for_each(|&shape| sample(&session, shape));
         });
     }

@@ -1,6 +1,6 @@
 //! The integer functions and the conversions, against 128-bit arithmetic.
 
-use crate::modes::modes;
+use crate::modes::{self, modes};
 use crate::values::{ELEMENTS, Element, Kind};
 use sorrel_tests::Session;
 
@@ -109,7 +109,9 @@ fn verify(session: &Session, input: Element, values: &[u8], width: usize, checks
 
 /// Each mode takes each type once, and the widths go round.
 fn in_each_mode(test: impl Fn(&Session, Element, usize)) {
-    for (turn, mode) in modes().iter().filter(|mode| !mode.is_specialised()).enumerate() {
+    // These make their code as the vector modes do, for kernels as plain as ours.
+    let alike = [modes::Kind::Default, modes::Kind::Specialised, modes::Kind::Background];
+    for (turn, mode) in modes().iter().filter(|mode| !alike.contains(&mode.kind)).enumerate() {
         mode.run(|| {
             let session = Session::new();
             for (index, element) in ELEMENTS.into_iter().enumerate() {

@@ -3,8 +3,9 @@
 //! They are not among the case files, since the scalar reference has no lock step.
 
 use crate::case::Case;
-use crate::modes::modes;
-use crate::worker::{Results, Worker, fault};
+use crate::execute::Results;
+use crate::modes::{Kind, modes};
+use crate::worker::{Worker, fault};
 
 /// Lanes along the last dimension would make the cheapest accesses in each of these.
 const CASE: &str = "
@@ -62,7 +63,8 @@ kernel void passes_pairs_on(global uint *wrong) {
 
 #[test]
 fn neighbours_that_share_local_memory_run_in_lock_step() {
-    let vectorised = modes().into_iter().filter(|mode| mode.is_vector() || mode.is_specialised());
+    let kinds = [Kind::Vector, Kind::Default, Kind::Specialised];
+    let vectorised = modes().into_iter().filter(|mode| kinds.contains(&mode.kind));
     let case = Case::parse(CASE).unwrap();
     for mut worker in vectorised.map(Worker::new) {
         let fault = fault(&case, &worker.run(CASE), &Results::default());

@@ -2,29 +2,53 @@
 
 use std::env;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Each work-item runs alone.
+    Scalar,
+    /// General code that is vectorised whatever the cost model says.
+    Vector,
+    /// The general code that a user's first launch runs.
+    Default,
+    /// Each launch waits for code that is made for all its facts.
+    Specialised,
+    /// The driver's own settings. A case's `warm` line gives it time to specialise.
+    Background,
+    /// The other modes share the passes that come before the lowering; this one runs few of them.
+    Debug,
+    Peer,
+}
+
 #[derive(Clone, Debug)]
 pub struct Mode {
     pub name: String,
+    pub kind: Kind,
     pub variables: Vec<(&'static str, String)>,
 }
 
 impl Mode {
-    fn new(name: &str, lowering: &str, specialise: &str, level: Option<&str>) -> Self {
+    fn new(kind: Kind, level: Option<&str>) -> Self {
+        let (name, lowering, specialise) = match kind {
+            Kind::Scalar => ("scalar", "scalar", "off"),
+            Kind::Vector => ("vector", "simd", "off"),
+            Kind::Default => ("default", "vector", "off"),
+            Kind::Specialised => ("specialised", "vector", "always"),
+            Kind::Background => ("background", "vector", "background"),
+            Kind::Debug => ("debug", "vector", "off"),
+            Kind::Peer => ("peer", "vector", "off"),
+        };
         let mut variables = vec![
             ("SORREL_CPU_LOWERING", lowering.into()),
             ("SORREL_SPECIALISE", specialise.into()),
             ("SORREL_CACHE_SIZE", "0".into()),
         ];
         variables.extend(level.map(|level| ("SORREL_CPU_LEVEL", level.into())));
-        Self { name: level.map_or(name.into(), |level| format!("{name} {level}")), variables }
+        Self { name: level.map_or(name.into(), |level| format!("{name} {level}")), kind, variables }
     }
 
-    pub fn is_vector(&self) -> bool {
-        self.name.starts_with("vector")
-    }
-
-    pub fn is_specialised(&self) -> bool {
-        self.name.starts_with("specialised")
+    pub fn with(mut self, variable: &'static str, value: &str) -> Self {
+        self.variables.push((variable, value.into()));
+        self
     }
 
     /// Runs `body` in a child process in this mode.
@@ -35,28 +59,37 @@ impl Mode {
     }
 }
 
+fn on_gpu() -> bool {
+    env::var("SORREL_TEST_DEVICE").is_ok_and(|device| device != "cpu")
+}
+
 /// The scalar reference comes first, and the machine's best level next.
-pub fn modes() -> Vec<Mode> {
-    let mut modes = vec![Mode::new("scalar", "scalar", "off", None)];
-    let on_gpu = env::var("SORREL_TEST_DEVICE").is_ok_and(|device| device == "gpu");
-    let levels = [
-        ("avx512", is_x86_feature_detected!("avx512vl") && !on_gpu),
-        ("avx2", is_x86_feature_detected!("avx2") && !on_gpu),
-        ("sse4.2", true),
-    ];
-    for (level, _) in levels.into_iter().filter(|level| level.1) {
-        modes.push(Mode::new("vector", "simd", "off", Some(level)));
-        modes.push(Mode::new("specialised", "vector", "always", Some(level)));
+pub fn every_mode() -> Vec<Mode> {
+    let mut modes = vec![Mode::new(Kind::Scalar, None).with("SORREL_TEST_DEVICE", "cpu")];
+    if on_gpu() {
+        modes.extend([Kind::Default, Kind::Specialised].map(|kind| Mode::new(kind, None)));
+    } else {
+        let levels = [
+            ("avx512", is_x86_feature_detected!("avx512vl")),
+            ("avx2", is_x86_feature_detected!("avx2")),
+            ("sse4.2", true),
+        ];
+        for (level, _) in levels.into_iter().filter(|level| level.1) {
+            let kinds = [Kind::Vector, Kind::Specialised, Kind::Default];
+            modes.extend(kinds.map(|kind| Mode::new(kind, Some(level))));
+        }
     }
-    // The other modes share the passes that come before the lowering; this one runs few of them.
-    let variables = vec![("SORREL_BUILD_OPTIONS", "-g -cl-opt-disable".into())];
-    modes.push(Mode { name: "debug".into(), variables });
-    if on_gpu {
-        modes[0].variables.push(("SORREL_TEST_DEVICE", "cpu".into()));
-    }
+    modes.push(Mode::new(Kind::Background, None));
+    modes.push(Mode::new(Kind::Debug, None).with("SORREL_BUILD_OPTIONS", "-g -cl-opt-disable"));
     if let Ok(vendors) = env::var("SORREL_TEST_PEER") {
-        modes.push(Mode { name: "peer".into(), variables: vec![("OCL_ICD_VENDORS", vendors)] });
+        modes.push(Mode::new(Kind::Peer, None).with("OCL_ICD_VENDORS", &vendors));
     }
+    modes
+}
+
+/// Those of [`every_mode`] that `SORREL_TEST_MODES` keeps.
+pub fn modes() -> Vec<Mode> {
+    let mut modes = every_mode();
     if let Ok(wanted) = env::var("SORREL_TEST_MODES") {
         modes.retain(|mode| wanted.split(',').any(|part| mode.name.contains(part)));
     }

@@ -67,6 +67,9 @@ impl Element {
 
     /// Says where two buffers differ, if they do.
     pub fn difference(self, actual: &[u8], expected: &[u8]) -> Option<String> {
+        if actual == expected {
+            return None;
+        }
         let pairs = actual.chunks(self.bytes).zip(expected.chunks(self.bytes)).enumerate();
         let wrong: Vec<_> = pairs
             .filter(|(_, (a, e))| a != e && self.show(a) != self.show(e))
@@ -90,7 +93,9 @@ impl Values {
         let Self { element, length } = self;
         if let Some(seed) = text.strip_prefix("random ") {
             let mut random = fastrand::Rng::with_seed(seed.parse().ok()?);
-            return Some((0..length * element.bytes).map(|_| random.u8(..)).collect());
+            let mut bytes = vec![0; length * element.bytes];
+            random.fill(&mut bytes);
+            return Some(bytes);
         }
         let mut list = Vec::new();
         for word in text.split_whitespace() {
@@ -103,8 +108,8 @@ impl Values {
                 list.extend(std::iter::repeat_n(element.encode(value)?, count.parse().ok()?));
             }
         }
-        let values = list.iter().cycle().take(length);
-        let bytes = values.flat_map(|bits| bits.to_le_bytes().into_iter().take(element.bytes));
-        length.is_multiple_of(list.len()).then(|| bytes.collect())
+        let once = list.iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(element.bytes));
+        let times = length.checked_div(list.len()).filter(|times| times * list.len() == length)?;
+        Some(once.collect::<Vec<_>>().repeat(times))
     }
 }

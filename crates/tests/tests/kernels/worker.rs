@@ -1,11 +1,13 @@
 //! Runs cases in a child process for each mode, so that a crash or a hang is a result.
 
-use crate::case::{Argument, Case, Step};
-use crate::images::{Pixels, image};
+use crate::abilities::abilities;
+use crate::case::Case;
+use crate::execute::{Outcome, Results, execute};
 use crate::modes::Mode;
+use crate::objects::fits;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use sorrel_tests::{Buffer, Child, Local, Session, check, cl, create, query};
-use std::collections::HashMap;
+use sorrel_tests::{Child, Session};
 use std::io::{self, Read, Seek, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -15,21 +17,17 @@ use std::{env, fs, process};
 
 const SERVING: &str = "SORREL_TEST_SERVING";
 
-pub type Outcome = Result<Results, String>;
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Results {
-    /// One for each `expect` line, or none if the device lacks something that the case needs.
-    pub buffers: Vec<Vec<u8>>,
-    /// The kernels whose work-items ran one at a time.
-    pub sequential: Vec<String>,
-}
-
 pub struct Worker {
     pub mode: Mode,
     /// How long a case may take before it counts as a hang.
     pub patience: Duration,
     running: Option<Running>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Request<'a> {
+    Abilities,
+    Run(&'a str),
 }
 
 struct Running {
@@ -48,12 +46,22 @@ impl Worker {
     }
 
     pub fn run(&mut self, text: &str) -> Outcome {
+        self.ask(&Request::Run(text))?
+    }
+
+    /// Those of the device that this mode runs on.
+    pub fn abilities(&mut self) -> Vec<String> {
+        let answer = self.ask(&Request::Abilities);
+        answer.unwrap_or_else(|error| panic!("the mode {} cannot start: {error}", self.mode.name))
+    }
+
+    fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T, String> {
         let running =
             self.running.get_or_insert_with(|| start(&self.mode).expect("a worker starts"));
         let socket = &mut running.socket;
         socket.set_read_timeout(Some(self.patience)).expect("the socket is open");
-        let error = match send(socket, text.as_bytes()).and_then(|()| receive(socket)) {
-            Ok(reply) => return postcard::from_bytes(&reply).expect("the reply is an outcome"),
+        let error = match send(socket, request).and_then(|()| receive(socket)) {
+            Ok(reply) => return Ok(postcard::from_bytes(&reply).expect("it answers the request")),
             Err(error) => error,
         };
         let mut running = self.running.take().expect("it was just used");
@@ -75,11 +83,12 @@ impl Drop for Running {
 
 /// Says how `outcome` departs from the case's expectations, if it does.
 pub fn fault(case: &Case, outcome: &Outcome, reference: &Results) -> Option<String> {
-    let buffers = match outcome {
-        Ok(results) => &results.buffers,
+    let results = match outcome {
+        Ok(results) => results,
         Err(error) => return Some(error.clone()),
     };
-    case.expectations().zip(buffers).enumerate().find_map(|(index, (expectation, actual))| {
+    let pairs = case.expectations().zip(&results.buffers);
+    let mismatch = pairs.enumerate().find_map(|(index, (expectation, actual))| {
         let expected = expectation.bytes.as_ref().or(reference.buffers.get(index))?;
         let difference = expectation.element.difference(actual, expected)?;
         Some(format!(
@@ -87,6 +96,12 @@ pub fn fault(case: &Case, outcome: &Outcome, reference: &Results) -> Option<Stri
             expectation.buffer,
             index + 1
         ))
+    });
+    let (ours, theirs) = (&results.printed, &reference.printed);
+    let both_ran = !results.is_skipped() && !reference.is_skipped();
+    mismatch.or_else(|| {
+        let line = (0..ours.len().max(theirs.len())).find(|&i| ours.get(i) != theirs.get(i))?;
+        both_ran.then(|| format!("misprint\n{:?}, not {:?}", ours.get(line), theirs.get(line)))
     })
 }
 
@@ -99,9 +114,10 @@ fn start(mode: &Mode) -> io::Result<Running> {
     Ok(Running { child: command.spawn()?, socket, errors })
 }
 
-fn send(socket: &mut UnixStream, message: &[u8]) -> io::Result<()> {
+fn send(socket: &mut UnixStream, message: &impl Serialize) -> io::Result<()> {
+    let message = postcard::to_allocvec(message).map_err(io::Error::other)?;
     socket.write_all(&message.len().to_le_bytes())?;
-    socket.write_all(message)
+    socket.write_all(&message)
 }
 
 fn receive(socket: &mut UnixStream) -> io::Result<Vec<u8>> {
@@ -117,72 +133,19 @@ fn serve() -> ! {
     unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
     let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned().unwrap());
     let session = Session::new();
-    let offered = crate::claims::offered();
+    let abilities = abilities();
     while let Ok(request) = receive(&mut socket) {
-        let text = String::from_utf8(request).unwrap();
-        let outcome = Case::parse(&text).and_then(|case| {
-            let runs = case.needs.iter().all(|name| offered.contains(name));
-            if runs { execute(&session, &text, &case) } else { Ok(Results::default()) }
-        });
-        send(&mut socket, &postcard::to_allocvec(&outcome).unwrap()).unwrap();
+        let sent = match postcard::from_bytes(&request).expect("it is a request") {
+            Request::Abilities => send(&mut socket, &abilities),
+            Request::Run(text) => {
+                let outcome = Case::parse(text).and_then(|case| {
+                    let runs = case.needs.iter().all(|it| abilities.contains(it)) && fits(&case);
+                    if runs { execute(&session, text, &case) } else { Ok(Results::default()) }
+                });
+                send(&mut socket, &outcome)
+            }
+        };
+        sent.expect("the test waits for the answer");
     }
     process::exit(0)
-}
-
-fn execute(session: &Session, source: &str, case: &Case) -> Outcome {
-    let program = session
-        .try_build(source, &case.options)
-        .map_err(|failure| format!("build failure\n{}", failure.log))?;
-    let mut objects: HashMap<&str, Buffer<u8>> = HashMap::new();
-    let mut results = Results::default();
-    for step in &case.steps {
-        match step {
-            Step::Buffer { name, bytes } => drop(objects.insert(name, session.buffer(bytes))),
-            &Step::Pipe { ref name, packet_bytes, packets } => {
-                // SAFETY: a valid context and no properties.
-                let raw = create(|e| unsafe {
-                    cl::clCreatePipe(session.context, 0, packet_bytes, packets, std::ptr::null(), e)
-                });
-                objects.insert(name, Buffer::adopt(raw, 0));
-            }
-            Step::Image { name, size, format, buffer } => {
-                let kind = [cl::CL_MEM_OBJECT_IMAGE2D, cl::CL_MEM_OBJECT_IMAGE3D][size.len() - 2];
-                let size = [size[0], size[1], *size.get(2).unwrap_or(&1)];
-                let zeros = vec![0; 16 * size.iter().product::<usize>()];
-                let pixels = match buffer {
-                    Some(buffer) => Pixels::Shared(&objects[buffer.as_str()]),
-                    None => Pixels::Copied(&zeros),
-                };
-                objects.insert(name, image(session, kind, *format, size, pixels));
-            }
-            Step::Run { kernel: name, arguments, range } => {
-                let kernel = program.kernel(name);
-                let multiple = cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE;
-                // SAFETY: `query` passes a buffer of the size that it states.
-                let lanes: usize = query(|size, value, used| unsafe {
-                    cl::clGetKernelWorkGroupInfo(
-                        kernel.raw,
-                        session.device,
-                        multiple,
-                        size,
-                        value,
-                        used,
-                    )
-                });
-                results.sequential.extend((lanes == 1).then(|| name.clone()));
-                for (index, argument) in (0..).zip(arguments) {
-                    check(match argument {
-                        Argument::Named(name) => kernel.set(index, &objects[name.as_str()]),
-                        Argument::Local(bytes) => kernel.set(index, &Local(*bytes)),
-                        Argument::Value(bytes) => kernel.set(index, bytes),
-                    });
-                }
-                session.run(&kernel, range.clone(), &[]);
-            }
-            Step::Expect(expected) => {
-                results.buffers.push(session.read(&objects[expected.buffer.as_str()]))
-            }
-        }
-    }
-    Ok(results)
 }

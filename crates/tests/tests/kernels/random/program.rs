@@ -1,7 +1,7 @@
-//! A random kernel as a tree, and its text as a case file.
+//! A random kernel as a tree.
 
-use super::grammar::{INPUT_WORDS, PARAMETERS, PRELUDE, VARIABLES};
-use std::fmt::Write;
+use super::grammar::Topics;
+use super::shape::Shape;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -14,6 +14,8 @@ pub enum Kind {
     Statement,
     /// A statement whose barriers keep its blocks free of races.
     Phase,
+    /// The statement that stores the hash of the kernel's variables.
+    Ending,
 }
 
 /// In `text`, `$0` stands for the first operand and `@0` for the first block.
@@ -27,21 +29,68 @@ pub struct Node {
 
 #[derive(Clone, Debug)]
 pub struct Function {
-    /// `inline`, `__attribute__((noinline))` and so on.
-    pub attributes: &'static str,
+    /// `static`, `__attribute__((noinline))` and so on.
+    pub attributes: String,
     pub body: Vec<Node>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    File,
+    /// A parameter of the kernel, which it hands on to the helpers that use it.
+    Parameter,
+    /// A variable of the kernel that is handed on likewise. `more` is the helpers' parameter.
+    Passed,
+    /// A variable of which each function has its own.
+    Function,
+}
+
+impl Place {
+    /// The place of the declarations in a kind of section, if it holds any.
+    pub fn of(kind: &str) -> Option<Self> {
+        match kind {
+            "definition" => Some(Self::File),
+            "parameter" => Some(Self::Parameter),
+            "passed" => Some(Self::Passed),
+            "variable" => Some(Self::Function),
+            _ => None,
+        }
+    }
+}
+
+/// Something that is written only if the code mentions one of its names.
+#[derive(Clone, Debug)]
+pub struct Declaration {
+    pub place: Place,
+    pub names: Vec<String>,
+    pub text: String,
+    /// The lines after the one with `=>`. For a parameter, they go to the top of the file.
+    pub more: String,
+    /// A variable's value as a `uint`, if it can change. That goes into the function's result.
+    pub read: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub shape: Shape,
+    /// One for each declaration, of which only the parameters' are used.
+    pub arguments: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Program {
     pub seed: u64,
+    pub topics: Topics,
+    /// The size that the kernel requires, if its results depend on it.
+    pub sub_group: usize,
+    pub options: String,
+    /// Each comes after those that it uses.
+    pub declarations: Vec<Declaration>,
     /// A helper calls only those before it. The kernel comes last.
     pub functions: Vec<Function>,
-    pub global: Vec<usize>,
-    pub local: Vec<usize>,
-    pub offset: Vec<usize>,
-    pub sub_group_size: u32,
-    pub scalar: u32,
+    pub launches: Vec<Launch>,
+    /// How many of the launches the kernel gets to be specialised for in the background.
+    pub warm: usize,
 }
 
 impl Node {
@@ -65,84 +114,8 @@ pub fn render_block(block: &[Node]) -> String {
     block.iter().map(|statement| statement.render() + "\n").collect()
 }
 
-pub fn mentions(text: &str, name: &str) -> bool {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
-}
-
-/// Declares the variables that a body mentions.
-fn with_variables(body: String, parameters: &str) -> String {
-    let used =
-        VARIABLES.iter().filter(|(name, _)| mentions(&body, name) && !mentions(parameters, name));
-    used.map(|(_, declaration)| format!("{declaration}\n")).collect::<String>() + &body
-}
-
-fn indent(text: &str) -> String {
-    let mut depth = 0;
-    let lines = text.lines().map(|line| {
-        depth -= usize::from(line.starts_with('}'));
-        let indented = format!("{}{line}\n", "    ".repeat(depth));
-        depth += usize::from(line.ends_with('{'));
-        indented
-    });
-    lines.collect()
-}
-
-impl Program {
-    pub fn to_case(&self) -> String {
-        let items: usize = self.global.iter().product();
-        let source = self.source();
-        let list =
-            |sizes: &[usize]| sizes.iter().map(|size| format!(" {size}")).collect::<String>();
-        let outputs = [
-            ("uint", "words", 9 * items),
-            ("uchar", "bytes", 2 * items),
-            ("ulong", "longs", items),
-            ("uint", "quads", 4 * items),
-            ("uint", "counters", 48),
-        ];
-        let mut text = format!("// The random kernel of seed {}.\n", self.seed);
-        text += "//! options -cl-std=CL3.0 -w\n";
-        writeln!(text, "//! buffer uint in[{INPUT_WORDS}] = random 1").unwrap();
-        for (element, name, length) in outputs {
-            writeln!(text, "//! buffer {element} {name}[{length}] = 7").unwrap();
-        }
-        let (global, local, offset) = (list(&self.global), list(&self.local), list(&self.offset));
-        let arguments = format!("in, words, bytes, longs, quads, counters, int {}", self.scalar);
-        writeln!(text, "//! run test({arguments})").unwrap();
-        writeln!(text, "//!   global{global} local{local} offset{offset}").unwrap();
-        for (_, name, _) in outputs {
-            writeln!(text, "//! expect {name} = reference").unwrap();
-        }
-        writeln!(text, "#define ITEMS {items}").unwrap();
-        text + PRELUDE + &indent(&source)
-    }
-
-    fn source(&self) -> String {
-        let (kernel, helpers) = self.functions.split_last().unwrap();
-        let mut body = render_block(&kernel.body);
-        let mut source = String::new();
-        for (index, helper) in helpers.iter().enumerate().rev() {
-            if mentions(&body, &format!("helper{index}"))
-                || mentions(&source, &format!("helper{index}"))
-            {
-                let own = "local uint *tile, uint v0, uint u0, private uint *p, Record r0";
-                let body = with_variables(render_block(&helper.body) + "return h;\n", own);
-                let head = format!("{} uint helper{index}", helper.attributes);
-                source = format!("\n{head}({PARAMETERS}, {own}) {{\n{body}}}\n{source}");
-            }
-        }
-        if mentions(&body, "tile") || source.contains("tile[") || source.contains("(tile") {
-            let size: usize = self.local.iter().product();
-            body = format!("local uint tile[{size}];\ntile[lid] = id;\nBARRIER;\n{body}");
-        } else if !source.is_empty() {
-            body = format!("local uint *tile = NULL;\n{body}");
-        }
-        let body = with_variables(body + "words[id] = h;\n", "");
-        source += "\n";
-        if source.contains("sub_group") || body.contains("sub_group") {
-            let size = self.sub_group_size;
-            writeln!(source, "__attribute__((intel_reqd_sub_group_size({size})))").unwrap();
-        }
-        source + &format!("kernel void test({PARAMETERS}) {{\n{body}}}\n")
-    }
+/// The identifiers and numbers in some code, apart from those that follow a dot.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    let chains = text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '.');
+    chains.filter_map(|chain| chain.split('.').next()).filter(|word| !word.is_empty())
 }

@@ -1,6 +1,7 @@
 //! Makes a failing kernel small, by changes that keep it defined and free of races.
 
-use super::program::{Kind, Node, Program, mentions, render_block};
+use super::program::{Kind, Node, Program, render_block, words};
+use super::shape::Shape;
 
 /// `fails` is asked about ever smaller programs. The last for which it is true comes back.
 pub fn shrink(mut program: Program, mut fails: impl FnMut(&Program) -> bool) -> Program {
@@ -37,6 +38,13 @@ impl Countdown {
 fn nth_change(program: &Program, index: usize) -> Option<Program> {
     let mut program = program.clone();
     let countdown = &mut Countdown(index);
+    if let Some(index) = (0..program.launches.len()).find(|_| countdown.is_due()) {
+        // The last launch stays, and the program is then unchanged.
+        if program.launches.len() > 1 {
+            program.launches.remove(index);
+        }
+        return Some(program);
+    }
     let mut each_body = |change: fn(&mut Vec<Node>, &mut Countdown) -> bool| {
         program.functions.iter_mut().rev().any(|function| change(&mut function.body, countdown))
     };
@@ -51,7 +59,8 @@ fn nth_change(program: &Program, index: usize) -> Option<Program> {
 fn change_statements(block: &mut Vec<Node>, countdown: &mut Countdown) -> bool {
     for length in [16, 4, 1] {
         for start in (0..(block.len() + 1).saturating_sub(length)).step_by(length) {
-            if countdown.is_due() {
+            let stays = block[start + length - 1].kind == Kind::Ending;
+            if !stays && countdown.is_due() {
                 block.drain(start..start + length);
                 return true;
             }
@@ -61,7 +70,7 @@ fn change_statements(block: &mut Vec<Node>, countdown: &mut Countdown) -> bool {
         let statement = &mut block[index];
         for inner in &mut statement.blocks {
             let text = render_block(inner);
-            let bound = ["break", "continue", "goto"].iter().any(|word| mentions(&text, word));
+            let bound = words(&text).any(|word| matches!(word, "break" | "continue" | "goto"));
             if statement.kind == Kind::Statement && !bound && countdown.is_due() {
                 let inner = std::mem::take(inner);
                 block.splice(index..=index, inner);
@@ -97,17 +106,20 @@ fn change_operands(node: &mut Node, countdown: &mut Countdown) -> bool {
     node.blocks.iter_mut().flatten().any(|statement| change_operands(statement, countdown))
 }
 
+/// Several launches may have to agree on their groups, so only a single one is changed.
 fn change_launch(program: &mut Program, countdown: &mut Countdown) -> bool {
-    let Program { global, local, offset, .. } = program;
+    let [launch] = &mut program.launches[..] else { return false };
+    let Shape { global, local, offset } = &mut launch.shape;
+    let is_one_group = local.is_empty() || global == local;
     if global.len() > 1 && countdown.is_due() {
         let _ = [global, local, offset].map(Vec::pop);
     } else if offset.iter().any(|&offset| offset > 0) && countdown.is_due() {
         offset.fill(0);
-    } else if global != local && countdown.is_due() {
+    } else if !is_one_group && countdown.is_due() {
         global.clone_from(local);
-    } else if local[0] > 1 && countdown.is_due() {
-        local[0] /= 2;
+    } else if is_one_group && global[0] > 1 && countdown.is_due() {
         global[0] /= 2;
+        local.iter_mut().take(1).for_each(|width| *width /= 2);
     } else {
         return false;
     }

@@ -1,0 +1,42 @@
+//! What a device can do, as the names that a case's `needs` line and the grammar's conditions use.
+
+use crate::claims::offered;
+use sorrel_tests::{cl, device, device_info, has_extension, query_list};
+
+const NVIDIA: u32 = 0x10de;
+
+type Test = fn() -> bool;
+
+/// The abilities that are neither extensions nor features of OpenCL C, each with its test.
+pub const OTHERS: [(&str, Test); 6] = [
+    ("ragged_groups", || device_info::<u32>(cl::CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT) != 0),
+    ("denormals", || has_float_flag(cl::CL_FP_DENORM)),
+    ("rounded_division", || has_float_flag(cl::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)),
+    ("svm", || device_info::<u64>(cl::CL_DEVICE_SVM_CAPABILITIES) != 0),
+    ("large_buffers", || device_info::<u64>(cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE) > 4 << 30),
+    // One work-item can wait for another. No query says so.
+    ("independent_work_items", || {
+        device_info::<u64>(cl::CL_DEVICE_TYPE) & cl::CL_DEVICE_TYPE_CPU != 0
+            || device_info::<u32>(cl::CL_DEVICE_VENDOR_ID) == NVIDIA
+    }),
+];
+
+/// With a number after it, this says that a kernel may require sub-groups of that size.
+pub const SUB_GROUPS_OF: &str = "sub_groups_of_";
+
+fn has_float_flag(flag: u64) -> bool {
+    device_info::<u64>(cl::CL_DEVICE_SINGLE_FP_CONFIG) & flag != 0
+}
+
+pub fn abilities() -> Vec<String> {
+    let mut names = offered();
+    names.extend(OTHERS.into_iter().filter(|(_, holds)| holds()).map(|(name, _)| name.into()));
+    if has_extension("cl_intel_required_subgroup_size") {
+        // SAFETY: `query_list` passes a buffer of the size that it states.
+        let sizes = query_list::<usize>(|size, list, used| unsafe {
+            cl::clGetDeviceInfo(device(), cl::CL_DEVICE_SUB_GROUP_SIZES_INTEL, size, list, used)
+        });
+        names.extend(sizes.iter().map(|size| format!("{SUB_GROUPS_OF}{size}")));
+    }
+    names
+}
