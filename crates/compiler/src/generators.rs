@@ -1,7 +1,7 @@
 //! The one list of the code generators.
 
 use crate::generator::CodeGenerator;
-use crate::{cpu, cuda, x86};
+use crate::{cpu, cuda, vulkan, x86};
 use sorrel_protocol::job::Job;
 use sorrel_protocol::target::Generator;
 
@@ -18,7 +18,7 @@ impl Generators {
                 Box::new(cpu::ObjectGenerator::new(job, target, &mut self.x86))
             }
             Generator::Cuda { sm } => Box::new(cuda::PtxGenerator::new(job, sm)),
-            Generator::Vulkan(_) => unreachable!("no device asks for Vulkan code"),
+            Generator::Vulkan(target) => Box::new(vulkan::ShaderGenerator::new(job, target)),
         }
     }
 }

@@ -18,6 +18,7 @@ mod middle;
 mod opcodes;
 mod pipeline;
 mod vector;
+mod vulkan;
 mod x86;
 
 pub use pipeline::Compiler;

@@ -231,23 +231,29 @@ impl<'a> Builder<'a> {
 
     /// Does what an atomic operation does, to memory that no other thread sees.
     pub fn plain_atomic(&mut self, op: Atomic, access: Access, ty: Type, args: &[Value]) -> Value {
-        let access = Access::new(access.space, access.align);
+        let access = Access { array: access.array, ..Access::new(access.space, access.align) };
         if op == Atomic::Store {
             self.store(access, args[0], args[1]);
             return args[1];
         }
         let old = self.load(ty, access, args[0]);
-        let new = match (op, op.binary()) {
-            (Atomic::Load, _) => return old,
-            (Atomic::CompareExchange, _) => {
-                let same = self.compare(Compare::Eq, old, args[1]);
-                self.select(same, args[2], old)
-            }
-            (_, Some(binary)) => self.binary(binary, old, args[1]),
-            (_, None) => args[1],
-        };
-        self.store(access, args[0], new);
+        if op != Atomic::Load {
+            let new = self.updated(op, old, &args[1..]);
+            self.store(access, args[0], new);
+        }
         old
+    }
+
+    /// What an atomic operation that writes leaves in memory that held `old`.
+    pub fn updated(&mut self, op: Atomic, old: Value, operands: &[Value]) -> Value {
+        match (op, op.binary()) {
+            (Atomic::CompareExchange, _) => {
+                let same = self.compare(Compare::Eq, old, operands[0]);
+                self.select(same, operands[1], old)
+            }
+            (_, Some(binary)) => self.binary(binary, old, operands[0]),
+            (_, None) => operands[0],
+        }
     }
 
     /// Memory that is set aside once, when the function starts.

@@ -64,6 +64,15 @@ pub struct Argument {
     pub info: Option<ArgumentInfo>,
 }
 
+impl Argument {
+    /// Whether nothing writes what this pointer reaches while the kernel runs. `disjoint` says that
+    /// the launch's buffers are.
+    pub fn is_constant(&self, disjoint: bool) -> bool {
+        let is_restrict = self.info.as_ref().is_some_and(|info| info.is_restrict);
+        self.kind == ArgumentKind::Global && !self.writes && (disjoint || is_restrict)
+    }
+}
+
 /// What an argument is, and so what its slot in the argument block holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ArgumentKind {

@@ -8,7 +8,7 @@ mod error;
 mod instructions;
 mod memory;
 
-use crate::llvm::{Block, Builder, DataLayout, Opcode, Type, Value, space};
+use crate::llvm::{Block, DataLayout, Opcode, Type, Value, space};
 use crate::middle::Kernel;
 use error::Result;
 pub use error::Unsupported;
@@ -280,14 +280,8 @@ impl Importer<'_, '_> {
             Op::Symbol(number(&mut self.shared.symbols, value))
         } else if value.is_constant() && value.is_zero() {
             Op::Const(0)
-        } else if value.is_constant() && ty.bits() > 64 {
-            let (folder, word) = (Builder::new(value.context()), value.context().int(64));
-            let limbs = (0..ty.bits()).step_by(64).map(|shift| {
-                let high =
-                    folder.binary(Opcode::LLVMLShr, value, value.ty().constant(shift.into()));
-                self.scalar(folder.resize(high, word, false))
-            });
-            let limbs = limbs.collect::<Result<Vec<_>, _>>()?;
+        } else if let Some(words) = (ty.bits() > 64).then(|| value.as_words()).flatten() {
+            let limbs: Vec<_> = words.into_iter().map(|word| self.b.i64(word as i64)).collect();
             return Ok(self.b.join_bits(&limbs, ty));
         } else {
             Op::Const(value.as_bits().ok_or(Unsupported::Constant(value))?)

@@ -127,6 +127,17 @@ impl Value {
         self.as_u64()
     }
 
+    /// The 64-bit words of a constant integer of any width, from low to high.
+    pub fn as_words(self) -> Option<Vec<u64>> {
+        let (folder, ty) = (super::Builder::new(self.context()), self.ty());
+        let word = |shift: u32| {
+            let high = folder.binary(super::Opcode::LLVMLShr, self, ty.constant(shift.into()));
+            folder.resize(high, self.context().int(64), false).as_u64()
+        };
+        let is_integer = self.kind() == ValueKind::LLVMConstantIntValueKind;
+        is_integer.then(|| (0..ty.bits()).step_by(64).map(word).collect())?
+    }
+
     /// An element of a constant vector, array or struct.
     pub fn element(self, index: u32) -> Option<Value> {
         Value::nullable(ffi!(LLVMGetAggregateElement(self.0, index)))
