@@ -1,6 +1,9 @@
 //! Appends instructions to a function, folding them and reusing equal ones on the way.
 
-use crate::*;
+use crate::{
+    Access, Atomic, Binary, Block, Cast, Compare, Edge, Flags, Function, Inst, Location, Math, Op,
+    Query, Terminator, Type, Value, Values, Var,
+};
 use rustc_hash::FxHashMap;
 
 type Key = (Op, Type, Values);

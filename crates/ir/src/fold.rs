@@ -3,7 +3,7 @@
 //! LLVM writes `(long)(int)x` as `(x << 32) >> 32`. Turning that back into casts is what lets the
 //! shape analysis see a 32-bit index.
 
-use crate::*;
+use crate::{Binary, Builder, Cast, Compare, Inst, Op, Type, Value};
 
 impl Builder<'_> {
     pub(crate) fn fold(&mut self, op: &Op, ty: Type, args: &[Value]) -> Option<Value> {
@@ -58,7 +58,7 @@ impl Builder<'_> {
     }
 
     fn fold_binary(&mut self, op: Binary, ty: Type, a: Value, b: Value) -> Option<Value> {
-        use Binary::*;
+        use Binary::{AShr, Add, And, LShr, Mul, Or, SDiv, Shl, Sub, UDiv, Xor};
         let y = self.constant(b)?;
         if let Some(x) = self.constant(a) {
             return evaluate(op, ty, x, y).map(|value| self.int(ty, value));
@@ -130,14 +130,14 @@ impl Builder<'_> {
     }
 
     fn fold_cast(&mut self, op: Cast, ty: Type, value: Value) -> Option<Value> {
-        use Cast::*;
+        use Cast::{Bits, IntToPtr, PtrToInt, SExt, Trunc, ZExt};
         let Inst { op: ref inner, ty: from, ref args, .. } = self.function[value];
         if from == ty {
             return Some(value);
         }
         if from.lanes != ty.lanes {
             let known = self.constant(value).filter(|known| matches!(known, 0 | -1))?;
-            return Some(self.int(ty, known));
+            return (known == 0 || ty.bits() <= 64).then(|| self.int(ty, known));
         }
         match (op, inner) {
             (Trunc | Bits | PtrToInt | IntToPtr, Op::Undef) => Some(self.undef(ty)),
@@ -148,7 +148,8 @@ impl Builder<'_> {
             (Trunc, &Op::Cast(extend @ (ZExt | SExt | Trunc))) => {
                 Some(self.resize(extend, args[0], ty))
             }
-            (Bits, Op::Cast(Bits)) | (PtrToInt, Op::Cast(IntToPtr)) if self.ty(args[0]) == ty => {
+            (Bits, Op::Cast(Bits)) if self.ty(args[0]) == ty => Some(args[0]),
+            (PtrToInt, Op::Cast(IntToPtr)) if self.ty(args[0]) == ty && ty.bits() <= 64 => {
                 Some(args[0])
             }
             _ => None,
@@ -157,7 +158,10 @@ impl Builder<'_> {
 }
 
 fn evaluate(op: Binary, ty: Type, x: i64, y: i64) -> Option<i64> {
-    use Binary::*;
+    use Binary::{
+        AShr, Add, And, FAdd, FDiv, FMax, FMin, FMul, FRem, FSub, LShr, Mul, Or, SDiv, SMax, SMin,
+        SRem, Shl, Sub, UDiv, UMax, UMin, URem, Xor,
+    };
     let (ux, uy) = (ty.truncate(x as u64), ty.truncate(y as u64));
     let shift = (uy < ty.bits().into()).then_some(uy);
     Some(match op {
@@ -184,7 +188,7 @@ fn evaluate(op: Binary, ty: Type, x: i64, y: i64) -> Option<i64> {
 
 /// Sign extension keeps the unsigned order, so the operands' type does not matter.
 fn compare(op: Compare, x: i64, y: i64) -> Option<bool> {
-    use Compare::*;
+    use Compare::{Eq, Ne, SGe, SGt, SLe, SLt, UGe, UGt, ULe, ULt};
     let order = if op.is_signed() { x.cmp(&y) } else { (x as u64).cmp(&(y as u64)) };
     Some(match op {
         Eq => order.is_eq(),

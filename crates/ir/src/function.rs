@@ -139,6 +139,10 @@ impl BlockData {
         self.params.iter().chain(&self.insts).copied()
     }
 
+    pub fn ends_in_barrier(&self) -> bool {
+        matches!(self.terminator, Terminator::Barrier(_))
+    }
+
     pub fn successors(&self) -> impl Iterator<Item = Block> {
         self.terminator.edges().iter().map(|edge| edge.block)
     }
@@ -149,8 +153,11 @@ pub struct Function {
     pub name: String,
     pub entry: Block,
     pub results: Vec<Type>,
-    /// The function is for rare cases.
+    /// The function is seldom called. This is a hint, which says nothing of what it does.
     pub cold: bool,
+    /// The function is the compiler's own report of a fault in a checked run. Its caller can see
+    /// nothing of what it reads or writes.
+    pub reports_fault: bool,
     pub values: PrimaryMap<Value, Inst>,
     pub blocks: PrimaryMap<Block, BlockData>,
     pub vars: PrimaryMap<Var, Type>,
@@ -165,6 +172,7 @@ impl Function {
             entry: blocks.push(BlockData::default()),
             results: Vec::new(),
             cold: false,
+            reports_fault: false,
             values: PrimaryMap::new(),
             blocks,
             vars: PrimaryMap::new(),
@@ -261,9 +269,7 @@ impl Function {
     }
 
     pub fn has_barrier(&self) -> bool {
-        self.order()
-            .into_iter()
-            .any(|block| matches!(self[block].terminator, Terminator::Barrier(_)))
+        self.order().into_iter().any(|block| self[block].ends_in_barrier())
     }
 
     /// Every value that an instruction or the terminator of `block` uses.

@@ -13,6 +13,7 @@ mod kernel;
 mod op;
 pub mod passes;
 mod text;
+mod tuning;
 mod types;
 mod verify;
 mod widen;

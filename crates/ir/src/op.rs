@@ -35,7 +35,7 @@ impl Binary {
     }
 
     pub fn commutes(self) -> bool {
-        use Binary::*;
+        use Binary::{Add, And, Mul, Or, SMax, SMin, UMax, UMin, Xor};
         matches!(self, Add | Mul | And | Or | Xor | SMin | SMax | UMin | UMax)
     }
 }
@@ -51,7 +51,7 @@ named!(Compare {
 impl Compare {
     /// The integer comparison that holds when this one does not.
     pub fn negated(self) -> Option<Self> {
-        use Compare::*;
+        use Compare::{Eq, Ne, SGe, SGt, SLe, SLt, UGe, UGt, ULe, ULt};
         [(Eq, Ne), (ULt, UGe), (ULe, UGt), (SLt, SGe), (SLe, SGt)]
             .into_iter()
             .find_map(|(a, b)| if self == a { Some(b) } else { (self == b).then_some(a) })
@@ -59,7 +59,7 @@ impl Compare {
 
     /// The integer comparison that gives the same answer with the operands exchanged.
     pub fn swapped(self) -> Self {
-        use Compare::*;
+        use Compare::{SGe, SGt, SLe, SLt, UGe, UGt, ULe, ULt};
         [(ULt, UGt), (ULe, UGe), (SLt, SGt), (SLe, SGe)]
             .into_iter()
             .find_map(|(a, b)| if self == a { Some(b) } else { (self == b).then_some(a) })
@@ -314,26 +314,19 @@ impl Op {
 
     /// Whether the result depends on the operands and the work-item alone.
     pub fn is_pure(&self) -> bool {
-        use Op::*;
         self.is_floating()
-            || matches!(self, Binary(..) | Compare(_) | Cast(_) | Math(_) | Class(_) | Select)
-            || matches!(self, PtrAdd { .. } | Query(..) | Argument(_) | Lane | Frames | Foreign(_))
-            || matches!(self, Splat | Extract | Insert | Shuffle(_) | Permute)
+            || matches!(self, Self::Binary(..) | Self::Compare(_) | Self::Cast(_) | Self::Math(_))
+            || matches!(self, Self::Class(_) | Self::Select | Self::PtrAdd { .. })
+            || matches!(self, Self::Query(..) | Self::Argument(_) | Self::Lane | Self::Frames)
+            || matches!(self, Self::Splat | Self::Extract | Self::Insert | Self::Shuffle(_))
+            || matches!(self, Self::Permute | Self::Foreign(_))
     }
 
     /// Whether the instruction must run even if nothing uses its result.
     pub fn has_effect(&self) -> bool {
-        use Op::*;
-        matches!(
-            self,
-            Load(Access { volatile: true, .. })
-                | Set(_)
-                | Keep(_)
-                | Meet
-                | Require
-                | Stop
-                | Prefetch { .. }
-        ) || self.writes()
+        matches!(self, Self::Load(Access { volatile: true, .. }) | Self::Set(_) | Self::Keep(_))
+            || matches!(self, Self::Meet | Self::Require | Self::Stop | Self::Prefetch { .. })
+            || self.writes()
     }
 
     pub fn writes(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Checks the rules that every pass may rely on and must keep.
 
 use crate::analysis::Cfg;
-use crate::*;
+use crate::{Block, Cast, Function, Inst, Op, Terminator, Type, Value};
 use cranelift_entity::EntitySet;
 
 /// Says what is wrong with a function, with its text.
@@ -52,6 +52,13 @@ fn check(function: &Function) -> Result<(), String> {
             Terminator::Return(values) => types(values) == function.results,
             _ => true,
         };
+        let is_shared =
+            |next: Block| cfg.predecessors[next].len() > 1 || !function[next].params.is_empty();
+        if data.ends_in_barrier() && data.successors().any(is_shared) {
+            return Err(format!(
+                "the barrier of b{number} leads to a block with parameters or other edges"
+            ));
+        }
         if !edges_fit || !own_fit {
             return Err(format!("the types of the terminator of b{number} do not fit"));
         }
@@ -86,6 +93,13 @@ fn is_well_typed(function: &Function, inst: &Inst) -> bool {
         (Op::PtrAdd { .. }, &[pointer, index]) => pointer.is_ptr() && index.is_int() && ty.is_ptr(),
         (Op::Load(_), [pointer, masks @ ..]) => pointer.is_ptr() && is_mask(masks, ty),
         (Op::Store(_), [pointer, value, masks @ ..]) => pointer.is_ptr() && is_mask(masks, *value),
+        (Op::Splat, &[lane]) => lane == ty.element(),
+        (Op::Extract, &[vector, index]) => vector.element() == ty && index.is_int(),
+        (Op::Insert, &[vector, lane, index]) => {
+            vector == ty && lane == ty.element() && index.is_int()
+        }
+        (Op::Require | Op::Stop | Op::Ballot, operands) => operands == [Type::BOOL],
+        (Op::Result(_), [_]) => matches!(function[inst.args[0]].op, Op::Call(_)),
         (Op::Get(var), []) => function.vars[*var] == ty,
         (Op::Set(var), &[value]) => function.vars[*var] == value,
         (Op::Shuffle(picks), &[a, b]) => a == b && picks.iter().all(|&pick| pick < 2 * a.lanes),

@@ -59,7 +59,11 @@ fn run(pass: &str, mut function: Function) -> String {
         "shapes" => return shapes(function),
         "decisions" => return decisions(function),
         "regions" => {
-            return passes::cut_into_regions(function, 0).regions.iter().map(checked).collect();
+            return passes::cut_into_regions(function, 0, false)
+                .regions
+                .iter()
+                .map(checked)
+                .collect();
         }
         "simplify" => passes::simplify(&mut function),
         "normalise" => passes::normalise(&mut function),

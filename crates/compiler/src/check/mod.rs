@@ -27,6 +27,7 @@ use sorrel_protocol::assumption::Assumption;
 use sorrel_protocol::check::{Action, Checks, Site, Table};
 use sorrel_protocol::job::Specialisation;
 use std::collections::HashMap;
+pub use support::REPORT;
 
 pub struct Checker<'a> {
     module: Module,

@@ -15,7 +15,8 @@ use sorrel_protocol::metadata::{Argument, ArgumentKind};
 use std::mem::offset_of;
 
 const STATE: &str = "sorrel.check.state";
-const REPORT: &str = "sorrel.check.report";
+/// No identifier of OpenCL C can have this name.
+pub const REPORT: &str = "sorrel.check.report";
 const FIND: &str = "sorrel.check.find";
 const DETAILS: usize = 4;
 

@@ -76,6 +76,7 @@ pub fn import(kernel: &Kernel) -> Result<Program> {
         }
         let mut function = ir::Function::new(source.name());
         function.cold = source.has_attribute(crate::llvm::Place::Function, "cold");
+        function.reports_fault = function.name == crate::check::REPORT;
         function.results = scalar_types(source.value_type().return_type())?;
         let b = ir::Builder::new(&mut function);
         Importer { b, shared: &mut shared, values: HashMap::new(), blocks: HashMap::new() }

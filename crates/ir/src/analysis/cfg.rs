@@ -1,6 +1,6 @@
 //! Predecessors, dominators and natural loops.
 
-use crate::*;
+use crate::{Block, Function, Value};
 use cranelift_entity::SecondaryMap;
 
 pub struct Cfg {
@@ -149,12 +149,21 @@ impl Cfg {
 
     /// The blocks from which one that passes `test` can be reached, those included.
     pub fn reaching(&self, test: impl Fn(Block) -> bool) -> SecondaryMap<Block, bool> {
+        self.reaching_through(test, |_| true)
+    }
+
+    /// Like [`Self::reaching`], by paths that only leave blocks which are `open`.
+    pub fn reaching_through(
+        &self,
+        test: impl Fn(Block) -> bool,
+        open: impl Fn(Block) -> bool,
+    ) -> SecondaryMap<Block, bool> {
         let mut reaches = SecondaryMap::<Block, bool>::new();
         let mut stack: Vec<Block> =
             self.order.iter().copied().filter(|&block| test(block)).collect();
         while let Some(block) = stack.pop() {
             if !std::mem::replace(&mut reaches[block], true) {
-                stack.extend(&self.predecessors[block]);
+                stack.extend(self.predecessors[block].iter().filter(|&&from| open(from)));
             }
         }
         reaches

@@ -1,11 +1,12 @@
-//! Finds each value's shape, and where the work-items of a tile part and meet again.
+//! Finds each value's shape, and where the work-items of a tile diverge and reconverge.
 //!
 //! The analysis is optimistic: everything starts uniform and only ever gets worse.
 
+use super::races::racing_loads;
 use super::shape::Rules;
 use super::{Cfg, Lanes, Shape, Structure};
-use crate::*;
-use cranelift_entity::SecondaryMap;
+use crate::{Block, Form, Function, Op, Query, Space, Value};
+use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
 
 /// The work-items that run together: `rows` by `columns` vectors of `lanes` each.
@@ -38,8 +39,10 @@ impl Tile {
 #[derive(Clone, Copy)]
 pub enum Extent {
     Tile(Tile),
-    /// All that are still running in a work-group.
-    Group,
+    /// All that are still running in a work-group. `disjoint` says that arguments do not overlap.
+    Group {
+        disjoint: bool,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -54,8 +57,9 @@ pub struct Seeds<'a> {
 }
 
 impl Seeds<'_> {
-    pub const GROUP: Self =
-        Self { extent: Extent::Group, small: false, params: &[], origin_zeros: [0; 2] };
+    pub const fn group(disjoint: bool) -> Self {
+        Self { extent: Extent::Group { disjoint }, small: false, params: &[], origin_zeros: [0; 2] }
+    }
 }
 
 /// How work-items come to a block.
@@ -75,21 +79,22 @@ pub struct Divergence {
     pub shapes: SecondaryMap<Value, Shape>,
     pub arrivals: SecondaryMap<Block, Arrival>,
     /// Branches that count as uniform, since one side only leads out of the kernel.
-    parting: SecondaryMap<Block, bool>,
+    exit_branches: EntitySet<Block>,
+    /// Loads that may differ between the work-items of a group, whatever their address.
+    racing: EntitySet<Value>,
+    /// Loops in which the work-items of a group may meet at a barrier in different passes.
+    out_of_step: EntitySet<Block>,
 }
 
 impl Divergence {
     pub fn new(function: &Function, seeds: &Seeds) -> Self {
         let cfg = Cfg::new(function);
-        let mut parting = SecondaryMap::new();
-        if let Extent::Group = seeds.extent {
-            let waits =
-                cfg.reaching(|block| matches!(function[block].terminator, Terminator::Barrier(_)));
-            for &block in &cfg.order {
-                parting[block] =
-                    waits[block] && function[block].successors().any(|next| !waits[next]);
+        let (exit_branches, racing) = match seeds.extent {
+            Extent::Group { disjoint } => {
+                (exit_branches(function, &cfg), racing_loads(function, &cfg, disjoint))
             }
-        }
+            Extent::Tile(_) => (EntitySet::new(), EntitySet::new()),
+        };
         let structure = Structure::new(function, &cfg);
         let mut shapes = SecondaryMap::with_capacity(function.values.len());
         for (value, inst) in &function.values {
@@ -103,7 +108,15 @@ impl Divergence {
         for (index, &param) in function.params().iter().enumerate() {
             shapes[param].lanes = seeds.params.get(index).copied().unwrap_or(Lanes::UNIFORM);
         }
-        let mut this = Self { cfg, structure, shapes, arrivals: SecondaryMap::new(), parting };
+        let mut this = Self {
+            cfg,
+            structure,
+            shapes,
+            arrivals: SecondaryMap::new(),
+            exit_branches,
+            racing,
+            out_of_step: EntitySet::new(),
+        };
         while this.sweep(function, seeds) {}
         this
     }
@@ -114,7 +127,7 @@ impl Divergence {
 
     pub fn diverges(&self, function: &Function, block: Block) -> bool {
         let condition = function[block].terminator.condition();
-        !self.parting[block]
+        !self.exit_branches.contains(block)
             && condition.is_some_and(|condition| !self.shapes[condition].is_shared())
     }
 
@@ -141,7 +154,7 @@ impl Divergence {
             changed |= std::mem::replace(&mut self.arrivals[block], arrival) != arrival;
             for (index, &param) in function[block].params.iter().enumerate() {
                 let mut shape = self.incoming(function, block, index);
-                if arrival.scattered {
+                if arrival.scattered || self.out_of_step.contains(block) {
                     shape = scatter(shape, seeds);
                 }
                 changed |= self.lower(param, shape);
@@ -150,6 +163,9 @@ impl Divergence {
                 changed |= self.lower(value, self.instruction(function, seeds, block, value));
             }
             changed |= self.check_loops(function, block);
+            if matches!(seeds.extent, Extent::Group { .. }) && function[block].ends_in_barrier() {
+                changed |= self.check_barrier(function, block);
+            }
         }
         changed
     }
@@ -208,11 +224,32 @@ impl Divergence {
         changed
     }
 
+    /// Marks the loops that some work-items may go round while others wait at the barrier of `block`.
+    /// That happens where an inner loop with no barrier shares its header with the outer one.
+    fn check_barrier(&mut self, function: &Function, block: Block) -> bool {
+        let (cfg, mut changed) = (&self.cfg, false);
+        for header in cfg.loops(block) {
+            if self.arrivals[block].owner == self.arrivals[header].owner
+                || self.out_of_step.contains(header)
+            {
+                continue;
+            }
+            let is_open = |it: Block| cfg.in_loop(header, it) && !function[it].ends_in_barrier();
+            let is_latch = |it: Block| cfg.latches(header).any(|latch| latch == it);
+            if cfg.reaching_through(is_latch, is_open)[header] {
+                self.out_of_step.insert(header);
+                self.arrivals[header].divergent_loop = true;
+                changed = true;
+            }
+        }
+        changed
+    }
+
     fn instruction(&self, function: &Function, seeds: &Seeds, block: Block, value: Value) -> Shape {
         let inst = &function[value];
         let (tile, group) = match seeds.extent {
             Extent::Tile(tile) => (tile, false),
-            Extent::Group => (Tile::single(2, 0), true),
+            Extent::Group { .. } => (Tile::single(2, 0), true),
         };
         if tile.lanes == 1 {
             return Shape { lanes: Lanes::UNIFORM, per_row: false };
@@ -253,6 +290,7 @@ impl Divergence {
             | Op::Call(_)
             | Op::Result(_) => own,
             Op::Load(access) if access.space == Space::Private || (group && access.volatile) => own,
+            Op::Load(_) if self.racing.contains(value) => own,
             Op::Load(_) if args[0].is_uniform() => Shape { lanes: Lanes::UNIFORM, per_row },
             Op::Load(_) => {
                 // Each row has a mask of its own, and so loads other lanes.
@@ -275,6 +313,36 @@ impl Divergence {
             _ => Shape { lanes: Lanes::UNIFORM, per_row },
         }
     }
+}
+
+/// Whether an instruction may depend on which other work-items of the sub-group run it with it.
+pub fn is_convergent(op: &Op) -> bool {
+    (op.uses_sub_group() && !op.is_pure()) || matches!(op, Op::Call(_))
+}
+
+/// The branches that have a barrier ahead on one side only, and may count as uniform for a group.
+///
+/// Those who leave then run to the end in the region where they left. If the others can skip their
+/// barriers and follow them, that is in a later region, so nothing after the exit may need the two
+/// to run together.
+fn exit_branches(function: &Function, cfg: &Cfg) -> EntitySet<Block> {
+    let waits = cfg.reaching(|block| function[block].ends_in_barrier());
+    let may_skip =
+        cfg.reaching_through(|block| !waits[block], |block| !function[block].ends_in_barrier());
+    let needs_lock_step = cfg.reaching(|block| {
+        let mut ops = function[block].insts.iter().map(|&inst| &function[inst].op);
+        ops.any(|op| is_convergent(op) || op.access().is_some_and(|it| it.space == Space::Local))
+    });
+    let mut branches = EntitySet::new();
+    for &block in &cfg.order {
+        let side = |stays: bool| function[block].successors().find(|&next| waits[next] == stays);
+        if let (Some(staying), Some(leaving)) = (side(true), side(false))
+            && !(may_skip[staying] && needs_lock_step[leaving])
+        {
+            branches.insert(block);
+        }
+    }
+    branches
 }
 
 /// The shape of a value that lanes pick up at different places or times.

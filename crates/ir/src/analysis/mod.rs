@@ -3,15 +3,18 @@
 mod address;
 mod cfg;
 mod divergence;
+mod races;
 mod shape;
+mod step;
 mod structure;
 mod waiting;
 mod windows;
 
 pub use address::{Address, Arithmetic, Term};
 pub use cfg::Cfg;
-pub use divergence::{Divergence, Extent, Seeds, Tile};
+pub use divergence::{Divergence, Extent, Seeds, Tile, is_convergent};
 pub use shape::{Lanes, Shape, small_id};
+pub use step::{Step, increment};
 pub use structure::Structure;
 pub use waiting::waiting_loop;
 pub use windows::{Window, Windows};

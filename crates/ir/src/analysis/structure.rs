@@ -5,7 +5,7 @@
 //! can wait for the others to come by.
 
 use super::Cfg;
-use crate::*;
+use crate::{Block, Function, Terminator};
 use cranelift_entity::SecondaryMap;
 
 #[derive(Clone, Default)]

@@ -124,9 +124,8 @@ impl Body<'_> {
                     Op::Load(access) => access.volatile && access.space != Space::Private,
                     _ => matches!(op, Op::Atomic(..)),
                 };
-                // A checked run's report of a fault counts with an atomic, and has no result.
-                let answers =
-                    |id: &FunctionId| !functions[*id].results.is_empty() || !functions[*id].cold;
+                // A checked run's report of a fault counts with an atomic, which the kernel cannot see.
+                let answers = |id: &FunctionId| !functions[*id].reports_fault;
                 let mut reached = callees_first(functions, callee).into_iter().filter(answers);
                 reached.any(|id| functions[id].any_op(polls))
             }

@@ -2,7 +2,7 @@
 
 use super::plan::{Layout, RegionPlan};
 use super::region::{self, Frames, Group};
-use crate::passes::{Regions, finish_tally, remove_dead_code, start_tally};
+use crate::passes::{FRAME_ALIGN, Regions, finish_tally, remove_dead_code, start_tally};
 use crate::widen::Context;
 use crate::*;
 use rustc_hash::FxHashMap;
@@ -21,9 +21,6 @@ pub struct LaunchLayout {
     pub streaming: usize,
     pub local_bytes: usize,
 }
-
-/// The alignment of frames: that of the widest OpenCL type.
-pub const FRAME_ALIGN: u32 = 128;
 
 /// `tallied` is the argument that [`Query::Tally`] stands in for.
 ///
@@ -232,7 +229,7 @@ fn run_regions(
             region.insts().map(|inst| &region[inst]).filter(|inst| matches!(inst.op, Op::Keep(_)));
         let mut targets: Vec<i64> = keeps.filter_map(number).collect();
         let returns = |block: Block| matches!(region[block].terminator, Terminator::Return(_));
-        let may_end = regions.mortal
+        let may_end = regions.early_exits
             || region.order().into_iter().filter(|&block| returns(block)).count() > targets.len();
         targets.sort_unstable();
         targets.dedup();

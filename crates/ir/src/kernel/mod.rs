@@ -164,7 +164,7 @@ pub fn lower_kernel(
         prefetch_ahead(&mut functions[kernel]);
     }
     let private = lay_out_private(&mut functions, kernel, layout.tile.lanes, facts.generic_private);
-    let regions = cut_into_regions(functions[kernel].clone(), private.bytes);
+    let regions = cut_into_regions(functions[kernel].clone(), private.bytes, facts.disjoint);
     if regions.frame_bytes * u64::from(layout.tile.lanes) > MAX_FRAME_BYTES {
         return Err(Remark {
             location: Location::default(),

@@ -31,16 +31,15 @@ pub struct Layout {
 }
 
 /// Whether the kernel's work depends on its id in a dimension. A checked kernel gives all three to
-/// the cold function that reports a fault, which says nothing of the launch's shape.
+/// the function that reports a fault, which says nothing of the launch's shape.
 fn asks_for_id(functions: &Functions, kernel: &Function, dimension: usize) -> bool {
     let is_id = |&value: &Value| match kernel[value].op {
         Op::Query(query, asked) => query.is_id() && usize::from(asked) == dimension,
         _ => false,
     };
-    let is_cold =
-        |value: Value| matches!(kernel[value].op, Op::Call(callee) if functions[callee].cold);
+    let is_report = |value: Value| matches!(kernel[value].op, Op::Call(callee) if functions[callee].reports_fault);
     kernel.order().into_iter().any(|block| {
-        let mut insts = kernel[block].insts.iter().filter(|&&inst| !is_cold(inst));
+        let mut insts = kernel[block].insts.iter().filter(|&&inst| !is_report(inst));
         insts.any(|&inst| kernel[inst].args.iter().any(is_id))
             || kernel[block].terminator.operands().any(|value| is_id(&value))
     })

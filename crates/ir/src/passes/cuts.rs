@@ -5,13 +5,13 @@
 //! a barrier is free, so cutting there too leaves each piece in one region.
 
 use crate::analysis::Divergence;
-use crate::*;
+use crate::{Block, Function, Terminator};
 use cranelift_entity::SecondaryMap;
 
 /// Returns whether some work-items may leave the kernel while others go on to a barrier.
 pub fn place_cuts(function: &mut Function, group: &Divergence) -> bool {
     let cfg = &group.cfg;
-    let is_barrier = |block: Block| matches!(function[block].terminator, Terminator::Barrier(_));
+    let is_barrier = |block: Block| function[block].ends_in_barrier();
     let waits = cfg.reaching(is_barrier);
     let together = |block: Block| waits[block] && group.arrivals[block].owner == function.entry;
     let mut has_barrier = SecondaryMap::<Block, bool>::new();
@@ -21,7 +21,7 @@ pub fn place_cuts(function: &mut Function, group: &Divergence) -> bool {
 
     // The cut that starts each block's region, or `None` if several lead to it.
     let mut region = SecondaryMap::<Block, Option<Block>>::new();
-    let (mut starts, mut exits, mut mortal) = (Vec::new(), Vec::new(), false);
+    let (mut starts, mut exits, mut early_exits) = (Vec::new(), Vec::new(), false);
     for &block in &cfg.order {
         let from = cfg.predecessors[block].iter().filter(|&&from| !cfg.dominates(block, from));
         let mut sources =
@@ -38,7 +38,7 @@ pub fn place_cuts(function: &mut Function, group: &Divergence) -> bool {
         let Some(condition) = function[block].terminator.condition() else { continue };
         let agreed = together(block) && group.shapes[condition].is_shared();
         for (index, next) in function[block].successors().enumerate() {
-            mortal |= waits[block] && !waits[next] && !agreed;
+            early_exits |= waits[block] && !waits[next] && !agreed;
             if agreed && cfg.loops_left(block, next).any(|header| has_barrier[header]) {
                 exits.push((block, index));
             }
@@ -56,5 +56,5 @@ pub fn place_cuts(function: &mut Function, group: &Divergence) -> bool {
         let barrier = Terminator::Barrier(rest.into());
         function[rest].terminator = std::mem::replace(&mut function[block].terminator, barrier);
     }
-    mortal
+    early_exits
 }

@@ -5,7 +5,8 @@
 //! can do sixteen each. They repeat the loads, and nothing else.
 
 use crate::analysis::Divergence;
-use crate::*;
+use crate::tuning::{FISSION_CROWDED_PERCENT, FISSION_FILL_PERCENT};
+use crate::{Access, Block, Edge, Function, Op, Terminator, Value};
 use rustc_hash::FxHashMap;
 
 /// `registers` counts vectors of 32-bit lanes. Returns whether anything changed.
@@ -53,7 +54,8 @@ fn share_out(
     let sums: Vec<Value> =
         data.params.iter().copied().filter(|&param| !divergence.lanes(param).has_base()).collect();
     let width = |value: Value| function[value].ty.bits().div_ceil(32);
-    if 4 * sums.iter().map(|&sum| width(sum)).sum::<u32>() <= 3 * registers {
+    if 100 * sums.iter().map(|&sum| width(sum)).sum::<u32>() <= FISSION_CROWDED_PERCENT * registers
+    {
         return None;
     }
     // Accumulators that meet in an instruction must stay together.
@@ -92,7 +94,7 @@ fn share_out(
                 .filter(|&sum| leaders[sum] == leader)
                 .map(|sum| width(sums[sum]))
                 .sum();
-            if used > 0 && used + needs > registers / 2 {
+            if used > 0 && used + needs > registers * FISSION_FILL_PERCENT / 100 {
                 (count, used) = (count + 1, 0);
             }
             used += needs;

@@ -6,8 +6,11 @@
 //! A tree reduction runs `if (lid < s) { .. }` with `s` halving each round. Once a vector has an
 //! item that fails, the rest of the row fails too, so the guard becomes the loop's bound.
 
-use crate::analysis::{Divergence, Lanes, small_id};
-use crate::*;
+use super::NEXT_REGION;
+use crate::analysis::{Divergence, Lanes, is_convergent, small_id};
+use crate::{
+    Access, Binary, Block, Builder, Compare, Function, Inst, Op, Space, Terminator, Type, Value,
+};
 use cranelift_entity::SecondaryMap;
 
 /// Whether an instruction does something that each work-item has to do for itself.
@@ -20,7 +23,7 @@ struct Guard {
     block: Block,
     condition: Value,
     passes: bool,
-    /// The other side has no effect at all.
+    /// The other side does nothing that the busier side leaves undone.
     exclusive: bool,
 }
 
@@ -29,12 +32,17 @@ fn leading_guards(function: &Function, divergence: &Divergence) -> Vec<Guard> {
     let acts = |block: Block| {
         function[block].insts.iter().any(|&inst| has_item_effect(&function[inst].op))
     };
-    let waits_for_lanes = |block: Block| {
-        function[block]
-            .insts
-            .iter()
-            .any(|&inst| function[inst].op.uses_sub_group() && !function[inst].op.is_pure())
+    let waits_for_lanes =
+        |block: Block| function[block].insts.iter().any(|&inst| is_convergent(&function[inst].op));
+    let names_next = |block: Block| {
+        function[block].insts.iter().any(|&inst| function[inst].op == Op::Keep(NEXT_REGION))
     };
+    let returns = |block: Block| matches!(function[block].terminator, Terminator::Return(_));
+    let ends_item = |block: Block| {
+        !names_next(block)
+            && function[block].successors().any(|next| returns(next) && !names_next(next))
+    };
+    let goes_on = cfg.reaching(names_next);
     let busy: SecondaryMap<Block, bool> = cfg.reaching(acts);
     let mut guards = Vec::new();
     let mut block = function.entry;
@@ -57,7 +65,10 @@ fn leading_guards(function: &Function, divergence: &Divergence) -> Vec<Guard> {
                 if size(main) == 0 || size(main) < 2 * size(other) {
                     break;
                 }
-                guards.push(Guard { block, condition, passes, exclusive: !busy[other] });
+                // If all that pass the guard end there, it is left to the others to go on.
+                let ends = structure.subtree(main).iter().any(|&block| ends_item(block));
+                let exclusive = !(busy[other] || (goes_on[other] && ends));
+                guards.push(Guard { block, condition, passes, exclusive });
                 main
             }
             _ => break,

@@ -4,7 +4,7 @@
 //! `float` has over twice the precision, so rounding its result again gives the correct one.
 
 use super::rewrite;
-use crate::*;
+use crate::{Binary, Cast, Function, Math, Op, Type, Value};
 
 const HALF: Type = Type::float(16);
 const BITS: Type = Type::int(16);

@@ -1,7 +1,7 @@
 //! Rewrites the queries for ids and sizes.
 
 use super::{callees_first, rewrite};
-use crate::*;
+use crate::{Binary, Builder, Cast, Function, FunctionId, Functions, Inst, Op, Query, Type, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 
@@ -99,7 +99,7 @@ pub fn flatten_group(function: &mut Function, local_size: Option<[u64; 3]>) {
     rewrite(function, |b, _, inst| {
         let Op::Query(query, dimension) = inst.op else { return None };
         let dimension = usize::from(dimension);
-        if !query.is_id() {
+        if !query.is_id() || query == Query::LinearId {
             return None;
         }
         let size = |b: &mut Builder, dimension: usize| {

@@ -6,15 +6,16 @@
 
 use super::remat::Remat;
 use crate::analysis::{Divergence, Seeds};
-use crate::*;
+use crate::{Binary, Block, Edge, Flags, Function, Inst, Op};
 use rustc_hash::FxHashMap;
 
-/// The function must be normalised, and needs that again afterwards.
-pub fn share_counters(function: &mut Function) {
-    let group = Divergence::new(function, &Seeds::GROUP);
+/// The function must be normalised, and needs that again afterwards. `disjoint` says that
+/// arguments do not overlap.
+pub fn share_counters(function: &mut Function, disjoint: bool) {
+    let group = Divergence::new(function, &Seeds::group(disjoint));
     let (cfg, remat) = (&group.cfg, Remat::new(function, &group));
     let mut headers: Vec<Block> = (cfg.order.iter())
-        .filter(|&&block| matches!(function[block].terminator, Terminator::Barrier(_)))
+        .filter(|&&block| function[block].ends_in_barrier())
         .flat_map(|&block| cfg.loops(block))
         .collect();
     headers.sort();

@@ -25,7 +25,7 @@ pub use ids::{find_positions, flatten_group, hoist_queries, merge_groups, pass_q
 pub use induction::share_counters;
 pub use normalise::normalise;
 pub use prefetch::prefetch_ahead;
-pub use private::{PrivateLayout, lay_out_private};
+pub use private::{FRAME_ALIGN, PrivateLayout, lay_out_private};
 pub use regions::{NEXT_REGION, Regions, cut_into_regions};
 pub use simplify::{remove_dead_code, rewrite, simplify};
 pub use ssa::{demote, promote_vars};

@@ -6,7 +6,9 @@
 
 use super::ssa::{demote, promote_vars};
 use crate::analysis::Cfg;
-use crate::*;
+use crate::{
+    Block, Builder, Compare, Edge, Function, Op, Terminator, Type, Value, Var, debug_verify,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub fn normalise(function: &mut Function) {

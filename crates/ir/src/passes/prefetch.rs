@@ -2,20 +2,17 @@
 //!
 //! Each pass of such a loop lands on another page, where the processor's own prefetcher gives up.
 
-use crate::analysis::{Address, Arithmetic, Cfg, Divergence, Seeds};
-use crate::*;
+use crate::analysis::{Cfg, Divergence, Seeds, Step, increment};
+use crate::tuning::{PREFETCH_PASSES, PREFETCH_SHORT_STEP};
+use crate::{Access, Binary, Block, Builder, Cast, Function, Inst, Op, Space, Type, Value};
 use cranelift_entity::SecondaryMap;
-
-/// The distance down a column, in passes. The rows may all share one set of a 12-way cache.
-const PASSES: i64 = 4;
-/// Steps up to this many bytes stay within a page for long enough to be followed.
-const SHORT_STEP: u64 = 512;
 
 pub fn prefetch_ahead(kernel: &mut Function) {
     super::normalise(kernel);
-    let Divergence { cfg, arrivals, .. } = Divergence::new(kernel, &Seeds::GROUP);
+    // A prefetch is only a hint, so arguments may as well be taken not to overlap.
+    let Divergence { cfg, arrivals, .. } = Divergence::new(kernel, &Seeds::group(true));
     let homes = cfg.homes(kernel);
-    let waits = |block: &&Block| matches!(kernel[**block].terminator, Terminator::Barrier(_));
+    let waits = |block: &&Block| kernel[**block].ends_in_barrier();
     let tiled: Vec<Block> =
         cfg.order.iter().filter(waits).filter_map(|&block| cfg.loops(block).next()).collect();
     for &block in &cfg.order {
@@ -34,10 +31,11 @@ pub fn prefetch_ahead(kernel: &mut Function) {
                 continue;
             };
             let pointer = b.function[value].args[0];
-            let Some(step) = walk.address_step(&mut b, pointer) else { continue };
-            let (passes, short) = if around.is_some() { (1, 0) } else { (PASSES, SHORT_STEP) };
-            if b.constant(step).is_none_or(|step| step.unsigned_abs() > short) {
-                let distance = b.with(Binary::Mul, step, passes);
+            let Some(step) = walk.address_step(b.function, pointer) else { continue };
+            let (passes, short) =
+                if around.is_some() { (1, 0) } else { (PREFETCH_PASSES, PREFETCH_SHORT_STEP) };
+            if step.constant().is_none_or(|step| step.unsigned_abs() > short) {
+                let distance = step.scaled(passes).emit(&mut b);
                 b.emit(Op::Prefetch { writes: false }, Type::VOID, &[pointer, distance]);
             }
         }
@@ -53,15 +51,10 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     /// The bytes by which a pointer moves in each pass of the loop, if that is plain to see.
-    fn address_step(&self, b: &mut Builder, pointer: Value) -> Option<Value> {
-        let address = Address::new(b.function, pointer, Arithmetic::Modular);
-        let mut sum = self.step(b, address.root, 2)?;
-        for term in address.terms {
-            let step = self.step(b, term.value, 6)?;
-            let scaled = b.with(Binary::Mul, step, term.scale);
-            sum = b.add(sum, scaled);
-        }
-        Some(sum)
+    fn address_step(&self, function: &Function, pointer: Value) -> Option<Step> {
+        Step::of_address(function, pointer, |value| {
+            self.step(function, value, if function[value].ty.is_ptr() { 2 } else { 6 })
+        })
     }
 
     fn is_fixed(&self, value: Value) -> bool {
@@ -74,46 +67,42 @@ impl Walk<'_> {
         Some(function[from].terminator.edges().iter().find(|edge| edge.block == block)?.args[index])
     }
 
-    fn step(&self, b: &mut Builder, value: Value, depth: u32) -> Option<Value> {
+    /// Looks at most `depth` instructions deep.
+    fn step(&self, function: &Function, value: Value, depth: u32) -> Option<Step> {
         if self.is_fixed(value) {
-            return Some(b.i64(0));
+            return Some(Step::default());
         }
         let (Inst { op, args, .. }, home, depth) =
-            (b.function[value].clone(), self.homes[value]?, depth.checked_sub(1)?);
-        let times = |b: &mut Builder, step: Value, factor: Value| {
-            let factor = self.is_fixed(factor).then(|| b.resize(Cast::SExt, factor, Type::I64))?;
-            Some(b.mul(factor, step))
-        };
+            (&function[value], self.homes[value]?, depth.checked_sub(1)?);
+        let times =
+            |step: Step, factor: Value| self.is_fixed(factor).then(|| step.times(function, factor));
         match op {
             Op::Param if home == self.header => {
-                let next = Self::argument(b.function, self.cfg.latches(home).next()?, home, value)?;
-                let Inst { op, args, .. } = b.function[next].clone();
-                let scale = match op {
-                    Op::Binary(Binary::Add, _) => b.i64(1),
-                    Op::PtrAdd { scale } => b.i64(scale.into()),
-                    _ => return None,
-                };
-                times(b, scale, args[1 - args.iter().position(|&arg| arg == value)?])
+                let next = Self::argument(function, self.cfg.latches(home).next()?, home, value)?;
+                let (amount, unit) = increment(function, value, next)?;
+                times(unit, amount)
             }
             // An inner loop's counter moves as its start does.
-            Op::Param if self.cfg.is_header(home) => self.step(
-                b,
-                Self::argument(b.function, self.cfg.dominator(home)?, home, value)?,
-                depth,
-            ),
+            Op::Param if self.cfg.is_header(home) => {
+                let start = Self::argument(function, self.cfg.dominator(home)?, home, value)?;
+                self.step(function, start, depth)
+            }
             _ if op.is_pure() => {
-                let steps: Vec<Value> =
-                    args.iter().map(|&arg| self.step(b, arg, depth)).collect::<Option<_>>()?;
-                let still = |index: usize| b.constant(steps[index]) == Some(0);
+                let steps: Vec<Step> = args
+                    .iter()
+                    .map(|&arg| self.step(function, arg, depth))
+                    .collect::<Option<_>>()?;
+                let still = |index: usize| steps[index].constant() == Some(0);
+                let step = |index: usize| steps[index].clone();
                 match op {
-                    _ if (0..steps.len()).all(still) => Some(b.i64(0)),
-                    Op::Cast(Cast::Trunc | Cast::SExt | Cast::ZExt) => Some(steps[0]),
-                    Op::Binary(Binary::Add, _) => Some(b.add(steps[0], steps[1])),
+                    _ if (0..steps.len()).all(still) => Some(Step::default()),
+                    Op::Cast(Cast::Trunc | Cast::SExt | Cast::ZExt) => Some(step(0)),
+                    Op::Binary(Binary::Add, _) => Some(step(0).plus(step(1))),
                     Op::Binary(Binary::Shl, _) => {
-                        Some(b.with(Binary::Shl, steps[0], b.constant(args[1])?))
+                        Some(step(0).scaled(1i64.checked_shl(function.constant(args[1])? as u32)?))
                     }
-                    Op::Binary(Binary::Mul, _) if still(0) => times(b, steps[1], args[0]),
-                    Op::Binary(Binary::Mul, _) => times(b, steps[0], args[1]),
+                    Op::Binary(Binary::Mul, _) if still(0) => times(step(1), args[0]),
+                    Op::Binary(Binary::Mul, _) => times(step(0), args[1]),
                     _ => None,
                 }
             }

@@ -9,13 +9,18 @@
 //! variable whose address escapes is laid out flat instead: one whole copy after another.
 
 use super::{callees_first, rewrite};
-use crate::*;
+use crate::{
+    Access, Binary, Builder, Cast, Function, FunctionId, Functions, Math, Op, Query, Space, Type,
+    Value,
+};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 /// Keeps the null pointer apart from the first variable.
 const FIRST_OFFSET: u64 = 4;
 const WORD: u32 = 4;
+/// The alignment of frames: that of the widest OpenCL type.
+pub const FRAME_ALIGN: u32 = 128;
 
 #[derive(Default)]
 pub struct PrivateLayout {
@@ -62,7 +67,15 @@ pub fn lay_out_private(
                 }
                 let frames = b.emit(Op::Frames, Type::PTR, &[]);
                 let lane = b.emit(Op::Lane, Type::I64, &[]);
-                let copies = b.offset(frames, (offset * u64::from(lanes)) as i64);
+                let mut copies = b.offset(frames, (offset * u64::from(lanes)) as i64);
+                if align > FRAME_ALIGN.into() {
+                    end += align;
+                    let last = b.offset(copies, align as i64 - 1);
+                    let address = b.reinterpret(last, Type::I64);
+                    let excess = b.with(Binary::And, address, align as i64 - 1);
+                    let back = b.with(Binary::Mul, excess, -1);
+                    copies = b.index(last, back, 1);
+                }
                 let own = b.with(Binary::Mul, lane, bytes as i64);
                 return Some(b.index(copies, own, 1));
             }
@@ -133,7 +146,11 @@ fn find_usages(function: &Function) -> (FxHashMap<Value, Usage>, FxHashMap<Value
                         let size = function[inst.args.get(1).copied().unwrap_or(value)].ty.bytes();
                         note(
                             variable,
-                            if access.align >= size { Usage::Words(size) } else { Usage::Mixed },
+                            if access.align >= size && size.is_power_of_two() {
+                                Usage::Words(size)
+                            } else {
+                                Usage::Mixed
+                            },
                         );
                         accesses.insert(value, variable);
                     }
@@ -164,8 +181,13 @@ fn word_around(b: &mut Builder, pointer: Value, align: u32) -> (Value, Value) {
     (b.reinterpret(word, Type::PTR), b.with(Binary::Shl, byte, 3))
 }
 
+/// The size of the equal pieces that an access falls into, none of which crosses a word.
+fn piece_bytes(ty: Type, align: u32) -> u32 {
+    1 << (ty.bytes() | align | WORD).trailing_zeros()
+}
+
 fn load_words(b: &mut Builder, pointer: Value, ty: Type, align: u32) -> Value {
-    let piece = align.min(WORD).min(ty.bytes());
+    let piece = piece_bytes(ty, align);
     if piece < ty.bytes() {
         let load = |index: u32| {
             let pointer = b.offset(pointer, (index * piece).into());
@@ -185,7 +207,7 @@ fn load_words(b: &mut Builder, pointer: Value, ty: Type, align: u32) -> Value {
 
 fn store_words(b: &mut Builder, pointer: Value, value: Value, align: u32) {
     let ty = b.ty(value);
-    let piece = align.min(WORD).min(ty.bytes());
+    let piece = piece_bytes(ty, align);
     if piece < ty.bytes() {
         for (index, part) in (0..).zip(b.split_bits(value, Type::int(piece * 8))) {
             let pointer = b.offset(pointer, (index * piece).into());

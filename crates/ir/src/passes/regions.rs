@@ -9,9 +9,12 @@ use super::slots::{Slot, Slots, stored_type};
 use super::ssa::{demote, promote_vars};
 use super::{normalise, place_cuts, share_counters, simplify};
 use crate::analysis::{Cfg, Divergence, Seeds};
-use crate::*;
+use crate::{
+    Access, Block, Builder, Cast, Compare, Function, Inst, Op, Space, Terminator, Type, Value,
+    Values, Var,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::collections::hash_map::Entry;
+use std::borrow::Cow;
 
 /// The [`Op::Keep`] slot for the next region's number. If no work-item sets it, the group is done.
 pub const NEXT_REGION: u32 = u32::MAX;
@@ -23,24 +26,30 @@ pub struct Regions {
     pub shared: Vec<Type>,
     pub frame_bytes: u64,
     /// Whether work-items may end while others go on. Each region then skips the ended ones.
-    pub mortal: bool,
+    pub early_exits: bool,
 }
 
-/// Frame slots start at `frame_bytes`.
-pub fn cut_into_regions(mut kernel: Function, frame_bytes: u64) -> Regions {
+/// Frame slots start at `frame_bytes`, and `disjoint` says that arguments do not overlap.
+pub fn cut_into_regions(mut kernel: Function, frame_bytes: u64, disjoint: bool) -> Regions {
     if !kernel.has_barrier() {
-        return Regions { regions: vec![kernel], shared: Vec::new(), frame_bytes, mortal: false };
+        return Regions {
+            regions: vec![kernel],
+            shared: Vec::new(),
+            frame_bytes,
+            early_exits: false,
+        };
     }
     normalise(&mut kernel);
-    share_counters(&mut kernel);
+    share_counters(&mut kernel, disjoint);
     normalise(&mut kernel);
-    let group = Divergence::new(&kernel, &Seeds::GROUP);
+    let group = Divergence::new(&kernel, &Seeds::group(disjoint));
     drop_needless_holds(&mut kernel, &group);
     let remat = Remat::new(&kernel, &group);
-    let mortal = place_cuts(&mut kernel, &group);
-    let alive = mortal.then(|| frame_bytes.next_multiple_of(4));
+    let early_exits = place_cuts(&mut kernel, &group);
+    let alive = early_exits.then(|| frame_bytes.next_multiple_of(4));
     let frame_bytes = alive.map_or(frame_bytes, |offset| offset + 4);
-    let slots = Slots::new(&kernel, &Cfg::new(&kernel), &group, &remat, frame_bytes);
+    let cfg = Cfg::new(&kernel);
+    let slots = Slots::new(&kernel, &cfg, &group, &remat, frame_bytes);
 
     let mut vars = FxHashMap::default();
     for &value in slots.live.values().flatten().chain(slots.saved.values().flatten()) {
@@ -48,10 +57,10 @@ pub fn cut_into_regions(mut kernel: Function, frame_bytes: u64) -> Regions {
     }
     let original = kernel.clone();
     demote(&mut kernel, &vars);
-    let cutter = Cutter { original: &original, slots: &slots, vars: &vars, alive };
+    let cutter = Cutter { original: &original, cfg: &cfg, slots: &slots, vars: &vars, alive };
     let starts = std::iter::once(kernel.entry).chain(slots.live.keys().copied());
     let regions = starts.map(|start| cutter.region(&kernel, start)).collect();
-    Regions { regions, shared: slots.shared, frame_bytes: slots.frame_bytes, mortal }
+    Regions { regions, shared: slots.shared, frame_bytes: slots.frame_bytes, early_exits }
 }
 
 /// A hold matters here only where what the group shares inside a loop is no longer shared after it.
@@ -86,11 +95,15 @@ fn drop_needless_holds(kernel: &mut Function, group: &Divergence) {
 struct Cutter<'a> {
     /// The kernel before its values were demoted.
     original: &'a Function,
+    cfg: &'a Cfg,
     slots: &'a Slots,
     vars: &'a FxHashMap<Value, Var>,
     /// The offset of the flag that says whether a work-item still runs.
     alive: Option<u64>,
 }
+
+/// The instructions that save values, each with its value's type.
+type Saves = FxHashMap<Value, Type>;
 
 fn frame_access(ty: Type) -> Access {
     Access::new(Space::Private, ty.bytes())
@@ -98,7 +111,7 @@ fn frame_access(ty: Type) -> Access {
 
 impl Cutter<'_> {
     fn region(&self, kernel: &Function, start: Block) -> Function {
-        let (mut function, copies) = copy_to_barriers(kernel, start);
+        let (mut function, copies) = copy_to_barriers(kernel, self.cfg, start);
         let mut b = Builder::new(&mut function);
         for &ty in &self.slots.shared {
             b.function.add_param(b.block, ty);
@@ -119,7 +132,7 @@ impl Cutter<'_> {
         let restoring = b.block;
         b.jump(copies[0].1);
 
-        let (mut saves, mut ends) = (FxHashSet::default(), Vec::new());
+        let (mut saves, mut ends) = (Saves::default(), Vec::new());
         for &(original, copy) in &copies {
             b.block = copy;
             match &kernel[original].terminator {
@@ -177,10 +190,10 @@ impl Cutter<'_> {
     }
 
     /// Ends the current block by saving what the region at `next` needs.
-    fn save(&self, b: &mut Builder, next: Block, resumes: bool, saves: &mut FxHashSet<Value>) {
+    fn save(&self, b: &mut Builder, next: Block, resumes: bool, saves: &mut Saves) {
         for value in &self.slots.saved[&next] {
             let current = b.get(self.vars[value]);
-            saves.insert(match self.slots.slots[value] {
+            let save = match self.slots.slots[value] {
                 Slot::Shared(index) => b.emit(Op::Keep(index), Type::VOID, &[current]),
                 Slot::Frame(offset) => {
                     let (ty, pointer) =
@@ -188,7 +201,8 @@ impl Cutter<'_> {
                     let stored = b.cast(Cast::ZExt, current, ty);
                     b.emit(Op::Store(frame_access(ty)), Type::VOID, &[pointer, stored])
                 }
-            });
+            };
+            saves.insert(save, b.ty(current));
         }
         if !resumes {
             self.set_alive(b, true);
@@ -206,71 +220,97 @@ impl Cutter<'_> {
     }
 }
 
+/// A block of the kernel, and how many of the loops around a region's start are still in the pass
+/// that the region resumed.
+type Visit = (Block, usize);
+
 /// Copies what `start` reaches without passing a barrier into a function with an empty entry block.
 /// Returns each block with its copy, `start` first. One that ends in a barrier is left open.
-fn copy_to_barriers(kernel: &Function, start: Block) -> (Function, Vec<(Block, Block)>) {
+///
+/// The rest of a loop's pass is copied apart from its later passes. The loop thus keeps its header,
+/// where its work-items reconverge, even if they go round again without a barrier.
+fn copy_to_barriers(kernel: &Function, cfg: &Cfg, start: Block) -> (Function, Vec<(Block, Block)>) {
+    let mut around: Vec<Block> = cfg.loops(start).collect();
+    around.reverse();
+    let follow = |resumed: usize, next: Block| -> Visit {
+        let goes_on = |&&header: &&Block| header != next && cfg.in_loop(header, next);
+        (next, around[..resumed].iter().take_while(goes_on).count())
+    };
     let mut function = Function::new(&kernel.name);
+    let (mut visits, mut blocks) = (Vec::<Visit>::new(), FxHashMap::default());
+    let mut stack = vec![(start, around.len())];
+    while let Some(visit @ (block, resumed)) = stack.pop() {
+        blocks.entry(visit).or_insert_with(|| {
+            visits.push(visit);
+            if !kernel[block].ends_in_barrier() {
+                stack.extend(kernel[block].successors().map(|next| follow(resumed, next)));
+            }
+            function.add_block()
+        });
+    }
+
+    // A value that has two copies reaches its uses through a variable.
+    let (mut kernel, mut seen, mut vars) =
+        (Cow::Borrowed(kernel), FxHashSet::default(), FxHashMap::default());
+    for &(block, _) in visits.iter().filter(|visit| !seen.insert(visit.0)) {
+        let Function { values, blocks, vars: types, .. } = kernel.to_mut();
+        vars.extend(blocks[block].values().map(|value| (value, types.push(values[value].ty))));
+    }
+    if !vars.is_empty() {
+        demote(kernel.to_mut(), &vars);
+    }
+
+    // The visits are in depth-first order, so each value is copied before its uses.
     function.vars = kernel.vars.clone();
-    let (mut copies, mut blocks, mut values) =
-        (Vec::new(), FxHashMap::default(), FxHashMap::default());
-    let mut stack = vec![start];
-    while let Some(block) = stack.pop() {
-        let Entry::Vacant(entry) = blocks.entry(block) else { continue };
-        let (copy, mut data) = (*entry.insert(function.add_block()), kernel[block].clone());
+    let mut values = FxHashMap::default();
+    for visit @ &(block, resumed) in &visits {
+        let (copy, mut data) = (blocks[visit], kernel[block].clone());
         for value in data.params.iter_mut().chain(&mut data.insts) {
             let new = function.values.push(kernel[*value].clone());
             values.insert(std::mem::replace(value, new), new);
         }
-        if let Terminator::Barrier(_) = data.terminator {
-            data.terminator = Terminator::Unreachable;
-        }
-        stack.extend(data.successors());
-        function[copy] = data;
-        copies.push((block, copy));
-    }
-    for &(block, copy) in &copies {
         for value in kernel.operands(block).filter(|&value| kernel[value].op.is_floating()) {
             values.insert(value, function.floating(kernel[value].op.clone(), kernel[value].ty));
         }
+        if data.ends_in_barrier() {
+            data.terminator = Terminator::Unreachable;
+        }
+        for edge in data.terminator.edges_mut() {
+            edge.block = blocks[&follow(resumed, edge.block)];
+        }
+        function[copy] = data;
         function.map_operands(copy, |value| values[&value]);
-        function[copy]
-            .terminator
-            .edges_mut()
-            .iter_mut()
-            .for_each(|edge| edge.block = blocks[&edge.block]);
     }
-    (function, copies)
+    (function, visits.iter().map(|visit| (visit.0, blocks[visit])).collect())
 }
 
 /// Drops the saves of undefined values, and of what their slot holds already.
-fn drop_needless_saves(function: &mut Function, saves: &FxHashSet<Value>) {
+fn drop_needless_saves(function: &mut Function, saves: &Saves) {
     let unwrap = |value: Value, cast: Cast| match function[value].op == Op::Cast(cast) {
         true => function[value].args[0],
         false => value,
     };
-    let needless = |save: &&Value| match (&function[**save].op, &function[**save].args[..]) {
+    let is_needless = |save: Value, ty: Type| match (&function[save].op, &function[save].args[..]) {
         (&Op::Keep(index), &[value]) => function.params()[index as usize] == value,
         (_, &[pointer, value]) => {
-            let bits = function[unwrap(value, Cast::ZExt)].ty.bits();
-            let exact = bits == function[value].ty.bits();
-            let source = &function[if exact || bits > 1 {
-                value
-            } else {
-                unwrap(unwrap(value, Cast::ZExt), Cast::Trunc)
-            }];
+            // The reload truncates what the save extended.
+            let is_padded = stored_type(ty) != ty;
+            let source = &function
+                [if is_padded { unwrap(unwrap(value, Cast::ZExt), Cast::Trunc) } else { value }];
             source.op == Op::Undef
                 || (matches!(source.op, Op::Load(_)) && source.args[0] == pointer)
         }
         _ => false,
     };
-    let needless: FxHashSet<Value> = saves.iter().filter(needless).copied().collect();
+    let needless: FxHashSet<Value> =
+        saves.iter().filter(|&(&save, &ty)| is_needless(save, ty)).map(|(&save, _)| save).collect();
     for block in function.order() {
         function[block].insts.retain(|inst| !needless.contains(inst));
     }
 }
 
 /// Moves each reload down to its first use, but into no loop, so that it holds no register before.
-fn sink_reloads(function: &mut Function, restoring: Block, saves: &FxHashSet<Value>) {
+fn sink_reloads(function: &mut Function, restoring: Block, saves: &Saves) {
     let cfg = Cfg::new(function);
     let mut targets = FxHashMap::<Value, Block>::default();
     for &block in &cfg.order {
@@ -291,7 +331,7 @@ fn sink_reloads(function: &mut Function, restoring: Block, saves: &FxHashSet<Val
         if target != restoring && cfg.dominates(restoring, target) {
             function[restoring].insts.retain(|&inst| inst != reload);
             let needs =
-                |inst: &Value| function[*inst].args.contains(&reload) || saves.contains(inst);
+                |inst: &Value| function[*inst].args.contains(&reload) || saves.contains_key(inst);
             let position = function[target]
                 .insts
                 .iter()

@@ -3,15 +3,13 @@
 //! Recomputing an index also keeps its shape: a saved one would turn its accesses into gathers.
 
 use crate::analysis::Divergence;
-use crate::*;
+use crate::tuning::{REMAT_DIVISION_WEIGHT, REMAT_ITEM_BUDGET, REMAT_TOTAL_BUDGET};
+use crate::{Binary, Function, Math, Op, Value};
 use cranelift_entity::SecondaryMap;
 
-/// The most instructions to repeat for one value: those of each work-item, and all.
-const ITEM_BUDGET: u32 = 14;
-const TOTAL_BUDGET: u32 = 48;
-
+/// How a value gets across a barrier.
 #[derive(Clone, Copy, Default)]
-enum Recipe {
+enum Crossing {
     #[default]
     SaveEach,
     SaveOnce,
@@ -21,52 +19,54 @@ enum Recipe {
     },
 }
 
-pub struct Remat(SecondaryMap<Value, Recipe>);
+pub struct Remat(SecondaryMap<Value, Crossing>);
 
 impl Remat {
     pub fn new(function: &Function, group: &Divergence) -> Self {
-        let mut recipes = SecondaryMap::<Value, Recipe>::new();
+        let mut crossings = SecondaryMap::<Value, Crossing>::new();
         for (value, _) in function.values.iter().filter(|(_, inst)| inst.op.is_floating()) {
-            recipes[value] = Recipe::Recompute { each: 0, total: 0 };
+            crossings[value] = Crossing::Recompute { each: 0, total: 0 };
         }
         for value in group.cfg.order.iter().flat_map(|&block| function[block].values()) {
             let (inst, shared) = (&function[value], group.shapes[value].is_shared());
             let weight = match inst.op {
-                Op::Binary(op, _) if op.is_division() || op == Binary::FDiv => 6,
-                Op::Math(Math::Sqrt) => 6,
+                Op::Binary(op, _) if op.is_division() || op == Binary::FDiv => {
+                    REMAT_DIVISION_WEIGHT
+                }
+                Op::Math(Math::Sqrt) => REMAT_DIVISION_WEIGHT,
                 Op::Cast(_) | Op::Query(..) | Op::Argument(_) => 0,
                 _ => 1,
             };
             let cost = inst.args.iter().try_fold(
                 (if shared { 0 } else { weight }, weight),
-                |sum, &arg| match recipes[arg] {
-                    Recipe::SaveEach => None,
-                    Recipe::SaveOnce => Some(sum),
-                    Recipe::Recompute { each, total } => Some((sum.0 + each, sum.1 + total)),
+                |sum, &arg| match crossings[arg] {
+                    Crossing::SaveEach => None,
+                    Crossing::SaveOnce => Some(sum),
+                    Crossing::Recompute { each, total } => Some((sum.0 + each, sum.1 + total)),
                 },
             );
             // A second freeze of an undefined value could choose another one.
             let repeatable =
                 inst.op.is_pure() && !inst.args.iter().any(|&arg| function[arg].op == Op::Undef);
-            recipes[value] = match cost {
+            crossings[value] = match cost {
                 Some((each, total))
-                    if repeatable && each <= ITEM_BUDGET && total <= TOTAL_BUDGET =>
+                    if repeatable && each <= REMAT_ITEM_BUDGET && total <= REMAT_TOTAL_BUDGET =>
                 {
-                    Recipe::Recompute { each, total }
+                    Crossing::Recompute { each, total }
                 }
-                _ if shared => Recipe::SaveOnce,
-                _ => Recipe::SaveEach,
+                _ if shared => Crossing::SaveOnce,
+                _ => Crossing::SaveEach,
             };
         }
-        Self(recipes)
+        Self(crossings)
     }
 
     pub fn is_recomputed(&self, value: Value) -> bool {
-        matches!(self.0[value], Recipe::Recompute { .. })
+        matches!(self.0[value], Crossing::Recompute { .. })
     }
 
     /// Whether the value needs no slot in each work-item's frame.
     pub fn is_available(&self, value: Value) -> bool {
-        !matches!(self.0[value], Recipe::SaveEach)
+        !matches!(self.0[value], Crossing::SaveEach)
     }
 }

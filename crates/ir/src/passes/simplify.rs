@@ -3,7 +3,7 @@
 use super::ssa::prune_params;
 use crate::analysis::{Cfg, Structure};
 use crate::function::resolve;
-use crate::*;
+use crate::{Builder, Function, Inst, Op, Terminator, Value, Var, debug_verify};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 

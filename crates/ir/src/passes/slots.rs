@@ -5,7 +5,7 @@
 
 use super::remat::Remat;
 use crate::analysis::{Cfg, Divergence};
-use crate::*;
+use crate::{Block, Edge, Function, Terminator, Type, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};

@@ -5,7 +5,7 @@
 
 use crate::analysis::Cfg;
 use crate::function::resolve;
-use crate::*;
+use crate::{Block, Function, Op, Type, Value, Var};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 

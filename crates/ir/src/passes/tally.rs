@@ -4,11 +4,13 @@
 //! in the kernel can see the counters, each call of the entry may add up privately and then add its
 //! totals once.
 
+use super::callees_first;
 use crate::analysis::{Address, Arithmetic, Cfg};
-use crate::*;
-
-/// The bytes at the start of the buffer that are tallied. Counters further on are added to at once.
-pub const TALLY_BYTES: i64 = 1 << 15;
+use crate::tuning::TALLY_BYTES;
+use crate::{
+    Access, Atomic, Binary, Builder, Cast, Compare, Flow, Function, FunctionId, Functions, Inst,
+    MemoryOrder, Op, Query, Space, Type, Value,
+};
 
 /// Redirects the additions to [`Query::Tally`], and returns the offset of their buffer's argument.
 /// No other argument may overlap that buffer.
@@ -33,8 +35,8 @@ pub fn tally_additions(functions: &mut Functions, id: FunctionId) -> Option<u32>
     let buffer = buffer_of(&kernel[*additions.first()?]);
     let Op::Argument(offset) = buffer else { return None };
     let harmless = |value: Value| match (&kernel[value].op, kernel[value].op.access()) {
-        (Op::Fence { .. }, _) => false,
-        (&Op::Call(callee), _) => functions[callee].cold,
+        (op, _) if matches!(op, Op::Fence(..)) || op.publishes() => false,
+        (&Op::Call(callee), _) => keeps_to_its_group(functions, callee),
         (_, None | Some(Access { space: Space::Private | Space::Local, .. })) => true,
         (Op::Atomic(..), _) => is_tally(value) && buffer_of(&kernel[value]) == buffer,
         _ => {
@@ -48,6 +50,15 @@ pub fn tally_additions(functions: &mut Functions, id: FunctionId) -> Option<u32>
         redirect(&mut functions[id], addition, &buffer);
     }
     Some(offset)
+}
+
+/// Whether a helper neither sees nor orders the memory that work-groups can change.
+fn keeps_to_its_group(functions: &Functions, helper: FunctionId) -> bool {
+    let shares = |op: &Op| {
+        matches!(op, Op::Fence(..))
+            || op.access().is_some_and(|it| matches!(it.space, Space::Global | Space::Generic))
+    };
+    !callees_first(functions, helper).into_iter().any(|id| functions[id].any_op(shares))
 }
 
 fn redirect(kernel: &mut Function, addition: Value, buffer: &Op) {
@@ -66,7 +77,9 @@ fn redirect(kernel: &mut Function, addition: Value, buffer: &Op) {
         let scaled = b.with(Binary::Mul, value, term.scale);
         offset = b.add(offset, scaled);
     }
-    let near = b.compare_with(Compare::ULt, offset, TALLY_BYTES);
+    // The totals are added word by word from the argument on, which itself need not be aligned.
+    let outside = b.with(Binary::And, offset, !(TALLY_BYTES - 4));
+    let near = b.compare_with(Compare::Eq, outside, 0);
     b.either(near, Some(true), |b, near| {
         if near {
             let (tally, offset) = (b.query(Query::Tally, 0), b.cast(Cast::SExt, offset, Type::I64));

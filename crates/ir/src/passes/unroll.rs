@@ -5,8 +5,9 @@
 //! work-item's arithmetic does not change.
 
 use super::ssa::{demote, promote_vars};
-use crate::analysis::{Address, Arithmetic, Divergence};
-use crate::*;
+use crate::analysis::{Divergence, Step, increment, is_convergent};
+use crate::tuning::{CACHE_LINE_BYTES, UNROLL_LEAST_BYTES, UNROLL_PASSES};
+use crate::{Binary, Block, Builder, Compare, Edge, Flags, Function, Inst, Op, Space, Type, Value};
 use rustc_hash::FxHashMap;
 
 /// A loop of one block that counts by one towards a bound.
@@ -37,14 +38,18 @@ pub fn unroll_row_walks(
     let chosen: Vec<(Counted, u32)> = headers
         .filter_map(|&header| {
             let counted = Counted::new(function, header)?;
+            if divergence.arrivals[header].divergent_loop && needs_lock_step(function, header) {
+                return None;
+            }
             let stores = function[header].insts.iter().any(|&inst| function[inst].op.writes());
             let bytes =
                 counted.walked_bytes(function, divergence).filter(|_| disjoint || !stores)?;
-            let times = (lanes.max(16 / bytes).min(64 / bytes))
+            let times = (lanes.max(UNROLL_LEAST_BYTES / bytes).min(CACHE_LINE_BYTES / bytes))
                 .min((budget / function[header].insts.len()) as u32);
-            let trips = counted.trips(function, divergence).unwrap_or(i64::MAX).clamp(1, 16) as u32;
+            let trips = counted.trips(function, divergence).unwrap_or(i64::MAX);
+            let trips = trips.clamp(1, (*UNROLL_PASSES.end()).into()) as u32;
             let times = 1 << times.min(trips).max(1).ilog2();
-            (times >= 4).then_some((counted, times))
+            UNROLL_PASSES.contains(&times).then_some((counted, times))
         })
         .collect();
     if chosen.is_empty() {
@@ -65,6 +70,14 @@ pub fn unroll_row_walks(
     true
 }
 
+/// Whether the lanes must run each pass of a loop together. Once it is unrolled, a lane with few
+/// passes left waits until the others have done most of theirs.
+fn needs_lock_step(function: &Function, header: Block) -> bool {
+    function[header].insts.iter().map(|&inst| &function[inst].op).any(|op| {
+        is_convergent(op) || (op.writes() && op.access().is_some_and(|it| it.space == Space::Local))
+    })
+}
+
 /// Whether a loop of one block walks along all that it accesses, as LLVM's vectoriser needs.
 pub fn walks_rows_only(function: &Function, header: Block) -> bool {
     Counted::new(function, header).is_some_and(|counted| {
@@ -80,13 +93,8 @@ impl Counted {
         let back = data.successors().position(|next| next == header)?;
         let nexts = &data.terminator.edges()[back].args;
         let step = |(&param, &next): (&Value, &Value)| {
-            let Inst { op, args, .. } = &function[next];
-            let constant = function.constant(*args.get(1).filter(|_| args[0] == param)?)?;
-            match *op {
-                Op::Binary(Binary::Add, _) => Some(constant),
-                Op::PtrAdd { scale } => Some(constant * i64::from(scale)),
-                _ => None,
-            }
+            let (amount, unit) = increment(function, param, next)?;
+            unit.times(function, amount).constant()
         };
         let steps: Vec<Option<i64>> = data.params.iter().zip(nexts).map(step).collect();
         let Inst { op: Op::Compare(test), args, .. } = &function[data.terminator.condition()?]
@@ -124,7 +132,7 @@ impl Counted {
             let apart = divergence
                 .lanes(pointer)
                 .likely_stride()
-                .is_none_or(|stride| stride.abs() > 4 * i64::from(bytes));
+                .is_none_or(|stride| stride.unsigned_abs() > 4 * u64::from(bytes));
             (step == Some(bytes.into()) && apart).then_some(bytes)
         })
     }
@@ -134,18 +142,13 @@ impl Counted {
         let data = &function[self.header];
         let step_of = move |value: Value| match data.params.iter().position(|&param| param == value)
         {
-            Some(index) => self.steps[index],
-            None => (!data.insts.contains(&value)).then_some(0),
+            Some(index) => self.steps[index].map(Step::bytes),
+            None => (!data.insts.contains(&value)).then(Step::default),
         };
         data.insts.iter().filter_map(move |&inst| {
             let Inst { op, args, .. } = &function[inst];
             op.access().filter(|access| access.space != Space::Private)?;
-            let address = Address::new(function, args[0], Arithmetic::Modular);
-            let terms = address
-                .terms
-                .iter()
-                .map(|term| Some(step_of(term.value)?.wrapping_mul(term.scale)));
-            let step = terms.chain([step_of(address.root)]).sum();
+            let step = Step::of_address(function, args[0], step_of).and_then(|it| it.constant());
             Some((args[0], function[args.get(1).copied().unwrap_or(inst)].ty.bytes(), step))
         })
     }

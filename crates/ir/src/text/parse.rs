@@ -1,13 +1,17 @@
 //! Reads the text form of a function before widening.
 
-use crate::*;
+use crate::{
+    Access, Atomic, Binary, Block, Cast, Compare, Edge, Flags, Form, Function, FunctionId, Math,
+    MemoryOrder, MemoryScope, Op, Query, Space, Terminator, Type, Value, Values, passes, verify,
+};
 use rustc_hash::FxHashMap;
 use std::str::FromStr;
 
 impl FromStr for Function {
     type Err = String;
 
-    /// Lines that start with `;` are comments. A value's line comes before its uses.
+    /// Lines that start with `;` are comments. A value's line comes before its uses. Blocks are
+    /// named `b0`, `b1` and so on, and any other word may name a value.
     fn from_str(text: &str) -> Result<Self, String> {
         let mut lines =
             text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(';'));
@@ -35,6 +39,10 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split([' ', ',', '(', ')']).filter(|word| !word.is_empty())
 }
 
+fn is_block_name(word: &str) -> bool {
+    word.strip_prefix('b').is_some_and(|number| number.parse::<u32>().is_ok())
+}
+
 impl<'a> Parser<'a> {
     fn line(&mut self, line: &'a str) -> Option<()> {
         if let Some(label) = line.strip_suffix(':') {
@@ -58,15 +66,22 @@ impl<'a> Parser<'a> {
             self.values.extend(result.map(|(name, _)| (name, value)));
             return Some(());
         }
-        let mut edges = words.chunk_by(|_, next| !next.starts_with('b'));
+        let mut edges = words.chunk_by(|_, next| !is_block_name(next));
         self.function[self.block].terminator = match name {
             "jump" => Terminator::Jump(self.edge(edges.next()?)?),
             "barrier" => Terminator::Barrier(self.edge(edges.next()?)?),
-            "return" => Terminator::Return(self.operands(&words)?),
-            "branch" => {
+            "return" => {
+                let values = self.operands(&words)?;
+                self.function.results =
+                    values.iter().map(|&value| self.function[value].ty).collect();
+                Terminator::Return(values)
+            }
+            "unreachable" => Terminator::Unreachable,
+            "branch" | "branch.likely" | "branch.unlikely" => {
                 let condition = self.operand(edges.next()?[0])?;
                 let edges = [self.edge(edges.next()?)?, self.edge(edges.next()?)?];
-                Terminator::Branch { condition, edges, expect: None }
+                let expect = name.split_once('.').map(|(_, hint)| hint == "likely");
+                Terminator::Branch { condition, edges, expect }
             }
             _ => return None,
         };
@@ -104,6 +119,7 @@ fn parse_type(text: &str) -> Option<Type> {
     match text.split_at_checked(1)? {
         ("i", bits) => bits.parse().ok().map(Type::int),
         ("f", bits) => bits.parse().ok().map(Type::float),
+        _ if text == "void" => Some(Type::VOID),
         _ => (text == "ptr").then_some(Type::PTR),
     }
 }
@@ -133,6 +149,22 @@ fn parse_op(words: &[&str]) -> Option<Op> {
         }
         ["query", query, dimension] => Op::Query(Query::parse(query)?, dimension.parse().ok()?),
         ["argument", offset] => Op::Argument(offset.parse().ok()?),
+        ["call", callee] => Op::Call(FunctionId::from_u32(callee.parse().ok()?)),
+        ["result", index] => Op::Result(index.parse().ok()?),
+        ["class", classes] => Op::Class(classes.parse().ok()?),
+        ["prefetch", ref purpose @ ..] => Op::Prefetch { writes: purpose == ["write"] },
+        ["lane"] => Op::Lane,
+        ["frames"] => Op::Frames,
+        ["meet"] => Op::Meet,
+        ["ballot"] => Op::Ballot,
+        ["readlane"] => Op::ReadLane,
+        ["fold", op, form] => Op::Fold(Binary::parse(op)?, Form::parse(form)?),
+        ["keep", "next"] => Op::Keep(passes::NEXT_REGION),
+        ["keep", slot] => Op::Keep(slot.parse().ok()?),
+        [name @ ("fptoui" | "fptosi" | "sadd" | "uadd" | "ssub" | "usub"), "sat"] => {
+            let name = format!("{name}.sat");
+            Cast::parse(&name).map(Op::Cast).or(Math::parse(&name).map(Op::Math))?
+        }
         [name, ref flags @ ..] => {
             let has = |flag: &str| flags.contains(&flag);
             let flags = Flags {

@@ -1,6 +1,9 @@
 //! Writes the text form. Values and blocks are numbered afresh, in the order of their appearance.
 
-use crate::*;
+use crate::{
+    Access, Block, Edge, Function, Inst, MemoryOrder, MemoryScope, Op, Scalar, Terminator, Type,
+    Value, passes,
+};
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 use std::fmt::{self, Display, Formatter};

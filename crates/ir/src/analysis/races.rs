@@ -1,0 +1,97 @@
+//! Finds the loads that may give each work-item of a group another value, even from one address.
+//!
+//! `x = lid == 0 ? tile[0] : 0; tile[lid] = y;` has no race, but LLVM lets every work-item load
+//! `tile[0]`. Only the first is sure to load it before it changes, and only the first uses it. One
+//! work-item's copy of such a value cannot stand for the group's.
+
+use super::{Address, Arithmetic, Cfg};
+use crate::{Access, Block, Function, Inst, Op, Space, Value};
+use cranelift_entity::EntitySet;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The memory that an access may touch.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Object {
+    space: Space,
+    /// The argument or the symbol that the pointer comes from, if that sets it apart from others.
+    root: Option<Op>,
+}
+
+impl Object {
+    const ANY: Self = Self { space: Space::Generic, root: None };
+
+    fn new(function: &Function, pointer: Value, space: Space, disjoint: bool) -> Self {
+        let root = &function[Address::new(function, pointer, Arithmetic::Modular).root].op;
+        let is_distinct =
+            matches!(root, Op::Symbol(_)) || (disjoint && matches!(root, Op::Argument(_)));
+        Self { space, root: is_distinct.then(|| root.clone()) }
+    }
+
+    /// What may hold other values after an instruction. An acquire shows other threads' stores.
+    fn changed_by(function: &Function, inst: &Inst, disjoint: bool) -> Option<Self> {
+        match inst.op {
+            Op::Call(_) | Op::Fence(..) => Some(Self::ANY),
+            Op::Atomic(_, access) if access.space != Space::Local && access.order.acquires() => {
+                Some(Self::ANY)
+            }
+            Op::Store(access) | Op::Atomic(_, access) if access.space != Space::Private => {
+                Some(Self::new(function, inst.args[0], access.space, disjoint))
+            }
+            _ => None,
+        }
+    }
+
+    fn overlaps(&self, other: &Self) -> bool {
+        (self.space == other.space || [self.space, other.space].contains(&Space::Generic))
+            && (self.root == other.root || self.root.is_none() || other.root.is_none())
+    }
+}
+
+/// The loads whose memory the same work-item may change, before or after, with no barrier between.
+/// Only those on the way to a barrier count. `disjoint` says that arguments do not overlap.
+pub fn racing_loads(function: &Function, cfg: &Cfg, disjoint: bool) -> EntitySet<Value> {
+    let is_open = |block: Block| !function[block].ends_in_barrier();
+    let waits = cfg.reaching(|block| !is_open(block));
+    let mut writers = FxHashMap::<Object, FxHashSet<Block>>::default();
+    let mut loads = Vec::new();
+    for &block in cfg.order.iter().filter(|&&block| waits[block]) {
+        for &value in &function[block].insts {
+            let inst = &function[value];
+            if let Some(object) = Object::changed_by(function, inst, disjoint) {
+                writers.entry(object).or_default().insert(block);
+            } else if let Op::Load(Access { space, .. }) = inst.op
+                && space != Space::Constant
+                && !decides_branch(function, block, value)
+            {
+                loads.push((value, block, Object::new(function, inst.args[0], space, disjoint)));
+            }
+        }
+    }
+    let mut racing = EntitySet::new();
+    for (changed, blocks) in writers {
+        let mut near = cfg.reaching_through(|block| blocks.contains(&block), is_open);
+        let (mut seen, mut later) = (EntitySet::new(), Vec::from_iter(blocks));
+        while let Some(block) = later.pop() {
+            near[block] = true;
+            if seen.insert(block) && is_open(block) {
+                later.extend(function[block].successors());
+            }
+        }
+        for (load, block, object) in &loads {
+            if near[*block] && object.overlaps(&changed) {
+                racing.insert(*load);
+            }
+        }
+    }
+    racing
+}
+
+/// Whether the block branches on a comparison of the load. Then every work-item that runs it needs
+/// its value, so a change of it would be a race in the program itself.
+fn decides_branch(function: &Function, block: Block, load: Value) -> bool {
+    let Some(condition) = function[block].terminator.condition() else { return false };
+    let is_load = |&arg: &Value| {
+        arg == load || (matches!(function[arg].op, Op::Cast(_)) && function[arg].args[0] == load)
+    };
+    matches!(function[condition].op, Op::Compare(_)) && function[condition].args.iter().any(is_load)
+}

@@ -1,0 +1,43 @@
+//! The numbers that steer the passes, each with what chose it. None of them can change a result.
+//!
+//! "An estimate" is a value that was reasoned from the processor and kept because the benchmark was
+//! fast with it. No other value was measured against it.
+
+use std::ops::RangeInclusive;
+
+/// The size of a cache line on every x86-64 processor.
+pub const CACHE_LINE_BYTES: u32 = 64;
+
+/// The most instructions that each work-item repeats after a barrier to get one value back. An
+/// estimate: enough for a two-dimensional index, which would be a gather if it were saved.
+pub const REMAT_ITEM_BUDGET: u32 = 14;
+/// The same, with the scalar instructions that the work-items share. An estimate that only bounds
+/// the growth of the code.
+pub const REMAT_TOTAL_BUDGET: u32 = 48;
+/// The instructions that a division or a square root counts as. An estimate that lets two of them
+/// fit the budget, as in `i / n` and `i % n`.
+pub const REMAT_DIVISION_WEIGHT: u32 = 6;
+
+/// A loop is split once its accumulators take more than this share of the registers. An estimate:
+/// the operands need the last quarter.
+pub const FISSION_CROWDED_PERCENT: u32 = 75;
+/// The share of the registers that the accumulators of each new loop may take. An estimate that
+/// splits tiles whose sides are powers of two evenly.
+pub const FISSION_FILL_PERCENT: u32 = 50;
+
+/// The distance of a prefetch down a column, in passes. An estimate that is kept low because the
+/// rows may all share one set of a 12-way cache.
+pub const PREFETCH_PASSES: i64 = 4;
+/// Steps of up to this many bytes are left to the processor. An estimate: they stay within a page
+/// for eight passes, which is long enough for its prefetcher to follow.
+pub const PREFETCH_SHORT_STEP: u64 = 512;
+
+/// The passes that an unrolled loop may have. Fewer than four fill no transpose, and sixteen words
+/// are a cache line.
+pub const UNROLL_PASSES: RangeInclusive<u32> = 4..=16;
+/// The bytes that each lane should read in an unrolled pass: the narrowest vector register.
+pub const UNROLL_LEAST_BYTES: u32 = 16;
+
+/// The bytes at the start of a buffer that are tallied: the smallest first-level data cache of the
+/// supported processors. It must be a power of two.
+pub const TALLY_BYTES: i64 = 1 << 15;
