@@ -1,261 +1,278 @@
 //! How loaders find the entry points: by their place in a table, or by name.
 
+use crate::abi::{Signature, agree};
 use crate::api::{
     buffer, command_buffer, context, device, enqueue, event, image, kernel, kernel_info, platform,
     program, program_info, queue, sampler, shared, unsupported,
 };
-
-#[repr(transparent)]
-#[derive(Clone, Copy)]
-pub struct Address(*const ());
-
-// SAFETY: it points to code, or is a plain number.
-unsafe impl Sync for Address {}
-
-/// A name, which is empty if the function is not offered by name, and an address.
-type Function = (&'static str, Address);
-
-macro_rules! function {
-    ($module:ident::$name:ident) => {
-        function!($module::$name as $name)
-    };
-    ($parent:ident::$module:ident::$name:ident) => {
-        (stringify!($name), Address($parent::$module::$name as *const ()))
-    };
-    ($module:ident::$name:ident as $alias:ident) => {
-        (stringify!($alias), Address($module::$name as *const ()))
-    };
-}
-
-/// A slot of an extension that is not advertised, which a loader would call all the same.
-macro_rules! refusal {
-    ($function:path) => {
-        ("", Address($function as *const ()))
-    };
-}
-
-/// A slot that only exists on Windows.
-const fn absent() -> Function {
-    ("", Address(std::ptr::null()))
-}
-
-/// In the order of `cl_icd_dispatch`.
-const SLOTS: [Function; 150] = [
-    function!(platform::clGetPlatformIDs),
-    function!(platform::clGetPlatformInfo),
-    function!(device::clGetDeviceIDs),
-    function!(device::clGetDeviceInfo),
-    function!(context::clCreateContext),
-    function!(context::clCreateContextFromType),
-    function!(context::clRetainContext),
-    function!(context::clReleaseContext),
-    function!(context::clGetContextInfo),
-    function!(queue::clCreateCommandQueue),
-    function!(queue::clRetainCommandQueue),
-    function!(queue::clReleaseCommandQueue),
-    function!(queue::clGetCommandQueueInfo),
-    function!(queue::clSetCommandQueueProperty),
-    function!(buffer::clCreateBuffer),
-    function!(image::clCreateImage2D),
-    function!(image::clCreateImage3D),
-    function!(buffer::clRetainMemObject),
-    function!(buffer::clReleaseMemObject),
-    function!(image::clGetSupportedImageFormats),
-    function!(buffer::clGetMemObjectInfo),
-    function!(image::clGetImageInfo),
-    function!(sampler::clCreateSampler),
-    function!(sampler::clRetainSampler),
-    function!(sampler::clReleaseSampler),
-    function!(sampler::clGetSamplerInfo),
-    function!(program::clCreateProgramWithSource),
-    function!(program::clCreateProgramWithBinary),
-    function!(program::clRetainProgram),
-    function!(program::clReleaseProgram),
-    function!(program::clBuildProgram),
-    function!(platform::clUnloadCompiler),
-    function!(program_info::clGetProgramInfo),
-    function!(program_info::clGetProgramBuildInfo),
-    function!(kernel::clCreateKernel),
-    function!(kernel::clCreateKernelsInProgram),
-    function!(kernel::clRetainKernel),
-    function!(kernel::clReleaseKernel),
-    function!(kernel::clSetKernelArg),
-    function!(kernel_info::clGetKernelInfo),
-    function!(kernel_info::clGetKernelWorkGroupInfo),
-    function!(event::clWaitForEvents),
-    function!(event::clGetEventInfo),
-    function!(event::clRetainEvent),
-    function!(event::clReleaseEvent),
-    function!(event::clGetEventProfilingInfo),
-    function!(queue::clFlush),
-    function!(queue::clFinish),
-    function!(enqueue::buffer::clEnqueueReadBuffer),
-    function!(enqueue::buffer::clEnqueueWriteBuffer),
-    function!(enqueue::buffer::clEnqueueCopyBuffer),
-    function!(enqueue::image::clEnqueueReadImage),
-    function!(enqueue::image::clEnqueueWriteImage),
-    function!(enqueue::image::clEnqueueCopyImage),
-    function!(enqueue::image::clEnqueueCopyImageToBuffer),
-    function!(enqueue::image::clEnqueueCopyBufferToImage),
-    function!(enqueue::buffer::clEnqueueMapBuffer),
-    function!(enqueue::image::clEnqueueMapImage),
-    function!(enqueue::buffer::clEnqueueUnmapMemObject),
-    function!(enqueue::kernel::clEnqueueNDRangeKernel),
-    function!(enqueue::kernel::clEnqueueTask),
-    function!(enqueue::kernel::clEnqueueNativeKernel),
-    function!(enqueue::order::clEnqueueMarker),
-    function!(enqueue::order::clEnqueueWaitForEvents),
-    function!(enqueue::order::clEnqueueBarrier),
-    function!(platform::clGetExtensionFunctionAddress),
-    refusal!(unsupported::clCreateFromGLBuffer),
-    refusal!(unsupported::clCreateFromGLTexture),
-    refusal!(unsupported::clCreateFromGLTexture),
-    refusal!(unsupported::clCreateFromGLBuffer),
-    refusal!(unsupported::clShareWithGraphics),
-    refusal!(unsupported::clShareWithGraphics),
-    refusal!(unsupported::clShareWithGraphics),
-    refusal!(unsupported::clShareWithGraphics),
-    refusal!(unsupported::clShareWithGraphics),
-    absent(),
-    absent(),
-    absent(),
-    absent(),
-    absent(),
-    absent(),
-    function!(event::clSetEventCallback),
-    function!(buffer::clCreateSubBuffer),
-    function!(buffer::clSetMemObjectDestructorCallback),
-    function!(event::clCreateUserEvent),
-    function!(event::clSetUserEventStatus),
-    function!(enqueue::buffer::clEnqueueReadBufferRect),
-    function!(enqueue::buffer::clEnqueueWriteBufferRect),
-    function!(enqueue::buffer::clEnqueueCopyBufferRect),
-    refusal!(unsupported::clCreateSubDevicesEXT),
-    refusal!(device::clRetainDevice),
-    refusal!(device::clReleaseDevice),
-    refusal!(unsupported::clCreateEventFromGLsyncKHR),
-    function!(device::clCreateSubDevices),
-    function!(device::clRetainDevice),
-    function!(device::clReleaseDevice),
-    function!(image::clCreateImage),
-    function!(program::clCreateProgramWithBuiltInKernels),
-    function!(program::clCompileProgram),
-    function!(program::clLinkProgram),
-    function!(platform::clUnloadPlatformCompiler),
-    function!(kernel_info::clGetKernelArgInfo),
-    function!(enqueue::buffer::clEnqueueFillBuffer),
-    function!(enqueue::image::clEnqueueFillImage),
-    function!(enqueue::buffer::clEnqueueMigrateMemObjects),
-    function!(enqueue::order::clEnqueueMarkerWithWaitList),
-    function!(enqueue::order::clEnqueueBarrierWithWaitList),
-    function!(platform::clGetExtensionFunctionAddressForPlatform),
-    refusal!(unsupported::clCreateFromGLTexture),
-    absent(),
-    absent(),
-    absent(),
-    absent(),
-    absent(),
-    absent(),
-    absent(),
-    absent(),
-    absent(),
-    absent(),
-    refusal!(unsupported::clCreateFromEGLImageKHR),
-    refusal!(unsupported::clShareWithGraphics),
-    refusal!(unsupported::clShareWithGraphics),
-    refusal!(unsupported::clCreateEventFromEGLSyncKHR),
-    function!(queue::clCreateCommandQueueWithProperties),
-    function!(buffer::clCreatePipe),
-    function!(buffer::clGetPipeInfo),
-    function!(shared::clSVMAlloc),
-    function!(shared::clSVMFree),
-    function!(enqueue::shared::clEnqueueSVMFree),
-    function!(enqueue::shared::clEnqueueSVMMemcpy),
-    function!(enqueue::shared::clEnqueueSVMMemFill),
-    function!(enqueue::shared::clEnqueueSVMMap),
-    function!(enqueue::shared::clEnqueueSVMUnmap),
-    function!(sampler::clCreateSamplerWithProperties),
-    function!(kernel::clSetKernelArgSVMPointer),
-    function!(kernel::clSetKernelExecInfo),
-    function!(kernel_info::clGetKernelSubGroupInfo as clGetKernelSubGroupInfoKHR),
-    function!(kernel::clCloneKernel),
-    function!(program::clCreateProgramWithIL),
-    function!(enqueue::shared::clEnqueueSVMMigrateMem),
-    function!(device::clGetDeviceAndHostTimer),
-    function!(device::clGetHostTimer),
-    function!(kernel_info::clGetKernelSubGroupInfo),
-    function!(unsupported::clSetDefaultDeviceCommandQueue),
-    function!(unsupported::clSetProgramReleaseCallback),
-    function!(program::clSetProgramSpecializationConstant),
-    function!(buffer::clCreateBufferWithProperties),
-    function!(image::clCreateImageWithProperties),
-    function!(context::clSetContextDestructorCallback),
-    function!(kernel_info::clGetKernelSuggestedLocalWorkSize),
-];
-
-const EXTENSIONS: &[Function] = &[
-    function!(command_buffer::clCommandBarrierWithWaitListKHR),
-    function!(command_buffer::clCommandCopyBufferKHR),
-    function!(command_buffer::clCommandCopyBufferRectKHR),
-    function!(command_buffer::clCommandCopyBufferToImageKHR),
-    function!(command_buffer::clCommandCopyImageKHR),
-    function!(command_buffer::clCommandCopyImageToBufferKHR),
-    function!(command_buffer::clCommandFillBufferKHR),
-    function!(command_buffer::clCommandFillImageKHR),
-    function!(command_buffer::clCommandNDRangeKernelKHR),
-    function!(command_buffer::clCommandSVMMemFillKHR),
-    function!(command_buffer::clCommandSVMMemcpyKHR),
-    function!(command_buffer::clCreateCommandBufferKHR),
-    function!(command_buffer::clEnqueueCommandBufferKHR),
-    function!(command_buffer::clFinalizeCommandBufferKHR),
-    function!(command_buffer::clGetCommandBufferInfoKHR),
-    function!(command_buffer::clReleaseCommandBufferKHR),
-    function!(command_buffer::clRetainCommandBufferKHR),
-    function!(enqueue::shared::clEnqueueMemAdviseINTEL),
-    function!(enqueue::shared::clEnqueueMemFillINTEL),
-    function!(enqueue::shared::clEnqueueMemcpyINTEL),
-    function!(enqueue::shared::clEnqueueMemsetINTEL),
-    function!(enqueue::shared::clEnqueueMigrateMemINTEL),
-    function!(kernel::clSetKernelArgMemPointerINTEL),
-    function!(platform::clIcdGetFunctionAddressForPlatformKHR),
-    function!(platform::clIcdSetPlatformDispatchDataKHR),
-    function!(shared::clDeviceMemAllocINTEL),
-    function!(shared::clGetMemAllocInfoINTEL),
-    function!(shared::clHostMemAllocINTEL),
-    function!(shared::clMemBlockingFreeINTEL),
-    function!(shared::clMemFreeINTEL),
-    function!(shared::clSharedMemAllocINTEL),
-    function!(platform::clGetPlatformIDs as clIcdGetPlatformIDsKHR),
-    function!(program::clCreateProgramWithIL as clCreateProgramWithILKHR),
-    function!(queue::clCreateCommandQueueWithProperties as clCreateCommandQueueWithPropertiesKHR),
-    function!(
-        kernel_info::clGetKernelSuggestedLocalWorkSize as clGetKernelSuggestedLocalWorkSizeKHR
-    ),
-];
-
-/// The slots of `clGetPlatformIDs` and `clUnloadCompiler`, which no loader calls.
-const TAGGED_SLOTS: [usize; 2] = [0, 31];
+use opencl_sys::cl_icd::cl_icd_dispatch;
+use std::mem::{offset_of, transmute_copy};
 
 /// `CL_ICD2_TAG_KHR`: it invites a loader to keep a table of its own.
 const ICD2_TAG: usize = 0x4F50_454E_434C_3331;
 
-pub static DISPATCH: [Address; SLOTS.len()] = {
-    let mut table = [Address(std::ptr::without_provenance(ICD2_TAG)); SLOTS.len()];
-    let mut slot = 0;
-    while slot < SLOTS.len() {
-        if slot != TAGGED_SLOTS[0] && slot != TAGGED_SLOTS[1] {
-            table[slot] = SLOTS[slot].1;
-        }
-        slot += 1;
+/// The table that every object starts with. Two of its slots hold [`ICD2_TAG`] and no function.
+#[repr(C)]
+pub union Dispatch {
+    functions: cl_icd_dispatch,
+    words: [usize; size_of::<cl_icd_dispatch>() / size_of::<usize>()],
+}
+
+pub static DISPATCH: Dispatch = {
+    let mut table = Dispatch { functions: FUNCTIONS };
+    // SAFETY: it only writes, and nothing calls these two through the table.
+    unsafe {
+        table.words[offset_of!(cl_icd_dispatch, clGetPlatformIDs) / size_of::<usize>()] = ICD2_TAG;
+        table.words[offset_of!(cl_icd_dispatch, clUnloadCompiler) / size_of::<usize>()] = ICD2_TAG;
     }
     table
 };
 
+/// Fills a slot. It does not compile unless the function is called as the slot's type says.
+const fn offer<Ours: Signature, Declared: Signature>(function: *const ()) -> Option<Declared> {
+    assert!(agree::<Ours, Declared>(), "an entry point differs from its declaration");
+    refuse(function)
+}
+
+/// Fills a slot with a function that may ignore its last parameters, as C allows.
+const fn refuse<Declared: Signature>(function: *const ()) -> Option<Declared> {
+    // SAFETY: both are addresses of functions, and only the loader makes the call.
+    unsafe { transmute_copy(&function) }
+}
+
+/// Defines `FUNCTIONS` and `address`. An entry is `NAME in MODULE`, or `NAME = FUNCTION in MODULE`.
+macro_rules! functions {
+    (
+        core { $($name:ident $(= $function:ident)? in $($module:ident)::+,)* }
+        by_name { $($extension:ident $(= $same:ident)? in $($place:ident)::+,)* }
+        refused { $($refused:ident: $refusal:path,)* }
+        absent { $($absent:ident,)* }
+    ) => {
+        const FUNCTIONS: cl_icd_dispatch = cl_icd_dispatch {
+            $($name: functions!(@offer [$($module)+] $($function)? $name),)*
+            $($refused: refuse($refusal as *const ()),)*
+            $($absent: None,)*
+        };
+
+        fn address(name: &str) -> Option<*const ()> {
+            Some(match name {
+                $(stringify!($name) => functions!(@address [$($module)+] $($function)? $name),)*
+                $(stringify!($extension) => {
+                    functions!(@address [$($place)+] $($same)? $extension)
+                })*
+                _ => return None,
+            })
+        }
+    };
+    (@offer [$($module:ident)+] $function:ident $($alias:ident)?) => {
+        offer::<$($module::)+$function, _>($($module::)+$function as *const ())
+    };
+    (@address [$($module:ident)+] $function:ident $($alias:ident)?) => {
+        $($module::)+$function as *const ()
+    };
+}
+
+functions! {
+    core {
+        clCreateBuffer in buffer,
+        clCreateBufferWithProperties in buffer,
+        clCreatePipe in buffer,
+        clCreateSubBuffer in buffer,
+        clGetMemObjectInfo in buffer,
+        clGetPipeInfo in buffer,
+        clReleaseMemObject in buffer,
+        clRetainMemObject in buffer,
+        clSetMemObjectDestructorCallback in buffer,
+        clCreateContext in context,
+        clCreateContextFromType in context,
+        clGetContextInfo in context,
+        clReleaseContext in context,
+        clRetainContext in context,
+        clSetContextDestructorCallback in context,
+        clCreateSubDevices in device,
+        clGetDeviceAndHostTimer in device,
+        clGetDeviceIDs in device,
+        clGetDeviceInfo in device,
+        clGetHostTimer in device,
+        clReleaseDevice in device,
+        clRetainDevice in device,
+        clEnqueueCopyBuffer in enqueue::buffer,
+        clEnqueueCopyBufferRect in enqueue::buffer,
+        clEnqueueFillBuffer in enqueue::buffer,
+        clEnqueueMapBuffer in enqueue::buffer,
+        clEnqueueMigrateMemObjects in enqueue::buffer,
+        clEnqueueReadBuffer in enqueue::buffer,
+        clEnqueueReadBufferRect in enqueue::buffer,
+        clEnqueueUnmapMemObject in enqueue::buffer,
+        clEnqueueWriteBuffer in enqueue::buffer,
+        clEnqueueWriteBufferRect in enqueue::buffer,
+        clEnqueueCopyBufferToImage in enqueue::image,
+        clEnqueueCopyImage in enqueue::image,
+        clEnqueueCopyImageToBuffer in enqueue::image,
+        clEnqueueFillImage in enqueue::image,
+        clEnqueueMapImage in enqueue::image,
+        clEnqueueReadImage in enqueue::image,
+        clEnqueueWriteImage in enqueue::image,
+        clEnqueueNDRangeKernel in enqueue::kernel,
+        clEnqueueNativeKernel in enqueue::kernel,
+        clEnqueueTask in enqueue::kernel,
+        clEnqueueBarrier in enqueue::order,
+        clEnqueueBarrierWithWaitList in enqueue::order,
+        clEnqueueMarker in enqueue::order,
+        clEnqueueMarkerWithWaitList in enqueue::order,
+        clEnqueueWaitForEvents in enqueue::order,
+        clEnqueueSVMFree in enqueue::shared,
+        clEnqueueSVMMap in enqueue::shared,
+        clEnqueueSVMMemFill in enqueue::shared,
+        clEnqueueSVMMemcpy in enqueue::shared,
+        clEnqueueSVMMigrateMem in enqueue::shared,
+        clEnqueueSVMUnmap in enqueue::shared,
+        clCreateUserEvent in event,
+        clGetEventInfo in event,
+        clGetEventProfilingInfo in event,
+        clReleaseEvent in event,
+        clRetainEvent in event,
+        clSetEventCallback in event,
+        clSetUserEventStatus in event,
+        clWaitForEvents in event,
+        clCreateImage in image,
+        clCreateImage2D in image,
+        clCreateImage3D in image,
+        clCreateImageWithProperties in image,
+        clGetImageInfo in image,
+        clGetSupportedImageFormats in image,
+        clCloneKernel in kernel,
+        clCreateKernel in kernel,
+        clCreateKernelsInProgram in kernel,
+        clReleaseKernel in kernel,
+        clRetainKernel in kernel,
+        clSetKernelArg in kernel,
+        clSetKernelArgSVMPointer in kernel,
+        clSetKernelExecInfo in kernel,
+        clGetKernelArgInfo in kernel_info,
+        clGetKernelInfo in kernel_info,
+        clGetKernelSubGroupInfo in kernel_info,
+        clGetKernelSubGroupInfoKHR = clGetKernelSubGroupInfo in kernel_info,
+        clGetKernelSuggestedLocalWorkSize in kernel_info,
+        clGetKernelWorkGroupInfo in kernel_info,
+        clGetExtensionFunctionAddress in platform,
+        clGetExtensionFunctionAddressForPlatform in platform,
+        clGetPlatformIDs in platform,
+        clGetPlatformInfo in platform,
+        clUnloadCompiler in platform,
+        clUnloadPlatformCompiler in platform,
+        clBuildProgram in program,
+        clCompileProgram in program,
+        clCreateProgramWithBinary in program,
+        clCreateProgramWithBuiltInKernels in program,
+        clCreateProgramWithIL in program,
+        clCreateProgramWithSource in program,
+        clLinkProgram in program,
+        clReleaseProgram in program,
+        clRetainProgram in program,
+        clSetProgramSpecializationConstant in program,
+        clGetProgramBuildInfo in program_info,
+        clGetProgramInfo in program_info,
+        clCreateCommandQueue in queue,
+        clCreateCommandQueueWithProperties in queue,
+        clFinish in queue,
+        clFlush in queue,
+        clGetCommandQueueInfo in queue,
+        clReleaseCommandQueue in queue,
+        clRetainCommandQueue in queue,
+        clSetCommandQueueProperty in queue,
+        clCreateSampler in sampler,
+        clCreateSamplerWithProperties in sampler,
+        clGetSamplerInfo in sampler,
+        clReleaseSampler in sampler,
+        clRetainSampler in sampler,
+        clSVMAlloc in shared,
+        clSVMFree in shared,
+        clSetDefaultDeviceCommandQueue in unsupported,
+        clSetProgramReleaseCallback in unsupported,
+    }
+    by_name {
+        clCommandBarrierWithWaitListKHR in command_buffer,
+        clCommandCopyBufferKHR in command_buffer,
+        clCommandCopyBufferRectKHR in command_buffer,
+        clCommandCopyBufferToImageKHR in command_buffer,
+        clCommandCopyImageKHR in command_buffer,
+        clCommandCopyImageToBufferKHR in command_buffer,
+        clCommandFillBufferKHR in command_buffer,
+        clCommandFillImageKHR in command_buffer,
+        clCommandNDRangeKernelKHR in command_buffer,
+        clCommandSVMMemFillKHR in command_buffer,
+        clCommandSVMMemcpyKHR in command_buffer,
+        clCreateCommandBufferKHR in command_buffer,
+        clEnqueueCommandBufferKHR in command_buffer,
+        clFinalizeCommandBufferKHR in command_buffer,
+        clGetCommandBufferInfoKHR in command_buffer,
+        clReleaseCommandBufferKHR in command_buffer,
+        clRetainCommandBufferKHR in command_buffer,
+        clEnqueueMemAdviseINTEL in enqueue::shared,
+        clEnqueueMemFillINTEL in enqueue::shared,
+        clEnqueueMemcpyINTEL in enqueue::shared,
+        clEnqueueMemsetINTEL in enqueue::shared,
+        clEnqueueMigrateMemINTEL in enqueue::shared,
+        clSetKernelArgMemPointerINTEL in kernel,
+        clGetKernelSuggestedLocalWorkSizeKHR = clGetKernelSuggestedLocalWorkSize in kernel_info,
+        clIcdGetFunctionAddressForPlatformKHR in platform,
+        clIcdGetPlatformIDsKHR = clGetPlatformIDs in platform,
+        clIcdSetPlatformDispatchDataKHR in platform,
+        clCreateProgramWithILKHR = clCreateProgramWithIL in program,
+        clCreateCommandQueueWithPropertiesKHR = clCreateCommandQueueWithProperties in queue,
+        clDeviceMemAllocINTEL in shared,
+        clGetMemAllocInfoINTEL in shared,
+        clHostMemAllocINTEL in shared,
+        clMemBlockingFreeINTEL in shared,
+        clMemFreeINTEL in shared,
+        clSharedMemAllocINTEL in shared,
+    }
+    // Extensions that are not advertised, which a loader would call all the same.
+    refused {
+        clCreateFromGLBuffer: unsupported::clCreateFromGLBuffer,
+        clCreateFromGLTexture2D: unsupported::clCreateFromGLTexture,
+        clCreateFromGLTexture3D: unsupported::clCreateFromGLTexture,
+        clCreateFromGLRenderbuffer: unsupported::clCreateFromGLBuffer,
+        clGetGLObjectInfo: unsupported::clShareWithGraphics,
+        clGetGLTextureInfo: unsupported::clShareWithGraphics,
+        clEnqueueAcquireGLObjects: unsupported::clShareWithGraphics,
+        clEnqueueReleaseGLObjects: unsupported::clShareWithGraphics,
+        clGetGLContextInfoKHR: unsupported::clShareWithGraphics,
+        clCreateSubDevicesEXT: unsupported::clCreateSubDevicesEXT,
+        clRetainDeviceEXT: device::clRetainDevice,
+        clReleaseDeviceEXT: device::clReleaseDevice,
+        clCreateEventFromGLsyncKHR: unsupported::clCreateEventFromGLsyncKHR,
+        clCreateFromGLTexture: unsupported::clCreateFromGLTexture,
+        clCreateFromEGLImageKHR: unsupported::clCreateFromEGLImageKHR,
+        clEnqueueAcquireEGLObjectsKHR: unsupported::clShareWithGraphics,
+        clEnqueueReleaseEGLObjectsKHR: unsupported::clShareWithGraphics,
+        clCreateEventFromEGLSyncKHR: unsupported::clCreateEventFromEGLSyncKHR,
+    }
+    // These exist only on Windows.
+    absent {
+        clGetDeviceIDsFromD3D10KHR,
+        clCreateFromD3D10BufferKHR,
+        clCreateFromD3D10Texture2DKHR,
+        clCreateFromD3D10Texture3DKHR,
+        clEnqueueAcquireD3D10ObjectsKHR,
+        clEnqueueReleaseD3D10ObjectsKHR,
+        clGetDeviceIDsFromD3D11KHR,
+        clCreateFromD3D11BufferKHR,
+        clCreateFromD3D11Texture2DKHR,
+        clCreateFromD3D11Texture3DKHR,
+        clCreateFromDX9MediaSurfaceKHR,
+        clEnqueueAcquireD3D11ObjectsKHR,
+        clEnqueueReleaseD3D11ObjectsKHR,
+        clGetDeviceIDsFromDX9MediaAdapterKHR,
+        clEnqueueAcquireDX9MediaSurfacesKHR,
+        clEnqueueReleaseDX9MediaSurfacesKHR,
+    }
+}
+
 /// The address of the function called `name`, or 0.
 pub fn any_function(name: &[u8]) -> u64 {
-    let mut functions = SLOTS.iter().chain(EXTENSIONS);
-    let found = functions.find(|(known, _)| !name.is_empty() && known.as_bytes() == name);
-    found.map_or(0, |(_, address)| address.0 as u64)
+    str::from_utf8(name).ok().and_then(address).map_or(0, |address| address as u64)
 }
 
 /// ocl-icd looks `clGetPlatformInfo` up as if it were an extension's.

@@ -9,7 +9,6 @@
 #[macro_use]
 mod abi;
 mod api;
-mod cl;
 mod dispatch;
 mod exports;
 

@@ -73,12 +73,14 @@ macro_rules! parameters {
 /// Writes the C function, in the form that the return type names.
 macro_rules! shim {
     ($(#[$doc:meta])* $name:ident Status [] $safe:tt $body:block [$($c:tt)*] $made:tt) => {
+        shim!(@signature $name i32, $($c)*);
         $(#[$doc])*
         pub unsafe extern "C" fn $name($($c)*) -> i32 {
             shim!(@call $name (), $safe $body $made).err().unwrap_or(0)
         }
     };
     ($(#[$doc:meta])* $name:ident Result [$value:ty] $safe:tt $body:block [$($c:tt)*] $made:tt) => {
+        shim!(@signature $name $value, $($c)* status: $crate::abi::Out<i32>,);
         $(#[$doc])*
         pub unsafe extern "C" fn $name($($c)* status: $crate::abi::Out<i32>) -> $value {
             let result = shim!(@call $name $value, $safe $body $made);
@@ -90,6 +92,7 @@ macro_rules! shim {
         $(#[$doc:meta])* $name:ident NullOnError [$value:ty] $safe:tt $body:block
         [$($c:tt)*] $made:tt
     ) => {
+        shim!(@signature $name $value, $($c)*);
         $(#[$doc])*
         pub unsafe extern "C" fn $name($($c)*) -> $value {
             shim!(@call $name $value, $safe $body $made).unwrap_or($crate::abi::Nullable::NULL)
@@ -107,6 +110,14 @@ macro_rules! shim {
         let subject = shim!(@first $($argument)*);
         $crate::abi::guard(stringify!($name), subject, || body($($argument),*))
     }};
+    // A type with the function's name, which the dispatch table checks against its own.
+    (@signature $name:ident $result:ty, $($part:ident: $type:ty,)*) => {
+        #[allow(non_camel_case_types, dead_code)]
+        pub enum $name {}
+        impl $crate::abi::Signature for $name {
+            const SIZES: &[usize] = &[size_of::<$result>(), $(size_of::<$type>()),*];
+        }
+    };
     (@first $first:ident $($rest:ident)*) => { $first };
     (@first) => { () };
 }

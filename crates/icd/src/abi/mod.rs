@@ -8,8 +8,10 @@ mod entry;
 mod code;
 mod handle;
 mod parameters;
+mod signature;
 
 pub use code::code;
 pub use entry::{Nullable, Subject, guard};
 pub use handle::{Borrowed, Handle, Object, arcs, set_dispatch_data, stamp};
 pub use parameters::{Bytes, Info, List, Listing, Out, Properties, Text, Triple, UserData};
+pub use signature::{Signature, agree};

@@ -320,12 +320,12 @@ impl Properties {
     /// twice, is an error of the kind `invalid`.
     pub fn parse<const N: usize>(
         self,
-        names: [u32; N],
+        names: [u64; N],
         invalid: ErrorKind,
     ) -> Result<(Vec<u64>, [Option<u64>; N])> {
         let (words, mut values) = (self.words(2), [None; N]);
         for &[name, value] in words.as_chunks().0 {
-            let index = names.iter().position(|&known| u64::from(known) == name);
+            let index = names.iter().position(|&known| known == name);
             let Some(index) = index else {
                 return Err(Error::new(
                     invalid,

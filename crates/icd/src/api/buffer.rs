@@ -3,7 +3,7 @@
 use super::context::{Destructor, destructor};
 use super::image;
 use crate::abi::{Handle, Info, Properties, UserData};
-use crate::cl;
+use opencl_sys as cl;
 use sorrel_runtime::memory::{MemoryRequest, Shape};
 use sorrel_runtime::{Context, ErrorKind, HostPointer, Memory, Result, bail, ensure};
 
@@ -53,7 +53,7 @@ entry_points!(
     ) -> Result<Handle<Memory>> {
         let buffer = buffer.get()?;
         ensure!(
-            kind == cl::BUFFER_CREATE_TYPE_REGION,
+            kind == cl::CL_BUFFER_CREATE_TYPE_REGION,
             InvalidValue,
             "{kind:#X} is not a kind of sub-buffer"
         );
@@ -93,21 +93,21 @@ entry_points!(
     fn clGetMemObjectInfo(handle: Handle<Memory>, name: u32, info: Info) -> Status {
         let memory = handle.get()?;
         match name {
-            cl::MEM_TYPE => info.uint(match &memory.shape {
-                Shape::Buffer => cl::MEM_OBJECT_BUFFER,
+            cl::CL_MEM_TYPE => info.uint(match &memory.shape {
+                Shape::Buffer => cl::CL_MEM_OBJECT_BUFFER,
                 Shape::Image(shown) => image::type_code(shown.shape.kind),
-                Shape::Pipe { .. } => cl::MEM_OBJECT_PIPE,
+                Shape::Pipe { .. } => cl::CL_MEM_OBJECT_PIPE,
             }),
-            cl::MEM_FLAGS => info.ulong(memory.flags.bits()),
-            cl::MEM_SIZE => info.ulong(memory.size),
-            cl::MEM_HOST_PTR => info.ulong(memory.host_pointer.map_or(0, HostPointer::address)),
-            cl::MEM_MAP_COUNT => info.uint(memory.map_count() as u32),
-            cl::MEM_REFERENCE_COUNT => info.uint(handle.references()?),
-            cl::MEM_CONTEXT => info.handle(&*memory.context),
-            cl::MEM_ASSOCIATED_MEMOBJECT => info.optional_handle(memory.parent.as_ref()),
-            cl::MEM_OFFSET => info.ulong(memory.origin()),
-            cl::MEM_USES_SVM_POINTER => info.flag(memory.uses_svm_pointer()),
-            cl::MEM_PROPERTIES => info.list(&memory.given_properties),
+            cl::CL_MEM_FLAGS => info.ulong(memory.flags.bits()),
+            cl::CL_MEM_SIZE => info.ulong(memory.size),
+            cl::CL_MEM_HOST_PTR => info.ulong(memory.host_pointer.map_or(0, HostPointer::address)),
+            cl::CL_MEM_MAP_COUNT => info.uint(memory.map_count() as u32),
+            cl::CL_MEM_REFERENCE_COUNT => info.uint(handle.references()?),
+            cl::CL_MEM_CONTEXT => info.handle(&*memory.context),
+            cl::CL_MEM_ASSOCIATED_MEMOBJECT => info.optional_handle(memory.parent.as_ref()),
+            cl::CL_MEM_OFFSET => info.ulong(memory.origin()),
+            cl::CL_MEM_USES_SVM_POINTER => info.flag(memory.uses_svm_pointer()),
+            cl::CL_MEM_PROPERTIES => info.list(&memory.given_properties),
             _ => info.unknown(name),
         }
     }
@@ -117,9 +117,9 @@ entry_points!(
             bail!(InvalidMemObject, "the memory object is not a pipe")
         };
         match name {
-            cl::PIPE_PACKET_SIZE => info.uint(packet_bytes),
-            cl::PIPE_MAX_PACKETS => info.uint(capacity),
-            cl::PIPE_PROPERTIES => info.list::<u64>(&[]),
+            cl::CL_PIPE_PACKET_SIZE => info.uint(packet_bytes),
+            cl::CL_PIPE_MAX_PACKETS => info.uint(capacity),
+            cl::CL_PIPE_PROPERTIES => info.list::<u64>(&[]),
             _ => info.unknown(name),
         }
     }

@@ -4,7 +4,7 @@ use super::enqueue::image::Colour;
 use super::enqueue::kernel::WorkSize;
 use super::enqueue::{Events, buffer, image, shared};
 use crate::abi::{Bytes, Handle, Info, List, Out, Properties, Triple};
-use crate::cl;
+use opencl_sys as cl;
 use sorrel_runtime::command::{Command, CommandBuffer, Direction};
 use sorrel_runtime::device::SharedMemory;
 use sorrel_runtime::{ErrorKind, HostPointer, Kernel, Memory, Queue, Result, bail, ensure};
@@ -55,11 +55,11 @@ entry_points!(
         };
         let queue = queue.get()?;
         let (given, [flags]) =
-            properties.parse([cl::COMMAND_BUFFER_FLAGS_KHR], ErrorKind::InvalidValue)?;
+            properties.parse([cl::CL_COMMAND_BUFFER_FLAGS_KHR], ErrorKind::InvalidValue)?;
         let flags = flags.unwrap_or(0);
-        let of_other_extensions = cl::COMMAND_BUFFER_SIMULTANEOUS_USE_KHR
-            | cl::COMMAND_BUFFER_MUTABLE_KHR
-            | cl::COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR;
+        let of_other_extensions = cl::CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR
+            | cl::CL_COMMAND_BUFFER_MUTABLE_KHR
+            | cl::CL_COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR;
         ensure!(
             flags & !of_other_extensions == 0,
             InvalidValue,
@@ -96,21 +96,21 @@ entry_points!(
             &[queue] => queue,
             _ => bail!(InvalidValue, "the command buffer has one queue, not {}", queues.count),
         };
-        events.enqueue(queue, cl::COMMAND_COMMAND_BUFFER_KHR, |queue| commands.replay(queue))
+        events.enqueue(queue, cl::CL_COMMAND_COMMAND_BUFFER_KHR, |queue| commands.replay(queue))
     }
 
     fn clGetCommandBufferInfoKHR(handle: Handle<CommandBuffer>, name: u32, info: Info) -> Status {
         let commands = handle.get()?;
         match name {
-            cl::COMMAND_BUFFER_NUM_QUEUES_KHR => info.uint(1),
-            cl::COMMAND_BUFFER_QUEUES_KHR => info.handle(&*commands.queue),
-            cl::COMMAND_BUFFER_CONTEXT_KHR => info.handle(&*commands.queue.context),
-            cl::COMMAND_BUFFER_REFERENCE_COUNT_KHR => info.uint(handle.references()?),
-            cl::COMMAND_BUFFER_STATE_KHR if commands.is_executable() => {
-                info.uint(cl::COMMAND_BUFFER_STATE_EXECUTABLE_KHR)
+            cl::CL_COMMAND_BUFFER_NUM_QUEUES_KHR => info.uint(1),
+            cl::CL_COMMAND_BUFFER_QUEUES_KHR => info.handle(&*commands.queue),
+            cl::CL_COMMAND_BUFFER_CONTEXT_KHR => info.handle(&*commands.queue.context),
+            cl::CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR => info.uint(handle.references()?),
+            cl::CL_COMMAND_BUFFER_STATE_KHR if commands.is_executable() => {
+                info.uint(cl::CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR)
             }
-            cl::COMMAND_BUFFER_STATE_KHR => info.uint(cl::COMMAND_BUFFER_STATE_RECORDING_KHR),
-            cl::COMMAND_BUFFER_PROPERTIES_ARRAY_KHR => info.list(&commands.given_properties),
+            cl::CL_COMMAND_BUFFER_STATE_KHR => info.uint(cl::CL_COMMAND_BUFFER_STATE_RECORDING_KHR),
+            cl::CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR => info.list(&commands.given_properties),
             _ => info.unknown(name),
         }
     }

@@ -3,7 +3,7 @@
 use super::device;
 use super::platform::Platform;
 use crate::abi::{Handle, Info, List, Properties, UserData};
-use crate::cl;
+use opencl_sys as cl;
 use sorrel_runtime::{Context, ErrorKind, Listener, LogicalDevice, Result, ensure, error};
 use std::ffi::{CString, c_char, c_void};
 use std::sync::Arc;
@@ -37,7 +37,7 @@ fn create(
         })
     };
     let make = || {
-        let names = [cl::CONTEXT_PLATFORM, cl::CONTEXT_INTEROP_USER_SYNC];
+        let names = [cl::CL_CONTEXT_PLATFORM, cl::CL_CONTEXT_INTEROP_USER_SYNC].map(|it| it as u64);
         let (given, [platform, user_sync]) = properties.parse(names, ErrorKind::InvalidProperty)?;
         platform.map(|platform| Platform(platform).require_own()).transpose()?;
         let is_flag = user_sync.is_none_or(|value| value <= 1);
@@ -82,10 +82,10 @@ entry_points!(
     fn clGetContextInfo(handle: Handle<Context>, name: u32, info: Info) -> Status {
         let context = handle.get()?;
         match name {
-            cl::CONTEXT_REFERENCE_COUNT => info.uint(handle.references()?),
-            cl::CONTEXT_NUM_DEVICES => info.uint(context.devices().len() as u32),
-            cl::CONTEXT_DEVICES => info.handles(context.devices()),
-            cl::CONTEXT_PROPERTIES => info.list(&context.given_properties),
+            cl::CL_CONTEXT_REFERENCE_COUNT => info.uint(handle.references()?),
+            cl::CL_CONTEXT_NUM_DEVICES => info.uint(context.devices().len() as u32),
+            cl::CL_CONTEXT_DEVICES => info.handles(context.devices()),
+            cl::CL_CONTEXT_PROPERTIES => info.list(&context.given_properties),
             _ => info.unknown(name),
         }
     }

@@ -3,7 +3,7 @@
 use super::device_info;
 use super::platform::Platform;
 use crate::abi::{Handle, Info, Listing, Out, Properties};
-use crate::cl;
+use opencl_sys as cl;
 use sorrel_runtime::device::{DeviceKind, Provider};
 use sorrel_runtime::{LogicalDevice, Partition, Result, bail, ensure, process};
 use sorrel_sys::environment;
@@ -21,8 +21,8 @@ pub fn set_providers(providers: &'static [Provider]) {
 
 pub fn type_bit(kind: DeviceKind) -> u64 {
     match kind {
-        DeviceKind::Cpu => cl::DEVICE_TYPE_CPU,
-        DeviceKind::Gpu => cl::DEVICE_TYPE_GPU,
+        DeviceKind::Cpu => cl::CL_DEVICE_TYPE_CPU,
+        DeviceKind::Gpu => cl::CL_DEVICE_TYPE_GPU,
     }
 }
 
@@ -42,16 +42,16 @@ fn roots(provider: &Provider) -> Roots {
 
 /// In the order of the providers. The first of all is the default device.
 pub fn of_type(types: u64) -> Result<Roots> {
-    let known = (cl::DEVICE_TYPE_CUSTOM << 1) - 1;
+    let known = (cl::CL_DEVICE_TYPE_CUSTOM << 1) - 1;
     let is_valid =
-        types == cl::DEVICE_TYPE_ALL || types == u64::MAX || (1..=known).contains(&types);
+        types == cl::CL_DEVICE_TYPE_ALL || types == u64::MAX || (1..=known).contains(&types);
     ensure!(is_valid, InvalidDeviceType, "{types:#x} is not a device type");
     let mut devices = Vec::new();
     for (provider, found) in PROVIDERS.get().into_iter().flatten() {
         let found = || found.get_or_init(|| roots(provider));
         if types & type_bit(provider.kind) != 0 {
             devices.extend(found().iter().cloned());
-        } else if types & cl::DEVICE_TYPE_DEFAULT != 0 && devices.is_empty() {
+        } else if types & cl::CL_DEVICE_TYPE_DEFAULT != 0 && devices.is_empty() {
             devices.extend(found().first().cloned());
         }
     }
@@ -60,8 +60,8 @@ pub fn of_type(types: u64) -> Result<Roots> {
 }
 
 fn partition(properties: Properties) -> Result<Partition> {
-    const EQUALLY: u64 = cl::DEVICE_PARTITION_EQUALLY as u64;
-    const BY_COUNTS: u64 = cl::DEVICE_PARTITION_BY_COUNTS as u64;
+    const EQUALLY: u64 = cl::CL_DEVICE_PARTITION_EQUALLY as u64;
+    const BY_COUNTS: u64 = cl::CL_DEVICE_PARTITION_BY_COUNTS as u64;
     match properties.words(1).as_slice() {
         [EQUALLY, share, ..] => Ok(Partition::Equally(*share)),
         [BY_COUNTS, counts @ .., 0] => Ok(Partition::ByCounts(counts.to_vec())),
@@ -84,7 +84,7 @@ entry_points!(
 
     fn clGetDeviceInfo(device: Handle<LogicalDevice>, name: u32, info: Info) -> Status {
         match name {
-            cl::DEVICE_REFERENCE_COUNT => info.uint(device.references()?),
+            cl::CL_DEVICE_REFERENCE_COUNT => info.uint(device.references()?),
             _ => device_info::answer(&*device.get()?, name, info),
         }
     }

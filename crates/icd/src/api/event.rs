@@ -1,14 +1,14 @@
 //! Events.
 
 use crate::abi::{Handle, Info, List, UserData, arcs, code};
-use crate::cl;
+use opencl_sys as cl;
 use sorrel_runtime::{Context, Error, ErrorKind, Event, Result, Stage, bail};
 
 const STAGES: [(Stage, i32); 4] = [
-    (Stage::Queued, cl::QUEUED),
-    (Stage::Submitted, cl::SUBMITTED),
-    (Stage::Running, cl::RUNNING),
-    (Stage::Ended, cl::COMPLETE),
+    (Stage::Queued, cl::CL_QUEUED),
+    (Stage::Submitted, cl::CL_SUBMITTED),
+    (Stage::Running, cl::CL_RUNNING),
+    (Stage::Ended, cl::CL_COMPLETE),
 ];
 
 fn status(stage: Result<Stage>) -> i32 {
@@ -17,14 +17,14 @@ fn status(stage: Result<Stage>) -> i32 {
 
 entry_points!(
     fn clCreateUserEvent(context: Handle<Context>) -> Result<Handle<Event>> {
-        Ok(Handle::publish(Event::user(&*context.get()?, cl::COMMAND_USER)))
+        Ok(Handle::publish(Event::user(&*context.get()?, cl::CL_COMMAND_USER)))
     }
 
     fn clSetUserEventStatus(event: Handle<Event>, status: i32) -> Status {
         // A thread that this wakes may release the event before the call returns.
         let event = std::sync::Arc::clone(&*event.get()?);
         event.set_status(match status {
-            cl::COMPLETE => Ok(()),
+            cl::CL_COMPLETE => Ok(()),
             ..0 => {
                 let message = format!("the application set a user event's status to {status}");
                 Err(Error::new(ErrorKind::UserStatus(status), message))
@@ -51,11 +51,11 @@ entry_points!(
     fn clGetEventInfo(handle: Handle<Event>, name: u32, info: Info) -> Status {
         let event = handle.get()?;
         match name {
-            cl::EVENT_COMMAND_QUEUE => info.optional_handle(event.queue()),
-            cl::EVENT_CONTEXT => info.handle(&**event.context()),
-            cl::EVENT_COMMAND_TYPE => info.uint(event.command_type),
-            cl::EVENT_COMMAND_EXECUTION_STATUS => info.int(status(event.poll())),
-            cl::EVENT_REFERENCE_COUNT => info.uint(handle.references()?),
+            cl::CL_EVENT_COMMAND_QUEUE => info.optional_handle(event.queue()),
+            cl::CL_EVENT_CONTEXT => info.handle(&**event.context()),
+            cl::CL_EVENT_COMMAND_TYPE => info.uint(event.command_type),
+            cl::CL_EVENT_COMMAND_EXECUTION_STATUS => info.int(status(event.poll())),
+            cl::CL_EVENT_REFERENCE_COUNT => info.uint(handle.references()?),
             _ => info.unknown(name),
         }
     }
@@ -63,10 +63,10 @@ entry_points!(
     fn clGetEventProfilingInfo(event: Handle<Event>, name: u32, info: Info) -> Status {
         let event = event.get()?;
         let stage = match name {
-            cl::PROFILING_COMMAND_QUEUED => Stage::Queued,
-            cl::PROFILING_COMMAND_SUBMIT => Stage::Submitted,
-            cl::PROFILING_COMMAND_START => Stage::Running,
-            cl::PROFILING_COMMAND_END | cl::PROFILING_COMMAND_COMPLETE => Stage::Ended,
+            cl::CL_PROFILING_COMMAND_QUEUED => Stage::Queued,
+            cl::CL_PROFILING_COMMAND_SUBMIT => Stage::Submitted,
+            cl::CL_PROFILING_COMMAND_START => Stage::Running,
+            cl::CL_PROFILING_COMMAND_END | cl::CL_PROFILING_COMMAND_COMPLETE => Stage::Ended,
             _ => return info.unknown(name),
         };
         info.ulong(event.time(stage)?)

@@ -2,18 +2,18 @@
 
 use super::buffer::no_properties;
 use crate::abi::{Handle, Info, Listing, Nullable, Properties};
-use crate::cl;
+use opencl_sys as cl;
 use sorrel_protocol::metadata::ImageType;
 use sorrel_runtime::memory::{ImageFormat, ImageRequest, ImageShape, MemoryFlags, MemoryRequest};
 use sorrel_runtime::{Context, ErrorKind, HostPointer, Memory, Result, bail, ensure, error};
 
 const TYPES: [(u32, ImageType); 6] = [
-    (cl::MEM_OBJECT_IMAGE1D, ImageType::D1),
-    (cl::MEM_OBJECT_IMAGE1D_ARRAY, ImageType::D1Array),
-    (cl::MEM_OBJECT_IMAGE1D_BUFFER, ImageType::D1Buffer),
-    (cl::MEM_OBJECT_IMAGE2D, ImageType::D2),
-    (cl::MEM_OBJECT_IMAGE2D_ARRAY, ImageType::D2Array),
-    (cl::MEM_OBJECT_IMAGE3D, ImageType::D3),
+    (cl::CL_MEM_OBJECT_IMAGE1D, ImageType::D1),
+    (cl::CL_MEM_OBJECT_IMAGE1D_ARRAY, ImageType::D1Array),
+    (cl::CL_MEM_OBJECT_IMAGE1D_BUFFER, ImageType::D1Buffer),
+    (cl::CL_MEM_OBJECT_IMAGE2D, ImageType::D2),
+    (cl::CL_MEM_OBJECT_IMAGE2D_ARRAY, ImageType::D2Array),
+    (cl::CL_MEM_OBJECT_IMAGE3D, ImageType::D3),
 ];
 
 pub fn type_code(kind: ImageType) -> u32 {
@@ -115,7 +115,7 @@ entry_points!(
         row_pitch: u64,
         pointer: Option<HostPointer>,
     ) -> Result<Handle<Memory>> {
-        let shape = (cl::MEM_OBJECT_IMAGE2D, [width, height, 0, 0], [row_pitch, 0]);
+        let shape = (cl::CL_MEM_OBJECT_IMAGE2D, [width, height, 0, 0], [row_pitch, 0]);
         create_plain((context, flags, format), shape, pointer)
     }
 
@@ -130,7 +130,8 @@ entry_points!(
         slice_pitch: u64,
         pointer: Option<HostPointer>,
     ) -> Result<Handle<Memory>> {
-        let shape = (cl::MEM_OBJECT_IMAGE3D, [width, height, depth, 0], [row_pitch, slice_pitch]);
+        let shape =
+            (cl::CL_MEM_OBJECT_IMAGE3D, [width, height, depth, 0], [row_pitch, slice_pitch]);
         create_plain((context, flags, format), shape, pointer)
     }
 
@@ -154,16 +155,16 @@ entry_points!(
         let memory = memory.get()?;
         let image = memory.as_image()?;
         match name {
-            cl::IMAGE_FORMAT => info.list(&[image.format]),
-            cl::IMAGE_ELEMENT_SIZE => info.ulong(image.format.pixel_bytes()),
-            cl::IMAGE_ROW_PITCH => info.ulong(image.shape.row_pitch),
-            cl::IMAGE_SLICE_PITCH => info.ulong(image.shape.slice_pitch),
-            cl::IMAGE_WIDTH => info.ulong(image.shape.width),
-            cl::IMAGE_HEIGHT => info.ulong(image.shape.height),
-            cl::IMAGE_DEPTH => info.ulong(image.shape.depth),
-            cl::IMAGE_ARRAY_SIZE => info.ulong(image.shape.layers),
-            cl::IMAGE_BUFFER => info.optional_handle(memory.parent.as_ref()),
-            cl::IMAGE_NUM_MIP_LEVELS | cl::IMAGE_NUM_SAMPLES => info.uint(0),
+            cl::CL_IMAGE_FORMAT => info.list(&[image.format]),
+            cl::CL_IMAGE_ELEMENT_SIZE => info.ulong(image.format.pixel_bytes()),
+            cl::CL_IMAGE_ROW_PITCH => info.ulong(image.shape.row_pitch),
+            cl::CL_IMAGE_SLICE_PITCH => info.ulong(image.shape.slice_pitch),
+            cl::CL_IMAGE_WIDTH => info.ulong(image.shape.width),
+            cl::CL_IMAGE_HEIGHT => info.ulong(image.shape.height),
+            cl::CL_IMAGE_DEPTH => info.ulong(image.shape.depth),
+            cl::CL_IMAGE_ARRAY_SIZE => info.ulong(image.shape.layers),
+            cl::CL_IMAGE_BUFFER => info.optional_handle(memory.parent.as_ref()),
+            cl::CL_IMAGE_NUM_MIP_LEVELS | cl::CL_IMAGE_NUM_SAMPLES => info.uint(0),
             _ => info.unknown(name),
         }
     }

@@ -1,7 +1,7 @@
 //! Making kernels and setting their arguments.
 
 use crate::abi::{Bytes, Handle, Listing, Object, Text};
-use crate::cl;
+use opencl_sys as cl;
 use sorrel_protocol::metadata::ArgumentKind;
 use sorrel_runtime::device::SharedMemory;
 use sorrel_runtime::kernel::{ArgumentValue, Indirect};
@@ -72,24 +72,24 @@ fn set_argument(kernel: &Kernel, index: u32, value: Bytes) -> Result<()> {
 
 fn set_execution_info(kernel: &Kernel, name: u32, value: Bytes) -> Result<()> {
     let context = &kernel.program.context;
-    let is_svm =
-        [cl::KERNEL_EXEC_INFO_SVM_PTRS, cl::KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM].contains(&name);
+    let is_svm = [cl::CL_KERNEL_EXEC_INFO_SVM_PTRS, cl::CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM]
+        .contains(&name);
     context.require_shared_memory(if is_svm {
         SharedMemory::Coarse
     } else {
         SharedMemory::DeviceOnly
     })?;
     let kind = match name {
-        cl::KERNEL_EXEC_INFO_SVM_PTRS | cl::KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
+        cl::CL_KERNEL_EXEC_INFO_SVM_PTRS | cl::CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
             let addresses =
                 if value.size == 0 { Vec::new() } else { value.words("the list of pointers")? };
             kernel.set_indirect_pointers(is_svm, addresses);
             return Ok(());
         }
-        cl::KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => Indirect::System,
-        cl::KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => Indirect::HostUsm,
-        cl::KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => Indirect::DeviceUsm,
-        cl::KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => Indirect::SharedUsm,
+        cl::CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => Indirect::System,
+        cl::CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => Indirect::HostUsm,
+        cl::CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => Indirect::DeviceUsm,
+        cl::CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => Indirect::SharedUsm,
         _ => bail!(InvalidValue, "{name:#X} is not a kind of execution information"),
     };
     let flag = value.get("the value")?;

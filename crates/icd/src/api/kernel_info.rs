@@ -3,7 +3,7 @@
 use super::bits;
 use super::enqueue::kernel::WorkSize;
 use crate::abi::{Bytes, Handle, Info};
-use crate::cl;
+use opencl_sys as cl;
 use sorrel_protocol::metadata::{Access, ArgumentKind};
 use sorrel_runtime::kernel::Variant;
 use sorrel_runtime::{Kernel, LogicalDevice, Queue, Result, ensure};
@@ -21,20 +21,20 @@ fn sub_group_info(variant: &Variant, name: u32, input: Bytes, info: Info) -> Res
         Ok(sizes)
     };
     match name {
-        cl::KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => {
+        cl::CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => {
             sizes(3).and_then(|_| info.ulong(sub_groups.size))
         }
-        cl::KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => info.ulong(sub_groups.count_in(&sizes(3)?)),
-        cl::KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
+        cl::CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => info.ulong(sub_groups.count_in(&sizes(3)?)),
+        cl::CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
             // The room for the answer says how many dimensions are wanted.
             let dimensions =
                 if info.room() == 0 { 3 } else { (info.room() / size_of::<u64>()).clamp(1, 3) };
             let local = sub_groups.local_size_for(sizes(1)?[0], dimensions);
             info.list(&local.unwrap_or_default()[..dimensions])
         }
-        cl::KERNEL_MAX_NUM_SUB_GROUPS => info.ulong(sub_groups.max_count()),
-        cl::KERNEL_COMPILE_NUM_SUB_GROUPS => info.ulong(0),
-        cl::KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => {
+        cl::CL_KERNEL_MAX_NUM_SUB_GROUPS => info.ulong(sub_groups.max_count()),
+        cl::CL_KERNEL_COMPILE_NUM_SUB_GROUPS => info.ulong(0),
+        cl::CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => {
             info.ulong(variant.metadata().required_sub_group_size.unwrap_or(0).into())
         }
         _ => info.unknown(name),
@@ -45,12 +45,12 @@ entry_points!(
     fn clGetKernelInfo(handle: Handle<Kernel>, name: u32, info: Info) -> Status {
         let kernel = handle.get()?;
         match name {
-            cl::KERNEL_FUNCTION_NAME => info.text(&kernel.signature().name),
-            cl::KERNEL_NUM_ARGS => info.uint(kernel.signature().arguments.len() as u32),
-            cl::KERNEL_REFERENCE_COUNT => info.uint(handle.references()?),
-            cl::KERNEL_CONTEXT => info.handle(&*kernel.program.context),
-            cl::KERNEL_PROGRAM => info.handle(&*kernel.program),
-            cl::KERNEL_ATTRIBUTES => info.text(&kernel.signature().attributes),
+            cl::CL_KERNEL_FUNCTION_NAME => info.text(&kernel.signature().name),
+            cl::CL_KERNEL_NUM_ARGS => info.uint(kernel.signature().arguments.len() as u32),
+            cl::CL_KERNEL_REFERENCE_COUNT => info.uint(handle.references()?),
+            cl::CL_KERNEL_CONTEXT => info.handle(&*kernel.program.context),
+            cl::CL_KERNEL_PROGRAM => info.handle(&*kernel.program),
+            cl::CL_KERNEL_ATTRIBUTES => info.text(&kernel.signature().attributes),
             _ => info.unknown(name),
         }
     }
@@ -59,32 +59,35 @@ entry_points!(
         let kernel = kernel.get()?;
         let (argument, source) = (kernel.argument(index)?, kernel.argument_info(index)?);
         match name {
-            cl::KERNEL_ARG_NAME => info.text(&source.name),
-            cl::KERNEL_ARG_TYPE_NAME => info.text(&source.type_name),
-            cl::KERNEL_ARG_ADDRESS_QUALIFIER => info.uint(match argument.kind {
+            cl::CL_KERNEL_ARG_NAME => info.text(&source.name),
+            cl::CL_KERNEL_ARG_TYPE_NAME => info.text(&source.type_name),
+            cl::CL_KERNEL_ARG_ADDRESS_QUALIFIER => info.uint(match argument.kind {
                 ArgumentKind::Global | ArgumentKind::Image(..) | ArgumentKind::Pipe(_) => {
-                    cl::KERNEL_ARG_ADDRESS_GLOBAL
+                    cl::CL_KERNEL_ARG_ADDRESS_GLOBAL
                 }
-                ArgumentKind::Constant => cl::KERNEL_ARG_ADDRESS_CONSTANT,
-                ArgumentKind::Local => cl::KERNEL_ARG_ADDRESS_LOCAL,
-                _ => cl::KERNEL_ARG_ADDRESS_PRIVATE,
+                ArgumentKind::Constant => cl::CL_KERNEL_ARG_ADDRESS_CONSTANT,
+                ArgumentKind::Local => cl::CL_KERNEL_ARG_ADDRESS_LOCAL,
+                _ => cl::CL_KERNEL_ARG_ADDRESS_PRIVATE,
             }),
-            cl::KERNEL_ARG_ACCESS_QUALIFIER => info.uint(match argument.kind {
+            cl::CL_KERNEL_ARG_ACCESS_QUALIFIER => info.uint(match argument.kind {
                 ArgumentKind::Image(_, access) | ArgumentKind::Pipe(access) => match access {
-                    Access::ReadOnly => cl::KERNEL_ARG_ACCESS_READ_ONLY,
-                    Access::WriteOnly => cl::KERNEL_ARG_ACCESS_WRITE_ONLY,
-                    Access::ReadWrite => cl::KERNEL_ARG_ACCESS_READ_WRITE,
+                    Access::ReadOnly => cl::CL_KERNEL_ARG_ACCESS_READ_ONLY,
+                    Access::WriteOnly => cl::CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+                    Access::ReadWrite => cl::CL_KERNEL_ARG_ACCESS_READ_WRITE,
                 },
-                _ => cl::KERNEL_ARG_ACCESS_NONE,
+                _ => cl::CL_KERNEL_ARG_ACCESS_NONE,
             }),
-            cl::KERNEL_ARG_TYPE_QUALIFIER => info.ulong(bits([
+            cl::CL_KERNEL_ARG_TYPE_QUALIFIER => info.ulong(bits([
                 (
                     source.is_const || argument.kind == ArgumentKind::Constant,
-                    cl::KERNEL_ARG_TYPE_CONST,
+                    cl::CL_KERNEL_ARG_TYPE_CONST.into(),
                 ),
-                (source.is_restrict, cl::KERNEL_ARG_TYPE_RESTRICT),
-                (source.is_volatile, cl::KERNEL_ARG_TYPE_VOLATILE),
-                (matches!(argument.kind, ArgumentKind::Pipe(_)), cl::KERNEL_ARG_TYPE_PIPE),
+                (source.is_restrict, cl::CL_KERNEL_ARG_TYPE_RESTRICT.into()),
+                (source.is_volatile, cl::CL_KERNEL_ARG_TYPE_VOLATILE.into()),
+                (
+                    matches!(argument.kind, ArgumentKind::Pipe(_)),
+                    cl::CL_KERNEL_ARG_TYPE_PIPE.into(),
+                ),
             ])),
             _ => info.unknown(name),
         }
@@ -99,17 +102,17 @@ entry_points!(
         let (kernel, device) = (kernel.get()?, device.get_optional()?);
         let variant = kernel.on(device.as_ref().map(|device| &***device))?;
         match name {
-            cl::KERNEL_WORK_GROUP_SIZE => info.ulong(variant.limits.max_group_size),
-            cl::KERNEL_COMPILE_WORK_GROUP_SIZE => {
+            cl::CL_KERNEL_WORK_GROUP_SIZE => info.ulong(variant.limits.max_group_size),
+            cl::CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
                 info.list(&variant.metadata().required_local_size.unwrap_or_default())
             }
-            cl::KERNEL_LOCAL_MEM_SIZE => info.ulong(kernel.local_bytes(variant)),
-            cl::KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
+            cl::CL_KERNEL_LOCAL_MEM_SIZE => info.ulong(kernel.local_bytes(variant)),
+            cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
                 info.ulong(variant.limits.preferred_group_multiple)
             }
-            cl::KERNEL_PRIVATE_MEM_SIZE => info.ulong(variant.limits.private_bytes),
+            cl::CL_KERNEL_PRIVATE_MEM_SIZE => info.ulong(variant.limits.private_bytes),
             // What a device spills is counted in the private memory.
-            cl::KERNEL_SPILL_MEM_SIZE_INTEL => info.ulong(0),
+            cl::CL_KERNEL_SPILL_MEM_SIZE_INTEL => info.ulong(0),
             _ => info.unknown(name),
         }
     }

@@ -7,6 +7,7 @@ pub mod device;
 mod device_info;
 pub mod enqueue;
 pub mod event;
+mod float_atomics;
 pub mod image;
 pub mod kernel;
 pub mod kernel_info;

@@ -1,7 +1,8 @@
 //! The one platform, and the loader's way in.
 
 use crate::abi::{Info, Listing, Subject, Text, set_dispatch_data, stamp};
-use crate::{cl, dispatch};
+use crate::dispatch;
+use opencl_sys as cl;
 use sorrel_protocol::features::{Feature, Features};
 use sorrel_runtime::{Header, Result, ensure};
 use std::sync::LazyLock;
@@ -79,16 +80,16 @@ entry_points!(
     fn clGetPlatformInfo(platform: Platform, name: u32, info: Info) -> Status {
         platform.require_own_or_null()?;
         match name {
-            cl::PLATFORM_PROFILE => info.text("FULL_PROFILE"),
-            cl::PLATFORM_VERSION => info.text(version_text()),
-            cl::PLATFORM_NUMERIC_VERSION => info.uint(packed_version(VERSION)),
-            cl::PLATFORM_NAME | cl::PLATFORM_VENDOR => info.text("Sorrel"),
-            cl::PLATFORM_ICD_SUFFIX_KHR => info.text("SORREL"),
-            cl::PLATFORM_EXTENSIONS => info.text(names(Features::ALL.extensions())),
-            cl::PLATFORM_EXTENSIONS_WITH_VERSION => {
+            cl::CL_PLATFORM_PROFILE => info.text("FULL_PROFILE"),
+            cl::CL_PLATFORM_VERSION => info.text(version_text()),
+            cl::CL_PLATFORM_NUMERIC_VERSION => info.uint(packed_version(VERSION)),
+            cl::CL_PLATFORM_NAME | cl::CL_PLATFORM_VENDOR => info.text("Sorrel"),
+            cl::CL_PLATFORM_ICD_SUFFIX_KHR => info.text("SORREL"),
+            cl::CL_PLATFORM_EXTENSIONS => info.text(names(Features::ALL.extensions())),
+            cl::CL_PLATFORM_EXTENSIONS_WITH_VERSION => {
                 info.list(&NameVersion::list(Features::ALL.extensions()))
             }
-            cl::PLATFORM_HOST_TIMER_RESOLUTION => info.ulong(1),
+            cl::CL_PLATFORM_HOST_TIMER_RESOLUTION => info.ulong(1),
             _ => info.unknown(name),
         }
     }

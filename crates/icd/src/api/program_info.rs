@@ -1,7 +1,7 @@
 //! Queries on programs.
 
 use crate::abi::{Handle, Info};
-use crate::cl;
+use opencl_sys as cl;
 use sorrel_runtime::program::{BuildStatus, Origin};
 use sorrel_runtime::{LogicalDevice, Program, Result};
 
@@ -26,24 +26,25 @@ entry_points!(
     fn clGetProgramInfo(handle: Handle<Program>, name: u32, info: Info) -> Status {
         let program = handle.get()?;
         match (name, &program.origin) {
-            (cl::PROGRAM_REFERENCE_COUNT, _) => info.uint(handle.references()?),
-            (cl::PROGRAM_CONTEXT, _) => info.handle(&*program.context),
-            (cl::PROGRAM_NUM_DEVICES, _) => info.uint(program.devices.len() as u32),
-            (cl::PROGRAM_DEVICES, _) => info.handles(&program.devices),
-            (cl::PROGRAM_SOURCE, Origin::Source(source)) => info.text(source),
-            (cl::PROGRAM_SOURCE, _) => info.text(""),
-            (cl::PROGRAM_IL, Origin::SpirV(module, _)) => info.list(module),
-            (cl::PROGRAM_IL, _) => info.list::<u8>(&[]),
-            (cl::PROGRAM_BINARY_SIZES, _) => {
+            (cl::CL_PROGRAM_REFERENCE_COUNT, _) => info.uint(handle.references()?),
+            (cl::CL_PROGRAM_CONTEXT, _) => info.handle(&*program.context),
+            (cl::CL_PROGRAM_NUM_DEVICES, _) => info.uint(program.devices.len() as u32),
+            (cl::CL_PROGRAM_DEVICES, _) => info.handles(&program.devices),
+            (cl::CL_PROGRAM_SOURCE, Origin::Source(source)) => info.text(source),
+            (cl::CL_PROGRAM_SOURCE, _) => info.text(""),
+            (cl::CL_PROGRAM_IL, Origin::SpirV(module, _)) => info.list(module),
+            (cl::CL_PROGRAM_IL, _) => info.list::<u8>(&[]),
+            (cl::CL_PROGRAM_BINARY_SIZES, _) => {
                 let sizes =
                     (0..program.devices.len()).map(|index| program.with_binary(index, <[u8]>::len));
                 info.list(&sizes.collect::<Vec<_>>())
             }
-            (cl::PROGRAM_BINARIES, _) => give_binaries(&program, info),
-            (cl::PROGRAM_NUM_KERNELS, _) => info.ulong(program.kernel_names()?.len() as u64),
-            (cl::PROGRAM_KERNEL_NAMES, _) => info.text(program.kernel_names()?.join(";")),
+            (cl::CL_PROGRAM_BINARIES, _) => give_binaries(&program, info),
+            (cl::CL_PROGRAM_NUM_KERNELS, _) => info.ulong(program.kernel_names()?.len() as u64),
+            (cl::CL_PROGRAM_KERNEL_NAMES, _) => info.text(program.kernel_names()?.join(";")),
             (
-                cl::PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | cl::PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT,
+                cl::CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT
+                | cl::CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT,
                 _,
             ) => {
                 program.kernel_names()?;
@@ -62,20 +63,22 @@ entry_points!(
         let (program, device) = (program.get()?, device.get()?);
         let build = program.build_for(&device)?;
         match name {
-            cl::PROGRAM_BUILD_STATUS => info.int(match build.status {
-                BuildStatus::None => cl::BUILD_NONE,
-                BuildStatus::InProgress => cl::BUILD_IN_PROGRESS,
-                BuildStatus::Failed => cl::BUILD_ERROR,
-                BuildStatus::Succeeded => cl::BUILD_SUCCESS,
+            cl::CL_PROGRAM_BUILD_STATUS => info.int(match build.status {
+                BuildStatus::None => cl::CL_BUILD_NONE,
+                BuildStatus::InProgress => cl::CL_BUILD_IN_PROGRESS,
+                BuildStatus::Failed => cl::CL_BUILD_ERROR,
+                BuildStatus::Succeeded => cl::CL_BUILD_SUCCESS,
             }),
-            cl::PROGRAM_BUILD_OPTIONS => info.text(&build.options),
-            cl::PROGRAM_BUILD_LOG => info.text(&build.log),
-            cl::PROGRAM_BINARY_TYPE if program.is_intermediate(&device)? => {
-                info.uint(cl::PROGRAM_BINARY_TYPE_INTERMEDIATE)
+            cl::CL_PROGRAM_BUILD_OPTIONS => info.text(&build.options),
+            cl::CL_PROGRAM_BUILD_LOG => info.text(&build.log),
+            cl::CL_PROGRAM_BINARY_TYPE if program.is_intermediate(&device)? => {
+                info.uint(cl::CL_PROGRAM_BINARY_TYPE_INTERMEDIATE)
             }
             // The kinds have the API's values.
-            cl::PROGRAM_BINARY_TYPE => info.uint(build.binary_kind().map_or(0, |kind| kind as u32)),
-            cl::PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
+            cl::CL_PROGRAM_BINARY_TYPE => {
+                info.uint(build.binary_kind().map_or(0, |kind| kind as u32))
+            }
+            cl::CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
                 info.ulong(build.global_variable_bytes())
             }
             _ => info.unknown(name),

@@ -1,19 +1,19 @@
 //! Samplers.
 
 use crate::abi::{Handle, Info, Properties};
-use crate::cl;
+use opencl_sys as cl;
 use sorrel_runtime::sampler::{Addressing, Filter, Sampling};
 use sorrel_runtime::{Context, ErrorKind, Result, Sampler, error};
 
 const FLAGS: [(u32, bool); 2] = [(0, false), (1, true)];
 const FILTERS: [(u32, Filter); 2] =
-    [(cl::FILTER_NEAREST, Filter::Nearest), (cl::FILTER_LINEAR, Filter::Linear)];
+    [(cl::CL_FILTER_NEAREST, Filter::Nearest), (cl::CL_FILTER_LINEAR, Filter::Linear)];
 const ADDRESSING: [(u32, Addressing); 5] = [
-    (cl::ADDRESS_NONE, Addressing::None),
-    (cl::ADDRESS_CLAMP_TO_EDGE, Addressing::ClampToEdge),
-    (cl::ADDRESS_CLAMP, Addressing::Clamp),
-    (cl::ADDRESS_REPEAT, Addressing::Repeat),
-    (cl::ADDRESS_MIRRORED_REPEAT, Addressing::MirroredRepeat),
+    (cl::CL_ADDRESS_NONE, Addressing::None),
+    (cl::CL_ADDRESS_CLAMP_TO_EDGE, Addressing::ClampToEdge),
+    (cl::CL_ADDRESS_CLAMP, Addressing::Clamp),
+    (cl::CL_ADDRESS_REPEAT, Addressing::Repeat),
+    (cl::CL_ADDRESS_MIRRORED_REPEAT, Addressing::MirroredRepeat),
 ];
 
 fn decode<T: Copy>(table: &[(u32, T)], code: u64, what: &str) -> Result<T> {
@@ -54,10 +54,13 @@ entry_points!(
         properties: Properties,
     ) -> Result<Handle<Sampler>> {
         context.get()?;
-        let names =
-            [cl::SAMPLER_NORMALIZED_COORDS, cl::SAMPLER_ADDRESSING_MODE, cl::SAMPLER_FILTER_MODE];
-        let (given, values) = properties.parse(names, ErrorKind::InvalidValue)?;
-        let defaults = [1, cl::ADDRESS_CLAMP, cl::FILTER_NEAREST];
+        let names = [
+            cl::CL_SAMPLER_NORMALIZED_COORDS,
+            cl::CL_SAMPLER_ADDRESSING_MODE,
+            cl::CL_SAMPLER_FILTER_MODE,
+        ];
+        let (given, values) = properties.parse(names.map(u64::from), ErrorKind::InvalidValue)?;
+        let defaults = [1, cl::CL_ADDRESS_CLAMP, cl::CL_FILTER_NEAREST];
         create(
             context,
             std::array::from_fn(|index| values[index].unwrap_or(defaults[index].into())),
@@ -76,14 +79,14 @@ entry_points!(
     fn clGetSamplerInfo(handle: Handle<Sampler>, name: u32, info: Info) -> Status {
         let sampler = handle.get()?;
         match name {
-            cl::SAMPLER_REFERENCE_COUNT => info.uint(handle.references()?),
-            cl::SAMPLER_CONTEXT => info.handle(&*sampler.context),
-            cl::SAMPLER_NORMALIZED_COORDS => info.flag(sampler.sampling.normalised),
-            cl::SAMPLER_ADDRESSING_MODE => {
+            cl::CL_SAMPLER_REFERENCE_COUNT => info.uint(handle.references()?),
+            cl::CL_SAMPLER_CONTEXT => info.handle(&*sampler.context),
+            cl::CL_SAMPLER_NORMALIZED_COORDS => info.flag(sampler.sampling.normalised),
+            cl::CL_SAMPLER_ADDRESSING_MODE => {
                 info.uint(encode(&ADDRESSING, sampler.sampling.addressing))
             }
-            cl::SAMPLER_FILTER_MODE => info.uint(encode(&FILTERS, sampler.sampling.filter)),
-            cl::SAMPLER_PROPERTIES => info.list(&sampler.given_properties),
+            cl::CL_SAMPLER_FILTER_MODE => info.uint(encode(&FILTERS, sampler.sampling.filter)),
+            cl::CL_SAMPLER_PROPERTIES => info.list(&sampler.given_properties),
             _ => info.unknown(name),
         }
     }

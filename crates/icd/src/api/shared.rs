@@ -1,10 +1,13 @@
 //! Allocating SVM, and the memory of `cl_intel_unified_shared_memory`.
 
 use crate::abi::{Handle, Info, Properties};
-use crate::cl;
+use opencl_sys as cl;
 use sorrel_runtime::memory::SharedKind;
 use sorrel_runtime::{Context, ErrorKind, LogicalDevice, Result, ensure};
 use std::sync::Arc;
+
+/// It names a property, which has 64 bits, and a query, which has 32.
+const ALLOC_FLAGS: u32 = cl::CL_MEM_ALLOC_FLAGS_INTEL as u32;
 
 fn allocate(
     context: &Context,
@@ -13,12 +16,13 @@ fn allocate(
     size: u64,
     alignment: u32,
 ) -> Result<u64> {
-    let (_, [flags]) = properties.parse([cl::MEM_ALLOC_FLAGS_INTEL], ErrorKind::InvalidProperty)?;
+    let (_, [flags]) =
+        properties.parse([cl::CL_MEM_ALLOC_FLAGS_INTEL], ErrorKind::InvalidProperty)?;
     let flags = flags.unwrap_or(0);
-    let placements =
-        cl::MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL | cl::MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL;
+    let placements = cl::CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL
+        | cl::CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL;
     ensure!(
-        flags & !(placements | cl::MEM_ALLOC_WRITE_COMBINED_INTEL) == 0
+        flags & !(placements | cl::CL_MEM_ALLOC_WRITE_COMBINED_INTEL) == 0
             && flags & placements != placements,
         InvalidProperty,
         "the allocation flags {flags:#x} are unknown or exclude each other"
@@ -104,18 +108,18 @@ entry_points!(
         let found = context.get()?.find_shared(address);
         let found = found.as_deref().filter(|found| !matches!(found.kind, SharedKind::Svm));
         match name {
-            cl::MEM_ALLOC_TYPE_INTEL => info.uint(match found.map(|found| &found.kind) {
-                Some(SharedKind::Host) => cl::MEM_TYPE_HOST_INTEL,
-                Some(SharedKind::Device(_)) => cl::MEM_TYPE_DEVICE_INTEL,
-                Some(SharedKind::Shared(_)) => cl::MEM_TYPE_SHARED_INTEL,
-                _ => cl::MEM_TYPE_UNKNOWN_INTEL,
+            cl::CL_MEM_ALLOC_TYPE_INTEL => info.uint(match found.map(|found| &found.kind) {
+                Some(SharedKind::Host) => cl::CL_MEM_TYPE_HOST_INTEL,
+                Some(SharedKind::Device(_)) => cl::CL_MEM_TYPE_DEVICE_INTEL,
+                Some(SharedKind::Shared(_)) => cl::CL_MEM_TYPE_SHARED_INTEL,
+                _ => cl::CL_MEM_TYPE_UNKNOWN_INTEL,
             }),
-            cl::MEM_ALLOC_BASE_PTR_INTEL => info.ulong(found.map_or(0, |found| found.start)),
-            cl::MEM_ALLOC_SIZE_INTEL => info.ulong(found.map_or(0, |found| found.size)),
-            cl::MEM_ALLOC_DEVICE_INTEL => {
+            cl::CL_MEM_ALLOC_BASE_PTR_INTEL => info.ulong(found.map_or(0, |found| found.start)),
+            cl::CL_MEM_ALLOC_SIZE_INTEL => info.ulong(found.map_or(0, |found| found.size)),
+            cl::CL_MEM_ALLOC_DEVICE_INTEL => {
                 info.optional_handle(found.and_then(|found| found.kind.device()))
             }
-            cl::MEM_ALLOC_FLAGS_INTEL => info.ulong(found.map_or(0, |found| found.flags)),
+            ALLOC_FLAGS => info.ulong(found.map_or(0, |found| found.flags)),
             _ => info.unknown(name),
         }
     }

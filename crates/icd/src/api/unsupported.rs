@@ -8,12 +8,20 @@ fn no_sharing<T>() -> Result<T> {
 }
 
 entry_points!(
-    fn clSetDefaultDeviceCommandQueue(context: Handle<Context>) -> Status {
+    fn clSetDefaultDeviceCommandQueue(
+        context: Handle<Context>,
+        _device: usize,
+        _queue: usize,
+    ) -> Status {
         context.get()?;
         bail!(InvalidOperation, "device-side queues are not supported")
     }
 
-    fn clSetProgramReleaseCallback(program: Handle<Program>) -> Status {
+    fn clSetProgramReleaseCallback(
+        program: Handle<Program>,
+        _callback: usize,
+        _data: usize,
+    ) -> Status {
         program.get()?;
         bail!(InvalidOperation, "no device supports program-scope destructors")
     }

@@ -119,7 +119,7 @@ impl Layout {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::Layout;
     use std::collections::HashSet;
 
     #[test]

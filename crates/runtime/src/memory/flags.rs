@@ -1,22 +1,23 @@
 //! `cl_mem_flags`, and the combinations that make sense.
 
 use crate::{HostPointer, Result, ensure, error};
+use opencl_sys as cl;
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct MemoryFlags: u64 {
-        const READ_WRITE = 1 << 0;
-        const WRITE_ONLY = 1 << 1;
-        const READ_ONLY = 1 << 2;
-        const USE_HOST_PTR = 1 << 3;
-        const ALLOC_HOST_PTR = 1 << 4;
-        const COPY_HOST_PTR = 1 << 5;
-        const HOST_WRITE_ONLY = 1 << 7;
-        const HOST_READ_ONLY = 1 << 8;
-        const HOST_NO_ACCESS = 1 << 9;
-        const SVM_FINE_GRAIN_BUFFER = 1 << 10;
-        const SVM_ATOMICS = 1 << 11;
-        const KERNEL_READ_AND_WRITE = 1 << 12;
+        const READ_WRITE = cl::CL_MEM_READ_WRITE;
+        const WRITE_ONLY = cl::CL_MEM_WRITE_ONLY;
+        const READ_ONLY = cl::CL_MEM_READ_ONLY;
+        const USE_HOST_PTR = cl::CL_MEM_USE_HOST_PTR;
+        const ALLOC_HOST_PTR = cl::CL_MEM_ALLOC_HOST_PTR;
+        const COPY_HOST_PTR = cl::CL_MEM_COPY_HOST_PTR;
+        const HOST_WRITE_ONLY = cl::CL_MEM_HOST_WRITE_ONLY;
+        const HOST_READ_ONLY = cl::CL_MEM_HOST_READ_ONLY;
+        const HOST_NO_ACCESS = cl::CL_MEM_HOST_NO_ACCESS;
+        const SVM_FINE_GRAIN_BUFFER = cl::CL_MEM_SVM_FINE_GRAIN_BUFFER;
+        const SVM_ATOMICS = cl::CL_MEM_SVM_ATOMICS;
+        const KERNEL_READ_AND_WRITE = cl::CL_MEM_KERNEL_READ_AND_WRITE;
     }
 }
 

@@ -72,7 +72,7 @@ impl Validity {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Site, Validity};
 
     #[test]
     fn segments_agree_with_a_set_per_byte() {

@@ -2,7 +2,7 @@
 
 use super::{Events, map_access, migration, required};
 use crate::abi::{Bytes, Handle, List, Triple, arcs};
-use crate::cl;
+use opencl_sys as cl;
 use sorrel_runtime::command::{Command, Direction, Rect};
 use sorrel_runtime::{HostPointer, Memory, Queue, Result};
 
@@ -52,7 +52,7 @@ entry_points!(
         pointer: Option<HostPointer>,
         events: Events,
     ) -> Status {
-        events.blocking(blocking).enqueue(queue, cl::COMMAND_READ_BUFFER, |queue| {
+        events.blocking(blocking).enqueue(queue, cl::CL_COMMAND_READ_BUFFER, |queue| {
             Command::transfer_buffer(
                 queue,
                 Direction::Read,
@@ -73,7 +73,7 @@ entry_points!(
         pointer: Option<HostPointer>,
         events: Events,
     ) -> Status {
-        events.blocking(blocking).enqueue(queue, cl::COMMAND_WRITE_BUFFER, |queue| {
+        events.blocking(blocking).enqueue(queue, cl::CL_COMMAND_WRITE_BUFFER, |queue| {
             Command::transfer_buffer(
                 queue,
                 Direction::Write,
@@ -100,7 +100,7 @@ entry_points!(
         events: Events,
     ) -> Status {
         let host = (pointer, host_origin, [host_row_pitch, host_slice_pitch]);
-        events.blocking(blocking).enqueue(queue, cl::COMMAND_READ_BUFFER_RECT, |queue| {
+        events.blocking(blocking).enqueue(queue, cl::CL_COMMAND_READ_BUFFER_RECT, |queue| {
             transfer_rect(
                 queue,
                 Direction::Read,
@@ -126,7 +126,7 @@ entry_points!(
         events: Events,
     ) -> Status {
         let host = (pointer, host_origin, [host_row_pitch, host_slice_pitch]);
-        events.blocking(blocking).enqueue(queue, cl::COMMAND_WRITE_BUFFER_RECT, |queue| {
+        events.blocking(blocking).enqueue(queue, cl::CL_COMMAND_WRITE_BUFFER_RECT, |queue| {
             transfer_rect(
                 queue,
                 Direction::Write,
@@ -146,7 +146,7 @@ entry_points!(
         size: u64,
         events: Events,
     ) -> Status {
-        events.enqueue(queue, cl::COMMAND_COPY_BUFFER, |queue| {
+        events.enqueue(queue, cl::CL_COMMAND_COPY_BUFFER, |queue| {
             Command::copy_buffer(queue, (&*source.get()?, from), (&*destination.get()?, to), size)
         })
     }
@@ -166,7 +166,7 @@ entry_points!(
     ) -> Status {
         let from = (source, from, [from_row_pitch, from_slice_pitch]);
         let to = (destination, to, [to_row_pitch, to_slice_pitch]);
-        events.enqueue(queue, cl::COMMAND_COPY_BUFFER_RECT, |queue| {
+        events.enqueue(queue, cl::CL_COMMAND_COPY_BUFFER_RECT, |queue| {
             copy_rect(queue, from, to, region)
         })
     }
@@ -179,7 +179,7 @@ entry_points!(
         size: u64,
         events: Events,
     ) -> Status {
-        events.enqueue(queue, cl::COMMAND_FILL_BUFFER, |queue| {
+        events.enqueue(queue, cl::CL_COMMAND_FILL_BUFFER, |queue| {
             Command::fill_buffer(queue, &*buffer.get()?, pattern.get("the pattern")?, offset, size)
         })
     }
@@ -193,7 +193,7 @@ entry_points!(
         size: u64,
         events: Events,
     ) -> Result<u64> {
-        events.blocking(blocking).map(queue, cl::COMMAND_MAP_BUFFER, buffer, |queue, buffer| {
+        events.blocking(blocking).map(queue, cl::CL_COMMAND_MAP_BUFFER, buffer, |queue, buffer| {
             Command::map_buffer(queue, buffer, map_access(flags)?, offset, size)
         })
     }
@@ -204,7 +204,7 @@ entry_points!(
         address: u64,
         events: Events,
     ) -> Status {
-        events.enqueue(queue, cl::COMMAND_UNMAP_MEM_OBJECT, |queue| {
+        events.enqueue(queue, cl::CL_COMMAND_UNMAP_MEM_OBJECT, |queue| {
             Command::unmap(queue, &*memory.get()?, address)
         })
     }
@@ -215,7 +215,7 @@ entry_points!(
         flags: u64,
         events: Events,
     ) -> Status {
-        events.enqueue(queue, cl::COMMAND_MIGRATE_MEM_OBJECTS, |queue| {
+        events.enqueue(queue, cl::CL_COMMAND_MIGRATE_MEM_OBJECTS, |queue| {
             let (to_host, keeps_contents) = migration(flags)?;
             Command::migrate(
                 queue,

@@ -2,7 +2,7 @@
 
 use super::{Events, map_access, required};
 use crate::abi::{Handle, Out, Triple};
-use crate::cl;
+use opencl_sys as cl;
 use sorrel_runtime::command::{Command, Direction};
 use sorrel_runtime::{HostPointer, Memory, Queue, Result, ensure};
 
@@ -74,7 +74,7 @@ entry_points!(
         pointer: Option<HostPointer>,
         events: Events,
     ) -> Status {
-        events.blocking(blocking).enqueue(queue, cl::COMMAND_READ_IMAGE, |queue| {
+        events.blocking(blocking).enqueue(queue, cl::CL_COMMAND_READ_IMAGE, |queue| {
             transfer(
                 queue,
                 Direction::Read,
@@ -96,7 +96,7 @@ entry_points!(
         pointer: Option<HostPointer>,
         events: Events,
     ) -> Status {
-        events.blocking(blocking).enqueue(queue, cl::COMMAND_WRITE_IMAGE, |queue| {
+        events.blocking(blocking).enqueue(queue, cl::CL_COMMAND_WRITE_IMAGE, |queue| {
             transfer(
                 queue,
                 Direction::Write,
@@ -116,7 +116,7 @@ entry_points!(
         region: Triple,
         events: Events,
     ) -> Status {
-        events.enqueue(queue, cl::COMMAND_COPY_IMAGE, |queue| {
+        events.enqueue(queue, cl::CL_COMMAND_COPY_IMAGE, |queue| {
             copy(queue, (source, from), (destination, to), region)
         })
     }
@@ -130,7 +130,7 @@ entry_points!(
         offset: u64,
         events: Events,
     ) -> Status {
-        events.enqueue(queue, cl::COMMAND_COPY_IMAGE_TO_BUFFER, |queue| {
+        events.enqueue(queue, cl::CL_COMMAND_COPY_IMAGE_TO_BUFFER, |queue| {
             copy_with_buffer(queue, Direction::Read, (image, origin), region, (buffer, offset))
         })
     }
@@ -144,7 +144,7 @@ entry_points!(
         region: Triple,
         events: Events,
     ) -> Status {
-        events.enqueue(queue, cl::COMMAND_COPY_BUFFER_TO_IMAGE, |queue| {
+        events.enqueue(queue, cl::CL_COMMAND_COPY_BUFFER_TO_IMAGE, |queue| {
             copy_with_buffer(queue, Direction::Write, (image, origin), region, (buffer, offset))
         })
     }
@@ -157,7 +157,7 @@ entry_points!(
         region: Triple,
         events: Events,
     ) -> Status {
-        events.enqueue(queue, cl::COMMAND_FILL_IMAGE, |queue| {
+        events.enqueue(queue, cl::CL_COMMAND_FILL_IMAGE, |queue| {
             fill(queue, (image, origin), region, colour)
         })
     }
@@ -173,7 +173,7 @@ entry_points!(
         slice_pitch: Out<u64>,
         events: Events,
     ) -> Result<u64> {
-        events.blocking(blocking).map(queue, cl::COMMAND_MAP_IMAGE, image, |queue, image| {
+        events.blocking(blocking).map(queue, cl::CL_COMMAND_MAP_IMAGE, image, |queue, image| {
             let shape = image.as_image()?.shape;
             let has_places =
                 !row_pitch.is_null() && (shape.slice_pitch == 0 || !slice_pitch.is_null());

@@ -2,7 +2,7 @@
 
 use super::Events;
 use crate::abi::{Bytes, Handle, List};
-use crate::cl;
+use opencl_sys as cl;
 use sorrel_runtime::command::Command;
 use sorrel_runtime::device::NdRange;
 use sorrel_runtime::{Kernel, Memory, Queue, Result, bail, ensure};
@@ -97,14 +97,14 @@ entry_points!(
         size: WorkSize,
         events: Events,
     ) -> Status {
-        events.enqueue(queue, cl::COMMAND_NDRANGE_KERNEL, |queue| {
+        events.enqueue(queue, cl::CL_COMMAND_NDRANGE_KERNEL, |queue| {
             kernel.get()?.launch(queue, size.get()?)
         })
     }
 
     fn clEnqueueTask(queue: Handle<Queue>, kernel: Handle<Kernel>, events: Events) -> Status {
         let range = NdRange { work_dim: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
-        events.enqueue(queue, cl::COMMAND_TASK, |queue| kernel.get()?.launch(queue, range))
+        events.enqueue(queue, cl::CL_COMMAND_TASK, |queue| kernel.get()?.launch(queue, range))
     }
 
     fn clEnqueueNativeKernel(
@@ -117,7 +117,7 @@ entry_points!(
     ) -> Status {
         // SAFETY: the application's `places` is null, or has one address for each buffer.
         let places = unsafe { List::new(buffers.count, places) };
-        events.enqueue(queue, cl::COMMAND_NATIVE_KERNEL, |queue| {
+        events.enqueue(queue, cl::CL_COMMAND_NATIVE_KERNEL, |queue| {
             native(queue, function, arguments, buffers, places)
         })
     }

@@ -7,7 +7,7 @@ pub mod order;
 pub mod shared;
 
 use crate::abi::{Handle, List, Out, arcs};
-use crate::cl;
+use opencl_sys as cl;
 use sorrel_runtime::command::{Command, MapAccess, Mapped};
 use sorrel_runtime::{
     ErrorKind, Event, HostPointer, Memory, Queue, Result, Submission, ensure, error,
@@ -90,8 +90,8 @@ pub fn required(pointer: Option<HostPointer>) -> Result<HostPointer> {
 }
 
 fn map_access(flags: u64) -> Result<MapAccess> {
-    let discards = flags == cl::MAP_WRITE_INVALIDATE_REGION;
-    let plain = cl::MAP_READ | cl::MAP_WRITE;
+    let discards = flags == cl::CL_MAP_WRITE_INVALIDATE_REGION;
+    let plain = cl::CL_MAP_READ | cl::CL_MAP_WRITE;
     ensure!(
         discards || flags & !plain == 0,
         InvalidValue,
@@ -99,12 +99,17 @@ fn map_access(flags: u64) -> Result<MapAccess> {
     );
     // With no flag, programs expect to do both.
     let flags = if flags == 0 { plain } else { flags };
-    Ok(MapAccess { reads: flags & cl::MAP_READ != 0, writes: flags != cl::MAP_READ, discards })
+    Ok(MapAccess {
+        reads: flags & cl::CL_MAP_READ != 0,
+        writes: flags != cl::CL_MAP_READ,
+        discards,
+    })
 }
 
 /// Whether a migration goes to the host, and whether it keeps the contents.
 fn migration(flags: u64) -> Result<(bool, bool)> {
-    let (host, undefined) = (cl::MIGRATE_MEM_OBJECT_HOST, cl::MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
+    let (host, undefined) =
+        (cl::CL_MIGRATE_MEM_OBJECT_HOST, cl::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
     ensure!(
         flags & !(host | undefined) == 0,
         InvalidValue,

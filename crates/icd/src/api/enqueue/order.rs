@@ -2,7 +2,7 @@
 
 use super::Events;
 use crate::abi::{Handle, List, Out, arcs};
-use crate::cl;
+use opencl_sys as cl;
 use sorrel_runtime::{Event, Queue, Result, Submission, ensure};
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ fn enqueue_plain(
     wait_list: &[&Arc<Event>],
     is_barrier: bool,
 ) -> Result<Option<Arc<Event>>> {
-    let command_type = if is_barrier { cl::COMMAND_BARRIER } else { cl::COMMAND_MARKER };
+    let command_type = if is_barrier { cl::CL_COMMAND_BARRIER } else { cl::CL_COMMAND_MARKER };
     let submission =
         Submission { command_type, wait_list, wants_event: !is_barrier, blocking: false };
     queue.enqueue_marker(is_barrier, submission)
@@ -20,13 +20,13 @@ fn enqueue_plain(
 
 entry_points!(
     fn clEnqueueMarkerWithWaitList(queue: Handle<Queue>, events: Events) -> Status {
-        events.submit(queue, cl::COMMAND_MARKER, |queue, submission| {
+        events.submit(queue, cl::CL_COMMAND_MARKER, |queue, submission| {
             queue.enqueue_marker(false, submission)
         })
     }
 
     fn clEnqueueBarrierWithWaitList(queue: Handle<Queue>, events: Events) -> Status {
-        events.submit(queue, cl::COMMAND_BARRIER, |queue, submission| {
+        events.submit(queue, cl::CL_COMMAND_BARRIER, |queue, submission| {
             queue.enqueue_marker(true, submission)
         })
     }

@@ -2,7 +2,7 @@
 
 use super::{Events, map_access, migration, required};
 use crate::abi::{Bytes, Handle, List, UserData};
-use crate::cl;
+use opencl_sys as cl;
 use sorrel_runtime::command::Command;
 use sorrel_runtime::device::SharedMemory;
 use sorrel_runtime::{HostPointer, Queue, Result, ensure};
@@ -66,7 +66,7 @@ entry_points!(
         data: UserData,
         events: Events,
     ) -> Status {
-        events.enqueue_svm(queue, cl::COMMAND_SVM_FREE, |queue| {
+        events.enqueue_svm(queue, cl::CL_COMMAND_SVM_FREE, |queue| {
             Ok(free(queue, addresses.get("pointers")?.to_vec(), callback, data))
         })
     }
@@ -81,7 +81,7 @@ entry_points!(
     ) -> Status {
         events
             .blocking(blocking)
-            .enqueue_svm(queue, cl::COMMAND_SVM_MEMCPY, |queue| copy(queue, to, from, size))
+            .enqueue_svm(queue, cl::CL_COMMAND_SVM_MEMCPY, |queue| copy(queue, to, from, size))
     }
 
     fn clEnqueueMemcpyINTEL(
@@ -94,7 +94,7 @@ entry_points!(
     ) -> Status {
         events
             .blocking(blocking)
-            .enqueue(queue, cl::COMMAND_MEMCPY_INTEL, |queue| copy(queue, to, from, size))
+            .enqueue(queue, cl::CL_COMMAND_MEMCPY_INTEL, |queue| copy(queue, to, from, size))
     }
 
     fn clEnqueueSVMMemFill(
@@ -104,7 +104,8 @@ entry_points!(
         size: u64,
         events: Events,
     ) -> Status {
-        events.enqueue_svm(queue, cl::COMMAND_SVM_MEMFILL, |queue| fill(queue, to, pattern, size))
+        events
+            .enqueue_svm(queue, cl::CL_COMMAND_SVM_MEMFILL, |queue| fill(queue, to, pattern, size))
     }
 
     fn clEnqueueMemFillINTEL(
@@ -114,7 +115,7 @@ entry_points!(
         size: u64,
         events: Events,
     ) -> Status {
-        events.enqueue(queue, cl::COMMAND_MEMFILL_INTEL, |queue| fill(queue, to, pattern, size))
+        events.enqueue(queue, cl::CL_COMMAND_MEMFILL_INTEL, |queue| fill(queue, to, pattern, size))
     }
 
     /// The extension's first revision has this in place of the fill.
@@ -125,7 +126,7 @@ entry_points!(
         size: u64,
         events: Events,
     ) -> Status {
-        events.enqueue(queue, cl::COMMAND_MEMFILL_INTEL, |queue| {
+        events.enqueue(queue, cl::CL_COMMAND_MEMFILL_INTEL, |queue| {
             Command::fill_shared(queue, required(to)?, &[value as u8], size)
         })
     }
@@ -138,7 +139,7 @@ entry_points!(
         size: u64,
         events: Events,
     ) -> Status {
-        events.blocking(blocking).enqueue_svm(queue, cl::COMMAND_SVM_MAP, |queue| {
+        events.blocking(blocking).enqueue_svm(queue, cl::CL_COMMAND_SVM_MAP, |queue| {
             map_access(flags)?;
             ensure!(size > 0, InvalidValue, "the size is 0");
             Command::mention_shared(queue, required(pointer)?, size)
@@ -146,7 +147,7 @@ entry_points!(
     }
 
     fn clEnqueueSVMUnmap(queue: Handle<Queue>, pointer: Pointer, events: Events) -> Status {
-        events.enqueue_svm(queue, cl::COMMAND_SVM_UNMAP, |queue| {
+        events.enqueue_svm(queue, cl::CL_COMMAND_SVM_UNMAP, |queue| {
             Command::mention_shared(queue, required(pointer)?, 0)
         })
     }
@@ -162,7 +163,7 @@ entry_points!(
         let sizes = unsafe { List::new(pointers.count, sizes) };
         let sizes =
             sizes.get("sizes").unwrap_or_default().iter().copied().chain(std::iter::repeat(0));
-        events.enqueue_svm(queue, cl::COMMAND_SVM_MIGRATE_MEM, |queue| {
+        events.enqueue_svm(queue, cl::CL_COMMAND_SVM_MIGRATE_MEM, |queue| {
             let parts = pointers.get_some("pointers")?.iter().zip(sizes);
             let parts = parts.map(|(&pointer, size)| Ok((required(pointer)?, size)));
             Command::migrate_shared(queue, &parts.collect::<Result<Vec<_>>>()?, migration(flags)?.0)
@@ -176,7 +177,7 @@ entry_points!(
         flags: u64,
         events: Events,
     ) -> Status {
-        events.enqueue(queue, cl::COMMAND_MIGRATEMEM_INTEL, |queue| {
+        events.enqueue(queue, cl::CL_COMMAND_MIGRATEMEM_INTEL, |queue| {
             Command::migrate_shared(queue, &[(required(pointer)?, size)], migration(flags)?.0)
         })
     }
@@ -188,7 +189,7 @@ entry_points!(
         advice: u32,
         events: Events,
     ) -> Status {
-        events.enqueue(queue, cl::COMMAND_MEMADVISE_INTEL, |queue| {
+        events.enqueue(queue, cl::CL_COMMAND_MEMADVISE_INTEL, |queue| {
             ensure!(advice == 0, InvalidValue, "the extension defines no advice {advice:#X}");
             Command::mention_shared(queue, required(pointer)?, size)
         })
