@@ -158,14 +158,14 @@ pub struct Finding {
     pub kind: Kind,
     pub kernel: String,
     #[serde(flatten)]
-    pub place: Place,
+    pub place: Occurrence,
     /// The argument or variable.
     pub object: Option<String>,
     /// Both in bytes.
     pub offset: Option<i64>,
     pub size: Option<u64>,
     /// The earlier access of a race.
-    pub other: Option<Place>,
+    pub other: Option<Occurrence>,
     pub count: u64,
 }
 
@@ -201,7 +201,7 @@ impl Kind {
 
 /// Who did what, and where.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Place {
+pub struct Occurrence {
     pub file: Option<String>,
     pub line: Option<u32>,
     /// The line's text.
@@ -211,7 +211,7 @@ pub struct Place {
     pub action: String,
 }
 
-impl Place {
+impl Occurrence {
     pub fn position(&self) -> String {
         match (&self.file, self.line) {
             (Some(file), Some(line)) => format!("{file}:{line}"),
@@ -223,7 +223,7 @@ impl Place {
 impl Finding {
     /// Findings with the same identity are repeats of one fault.
     pub fn identity(&self) -> (String, String, Kind, Option<String>, Option<String>) {
-        let other = self.other.as_ref().map(Place::position);
+        let other = self.other.as_ref().map(Occurrence::position);
         (self.kernel.clone(), self.place.position(), self.kind, self.object.clone(), other)
     }
 }

@@ -3,7 +3,7 @@
 use super::races::{Conflict, Party};
 use sorrel_protocol::abi::{self, ImageDescriptor};
 use sorrel_protocol::check::{
-    Access, Action, Bounds, Extent, FIRST_VARIABLE, Finding, Kind, NULL_OBJECT, Place, Record,
+    Access, Action, Bounds, Extent, FIRST_VARIABLE, Finding, Kind, NULL_OBJECT, Occurrence, Record,
     Site, Table,
 };
 use sorrel_protocol::job::SourceFile;
@@ -108,15 +108,15 @@ impl Describer<'_> {
         }
     }
 
-    fn finding(&self, kind: Kind, place: Place, count: u64) -> Finding {
+    fn finding(&self, kind: Kind, place: Occurrence, count: u64) -> Finding {
         let kernel = self.kernel.name.clone();
         Finding { kind, kernel, place, object: None, offset: None, size: None, other: None, count }
     }
 
-    fn place(&self, site: &Site, work_item: [u64; 3], action: String) -> Place {
+    fn place(&self, site: &Site, work_item: [u64; 3], action: String) -> Occurrence {
         let (file, line) = site.location.clone().unzip();
         let text = site.location.as_ref().and_then(|(file, line)| self.line_text(file, *line));
-        Place { file, line, text, work_item, action }
+        Occurrence { file, line, text, work_item, action }
     }
 
     fn line_text(&self, file: &str, line: u32) -> Option<String> {
@@ -175,7 +175,9 @@ impl Describer<'_> {
         let verb = verb(Access { writes, ..Access::default() });
         let mut arguments = self.kernel.arguments.iter().enumerate();
         let found = arguments.find_map(|(index, argument)| match argument.kind {
-            ArgumentKind::Image(ty, _) if self.launch.slot(argument) == handle => Some((index, ty)),
+            ArgumentKind::Image(ty, _) if self.launch.slot(argument).0 == handle => {
+                Some((index, ty))
+            }
             _ => None,
         });
         let Some((index, ty)) = found else {

@@ -1,6 +1,6 @@
 //! Where findings go: each new one to standard error, and all to the file of `SORREL_CHECK_LOG`.
 
-use sorrel_protocol::check::{Finding, Kind, Place};
+use sorrel_protocol::check::{Finding, Kind, Occurrence};
 use sorrel_sys::process::lock;
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -38,7 +38,7 @@ pub fn note(text: &str) {
     print(&[format!("sorrel: {text}")]);
 }
 
-fn place_lines(place: &Place) -> [String; 2] {
+fn place_lines(place: &Occurrence) -> [String; 2] {
     let [x, y, z] = place.work_item;
     let text = place.text.as_ref().map_or(String::new(), |text| format!(": {text}"));
     [

@@ -84,9 +84,9 @@ pub struct Launch<'a> {
 
 impl Launch<'_> {
     /// The address that a pointer, image or pipe argument holds.
-    pub fn slot(&self, argument: &Argument) -> u64 {
+    pub fn slot(&self, argument: &Argument) -> DeviceAddress {
         let bytes = self.arguments[argument.offset as usize..].first_chunk();
-        bytes.map_or(0, |bytes| u64::from_le_bytes(*bytes))
+        DeviceAddress(bytes.map_or(0, |bytes| u64::from_le_bytes(*bytes)))
     }
 
     /// The bounds of an argument, if it is a pointer and the kernel is checked.
@@ -96,7 +96,7 @@ impl Launch<'_> {
             let local = checked.local_arguments.iter().find(|local| local.0 == index);
             return local.map(|&(_, bytes)| Bounds::whole(bytes, true));
         }
-        let address = self.slot(argument);
+        let DeviceAddress(address) = self.slot(argument);
         Some(match self.pointers.iter().find(|pointer| pointer.index == index) {
             Some(it) => {
                 Bounds { offset: address - it.start.0, ..Bounds::whole(it.bytes, it.writable) }
