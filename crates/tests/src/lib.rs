@@ -8,6 +8,7 @@ mod child;
 mod info;
 mod session;
 mod tree;
+mod usm;
 
 pub use child::{Child, ChildOutput, in_child};
 pub use info::{

@@ -46,21 +46,56 @@ fn all_that_opencl_3_1_promotes_is_there() {
     assert!(device_info::<[u8; 16]>(CL_DRIVER_UUID_KHR).starts_with(b"Sorrel"));
 }
 
-#[test]
-fn a_loader_of_icd_2_finds_core_functions_by_name() {
+/// The address of a function, as a loader of `cl_khr_icd` 2.0 finds it.
+fn find(name: &CStr) -> usize {
     type ByName = unsafe extern "C" fn(*const c_char) -> Option<ForPlatform>;
     type ForPlatform = unsafe extern "C" fn(cl_platform_id, *const c_char) -> usize;
     let platform = platform();
     let path = CString::new(tree().driver.as_os_str().as_encoded_bytes()).unwrap();
     // A loader keeps this function to itself, so the test asks the library as a loader does.
     // SAFETY: the library is loaded, and these are the types of its functions.
-    let for_platform = unsafe {
+    unsafe {
         let library = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY);
         let symbol = libc::dlsym(library, c"clGetExtensionFunctionAddress".as_ptr());
         let by_name = std::mem::transmute::<*mut c_void, Option<ByName>>(symbol).unwrap();
-        by_name(c"clIcdGetFunctionAddressForPlatformKHR".as_ptr()).unwrap()
-    };
-    let find = |name: &CStr| call!(for_platform(platform, name.as_ptr()));
+        by_name(c"clIcdGetFunctionAddressForPlatformKHR".as_ptr()).unwrap()(platform, name.as_ptr())
+    }
+}
+
+#[test]
+fn a_second_loader_finds_its_own_data_in_objects_that_the_first_has_seen() {
+    type SetData = unsafe extern "C" fn(cl_platform_id, usize) -> i32;
+    type List = unsafe extern "C" fn(cl_platform_id, u64, u32, *mut usize, *mut u32) -> i32;
+    in_child(&[], || {
+        let (platform, kind) = (platform(), device_info::<u64>(CL_DEVICE_TYPE));
+        let (first, mut again) = (device(), 0);
+        let [set, list] = [c"clIcdSetPlatformDispatchDataKHR", c"clGetDeviceIDs"].map(find);
+        // SAFETY: these are the functions' types, and an object starts with two words.
+        let data = unsafe {
+            check(std::mem::transmute::<usize, SetData>(set)(platform, 0x1234_5678));
+            check(std::mem::transmute::<usize, List>(list)(
+                platform,
+                kind,
+                1,
+                &mut again,
+                null_mut(),
+            ));
+            [platform, first].map(|object| object.cast::<usize>().add(1).read())
+        };
+        assert_eq!((again, data), (first.addr(), [0x1234_5678; 2]));
+    });
+}
+
+#[test]
+fn double_compiles_only_where_it_is_advertised() {
+    let source = "kernel void k(global double *out) { *out = 1; }";
+    let advertised = has_extension("cl_khr_fp64");
+    assert_eq!(Session::new().try_build(source, "").is_ok(), advertised);
+    assert_eq!(device_info::<u64>(CL_DEVICE_DOUBLE_FP_CONFIG) != 0, advertised);
+}
+
+#[test]
+fn a_loader_of_icd_2_finds_core_functions_by_name() {
     assert_ne!(find(c"clGetKernelSuggestedLocalWorkSize"), 0);
     assert_eq!(
         find(c"clGetKernelSuggestedLocalWorkSize"),

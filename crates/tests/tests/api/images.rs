@@ -40,6 +40,19 @@ fn create(
     raw.map(|raw| Buffer::adopt(raw, 0))
 }
 
+/// A session, unless the device has no images. It must then refuse them, and samplers too.
+fn session_with_images() -> Option<Session> {
+    let session = Session::new();
+    if device_info::<u32>(CL_DEVICE_IMAGE_SUPPORT) != 0 {
+        return Some(session);
+    }
+    let flat = description(CL_MEM_OBJECT_IMAGE2D, [1; 3]);
+    let image = create(&session, format(CL_RGBA, CL_FLOAT), &flat, &[]);
+    let sampler = attempt!(clCreateSampler(session.context, 0, CL_ADDRESS_NONE, CL_FILTER_NEAREST));
+    assert_eq!([image.err(), sampler.err()], [Some(CL_INVALID_OPERATION); 2]);
+    None
+}
+
 fn read(session: &Session, image: &Buffer<u32>, region: [usize; 3]) -> Vec<u32> {
     let mut pixels = vec![0; region.iter().product()];
     enqueue!(clEnqueueReadImage(
@@ -57,7 +70,7 @@ fn read(session: &Session, image: &Buffer<u32>, region: [usize; 3]) -> Vec<u32> 
 
 #[test]
 fn each_type_of_image_is_filled_copied_and_mapped_by_its_own_coordinates() {
-    let session = Session::new();
+    let Some(session) = session_with_images() else { return };
     let types = [
         (CL_MEM_OBJECT_IMAGE1D, [5, 1, 1]),
         (CL_MEM_OBJECT_IMAGE1D_ARRAY, [5, 4, 1]),
@@ -129,7 +142,7 @@ fn each_type_of_image_is_filled_copied_and_mapped_by_its_own_coordinates() {
 
 #[test]
 fn a_fill_colour_is_converted_to_the_format() {
-    let session = Session::new();
+    let Some(session) = session_with_images() else { return };
     let floats = [1.0f32, 0.5, -2.0, 0.25].map(f32::to_bits);
     let cases = [
         (format(CL_RGBA, CL_UNORM_INT8), floats, 0x4000_80FF),
@@ -155,7 +168,7 @@ fn a_fill_colour_is_converted_to_the_format() {
 
 #[test]
 fn a_kernel_samples_an_image_that_views_a_buffer_with_a_pitch() {
-    let session = Session::new();
+    let Some(session) = session_with_images() else { return };
     let buffer = session.buffer(&[1u32, 2, 0, 3, 4, 0]);
     let view = cl_image_desc {
         image_row_pitch: 12,
@@ -177,7 +190,7 @@ fn a_kernel_samples_an_image_that_views_a_buffer_with_a_pitch() {
 
 #[test]
 fn bad_formats_and_sizes_are_refused() {
-    let session = Session::new();
+    let Some(session) = session_with_images() else { return };
     let refusal =
         |format, kind, size| create(&session, format, &description(kind, size), &[]).unwrap_err();
     let (plain, flat) = (|| format(CL_RGBA, CL_FLOAT), CL_MEM_OBJECT_IMAGE2D);

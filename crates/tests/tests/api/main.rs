@@ -14,6 +14,8 @@ mod events;
 mod guest;
 mod images;
 mod kernels;
+mod new_memory;
 mod programs;
 mod shared_memory;
 mod soak;
+mod usm;

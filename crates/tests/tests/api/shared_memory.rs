@@ -1,20 +1,19 @@
 use crate::support::*;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-type List = *const cl_event;
-
 fn svm(session: &Session, flags: u64, bytes: usize) -> *mut c_void {
     call!(clSVMAlloc(session.context, flags, bytes, 0))
-}
-
-fn has_system_svm() -> bool {
-    device_info::<u64>(CL_DEVICE_SVM_CAPABILITIES) & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM != 0
 }
 
 #[test]
 fn a_kernel_follows_a_pointer_from_one_svm_allocation_into_another() {
     let session = Session::new();
     let (queue, values, link) = (session.queue, svm(&session, 0, 16), svm(&session, 0, 8));
+    if !has_svm(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER) {
+        let fill = try_enqueue!(clEnqueueSVMMemFill(queue, output(&mut [0]), input(&[5]), 4, 4));
+        assert_eq!((values, fill.err()), (null_mut(), Some(CL_INVALID_OPERATION)));
+        return;
+    }
     enqueue!(clEnqueueSVMMemFill(queue, values, input(&[5u32]), 4, 16));
     enqueue!(clEnqueueSVMMemcpy(queue, 1, link, input(&[values.wrapping_add(4)]), 8));
     let source =
@@ -47,8 +46,13 @@ fn a_running_kernel_and_the_host_talk_through_a_system_pointer() {
     let source = "kernel void k(global atomic_uint *flag) {
                       while (atomic_load(flag) != 1); atomic_store(flag, 2); }";
     let kernel = session.build(source, "-cl-std=CL3.0").kernel("k");
-    ok!(clSetKernelArgSVMPointer(kernel.raw, 0, flag.as_ptr().cast()));
-    if !has_system_svm() {
+    let status = call!(clSetKernelArgSVMPointer(kernel.raw, 0, flag.as_ptr().cast()));
+    if !has_svm(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER) {
+        assert_eq!(status, CL_INVALID_OPERATION);
+        return;
+    }
+    check(status);
+    if !has_svm(CL_DEVICE_SVM_FINE_GRAIN_SYSTEM) {
         assert_eq!(session.enqueue(&kernel, 1), CL_INVALID_OPERATION);
         return;
     }
@@ -60,84 +64,4 @@ fn a_running_kernel_and_the_host_talk_through_a_system_pointer() {
         session.finish();
         assert_eq!(flag.load(Ordering::SeqCst), 2);
     }
-}
-
-#[test]
-fn each_kind_of_usm_is_filled_computed_on_described_and_freed() {
-    extension!(clHostMemAllocINTEL:
-        fn(cl_context, *const u64, usize, u32, *mut i32) -> *mut c_void);
-    extension!(clDeviceMemAllocINTEL:
-        fn(cl_context, cl_device_id, *const u64, usize, u32, *mut i32) -> *mut c_void);
-    extension!(clSharedMemAllocINTEL:
-        fn(cl_context, cl_device_id, *const u64, usize, u32, *mut i32) -> *mut c_void);
-    extension!(clMemFreeINTEL: fn(cl_context, *mut c_void) -> i32);
-    extension!(clMemBlockingFreeINTEL: fn(cl_context, *mut c_void) -> i32);
-    extension!(clGetMemAllocInfoINTEL:
-        fn(cl_context, *mut c_void, u32, usize, *mut c_void, *mut usize) -> i32);
-    extension!(clSetKernelArgMemPointerINTEL: fn(cl_kernel, u32, *mut c_void) -> i32);
-    extension!(clEnqueueMemFillINTEL: fn(
-        cl_command_queue, *mut c_void, *const c_void, usize, usize, u32, List, *mut cl_event
-    ) -> i32);
-    extension!(clEnqueueMemcpyINTEL: fn(
-        cl_command_queue, u32, *mut c_void, *mut c_void, usize, u32, List, *mut cl_event
-    ) -> i32);
-    extension!(clEnqueueMigrateMemINTEL:
-        fn(cl_command_queue, *mut c_void, usize, u64, u32, List, *mut cl_event) -> i32);
-    extension!(clEnqueueMemAdviseINTEL:
-        fn(cl_command_queue, *mut c_void, usize, u32, u32, List, *mut cl_event) -> i32);
-    let session = Session::new();
-    let (context, device, queue) = (session.context, session.device, session.queue);
-    let kernel = incrementer(&session, &session.zeros(1));
-    let allocations = [
-        (new!(clHostMemAllocINTEL(context, null(), 16, 4096)), CL_MEM_TYPE_HOST_INTEL),
-        (new!(clDeviceMemAllocINTEL(context, device, null(), 16, 4096)), CL_MEM_TYPE_DEVICE_INTEL),
-        (new!(clSharedMemAllocINTEL(context, device, null(), 16, 4096)), CL_MEM_TYPE_SHARED_INTEL),
-    ];
-    for (start, kind) in allocations {
-        let inside = start.wrapping_add(8);
-        let kind_of = || -> u32 {
-            info!(query, clGetMemAllocInfoINTEL(context, inside, CL_MEM_ALLOC_TYPE_INTEL))
-        };
-        let base: *mut c_void =
-            info!(query, clGetMemAllocInfoINTEL(context, inside, CL_MEM_ALLOC_BASE_PTR_INTEL));
-        assert_eq!((kind_of(), base, start.addr() % 4096), (kind, start, 0));
-
-        let mut seen = [0u32; 4];
-        enqueue!(clEnqueueMemFillINTEL(queue, start, input(&[3u32]), 4, 16));
-        enqueue!(clEnqueueMigrateMemINTEL(queue, start, 16, 0));
-        enqueue!(clEnqueueMemAdviseINTEL(queue, start, 16, 0));
-        ok!(clSetKernelArgMemPointerINTEL(kernel.raw, 0, inside));
-        launch(queue, &kernel, 2);
-        let copy = enqueue!(clEnqueueMemcpyINTEL(queue, 0, output(&mut seen), start, 16));
-        assert_eq!(call!(clMemFreeINTEL(context, inside)), CL_INVALID_VALUE);
-        ok!(clMemBlockingFreeINTEL(context, start));
-        assert_eq!(
-            (copy.status(), seen, kind_of()),
-            (CL_COMPLETE, [3, 3, 4, 4], CL_MEM_TYPE_UNKNOWN_INTEL)
-        );
-    }
-    assert_eq!(attempt!(clHostMemAllocINTEL(context, null(), 16, 3)), Err(CL_INVALID_VALUE));
-    assert_eq!(
-        attempt!(clHostMemAllocINTEL(context, [1, 1, 0].as_ptr(), 16, 0)),
-        Err(CL_INVALID_PROPERTY)
-    );
-}
-
-#[test]
-fn a_blocking_free_waits_for_a_buffer_to_be_read_into_the_allocation() {
-    extension!(clHostMemAllocINTEL:
-        fn(cl_context, *const u64, usize, u32, *mut i32) -> *mut c_void);
-    extension!(clMemBlockingFreeINTEL: fn(cl_context, *mut c_void) -> i32);
-    let session = Session::new();
-    let (buffer, gate) = (session.zeros::<u32>(4), Event::user(&session));
-    let start = new!(clHostMemAllocINTEL(session.context, null(), 16, 0));
-    let read = enqueue!(clEnqueueReadBuffer(session.queue, buffer.raw, 0, 0, 16, start), gate);
-    std::thread::scope(|scope| {
-        scope.spawn(|| {
-            std::thread::sleep(std::time::Duration::from_millis(50));
-            gate.set(CL_COMPLETE);
-        });
-        ok!(clMemBlockingFreeINTEL(session.context, start));
-        assert_eq!(read.status(), CL_COMPLETE);
-    });
 }

@@ -7,9 +7,9 @@ pub use std::ptr::{null, null_mut};
 
 /// Calls an OpenCL function and returns its result.
 macro_rules! call {
-    ($function:ident($($argument:expr),* $(,)?)) => {
+    ($function:ident $(.$method:ident)? ($($argument:expr),* $(,)?)) => {
         // SAFETY: the tests pass null, pointers to their own live data, and the driver's handles.
-        unsafe { $function($($argument),*) }
+        unsafe { $function $(.$method)? ($($argument),*) }
     };
 }
 
@@ -109,6 +109,33 @@ pub fn output<T>(values: &mut [T]) -> *mut c_void {
 
 pub fn is_cpu() -> bool {
     device_info::<u64>(CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU
+}
+
+pub fn has_svm(capability: u64) -> bool {
+    device_info::<u64>(CL_DEVICE_SVM_CAPABILITIES) & capability != 0
+}
+
+/// The kinds of USM that the device has. It must refuse the others.
+pub fn usm_kinds(session: &Session) -> Vec<u32> {
+    let kinds = [
+        (CL_MEM_TYPE_HOST_INTEL, CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL),
+        (CL_MEM_TYPE_DEVICE_INTEL, CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL),
+        (CL_MEM_TYPE_SHARED_INTEL, CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL),
+    ];
+    let is_offered = |&(kind, query): &(u32, u32)| {
+        let offered =
+            has_extension("cl_intel_unified_shared_memory") && device_info::<u64>(query) != 0;
+        assert!(offered || session.usm(kind, 4, 0) == Err(CL_INVALID_OPERATION));
+        offered
+    };
+    kinds.into_iter().filter(is_offered).map(|(kind, _)| kind).collect()
+}
+
+/// Maps all of a buffer for reading and writing, and waits for that.
+pub fn map<T>(session: &Session, buffer: &Buffer<T>) -> *mut T {
+    let (flags, bytes) = (CL_MAP_READ | CL_MAP_WRITE, buffer.length * size_of::<T>());
+    new!(clEnqueueMapBuffer(session.queue, buffer.raw, 1, flags, 0, bytes, 0, null(), null_mut()))
+        .cast()
 }
 
 pub fn queue_with(session: &Session, flags: u64) -> cl_command_queue {
