@@ -2,15 +2,17 @@
 
 use crate::explain;
 use crate::output::{self, BOLD, ERROR, Progress, WARNING, counted, printable};
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use serde_json::json;
 use sorrel_libcuda::Driver;
 use sorrel_protocol::job::{Goal, Input, Job, Listing, Output, SourceFile, Specialisation};
 use sorrel_protocol::metadata::{ArgumentKind, Kernel};
 use sorrel_protocol::target::{CpuTarget, Generator, SimdLevel, Target};
+use sorrel_protocol::text;
 use sorrel_toolchain::binary::{self, Binary};
 use sorrel_toolchain::options::{self, Stage};
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -28,7 +30,7 @@ pub struct Arguments {
     file: PathBuf,
     /// Build options, as for clBuildProgram
     #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
-    options: String,
+    options: OsString,
     /// host, sse4.2, avx2, avx512, or an NVIDIA GPU such as sm_90
     #[arg(long, default_value = "host")]
     target: String,
@@ -102,7 +104,7 @@ fn target(name: &str) -> Result<Target> {
     if let Some(&sm) = GPUS.iter().find(|sm| name == format!("sm_{sm}")) {
         return Ok(Target::cuda(sm, String::new()));
     }
-    let host = sorrel_toolchain::processor::detect().map_err(|reason| anyhow!(reason))?;
+    let host = sorrel_toolchain::processor::detect()?;
     let level = match name {
         "host" => host.level,
         "sse4.2" => SimdLevel::Sse42,
@@ -132,7 +134,7 @@ fn read_input(path: &Path) -> Result<Input> {
     } else if binary::is_spir(&bytes) {
         Input::Spir(bytes)
     } else {
-        let name = path.to_string_lossy().into_owned();
+        let name = text::from_bytes(path.as_os_str().as_encoded_bytes());
         Input::Source { text: SourceFile { name, bytes }, headers: Vec::new() }
     })
 }
@@ -219,7 +221,8 @@ fn compile(arguments: &Arguments, job: &Job) -> Result<Output> {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let target = target(&arguments.target)?;
-    let parsed = options::parse(&arguments.options, Stage::Build)?;
+    let parsed =
+        options::parse(&text::from_bytes(arguments.options.as_encoded_bytes()), Stage::Build)?;
     let mut job =
         Job::new(vec![read_input(&arguments.file)?], parsed.options, target, Goal::Executable);
     job.listing = match arguments.emit {

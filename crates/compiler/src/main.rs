@@ -3,16 +3,15 @@
 use sorrel_compiler::Compiler;
 use sorrel_protocol::job::Output;
 use sorrel_protocol::wire;
+use sorrel_sys::parent::{self, Parent};
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, IsTerminal, Write};
-use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
-use std::process::{self, Command, ExitCode};
-use std::thread;
+use std::io::{self, IsTerminal};
+use std::ops::RangeInclusive;
+use std::process::{self, ExitCode};
 
-/// Clang and LLVM recurse as deeply as the source nests. Only the pages in use cost memory.
-const STACK_BYTES: usize = 256 << 20;
+/// Clang and LLVM recurse as deeply as the source nests, and only the pages in use cost memory. The
+/// least holds the 8 MiB that Clang is made to skip, the parser's 16 MiB, and a margin.
+const STACK_BYTES: RangeInclusive<usize> = 32 << 20..=256 << 20;
 
 fn main() -> ExitCode {
     if io::stdin().is_terminal() || std::env::args_os().len() > 1 {
@@ -21,17 +20,17 @@ fn main() -> ExitCode {
         );
         return ExitCode::from(2);
     }
-    tune_allocator();
+    // SAFETY: no file has been opened, and no thread has been started.
+    unsafe {
+        parent::shed_inheritance();
+        parent::tune_allocator();
+    }
     sorrel_compiler::initialise(abandon_job);
     let serve = || {
         let mut compiler = Compiler::default();
         wire::serve(|job| compiler.compile(&job))
     };
-    let served = match thread::Builder::new().stack_size(STACK_BYTES).spawn(serve) {
-        Ok(server) => server.join().unwrap_or_else(|_| process::abort()),
-        Err(_) => serve(),
-    };
-    match served {
+    match parent::on_large_stack(STACK_BYTES, serve).flatten() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("sorrel-compiler: {error}");
@@ -40,25 +39,11 @@ fn main() -> ExitCode {
     }
 }
 
-/// Keeps the heap in one piece that grows in large steps, which spares a build hundreds of system calls.
-fn tune_allocator() {
-    // SAFETY: `mallopt` only sets parameters, and no other thread exists yet.
-    unsafe {
-        libc::mallopt(libc::M_ARENA_MAX, 1);
-        libc::mallopt(libc::M_TOP_PAD, 8 << 20);
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 8 << 20);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 32 << 20);
-    }
-}
-
 /// Fails the job in hand from a place that cannot return. The process then starts afresh, on the
 /// same socket, since the driver may already be sending the next job.
 fn abandon_job(log: String) -> ! {
-    let answer = || {
-        let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-        socket.write_all(&wire::frame(&Output { log, ..Output::default() })?)
-    };
-    let error = answer().err().unwrap_or_else(|| Command::new("/proc/self/exe").exec());
+    let answer = || Parent::connect()?.send(&wire::frame(&Output { log, ..Output::default() })?);
+    let error = answer().err().unwrap_or_else(parent::restart);
     eprintln!("sorrel-compiler: {error}");
     process::exit(1)
 }

@@ -1,13 +1,16 @@
 //! Runs the work-items of scalar code as fibers, so that they can wait for each other.
 //!
-//! A thread runs one group at a time, and each work-item has a stack in the thread's scratch. A fiber
+//! A thread runs one group at a time, and each work-item has one of the thread's [`Stacks`]. A fiber
 //! runs until it calls [`wait`]. When none of a sub-group can run, those at its earliest operation
 //! carry that out together. When none of the group can run, the barrier opens: a work-item that has
 //! returned holds nobody up.
 
 mod exchange;
-mod stack;
+mod stacks;
 
+pub use stacks::Stacks;
+
+use crate::arch::stack;
 use exchange::Operands;
 use sorrel_protocol::abi::Launch;
 use sorrel_protocol::work_item::{FiberKernel, Wait, WorkItem};
@@ -44,19 +47,19 @@ struct Fiber {
 }
 
 /// # Safety
-/// The arguments are those of an entry, and `scratch` has a stack for each work-item of a group.
+/// The arguments are those of an entry, and its scratch is `stacks`, with one for each work-item of a group.
 unsafe extern "C" fn run_fibers(
     launch: &Launch,
     first: u64,
     count: u64,
     local: *mut u8,
-    scratch: *mut u8,
+    stacks: &Stacks,
     kernel: &FiberKernel,
 ) {
     let mut fibers = Vec::new();
     for group in first..first + count {
         fibers.clear();
-        fibers.extend(work_items(launch, group, local, scratch, kernel).map(|item| Fiber {
+        fibers.extend(work_items(launch, group, local, stacks, kernel).map(|item| Fiber {
             item: UnsafeCell::new(item),
             body: kernel.body,
             other: Cell::new(item.stack.wrapping_add(item.stack_bytes as usize)),
@@ -77,7 +80,7 @@ fn work_items(
     launch: &Launch,
     group: u64,
     local: *mut u8,
-    scratch: *mut u8,
+    stacks: &Stacks,
     kernel: &FiberKernel,
 ) -> impl Iterator<Item = WorkItem> {
     let split = |linear: u64, [x, y, _]: [u64; 3]| [linear % x, linear / x % y, linear / x / y];
@@ -95,7 +98,7 @@ fn work_items(
             linear_id,
             sub_group_size: kernel.sub_group_size,
             local,
-            stack: scratch.wrapping_add((linear_id * kernel.stack_bytes) as usize),
+            stack: stacks.top(linear_id as usize).wrapping_sub(kernel.stack_bytes as usize),
             stack_bytes: kernel.stack_bytes,
             first_site: 0,
             launch: *launch,

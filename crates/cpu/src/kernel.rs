@@ -3,10 +3,10 @@
 use crate::Cpu;
 use crate::check::Session;
 use crate::machine::PRINTF_BUFFER_BYTES;
-use crate::mapping::Mapping;
 use crate::pool::{Claims, Pool, scale};
 use crate::program::{Code, Program};
 use crate::tiling::{self, product};
+use crate::tuning::QUICK_INSTRUCTIONS;
 use crate::workspace::{Needs, Workspace};
 use sorrel_protocol::abi::{self, MAX_CPU_GROUP_SIZE, PrintfHeader};
 use sorrel_protocol::job::Product;
@@ -14,6 +14,7 @@ use sorrel_protocol::{metadata, printf};
 use sorrel_runtime::device::{KernelLimits, Launch, LoadedKernel, NdRange};
 use sorrel_runtime::specialise::{Facts, PlannedLaunch, Specialiser};
 use sorrel_runtime::{Result, error};
+use sorrel_sys::memory::Mapping;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -58,6 +59,19 @@ impl Kernel {
         (each != 0).then(|| each.saturating_mul(product(range.global)) / 1000)
     }
 
+    /// Whether the launch is sure to end soon, whatever its data. An estimate from earlier launches
+    /// cannot tell: a loop may run for longer this time, or wait for the host. Nor may the launch
+    /// wait for the compiler, or for whoever reads what it prints.
+    pub fn is_bounded(&self, launch: &Launch) -> bool {
+        let metadata::Kernel { instruction_bound, checked, uses_printf, .. } = self.description;
+        let items = product(launch.range.global);
+        let range = launch.range;
+        let local_size = &|| range.local.unwrap_or_else(|| self.suggest_local_size(range));
+        let planned = PlannedLaunch { kernel: &self.description, launch, local_size };
+        instruction_bound.is_some_and(|each| each.saturating_mul(items) <= QUICK_INSTRUCTIONS)
+            && !(checked || uses_printf || self.specialiser.may_wait(&planned))
+    }
+
     /// # Safety
     ///
     /// As for [`sorrel_runtime::device::Device::execute`].
@@ -93,6 +107,7 @@ impl Kernel {
                 stack: code.traits.stack_bytes,
                 local: launch.local_bytes,
                 scratch: code.traits.scratch_per_item.saturating_mul(product(padded)),
+                fibers: code.traits.uses_fibers.then(|| product(padded)),
             },
             launch: abi::Launch {
                 work_dim: range.work_dim.into(),
@@ -216,7 +231,7 @@ struct PrintfBuffer(Mapping);
 
 impl PrintfBuffer {
     fn new() -> Result<Self> {
-        let mapping = Mapping::new(size_of::<PrintfHeader>() + PRINTF_BUFFER_BYTES as usize);
+        let mapping = Mapping::sparse(size_of::<PrintfHeader>() + PRINTF_BUFFER_BYTES as usize);
         let refused = |why| error!(OutOfHostMemory, "the system refused a printf buffer: {why}");
         let buffer = Self(mapping.map_err(refused)?);
         // SAFETY: the mapping starts on a page and has room for the header.

@@ -1,15 +1,18 @@
 //! Runs commands on the processor's cores.
 
+#[cfg(target_arch = "x86_64")]
+#[path = "x86_64/mod.rs"]
+mod arch;
 mod check;
 mod fibers;
 mod kernel;
 mod loader;
 mod machine;
-mod mapping;
 mod pool;
 mod program;
 mod tiling;
 mod transfer;
+mod tuning;
 mod wait;
 mod workspace;
 
@@ -27,11 +30,7 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 use transfer::Transfer;
-
-/// An operation that keeps all cores busy for less is run by the thread that enqueues it.
-const QUICK_NANOSECONDS: u64 = 30_000;
-/// A core's own cache, and its part of the shared ones, on machines with many cores.
-const CACHE_BYTES_PER_UNIT: u64 = 2 << 20;
+use tuning::{CACHE_BYTES_PER_UNIT, QUICK_NANOSECONDS};
 
 pub const PROVIDER: Provider = Provider {
     kind: DeviceKind::Cpu,
@@ -93,9 +92,9 @@ impl Device for Cpu {
 
     fn is_quick(&self, operation: &Operation<'_>) -> bool {
         let expected = match operation {
-            Operation::Launch(launch) => {
-                kernel_of(launch).and_then(|kernel| kernel.expected_nanoseconds(launch.range))
-            }
+            Operation::Launch(launch) => kernel_of(launch)
+                .filter(|kernel| kernel.is_bounded(launch))
+                .and_then(|kernel| kernel.expected_nanoseconds(launch.range)),
             _ => Some(Transfer::of(operation).map_or(0, |transfer| transfer.nanoseconds())),
         };
         expected.is_some_and(|time| time < QUICK_NANOSECONDS * self.units.len().min(4) as u64)

@@ -7,19 +7,45 @@ mod debugger;
 mod imports;
 mod profiler;
 
-use crate::mapping::{Mapping, PAGE};
+use crate::arch::relocation::{self, MACHINE, SLOT_BYTES};
 use object::read::elf::{FileHeader, Rela, SectionHeader, SectionTable, Sym, SymbolTable};
 use object::{LittleEndian as Le, SymbolIndex, elf};
 use sorrel_runtime::{Result, error};
+use sorrel_sys::memory::{Mapping, page_size};
 use std::collections::HashMap;
 
 type Header = elf::FileHeader64<Le>;
-/// What is wrong with an object.
-type Checked<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+type Checked<T> = std::result::Result<T, Malformed>;
 
-const SLOT: usize = 16;
-/// `jmp [rip - 14]`: through the eight bytes before it.
-const JUMP: [u8; 6] = [0xff, 0x25, 0xf2, 0xff, 0xff, 0xff];
+/// What is wrong with an object.
+#[derive(Debug, thiserror::Error)]
+pub enum Malformed {
+    #[error(transparent)]
+    Elf(#[from] object::Error),
+    #[error("it is not an object for this processor")]
+    Foreign,
+    #[error("a section has {0} bytes")]
+    HugeSection(u64),
+    #[error("it has a relocation of type {0}")]
+    RelocationKind(u32),
+    #[error("a relocation lies outside it")]
+    RelocationOutside,
+    #[error("a symbol is too far from its use")]
+    OutOfReach,
+    #[error("'{0}' is not defined")]
+    Undefined(String),
+}
+
+/// One place to patch. The offsets count from the start of the object's memory.
+pub struct Relocation {
+    pub kind: u32,
+    pub offset: usize,
+    /// The symbol's address.
+    pub symbol: usize,
+    pub addend: i64,
+    /// The offset of the symbol's slot.
+    pub slot: usize,
+}
 
 /// An object in memory, ready to run.
 pub struct Image {
@@ -34,17 +60,19 @@ impl Image {
         let malformed = |why| error!(InvalidBinary, "the program's code cannot be loaded: {why}");
         let mut linker = Linker::lay_out(object, base).map_err(malformed)?;
         let size = linker.size;
-        let mut mapping = Mapping::new(size + linker.alignment - PAGE).map_err(|why| {
-            error!(OutOfHostMemory, "the system refused {size} bytes for a program: {why}")
-        })?;
+        let mut mapping =
+            Mapping::sparse(size + linker.alignment - page_size()).map_err(|why| {
+                error!(OutOfHostMemory, "the system refused {size} bytes for a program: {why}")
+            })?;
         linker.start = mapping.start().next_multiple_of(linker.alignment);
         // SAFETY: these bytes lie in the new mapping, and the slice ends before it is protected.
         let memory = unsafe { std::slice::from_raw_parts_mut(linker.start as *mut u8, size) };
         linker.link(memory).map_err(malformed)?;
+        crate::arch::publish_code(&memory[..linker.ends[0]]);
         let skipped = linker.start - mapping.start();
         let [code_end, constants_end] = linker.ends.map(|end| skipped + end);
-        (mapping.protect(skipped..code_end, libc::PROT_READ | libc::PROT_EXEC))
-            .and_then(|()| mapping.protect(code_end..constants_end, libc::PROT_READ))
+        (mapping.make_executable(skipped..code_end))
+            .and_then(|()| mapping.make_read_only(code_end..constants_end))
             .map_err(|why| error!(OutOfResources, "the system refused executable memory: {why}"))?;
 
         let (mut symbols, mut functions) = (HashMap::new(), Vec::new());
@@ -93,13 +121,13 @@ struct Linker<'a> {
 impl<'a> Linker<'a> {
     fn lay_out(object: &'a [u8], base: Option<&'a Image>) -> Checked<Self> {
         let header = Header::parse(object)?;
-        if header.e_machine(Le) != elf::EM_X86_64 || header.e_type(Le) != elf::ET_REL {
-            return Err("it is not an x86-64 object".into());
+        if header.e_machine(Le) != MACHINE || header.e_type(Le) != elf::ET_REL {
+            return Err(Malformed::Foreign);
         }
         let sections = header.sections(Le, object)?;
         let symbols = sections.symbols(Le, object, elf::SHT_SYMTAB)?;
         let mut offsets = vec![None; sections.len()];
-        let (mut size, mut alignment) = (0usize, PAGE);
+        let (mut size, mut alignment) = (0usize, page_size());
         let mut place = |kind: u32, size: &mut usize| -> Checked<()> {
             for (index, section) in sections.enumerate() {
                 let flags = section.sh_flags(Le) as u32;
@@ -108,7 +136,7 @@ impl<'a> Linker<'a> {
                 {
                     let (bytes, align) = (section.sh_size(Le), section.sh_addralign(Le));
                     if bytes.max(align) > 1 << 44 {
-                        return Err(format!("a section has {bytes} bytes").into());
+                        return Err(Malformed::HugeSection(bytes));
                     }
                     let align = (align as usize).next_power_of_two();
                     let offset = size.next_multiple_of(align);
@@ -119,11 +147,11 @@ impl<'a> Linker<'a> {
             Ok(())
         };
         place(elf::SHF_EXECINSTR, &mut size)?;
-        let slots = size.next_multiple_of(SLOT);
-        let code_end = (slots + symbols.len() * SLOT).next_multiple_of(PAGE);
+        let slots = size.next_multiple_of(SLOT_BYTES);
+        let code_end = (slots + symbols.len() * SLOT_BYTES).next_multiple_of(page_size());
         size = code_end;
         place(0, &mut size)?;
-        let constants_end = size.next_multiple_of(PAGE);
+        let constants_end = size.next_multiple_of(page_size());
         size = constants_end;
         place(elf::SHF_WRITE, &mut size)?;
         // A vector load that is only partly in use may reach past the last object.
@@ -158,30 +186,15 @@ impl<'a> Linker<'a> {
     }
 
     fn relocate(&self, memory: &mut [u8], section: usize, entry: &elf::Rela64<Le>) -> Checked<()> {
-        let offset = section.saturating_add(entry.r_offset(Le) as usize);
         let index = SymbolIndex(entry.r_sym(Le, false) as usize);
-        let (kind, symbol) = (entry.r_type(Le, false), self.address(index)?);
-        let absolute = |target: usize| (target as i64).wrapping_add(entry.r_addend(Le));
-        let relative =
-            |target| absolute(target).wrapping_sub(self.start.wrapping_add(offset) as i64);
-        let slot = self.slots + index.0 * SLOT;
-        let mut through_slot = |part: usize| {
-            write(memory, slot, &[&symbol.to_le_bytes()[..], &JUMP].concat())
-                .map(|()| relative(self.start + slot + part))
+        let relocation = Relocation {
+            kind: entry.r_type(Le, false),
+            offset: section.saturating_add(entry.r_offset(Le) as usize),
+            symbol: self.address(index)?,
+            addend: entry.r_addend(Le),
+            slot: self.slots + index.0 * SLOT_BYTES,
         };
-        let distance = match kind {
-            elf::R_X86_64_64 => return write(memory, offset, &absolute(symbol).to_le_bytes()),
-            elf::R_X86_64_PC64 => return write(memory, offset, &relative(symbol).to_le_bytes()),
-            elf::R_X86_64_PLT32 if i32::try_from(relative(symbol)).is_err() => through_slot(8)?,
-            elf::R_X86_64_PLT32 | elf::R_X86_64_PC32 => relative(symbol),
-            elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX => {
-                through_slot(0)?
-            }
-            _ => return Err(format!("it has a relocation of type {kind}").into()),
-        };
-        let distance =
-            i32::try_from(distance).map_err(|_| "a symbol is over 2 GiB from its use")?;
-        write(memory, offset, &distance.to_le_bytes())
+        relocation::apply(memory, relocation)
     }
 
     fn name(&self, symbol: &elf::Sym64<Le>) -> &'a [u8] {
@@ -196,12 +209,12 @@ impl<'a> Linker<'a> {
         }
         let name = self.name(symbol);
         let found = self.base.and_then(|base| base.symbol(name)).or_else(|| imports::find(name));
-        found.ok_or_else(|| format!("'{}' is not defined", name.escape_ascii()).into())
+        found.ok_or_else(|| Malformed::Undefined(name.escape_ascii().to_string()))
     }
 }
 
-fn write(memory: &mut [u8], offset: usize, bytes: &[u8]) -> Checked<()> {
+pub fn write(memory: &mut [u8], offset: usize, bytes: &[u8]) -> Checked<()> {
     let place = memory.get_mut(offset..).and_then(|rest| rest.get_mut(..bytes.len()));
-    place.ok_or("a relocation lies outside it")?.copy_from_slice(bytes);
+    place.ok_or(Malformed::RelocationOutside)?.copy_from_slice(bytes);
     Ok(())
 }

@@ -8,29 +8,23 @@
 //! in its core's cache. It then helps with the lowest share that has work left. Thus the lowest
 //! unfinished unit is always running, and kernels whose groups wait for earlier groups make progress.
 
-use crate::machine;
-use crate::wait::{sleep_while, spin_until, wake};
+use crate::tuning::{
+    COST_OF_A_THREAD, IDLE_LIMIT, LARGEST_CLAIM, MOSTLY_OVERHEAD, SMALLEST_CLAIM, WORTH_SHARING,
+};
+use crate::wait::spin_until;
+use crate::{arch, machine};
 use smallvec::SmallVec;
+use sorrel_sys::fork::PerProcess;
 use sorrel_sys::log;
-use sorrel_sys::process::{PerProcess, spawn_thread};
-use std::arch::asm;
+use sorrel_sys::sync::{sleep_while, wake_one};
+use sorrel_sys::thread::{self, core, leave_core};
 use std::ops::Range;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 use std::time::Instant;
 
-/// Nanoseconds of work below which one thread is quicker than two.
-const WORTH_SHARING: u64 = 5_000;
-/// What each thread adds to a task, in nanoseconds: cache lines that must travel between cores.
-const COST_OF_A_THREAD: u64 = 600;
-/// A caller that was busy for less spent much of that time on the pool itself.
-const MOSTLY_OVERHEAD: u64 = 20_000;
-/// The bounds on one claim, in nanoseconds of work.
-const SMALLEST_CLAIM: u64 = 1_000;
-const LARGEST_CLAIM: u64 = 100_000;
-
 /// What a worker's mailbox holds, if not the address of a task on offer.
-const UNBORN: usize = 0;
+const NO_THREAD: usize = 0;
 const IDLE: usize = 1;
 const BUSY: usize = 2;
 
@@ -40,7 +34,6 @@ const SLEEPING: u32 = 1 << 31;
 pub struct Pool {
     /// One for each compute unit. A caller stands in for the first unit of its device.
     workers: Box<[Worker]>,
-    affinity: Option<libc::cpu_set_t>,
 }
 
 #[derive(Default)]
@@ -62,7 +55,7 @@ struct Task<'a> {
     shares: &'a [Share],
     first_unit: usize,
     claim_sizes: (u64, u64),
-    caller_core: i32,
+    caller_core: usize,
     finished: AtomicU32,
 }
 
@@ -81,14 +74,14 @@ pub struct Claims<'a> {
 }
 
 impl Pool {
-    /// This process's pool. Its threads start when they are first offered work.
+    /// This process's pool. Its threads start when they are offered work, and end when idle.
     pub fn get() -> &'static Self {
         static POOL: PerProcess<Pool> = PerProcess::new();
         POOL.get(|| Self::new(machine::compute_units()))
     }
 
     fn new(units: u32) -> Self {
-        Self { workers: (0..units).map(|_| Worker::default()).collect(), affinity: affinity() }
+        Self { workers: (0..units).map(|_| Worker::default()).collect() }
     }
 
     pub fn units(&self) -> u32 {
@@ -151,9 +144,9 @@ impl Pool {
     fn start_workers(&'static self, workers: &[&'static Worker]) {
         prefetch(workers);
         for &worker in workers {
-            if worker.mailbox.load(Relaxed) == UNBORN && worker.swap(UNBORN, IDLE) {
+            if worker.mailbox.load(Relaxed) == NO_THREAD && worker.swap(NO_THREAD, IDLE) {
                 // If this fails the worker stays idle for ever, and its offers are all taken back.
-                if let Err(error) = spawn_thread("sorrel-worker", move || self.serve(worker)) {
+                if let Err(error) = thread::spawn("sorrel-worker", move || self.serve(worker)) {
                     log(format_args!("working with one thread less: {error}"));
                 }
             }
@@ -162,12 +155,7 @@ impl Pool {
 
     fn serve(&self, worker: &Worker) {
         let unit = self.workers.element_offset(worker).unwrap_or_default();
-        // The thread that started this one may be pinned to a single core.
-        if let Some(cores) = &self.affinity {
-            set_affinity(cores);
-        }
-        loop {
-            let address = worker.accept();
+        while let Some(address) = worker.accept() {
             // SAFETY: the caller keeps a task whose offer was accepted until `finished` counts us.
             let task = unsafe { &*(address as *const Task) };
             if core() == task.caller_core {
@@ -175,9 +163,9 @@ impl Pool {
             }
             (task.work)(&mut Claims::new(task, unit - task.first_unit));
             worker.mailbox.store(IDLE, Release);
-            let finished = task.finished.as_ptr();
+            let finished = &raw const task.finished;
             if task.finished.fetch_add(1, AcqRel) & SLEEPING != 0 {
-                wake(finished);
+                wake_one(finished);
             }
         }
     }
@@ -188,19 +176,22 @@ impl Worker {
         self.mailbox.compare_exchange(from, to, SeqCst, Relaxed).is_ok()
     }
 
-    /// Waits for an offer, and accepts it.
-    fn accept(&self) -> usize {
+    /// Waits for an offer, and accepts it. `None` means that the thread is to end: the next caller
+    /// starts another.
+    fn accept(&self) -> Option<usize> {
         loop {
             if !spin_until(|| self.mailbox.load(Relaxed) > BUSY) {
                 self.asleep.store(1, SeqCst);
-                if self.mailbox.load(SeqCst) <= BUSY {
-                    sleep_while(&self.asleep, 1);
-                }
+                let is_unwanted = self.mailbox.load(SeqCst) <= BUSY
+                    && sleep_while(&self.asleep, 1, Some(IDLE_LIMIT));
                 self.asleep.store(0, Relaxed);
+                if is_unwanted && self.swap(IDLE, NO_THREAD) {
+                    return None;
+                }
             }
             let offer = self.mailbox.load(Relaxed);
             if offer > BUSY && self.swap(offer, BUSY) {
-                return offer;
+                return Some(offer);
             }
         }
     }
@@ -227,7 +218,7 @@ impl<'a> Claims<'a> {
             if offered {
                 self.asked.push(worker);
                 if worker.asleep.load(SeqCst) == 1 && worker.asleep.swap(0, SeqCst) == 1 {
-                    wake(worker.asleep.as_ptr());
+                    wake_one(&worker.asleep);
                 }
             }
             !offered
@@ -274,7 +265,7 @@ impl Drop for Claims<'_> {
         }
         let mut seen = finished.fetch_or(SLEEPING, AcqRel) | SLEEPING;
         while seen != accepted | SLEEPING {
-            sleep_while(finished, seen);
+            sleep_while(finished, seen, None);
             seen = finished.load(Acquire);
         }
     }
@@ -282,12 +273,7 @@ impl Drop for Claims<'_> {
 
 /// Fetches mailboxes side by side, where the atomic operations on them would wait for each in turn.
 fn prefetch(workers: &[&Worker]) {
-    for &worker in workers {
-        // SAFETY: a prefetch has no effect on memory.
-        unsafe {
-            asm!("prefetchw [{}]", in(reg) worker, options(nostack, preserves_flags, readonly))
-        };
-    }
+    workers.iter().for_each(|&worker| arch::prefetch_to_write(worker));
 }
 
 /// `value * numerator / denominator`. The pool keeps to integers, since it runs under the
@@ -297,40 +283,12 @@ pub fn scale(value: u64, numerator: u64, denominator: u64) -> u64 {
     exact.try_into().unwrap_or(u64::MAX)
 }
 
-fn core() -> i32 {
-    // SAFETY: the call has no preconditions.
-    unsafe { libc::sched_getcpu() }
-}
-
-fn affinity() -> Option<libc::cpu_set_t> {
-    // SAFETY: zero is a valid set, and its true size is passed.
-    unsafe {
-        let mut cores: libc::cpu_set_t = std::mem::zeroed();
-        (libc::sched_getaffinity(0, size_of_val(&cores), &mut cores) == 0).then_some(cores)
-    }
-}
-
-fn set_affinity(cores: &libc::cpu_set_t) {
-    // SAFETY: the set's true size is passed.
-    unsafe { libc::sched_setaffinity(0, size_of_val(cores), cores) };
-}
-
-/// The scheduler tends to wake a thread on its waker's core, above all in a virtual machine, and
-/// takes milliseconds to part them again.
-fn leave_core(core: i32) {
-    if let (Some(all), 0..libc::CPU_SETSIZE) = (affinity(), core) {
-        let mut others = all;
-        // SAFETY: the index is within the set.
-        unsafe { libc::CPU_CLR(core as usize, &mut others) };
-        set_affinity(&others);
-        set_affinity(&all);
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use std::sync::atomic::AtomicBool;
+    use super::{BUSY, Claims, Pool};
+    use std::ops::Range;
+    use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+    use std::sync::atomic::{AtomicBool, AtomicU32};
 
     fn sixteen() -> &'static Pool {
         Box::leak(Box::new(Pool::new(16)))

@@ -1,16 +1,15 @@
 //! Copies and fills, on all cores when they are large.
 
 use crate::Cpu;
+use crate::arch::{CACHE_LINE, finish_streaming, stream_line};
 use crate::pool::{Claims, Pool};
 use sorrel_runtime::device::{HostAddress, Operation, Place, Strided};
-use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
 
 /// The longest part of a row that is one unit of the pool's work.
 const PIECE: u64 = 16 << 10;
 /// A low guess at one core's speed, and at the cost of starting a row.
 const BYTES_PER_NANOSECOND: u64 = 32;
 const ROW_NANOSECONDS: u64 = 4;
-const LINE: usize = 64;
 /// Every pattern's length divides this.
 const PERIOD: usize = 128;
 
@@ -84,8 +83,7 @@ impl<'a> Transfer<'a> {
                 unit += taken;
             }
             if streaming {
-                // SAFETY: every x86-64 processor has SSE.
-                unsafe { _mm_sfence() };
+                finish_streaming();
             }
         };
         let (all, expected) = (0..pieces * height * depth, self.nanoseconds());
@@ -99,23 +97,8 @@ impl<'a> Transfer<'a> {
 
 /// The bytes before the first whole cache line of the destination, and those in whole lines.
 fn lines(to: *mut u8, bytes: usize) -> (usize, usize) {
-    let head = to.align_offset(LINE).min(bytes);
-    (head, (bytes - head) / LINE * LINE)
-}
-
-/// Writes a line past the caches.
-///
-/// # Safety
-///
-/// Both are valid for [`LINE`] bytes, and `to` is aligned to that.
-unsafe fn stream_line(from: *const u8, to: *mut u8) {
-    // SAFETY: as the caller promises.
-    unsafe {
-        let parts = from.cast::<[__m128i; 4]>().read_unaligned();
-        for (index, part) in parts.into_iter().enumerate() {
-            _mm_stream_si128(to.cast::<__m128i>().add(index), part);
-        }
-    }
+    let head = to.align_offset(CACHE_LINE).min(bytes);
+    (head, (bytes - head) / CACHE_LINE * CACHE_LINE)
 }
 
 /// # Safety
@@ -127,7 +110,7 @@ unsafe fn stream_copy(from: *const u8, to: *mut u8, bytes: usize) {
     // SAFETY: head, body and tail make up `bytes`, and the body starts on a line.
     unsafe {
         to.copy_from(from, head);
-        for offset in (head..tail).step_by(LINE) {
+        for offset in (head..tail).step_by(CACHE_LINE) {
             stream_line(from.add(offset), to.add(offset));
         }
         to.add(tail).copy_from(from.add(tail), bytes - tail);
@@ -142,7 +125,8 @@ unsafe fn fill(pattern: &[u8], to: *mut u8, bytes: usize, streaming: bool) {
         // SAFETY: as the caller promises.
         return unsafe { to.write_bytes(pattern[0], bytes) };
     }
-    let repeated: [u8; PERIOD + LINE] = std::array::from_fn(|at| pattern[at & (pattern.len() - 1)]);
+    let repeated: [u8; PERIOD + CACHE_LINE] =
+        std::array::from_fn(|at| pattern[at & (pattern.len() - 1)]);
     let line_at = |offset: usize| repeated[offset % PERIOD..].as_ptr();
     let (head, body) = lines(to, bytes);
     let tail = head + body;
@@ -150,11 +134,11 @@ unsafe fn fill(pattern: &[u8], to: *mut u8, bytes: usize, streaming: bool) {
     // whole line after each phase of the pattern.
     unsafe {
         to.copy_from(line_at(0), head);
-        for offset in (head..tail).step_by(LINE) {
+        for offset in (head..tail).step_by(CACHE_LINE) {
             if streaming {
                 stream_line(line_at(offset), to.add(offset));
             } else {
-                to.add(offset).copy_from_nonoverlapping(line_at(offset), LINE);
+                to.add(offset).copy_from_nonoverlapping(line_at(offset), CACHE_LINE);
             }
         }
         to.add(tail).copy_from(line_at(tail), bytes - tail);

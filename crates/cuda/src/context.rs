@@ -5,10 +5,11 @@ use crate::flag::Flags;
 use sorrel_libcuda::{Driver, Handle, Status, fetch};
 use sorrel_runtime::device::Device;
 use sorrel_runtime::{Error, Result, ensure, error};
-use sorrel_sys::process::generation;
+use sorrel_sys::fork::generation;
+use sorrel_sys::sync::OnceLock;
 use std::fmt::Display;
 use std::ops::Deref;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 pub struct Context {
     driver: &'static Driver,

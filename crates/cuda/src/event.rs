@@ -5,10 +5,10 @@ use crate::stream::Suspects;
 use sorrel_libcuda::{EVENT_DISABLE_TIMING, Handle, STREAM_NON_BLOCKING, Status};
 use sorrel_runtime::Result;
 use sorrel_runtime::device::Fence;
-use sorrel_runtime::process::now;
-use sorrel_sys::process::lock;
+use sorrel_sys::clock::now;
+use sorrel_sys::sync::Mutex;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -61,7 +61,7 @@ pub struct GpuFence {
 
 impl Event {
     fn record(context: &Arc<Context>, cuda: &Current, stream: Handle, timed: bool) -> Result<Self> {
-        let spare = lock(&context.events.spare[usize::from(timed)]).pop();
+        let spare = context.events.spare[usize::from(timed)].lock().pop();
         let flags = if timed { 0 } else { EVENT_DISABLE_TIMING };
         // SAFETY: `fetch` passes a valid place.
         let create =
@@ -113,14 +113,14 @@ pub fn poll(mut query: impl FnMut(Duration) -> Status) -> Status {
 impl Drop for Event {
     fn drop(&mut self) {
         if !self.context.is_inherited() {
-            lock(&self.context.events.spare[usize::from(self.timed)]).push(self.handle);
+            self.context.events.spare[usize::from(self.timed)].lock().push(self.handle);
         }
     }
 }
 
 impl Origin {
     fn recent(context: &Arc<Context>, cuda: &Current) -> Result<Arc<Self>> {
-        let mut clock = lock(&context.events.clock);
+        let mut clock = context.events.clock.lock();
         if let Some(origin) = &clock.origin
             && now() - origin.nanoseconds < ORIGIN_NANOSECONDS
         {

@@ -9,10 +9,10 @@ use crate::stream::Suspects;
 use sorrel_libcuda::{HOST_PORTABLE_AND_MAPPED, Handle, Status, fetch};
 use sorrel_runtime::Result;
 use sorrel_runtime::device::Fence;
-use sorrel_runtime::process::now;
-use sorrel_sys::process::lock;
+use sorrel_sys::clock::now;
+use sorrel_sys::sync::Mutex;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 
 const WORDS: u64 = 64;
 /// Each word has a cache line of its own.
@@ -49,7 +49,7 @@ impl Flag {
         suspects: &Suspects,
     ) -> Option<Self> {
         let cuda = context.enter().ok()?;
-        let word = lock(&context.flags.0).get_or_insert_with(|| pin_words(&cuda)).pop()?;
+        let word = context.flags.0.lock().get_or_insert_with(|| pin_words(&cuda)).pop()?;
         word.store(0, Ordering::Relaxed);
         // SAFETY: the stream is alive, and the GPU reaches the word at the host's address.
         unsafe { (cuda.write_value)(stream, word.as_ptr() as u64, 1, 0) }.result().ok()?;
@@ -83,7 +83,7 @@ impl Drop for Flag {
     fn drop(&mut self) {
         // A word that the GPU may yet write cannot serve again.
         if !self.context.is_inherited() && self.is_raised() {
-            lock(&self.context.flags.0).get_or_insert_default().push(self.word);
+            self.context.flags.0.lock().get_or_insert_default().push(self.word);
         }
     }
 }

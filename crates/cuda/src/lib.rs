@@ -22,9 +22,9 @@ use sorrel_runtime::device::{
     Operation, Place, Properties, SharedMemory, Stream,
 };
 use sorrel_sys::log;
-use sorrel_sys::process::lock;
+use sorrel_sys::sync::Mutex;
 use std::ffi::CStr;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use stream::GpuStream;
 
 /// Volta, the first whose threads make progress independently of the rest of their warp.
@@ -129,12 +129,12 @@ impl Device for Gpu {
     }
 
     unsafe fn execute(&self, operation: &Operation<'_>) -> Result<()> {
-        let spare = lock(&self.spare_streams).pop();
+        let spare = self.spare_streams.lock().pop();
         let mut stream = spare.map_or_else(|| GpuStream::new(&self.context), Ok)?;
         // SAFETY: the addresses are valid until we return, which is after the fence.
         let submitted = unsafe { stream.submit(operation) };
         let finished = stream.fence(false).and_then(|fence| fence.wait());
-        lock(&self.spare_streams).push(stream);
+        self.spare_streams.lock().push(stream);
         submitted.and(finished)
     }
 

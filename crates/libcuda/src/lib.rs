@@ -1,8 +1,9 @@
 //! NVIDIA's driver API, opened at run time: as much of `cuda.h` as the GPU device and the
 //! compiler use. It comes with the display driver, so no toolkit is needed.
 
+use libloading::Library;
+use sorrel_sys::sync::LazyLock;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
-use std::sync::LazyLock;
 
 /// CUDA 11.8, whose driver reads the PTX that we write for every GPU up to `sm_90`.
 const OLDEST_VERSION: c_int = 11_080;
@@ -91,7 +92,7 @@ macro_rules! functions {
         }
 
         impl Driver {
-            fn resolve(library: *mut c_void) -> Result<Self, String> {
+            fn resolve(library: &Library) -> Result<Self, String> {
                 Ok(Self {
                     // SAFETY: the symbol has this signature in `cuda.h`.
                     $($field: unsafe {
@@ -159,11 +160,11 @@ functions! {
     destroy_link = c"cuLinkDestroy"(Handle);
 }
 
-fn symbol(library: *mut c_void, name: &CStr) -> Result<*mut c_void, String> {
-    // SAFETY: `library` came from `dlopen` and is never closed.
-    let address = unsafe { libc::dlsym(library, name.as_ptr()) };
+fn symbol(library: &Library, name: &CStr) -> Result<*mut c_void, String> {
+    // SAFETY: only the symbol's address is read, and the library is never closed.
+    let address = unsafe { library.get::<*mut c_void>(name.to_bytes_with_nul()) };
     let too_old = || format!("NVIDIA's driver is broken or too old: it lacks {name:?}");
-    Some(address).filter(|address| !address.is_null()).ok_or_else(too_old)
+    address.map(|address| *address).ok().filter(|address| !address.is_null()).ok_or_else(too_old)
 }
 
 impl Driver {
@@ -174,16 +175,10 @@ impl Driver {
     }
 
     fn open() -> Result<Self, String> {
-        // SAFETY: the name is a C string, and after a failure `dlerror` returns one.
-        let library = unsafe {
-            let library = libc::dlopen(c"libcuda.so.1".as_ptr(), libc::RTLD_NOW | libc::RTLD_LOCAL);
-            if library.is_null() {
-                let why = CStr::from_ptr(libc::dlerror()).to_string_lossy();
-                return Err(format!("NVIDIA's driver cannot be loaded: {why}"));
-            }
-            library
-        };
-        let driver = Self::resolve(library)?;
+        // SAFETY: NVIDIA's library may be loaded into any process.
+        let library = unsafe { Library::new("libcuda.so.1") }
+            .map_err(|why| format!("NVIDIA's driver cannot be loaded: {why}"))?;
+        let driver = Self::resolve(&std::mem::ManuallyDrop::new(library))?;
         let mut version = 0;
         // SAFETY: the version goes to a local, and `cuInit` takes no flags.
         let status = unsafe {

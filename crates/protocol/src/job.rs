@@ -18,6 +18,7 @@ pub struct Job {
     pub goal: Goal,
     pub effort: Effort,
     /// The application's working directory, against which relative includes resolve.
+    #[serde(with = "crate::text")]
     pub directory: Option<PathBuf>,
     /// A text form to return in [`Output::listing`].
     pub listing: Option<Listing>,
@@ -165,6 +166,7 @@ pub struct Product {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Dependency {
+    #[serde(with = "crate::text")]
     pub path: PathBuf,
     /// The BLAKE3 hash of the bytes that were read, or `None` if the file was not there.
     pub hash: Option<[u8; 32]>,

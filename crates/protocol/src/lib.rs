@@ -13,5 +13,6 @@ pub mod ranges;
 pub mod shader;
 pub mod target;
 mod targets;
+pub mod text;
 pub mod wire;
 pub mod work_item;

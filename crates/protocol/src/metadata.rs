@@ -36,6 +36,8 @@ pub struct Kernel {
     pub local_bytes: u64,
     pub private_bytes: u64,
     pub uses_printf: bool,
+    /// The most instructions that one work-item can execute, or `None` if the kernel has a loop.
+    pub instruction_bound: Option<u64>,
     /// Whether the code tests its accesses. See [`crate::check`].
     pub checked: bool,
     /// All that the code takes for granted. It may run only for launches that meet every entry.
@@ -136,6 +138,8 @@ pub struct CpuCode {
     pub free_tiling: bool,
     /// Scratch bytes per work-item. Count the items with each local size rounded up to `step`.
     pub scratch_per_item: u64,
+    /// Each work-item runs as a fiber, and its scratch is its stack.
+    pub uses_fibers: bool,
     /// An upper bound on the stack that the entry uses.
     pub stack_bytes: u64,
     /// The kernel may rely on neighbours running in lock step, which holds for `lanes` of them.

@@ -28,6 +28,7 @@ pub struct Options {
     /// `-cl-std`. Without it the language is OpenCL C 1.2.
     pub language: Option<Language>,
     pub macros: Vec<Macro>,
+    #[serde(with = "crate::text")]
     pub include_folders: Vec<PathBuf>,
     pub single_precision_constant: bool,
     pub denorms_are_zero: bool,

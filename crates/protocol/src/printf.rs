@@ -36,16 +36,9 @@ pub fn render(sites: &[PrintfSite], mut records: &[u8]) -> Vec<u8> {
 /// Writes a launch's output to standard output, after what the application has printed so far.
 /// `used` and `records` are the header's count and the bytes that follow the header.
 pub fn print(kernel: &str, sites: &[PrintfSite], used: u64, records: &[u8]) {
-    unsafe extern "C" {
-        static stdout: *mut libc::FILE;
-    }
     let text = render(sites, records);
     if !text.is_empty() {
-        // SAFETY: `text` is valid for its length, and the C library keeps `stdout` valid.
-        unsafe {
-            libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout);
-            libc::fflush(stdout);
-        }
+        sorrel_sys::console::print(&text);
     }
     if used > records.len() as u64 {
         let room = records.len();

@@ -7,14 +7,13 @@
 use crate::job::{Job, Output};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, AsRawFd};
-use std::os::unix::net::UnixStream;
+use sorrel_sys::parent::Parent;
+use std::io::{self, Read};
 use std::time::Duration;
 
 /// A compiler with nothing to do ends after this long. That returns its memory, and frees an
 /// application that waits for all its children.
-const IDLE_LIMIT: Duration = Duration::from_secs(10);
+pub const IDLE_LIMIT: Duration = Duration::from_secs(10);
 
 /// Differs between two builds whose wire types or memory layouts may differ.
 pub const FINGERPRINT: u64 = {
@@ -29,6 +28,7 @@ pub const FINGERPRINT: u64 = {
     let hash = fold(hash, include_bytes!("check.rs"));
     let hash = fold(hash, include_bytes!("ranges.rs"));
     let hash = fold(hash, include_bytes!("ranges/interval.rs"));
+    let hash = fold(hash, include_bytes!("text.rs"));
     let hash = fold(hash, include_bytes!("work_item.rs"));
     fold(hash, include_bytes!("abi.rs"))
 };
@@ -45,52 +45,16 @@ const fn fold(mut hash: u64, mut bytes: &[u8]) -> u64 {
 /// The compiler's main loop: answers the jobs on standard input until the driver hangs up.
 ///
 /// The process exits as soon as that happens, even in the middle of a job, so that no compiler
-/// outlives its application. Call it before opening any file: it closes those that it finds open.
+/// outlives its application.
 pub fn serve(mut compile: impl FnMut(Job) -> Output) -> io::Result<()> {
-    shed_inheritance();
-    let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let watched = socket.try_clone()?;
+    let mut driver = Parent::connect()?;
     // Where threads are refused, the loop below still ends after the job in hand.
-    let _ = std::thread::Builder::new().stack_size(64 << 10).spawn(move || exit_with(&watched));
-    socket.set_read_timeout(Some(IDLE_LIMIT))?;
-    let mut first = [0];
-    loop {
-        match socket.read(&mut first) {
-            Ok(0) => return Ok(()),
-            Ok(_) => socket.set_read_timeout(None)?,
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(()),
-            Err(error) => return Err(error),
-        }
-        let job = receive(&mut first.as_slice().chain(&socket))?;
-        socket.write_all(&frame(&compile(job))?)?;
-        socket.set_read_timeout(Some(IDLE_LIMIT))?;
+    let _ = driver.exit_on_hang_up();
+    while driver.has_sent(IDLE_LIMIT)? {
+        let job = receive(&mut driver)?;
+        driver.send(&frame(&compile(job))?)?;
     }
-}
-
-/// Drops what the application passed down: open files, which would keep its pipes from ever
-/// closing, and soft limits, which were not chosen with a compiler in mind.
-fn shed_inheritance() {
-    // SAFETY: by the contract of `serve` nothing owns a descriptor above 2, and each limit is read
-    // into and set from a local.
-    unsafe {
-        libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0);
-        for resource in [libc::RLIMIT_AS, libc::RLIMIT_DATA, libc::RLIMIT_CPU, libc::RLIMIT_FSIZE] {
-            let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-            if libc::getrlimit(resource, &mut limit) == 0 {
-                libc::setrlimit(resource, &libc::rlimit { rlim_cur: limit.rlim_max, ..limit });
-            }
-        }
-    }
-}
-
-fn exit_with(socket: &UnixStream) {
-    let mut watch = libc::pollfd { fd: socket.as_raw_fd(), events: libc::POLLRDHUP, revents: 0 };
-    // SAFETY: `watch` is one valid entry, and `_exit` has no preconditions.
-    unsafe {
-        while libc::poll(&mut watch, 1, -1) != 1 {}
-        libc::_exit(0)
-    }
+    Ok(())
 }
 
 /// The bytes of one message.

@@ -20,6 +20,8 @@ pub enum ErrorKind {
     BuildProgramFailure,
     MisalignedSubBufferOffset,
     DependencyFailed,
+    /// As `DependencyFailed`, where the application itself set a user event's error.
+    Cancelled,
     CompileProgramFailure,
     LinkProgramFailure,
     DevicePartitionFailed,

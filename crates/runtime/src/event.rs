@@ -1,19 +1,10 @@
 //! The progress of a command, or of something that the application does itself.
 
-use crate::scheduler::Ticket;
-use crate::sync::{Mutex, spawn_thread};
+use crate::scheduler::NodeId;
+use crate::sync::Mutex;
 use crate::{Context, Error, Header, Queue, Result, bail, ensure, error};
-use std::cell::Cell;
-use std::sync::{Arc, OnceLock};
-
-/// A callback that enqueues a quick command and sets itself on it would recurse without end. So
-/// past this depth a new thread takes over, and the old one's stack unwinds.
-const NESTED_CALLBACKS: u32 = 32;
-
-thread_local! {
-    /// The callbacks on this thread's stack that [`Event::on`] called at once.
-    static NESTING: Cell<u32> = const { Cell::new(0) };
-}
+use sorrel_sys::sync::OnceLock;
+use std::sync::Arc;
 
 /// The steps of a command, in order. One that fails is `Ended` too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,7 +24,7 @@ pub struct Event {
     origin: Origin,
     /// The application's name for the kind of command.
     pub command_type: u32,
-    pub(crate) ticket: OnceLock<Ticket>,
+    pub(crate) id: OnceLock<NodeId>,
     state: Mutex<State>,
 }
 
@@ -72,7 +63,7 @@ impl Event {
             header: Header::default(),
             origin,
             command_type,
-            ticket: OnceLock::new(),
+            id: OnceLock::new(),
             state: Mutex::new(state),
         })
     }
@@ -109,34 +100,40 @@ impl Event {
 
     /// The stage, or why the command failed. Programs poll without flushing, so this flushes.
     pub fn poll(&self) -> Result<Stage> {
-        if self.stage()? != Stage::Ended {
+        let mut stage = self.stage();
+        if stage.as_ref().is_ok_and(|&stage| stage != Stage::Ended) {
             self.context().scheduler.flush();
+            stage = self.stage();
         }
-        self.stage()
+        if let (Err(_), Some(queue), Some(&id)) = (&stage, self.queue(), self.id.get()) {
+            self.context().scheduler.acknowledge(queue, id);
+        }
+        stage
     }
 
-    /// Waits for every event, even if one has failed.
+    /// Waits for every event, even if one has failed. It also fails with the failure of an earlier
+    /// command in their queues that the application has not been told of.
     pub fn wait_for_all(events: &[Arc<Self>]) -> Result<()> {
         let Some(first) = events.first() else { bail!(InvalidValue, "the list has no event") };
         for event in events {
             first.context().require_own(event.context(), "an event of the list")?;
         }
-        for &ticket in events.iter().filter_map(|event| event.ticket.get()) {
-            first.context().scheduler.wait(ticket);
-        }
+        let wait = |event: &Arc<Self>| first.context().scheduler.wait_for_event(event);
+        let unreported = events.iter().map(wait).fold(Ok(()), Result::and);
         let failure = events.iter().find_map(|event| event.stage().err());
-        failure.map_or(Ok(()), |cause| Err(error!(DependencyFailed, "an event failed: {cause}")))
+        failure
+            .map_or(unreported, |cause| Err(error!(DependencyFailed, "an event failed: {cause}")))
     }
 
     /// Ends a user event.
-    pub fn set_status(&self, outcome: Result<()>) -> Result<()> {
+    pub fn set_status(self: &Arc<Self>, outcome: Result<()>) -> Result<()> {
         ensure!(self.queue().is_none(), InvalidEvent, "the event is not a user event");
         let ended = self.context().scheduler.end_user_event(self, outcome);
         ensure!(ended, InvalidOperation, "the user event's status has already been set");
         Ok(())
     }
 
-    /// Calls `callback` once `stage` is reached, which may be at once.
+    /// Has another thread call `callback` once `stage` is reached, which it may be already.
     pub fn on(self: &Arc<Self>, stage: Stage, callback: Callback) {
         let mut state = self.state.lock();
         if state.stage < stage {
@@ -144,9 +141,9 @@ impl Event {
             drop(state);
             return self.context().scheduler.flush();
         }
-        let (event, status) = (self.clone(), state.failure.clone().map_or(Ok(stage), Err));
+        let status = state.failure.clone().map_or(Ok(stage), Err);
         drop(state);
-        call_nested(move || callback(&event, status));
+        self.context().scheduler.call_back(self, DueCallbacks(vec![(callback, status)]));
     }
 
     /// When the command reached `stage`.
@@ -196,30 +193,18 @@ impl Event {
     }
 }
 
-/// Calls on this thread, unless that is deep in callbacks and the system grants another.
-fn call_nested(call: impl FnOnce() + Send + 'static) {
-    let depth = NESTING.get();
-    if depth >= NESTED_CALLBACKS {
-        let (sender, receiver) = std::sync::mpsc::channel();
-        let take_over =
-            move || receiver.recv().into_iter().for_each(|call: Box<dyn FnOnce() + Send>| call());
-        // A thread that was refused has dropped the receiver, so the call comes back.
-        let _ = spawn_thread("sorrel-callback", take_over);
-        return sender.send(Box::new(call)).unwrap_or_else(|unsent| unsent.0());
-    }
-    NESTING.set(depth + 1);
-    call();
-    NESTING.set(depth);
-}
-
 impl Drop for Event {
     fn drop(&mut self) {
         // Nobody can end this user event any more, so what waits for it would wait for ever.
-        if self.queue().is_none() && matches!(self.stage(), Ok(Stage::Submitted)) {
+        if let (None, Some(&id)) = (self.queue(), self.id.get())
+            && matches!(self.stage(), Ok(Stage::Submitted))
+        {
             // Its callbacks must not be able to revive it.
             self.header.invalidate();
             let cause = error!(InvalidEvent, "a user event was released before its status was set");
-            self.context().scheduler.end_user_event(self, Err(cause));
+            self.context().scheduler.abandon_user_event(id, cause.clone());
+            // They get its handle, so they cannot be left to another thread.
+            self.advance(Stage::Ended, 0, Some(cause)).call(self);
         }
     }
 }

@@ -1,6 +1,8 @@
 //! What every object that the application can name has in common.
 
-use crate::sync::Mutex;
+use crate::sync::{Mutex, thread_local};
+use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering};
 
 /// The first field of each such object, so that its address can serve as its handle. The runtime
@@ -31,7 +33,13 @@ impl Drop for Header {
 
 type Destructor = Box<dyn FnOnce() + Send>;
 
-/// Callbacks that run, the newest first, when their owner is dropped.
+thread_local! {
+    /// Present while this thread is in a destructor: those that have become due meanwhile.
+    static DEFERRED: RefCell<Option<VecDeque<Destructor>>> = const { RefCell::new(None) };
+}
+
+/// Callbacks that run, the newest first, when their owner is dropped. If one of them releases another
+/// owner, that one's callbacks run after it has returned, so that a chain cannot overflow the stack.
 #[derive(Default)]
 pub struct Destructors(Mutex<Vec<Destructor>>);
 
@@ -43,7 +51,25 @@ impl Destructors {
 
 impl Drop for Destructors {
     fn drop(&mut self) {
-        let callbacks = std::mem::take(&mut *self.0.lock());
-        callbacks.into_iter().rev().for_each(|callback| callback());
+        let mut due: VecDeque<_> = self.0.lock().drain(..).rev().collect();
+        if due.is_empty() {
+            return;
+        }
+        // In an exit handler the thread's variables may be gone, and the callbacks are called as they come.
+        let is_nested = DEFERRED.try_with(|deferred| match &mut *deferred.borrow_mut() {
+            Some(outer) => {
+                outer.append(&mut due);
+                true
+            }
+            none => none.replace(VecDeque::new()).is_some(),
+        });
+        if is_nested.unwrap_or(false) {
+            return;
+        }
+        let deferred = || DEFERRED.try_with(|it| it.borrow_mut().as_mut()?.pop_front()).ok()?;
+        while let Some(callback) = due.pop_front().or_else(deferred) {
+            callback();
+        }
+        let _ = DEFERRED.try_with(RefCell::take);
     }
 }

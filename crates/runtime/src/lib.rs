@@ -14,7 +14,6 @@ mod host_pointer;
 pub mod kernel;
 mod logical_device;
 pub mod memory;
-pub mod process;
 pub mod program;
 mod queue;
 pub mod sampler;
@@ -22,6 +21,7 @@ mod scheduler;
 pub mod specialise;
 mod sync;
 mod trace;
+mod tuning;
 
 pub use context::{Context, Listener};
 pub use error::{Error, ErrorKind, Result};

@@ -1,7 +1,8 @@
 //! A device as the application sees it: a whole one, or a part of another.
 
-use crate::device::{Device, DeviceAddress, MemoryModel, Place, Properties};
+use crate::device::{Device, DeviceAddress, DeviceKind, MemoryModel, Place, Properties};
 use crate::{Header, Result, ensure, error};
+use sorrel_sys::fork::generation;
 use std::sync::Arc;
 
 #[repr(C)]
@@ -9,6 +10,8 @@ pub struct LogicalDevice {
     pub header: Header,
     backend: Arc<dyn Device>,
     parent: Option<(Arc<LogicalDevice>, Partition)>,
+    /// The process that found the device.
+    generation: u32,
 }
 
 /// How to share a device's compute units out.
@@ -20,7 +23,12 @@ pub enum Partition {
 
 impl LogicalDevice {
     pub fn root(backend: Arc<dyn Device>) -> Arc<Self> {
-        Arc::new(Self { header: Header::default(), backend, parent: None })
+        Arc::new(Self {
+            header: Header::default(),
+            backend,
+            parent: None,
+            generation: generation(),
+        })
     }
 
     pub fn backend(&self) -> &Arc<dyn Device> {
@@ -29,6 +37,17 @@ impl LogicalDevice {
 
     pub fn properties(&self) -> &Properties {
         self.backend.properties()
+    }
+
+    /// A GPU's driver has threads and descriptors of its own, which do not survive a fork.
+    pub(crate) fn require_not_forked(&self) -> Result<()> {
+        ensure!(
+            self.generation == generation() || self.properties().kind == DeviceKind::Cpu,
+            OutOfResources,
+            "{} cannot be used in a process that was forked after the device was found",
+            self.properties().name
+        );
+        Ok(())
     }
 
     /// Whether the device cannot reach all of the process's memory, and so allocates its own.
@@ -110,7 +129,12 @@ impl LogicalDevice {
             end += share;
             let backend = self.backend.partition(end - share..end)?;
             let parent = Some((self.clone(), partition.clone()));
-            Ok(Arc::new(Self { header: Header::default(), backend, parent }))
+            Ok(Arc::new(Self {
+                header: Header::default(),
+                backend,
+                parent,
+                generation: self.generation,
+            }))
         };
         self.shares(partition)?.into_iter().map(part).collect()
     }

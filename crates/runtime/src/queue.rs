@@ -3,9 +3,10 @@
 use crate::command::Command;
 use crate::device::{Device, Stream};
 use crate::memory::Site;
-use crate::scheduler::{Ordering, Request};
+use crate::scheduler::{Enqueue, QueueOrder};
 use crate::sync::Mutex;
-use crate::{Context, Event, Header, LogicalDevice, Result, process, trace};
+use crate::{Context, Event, Header, LogicalDevice, Result, trace};
+use sorrel_sys::clock::now;
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,7 +24,7 @@ pub struct Queue {
     pub(crate) site: Site,
     /// The queue's place in the scheduler.
     pub(crate) index: usize,
-    pub(crate) lane: Option<Mutex<Box<dyn Stream>>>,
+    pub(crate) stream: Option<Mutex<Box<dyn Stream>>>,
     /// The queue's number in the profile, if one is being written.
     pub(crate) traced: Option<u64>,
     pub context: Arc<Context>,
@@ -47,7 +48,8 @@ impl Queue {
         given_properties: Vec<u64>,
     ) -> Result<Arc<Self>> {
         context.require_device(device)?;
-        let lane = device.backend().stream()?.map(Mutex::new);
+        device.require_not_forked()?;
+        let stream = device.backend().stream()?.map(Mutex::new);
         Ok(Arc::new(Self {
             header: Header::default(),
             device: device.clone(),
@@ -55,7 +57,7 @@ impl Queue {
             given_properties,
             site: context.site_of(device),
             index: context.scheduler.add_queue(),
-            lane,
+            stream,
             traced: trace::next_queue(),
             context: context.clone(),
         }))
@@ -71,7 +73,7 @@ impl Queue {
 
     /// The time, if anything will ask for it.
     pub(crate) fn clock(&self) -> u64 {
-        if self.is_timed() { process::now() } else { 0 }
+        if self.is_timed() { now() } else { 0 }
     }
 
     /// Returns an event if the submission wants one.
@@ -80,7 +82,7 @@ impl Queue {
         command: Command,
         submission: Submission<'_>,
     ) -> Result<Option<Arc<Event>>> {
-        self.add(command, submission, Ordering::default())
+        self.add(command, submission, QueueOrder::default())
     }
 
     /// A command that ends when the wait list has, or without one, all earlier commands. Later
@@ -90,7 +92,8 @@ impl Queue {
         barrier: bool,
         submission: Submission<'_>,
     ) -> Result<Option<Arc<Event>>> {
-        let ordering = Ordering { after_all: submission.wait_list.is_empty(), before_all: barrier };
+        let ordering =
+            QueueOrder { after_all: submission.wait_list.is_empty(), before_all: barrier };
         self.add(Command::nothing(self), submission, ordering)
     }
 
@@ -105,19 +108,17 @@ impl Queue {
         self: &Arc<Self>,
         command: Command,
         submission: Submission<'_>,
-        mut ordering: Ordering,
+        mut ordering: QueueOrder,
     ) -> Result<Option<Arc<Event>>> {
         let Submission { command_type, wait_list, wants_event, blocking } = submission;
         self.require_events(wait_list)?;
+        self.device.require_not_forked()?;
         if !self.settings.out_of_order {
-            ordering = Ordering { after_all: true, before_all: true };
+            ordering = QueueOrder { after_all: true, before_all: true };
         }
         let event = (wants_event || blocking).then(|| Event::of_command(self, command_type));
-        let request = Request { queue: self, event: event.as_ref(), wait_list, ordering, blocking };
+        let request = Enqueue { queue: self, event: event.as_ref(), wait_list, ordering, blocking };
         self.context.scheduler.enqueue(command, &request)?;
-        if let Some(event) = event.as_ref().filter(|_| blocking) {
-            event.stage()?;
-        }
         Ok(event.filter(|_| wants_event))
     }
 
@@ -125,8 +126,8 @@ impl Queue {
         self.context.scheduler.flush();
     }
 
-    /// Waits for every command enqueued so far. Fails if the device failed to run one that had no
-    /// event to carry the news.
+    /// Waits for every command enqueued so far. Fails if one of them has failed, and the
+    /// application has not been told.
     pub fn finish(&self) -> Result<()> {
         self.context.scheduler.finish(self.index)
     }

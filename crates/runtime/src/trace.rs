@@ -1,20 +1,20 @@
 //! The profile: one line of JSON per build, kernel and transfer, in the file that `SORREL_PROFILE`
 //! names.
 
-use crate::{LogicalDevice, process};
+use crate::LogicalDevice;
 use serde::Serialize;
-use std::fs::File;
-use std::io::Write;
+use sorrel_sys::clock::now;
+use sorrel_sys::file::LogFile;
+use sorrel_sys::sync::LazyLock;
 use std::ops::Range;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-static FILE: LazyLock<Option<File>> = LazyLock::new(|| {
-    let path = std::env::var_os("SORREL_PROFILE").filter(|path| !path.is_empty())?;
+static FILE: LazyLock<Option<LogFile>> = LazyLock::new(|| {
+    let path = sorrel_sys::environment::path("SORREL_PROFILE")?;
     let complain = |error: &_| {
         sorrel_sys::log(format_args!("SORREL_PROFILE={path:?} is ignored: {error}"));
     };
-    File::options().append(true).create(true).open(&path).inspect_err(complain).ok()
+    LogFile::open(&path).inspect_err(complain).ok()
 });
 
 #[derive(Serialize)]
@@ -59,16 +59,15 @@ pub(crate) fn next_queue() -> Option<u64> {
 
 /// The time, if a profile is being written.
 pub(crate) fn clock() -> Option<u64> {
-    FILE.as_ref().map(|_| process::now())
+    FILE.as_ref().map(|_| now())
 }
 
 pub(crate) fn record(activity: Activity<'_>, device: &LogicalDevice, queue: u64, time: Range<u64>) {
     let (device, pid) = (&device.properties().name, std::process::id());
     let line = Line { activity, device, pid, queue, start_ns: time.start, end_ns: time.end };
-    if let (Some(mut file), Ok(mut text)) = (FILE.as_ref(), serde_json::to_vec(&line)) {
+    if let (Some(file), Ok(mut text)) = (FILE.as_ref(), serde_json::to_vec(&line)) {
         text.push(b'\n');
-        // One write per line keeps the lines of threads and processes apart. A full disk is no
-        // reason to fail the command.
-        let _ = file.write_all(&text);
+        // A full disk is no reason to fail the command.
+        let _ = file.append(&text);
     }
 }

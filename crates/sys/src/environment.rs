@@ -1,13 +1,19 @@
 //! Reads `SORREL_*` variables. A value that makes no sense is logged, and the default stands.
 
+use crate::console;
+use crate::sync::LazyLock;
 use std::fmt::Arguments;
-use std::io::Write;
+use std::path::PathBuf;
 use std::str::FromStr;
-use std::sync::LazyLock;
 
 /// Whether the variable is set to anything but nothing or `0`.
 pub fn flag(name: &str) -> bool {
     std::env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0")
+}
+
+/// An empty value counts as none.
+pub fn path(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
 pub fn number<T: FromStr>(name: &str) -> Option<T> {
@@ -30,10 +36,14 @@ fn read<T>(name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Opt
     value
 }
 
+pub(crate) fn is_logging() -> bool {
+    static ENABLED: LazyLock<bool> = LazyLock::new(|| flag("SORREL_LOG"));
+    *ENABLED
+}
+
 /// Writes a line to standard error, if `SORREL_LOG` is set.
 pub fn log(message: Arguments) {
-    static ENABLED: LazyLock<bool> = LazyLock::new(|| flag("SORREL_LOG"));
-    if *ENABLED {
-        let _ = std::io::stderr().write_all(format!("sorrel: {message}\n").as_bytes());
+    if is_logging() {
+        console::print_error(format!("sorrel: {message}\n").as_bytes());
     }
 }

@@ -1,6 +1,16 @@
 //! What Sorrel needs of the host: processes, threads, mappings, sockets, locks and clocks.
+//!
+//! No other part of the driver or the compiler calls the operating system. Each system has a folder
+//! that supplies the modules which are exported from `host` below, and a private `futex`. Their
+//! signatures use no type of one system. The modules beside that folder suit any system.
 
 pub mod environment;
-pub mod process;
+pub mod fork;
+pub mod sync;
+
+#[cfg(target_os = "linux")]
+#[path = "linux/mod.rs"]
+mod host;
 
 pub use environment::log;
+pub use host::{child, clock, console, file, isolation, machine, memory, parent, path, thread};

@@ -138,7 +138,11 @@ fn code_key(target: &Target) -> [u8; 32] {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Binary, BinaryError, Kind};
+    use sorrel_protocol::job::{Module, SourceFile};
+    use sorrel_protocol::metadata::Executable;
+    use sorrel_protocol::options::Options;
+    use sorrel_protocol::target::Target;
 
     fn target() -> Target {
         Target::cuda(90, "CUDA 13000".into())

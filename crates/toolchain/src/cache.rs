@@ -4,12 +4,13 @@
 //! and appears by a rename, so a reader sees a right entry or none. The file `lock` holds a running
 //! total of the entries' sizes, and its byte ranges serve as locks, which end with their holder.
 
+use crate::tuning::{CLAIM_PATIENCE, TOTAL_PATIENCE, USE_RESOLUTION};
 use sorrel_protocol::job::SourceFile;
-use sorrel_sys::environment::number;
-use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
+use sorrel_protocol::text;
+use sorrel_sys::environment::{self, number};
+use sorrel_sys::file::{self, LockFile, create_private_folder, is_trusted, private_options};
+use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 use walkdir::WalkDir;
@@ -19,11 +20,8 @@ pub(crate) type Key = blake3::Hash;
 const DEFAULT_MEBIBYTES: u64 = 1024;
 const SOURCES: &str = "sources";
 const SOURCE_KEY_DIGITS: usize = 16;
-/// How long to wait for another's build. It may be stopped in a debugger.
-const CLAIM_PATIENCE: Duration = Duration::from_secs(20);
-const TOTAL_PATIENCE: Duration = Duration::from_millis(200);
-/// An entry's time says when it was last used, to within this.
-const USE_RESOLUTION: Duration = Duration::from_secs(60);
+/// The lock on the running total. The others are numbered by their entries' keys.
+const TOTAL_LOCK: u64 = 0;
 
 #[derive(Debug)]
 pub struct Cache {
@@ -39,16 +37,13 @@ pub struct Usage {
 
 impl Cache {
     /// The cache that the environment names. Nothing is created until something is stored.
-    pub fn open() -> Result<Self, String> {
-        let variable = |name| std::env::var_os(name).filter(|v| !v.is_empty()).map(PathBuf::from);
-        let folder = variable("SORREL_CACHE_DIR")
-            .or_else(|| {
-                Some(variable("XDG_CACHE_HOME").filter(|p| p.is_absolute())?.join("sorrel"))
-            })
-            .or_else(|| Some(variable("HOME")?.join(".cache/sorrel")))
-            .ok_or("none of SORREL_CACHE_DIR, XDG_CACHE_HOME and HOME is set")?;
+    pub fn open() -> io::Result<Self> {
+        let unset = || io::Error::other("none of SORREL_CACHE_DIR, XDG_CACHE_HOME and HOME is set");
+        let folder = environment::path("SORREL_CACHE_DIR")
+            .or_else(|| Some(sorrel_sys::path::user_caches()?.join("sorrel")))
+            .ok_or_else(unset)?;
         Ok(Self {
-            folder: std::path::absolute(folder).map_err(|error| error.to_string())?,
+            folder: std::path::absolute(folder)?,
             limit: number("SORREL_CACHE_SIZE").unwrap_or(DEFAULT_MEBIBYTES).saturating_mul(1 << 20),
         })
     }
@@ -95,7 +90,7 @@ impl Cache {
             parts.all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
         };
         for file in files.iter().filter(stays_inside) {
-            self.write(&key, &folder.join(&file.name), &[&file.bytes])?;
+            self.write(&key, &folder.join(text::to_os_string(&file.name)), &[&file.bytes])?;
         }
         if self.limit > 0 {
             self.account(files.iter().map(|file| file.bytes.len() as u64).sum())?;
@@ -104,8 +99,8 @@ impl Cache {
     }
 
     pub(crate) fn load(&self, key: &Key) -> Option<Vec<u8>> {
-        let mut file = guarded().read(true).open(self.path(key)).ok()?;
-        let status = file.metadata().ok().filter(trusted)?;
+        let mut file = private_options().read(true).open(self.path(key)).ok()?;
+        let status = file.metadata().ok().filter(is_trusted)?;
         let mut checksum = [0; blake3::OUT_LEN];
         let mut bytes = Vec::new();
         file.read_exact(&mut checksum).and_then(|()| file.read_to_end(&mut bytes)).ok()?;
@@ -127,14 +122,11 @@ impl Cache {
 
     /// Makes a file appear at `path` whole, by way of a draft that is named after `key`.
     fn write(&self, key: &Key, path: &Path, parts: &[&[u8]]) -> io::Result<()> {
-        // A write past the process's file size limit would kill it with SIGXFSZ.
-        if parts.iter().map(|part| part.len() as u64).sum::<u64>() > file_size_limit() {
-            return Err(ErrorKind::FileTooLarge.into());
-        }
-        create_folder(path.parent().unwrap_or(&self.folder))?;
+        file::require_allowed_size(parts.iter().map(|part| part.len() as u64).sum())?;
+        create_private_folder(path.parent().unwrap_or(&self.folder))?;
         let instant = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
         let draft = self.folder.join(format!("{key}.{}-{instant}.draft", std::process::id()));
-        let mut file = guarded().write(true).create_new(true).open(&draft)?;
+        let mut file = private_options().write(true).create_new(true).open(&draft)?;
         (parts.iter().try_for_each(|part| file.write_all(part)))
             .and_then(|()| fs::rename(&draft, path))
             .inspect_err(|_| drop(fs::remove_file(&draft)))
@@ -142,55 +134,51 @@ impl Cache {
 
     /// Waits until nobody else is making the entry `key`, and keeps others waiting until the result
     /// is dropped. Without one the caller goes ahead, and at worst repeats somebody's work.
-    pub(crate) fn claim(&self, key: &Key) -> Option<Claim> {
-        create_folder(&self.folder).ok()?;
-        let place = u64::from_le_bytes(*key.as_bytes().first_chunk()?) >> 2;
-        self.lock(place as i64 + 1, CLAIM_PATIENCE)
+    pub(crate) fn claim(&self, key: &Key) -> Option<LockFile> {
+        create_private_folder(&self.folder).ok()?;
+        self.lock(u64::from_le_bytes(*key.as_bytes().first_chunk()?), CLAIM_PATIENCE)
     }
 
     /// Adds to the running total. Only when that passes the limit, or is lost, is the folder read.
     fn account(&self, added: u64) -> io::Result<()> {
-        let Some(claim) = self.lock(0, TOTAL_PATIENCE) else { return self.evict().map(drop) };
-        let mut stored = [0; 8];
-        let total = match claim.file.read_exact_at(&mut stored, 0) {
-            Ok(()) => u64::from_le_bytes(stored).saturating_add(added),
-            Err(_) => u64::MAX,
+        let Some(lock) = self.lock(TOTAL_LOCK, TOTAL_PATIENCE) else {
+            return self.evict().map(drop);
         };
-        let total = if total >= self.limit { self.evict()? } else { total };
-        claim.file.write_all_at(&total.to_le_bytes(), 0)
+        let total = lock.read().map_or(u64::MAX, |total| total.saturating_add(added));
+        lock.write(if total >= self.limit { self.evict()? } else { total })
     }
 
-    /// Removes the least recently used entries until a fifth of the limit is free.
+    /// If the cache is full, removes the least recently used entries until a fifth of it is free.
+    /// Returns the bytes that are left.
+    ///
+    /// Any number of processes may do this at once. They all go through the entries in the same
+    /// order and count those that another has removed, so they all stop at the same one.
     fn evict(&self) -> io::Result<u64> {
         let mut files = self.files()?;
-        files.sort_by_key(|(_, status)| (status.mtime(), status.mtime_nsec()));
         let mut total: u64 = files.iter().map(|(_, status)| status.len()).sum();
+        let goal = if total < self.limit { total } else { self.limit / 5 * 4 };
+        files.sort_by(|a, b| (a.1.modified().ok(), &a.0).cmp(&(b.1.modified().ok(), &b.0)));
         for (path, status) in files {
-            if total > self.limit / 5 * 4 && self.remove(&path).is_ok() {
+            let is_gone =
+                || self.remove(&path).err().is_none_or(|it| it.kind() == ErrorKind::NotFound);
+            if total > goal && is_gone() {
                 total -= status.len();
             }
         }
         Ok(total)
     }
 
-    fn lock(&self, place: i64, patience: Duration) -> Option<Claim> {
-        let file =
-            guarded().read(true).write(true).create(true).open(self.folder.join("lock")).ok()?;
-        file.metadata().ok().filter(trusted)?;
-        let claim = Claim { file, place };
+    fn lock(&self, number: u64, patience: Duration) -> Option<LockFile> {
+        let file = LockFile::open(&self.folder.join("lock")).ok()?;
         let started = Instant::now();
-        loop {
-            match claim.set(libc::F_WRLCK) {
-                Ok(()) => return Some(claim),
-                Err(error)
-                    if error.kind() == ErrorKind::WouldBlock && started.elapsed() < patience =>
-                {
-                    let pause = Duration::from_micros(200) + started.elapsed() / 16;
-                    std::thread::sleep(pause.min(Duration::from_millis(50)));
-                }
-                Err(_) => return None,
+        while !file.try_lock(number).ok()? {
+            if started.elapsed() > patience {
+                return None;
             }
+            let pause = Duration::from_micros(200) + started.elapsed() / 16;
+            std::thread::sleep(pause.min(Duration::from_millis(50)));
         }
+        Some(file)
     }
 
     /// The entries, drafts and sources. The folder may be one that holds other things too.
@@ -231,71 +219,38 @@ impl Cache {
     }
 }
 
-fn create_folder(folder: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)
-}
-
-/// A lock on one byte of the lock file.
-pub(crate) struct Claim {
-    file: File,
-    place: i64,
-}
-
-impl Claim {
-    fn set(&self, kind: i32) -> io::Result<()> {
-        let range = libc::flock {
-            l_type: kind as i16,
-            l_whence: libc::SEEK_SET as i16,
-            l_start: self.place,
-            l_len: 1,
-            l_pid: 0,
-        };
-        // SAFETY: the descriptor is open, and this command reads one `flock`.
-        match unsafe { libc::fcntl(self.file.as_raw_fd(), libc::F_OFD_SETLK, &range) } {
-            0 => Ok(()),
-            _ => Err(io::Error::last_os_error()),
-        }
-    }
-}
-
-impl Drop for Claim {
-    /// Closing the file is not enough: a child that was forked meanwhile has it open too.
-    fn drop(&mut self) {
-        let _ = self.set(libc::F_UNLCK);
-    }
-}
-
-/// Options that follow no link, wait on no pipe, and create files for their owner alone.
-fn guarded() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    options.mode(0o600).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
-    options
-}
-
-/// An entry is code that we will run, so only this user or the superuser may have written it.
-fn trusted(status: &Metadata) -> bool {
-    // SAFETY: `geteuid` has no preconditions.
-    let user = unsafe { libc::geteuid() };
-    status.is_file() && [user, 0].contains(&status.uid()) && status.mode() & 0o022 == 0
-}
-
-fn file_size_limit() -> u64 {
-    let mut limit = libc::rlimit { rlim_cur: u64::MAX, rlim_max: u64::MAX };
-    // SAFETY: the limit is read into a local.
-    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    limit.rlim_cur
-}
-
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Cache, SOURCES};
+    use sorrel_protocol::job::SourceFile;
+    use sorrel_sys::file::create_private_folder;
+    use std::fs;
+    use std::os::unix::fs::MetadataExt;
+
+    #[test]
+    fn many_that_evict_at_once_free_a_fifth_between_them() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache { folder: folder.path().to_owned(), limit: 1000 * 100 };
+        for number in 0..1000u32 {
+            fs::write(cache.path(&blake3::hash(&number.to_le_bytes())), [0; 100]).unwrap();
+        }
+        let start = std::sync::Barrier::new(8);
+        std::thread::scope(|scope| {
+            for _ in 0..8 {
+                scope.spawn(|| (start.wait(), cache.evict().unwrap()));
+            }
+        });
+        assert_eq!(cache.usage().entries, 800);
+    }
 
     #[test]
     fn saved_sources_are_counted_evicted_and_cleared() {
         let folder = tempfile::tempdir().unwrap();
         let cache = Cache { folder: folder.path().to_owned(), limit: 1000 };
         let foreign = folder.path().join("sources/notes/today.txt");
-        create_folder(foreign.parent().unwrap()).and_then(|()| fs::write(&foreign, "")).unwrap();
+        create_private_folder(foreign.parent().unwrap())
+            .and_then(|()| fs::write(&foreign, ""))
+            .unwrap();
         for letter in 0..10 {
             let file = SourceFile { name: "deep/a.cl".into(), bytes: vec![letter; 300] };
             cache.save_sources(&[&file]).unwrap();

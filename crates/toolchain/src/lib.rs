@@ -6,9 +6,11 @@ mod client;
 mod installation;
 mod limits;
 pub mod options;
+mod pool;
 pub mod processor;
 mod service;
+mod tuning;
 
-pub use client::release_compilers;
-pub use installation::compiler_path;
+pub use installation::{CompilerNotFound, compiler_path};
+pub use pool::release_compilers;
 pub use service::{build, cached};

@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 use sorrel_sys::environment::number;
-use std::sync::LazyLock;
+use sorrel_sys::sync::LazyLock;
 use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Limits {
+    /// The compiler's time on a core.
     pub time: Duration,
     pub mebibytes: u64,
 }

@@ -3,6 +3,7 @@
 mod words;
 
 use sorrel_protocol::options::{Language, Macro, Options};
+use sorrel_protocol::text::{from_bytes, to_os_string};
 use std::fmt::Write;
 use words::split;
 
@@ -92,7 +93,8 @@ const FOREIGN_WITH_VALUE: &[&str] =
 pub fn parse(text: &str, stage: Stage) -> Result<Parsed, OptionError> {
     let mut parsed = Parsed::default();
     parsed.read(text)?;
-    parsed.read(&std::env::var("SORREL_BUILD_OPTIONS").unwrap_or_default())?;
+    let added = std::env::var_os("SORREL_BUILD_OPTIONS").unwrap_or_default();
+    parsed.read(&from_bytes(added.as_encoded_bytes()))?;
     check_stage(&parsed.options, stage)?;
     expand(&mut parsed.options);
     Ok(parsed)
@@ -162,7 +164,7 @@ impl Parsed {
         } else if word.starts_with("-U") {
             options.macros.push(Macro::Undefine(named("-U", value("-U")?)?));
         } else if word.starts_with("-I") {
-            options.include_folders.push(value("-I")?.into());
+            options.include_folders.push(to_os_string(&value("-I")?).into());
         } else if word.starts_with("-cl-std") {
             options.language = Some(language(value("-cl-std")?)?);
         } else if word.starts_with("-spir-std") {
@@ -210,7 +212,8 @@ fn expect(option: &'static str, value: String, expected: &'static str) -> Result
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{SWITCHES, Stage, from_stored, to_stored};
+    use sorrel_protocol::options::{Macro, Options};
 
     fn build(text: &str) -> Options {
         super::parse(text, Stage::Build).unwrap().options

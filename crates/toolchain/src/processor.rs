@@ -5,6 +5,10 @@ use sorrel_protocol::target::{CpuTarget, CpuVendor, Lowering, SimdLevel, Target}
 use sorrel_sys::environment::choice;
 use std::arch::x86_64::__cpuid;
 
+#[derive(Debug, thiserror::Error)]
+#[error("the processor lacks SSE4.2, which Sorrel's code needs")]
+pub struct UnsupportedProcessor;
+
 macro_rules! detected {
     ($($feature:tt),*) => { $(is_x86_feature_detected!($feature))&&* };
 }
@@ -18,8 +22,8 @@ pub fn target(processor: CpuTarget) -> Target {
 /// The best that this processor can run, within `SORREL_CPU_LEVEL` and `SORREL_CPU_LOWERING`.
 ///
 /// It goes by features and not by model, so a processor newer than our LLVM works.
-pub fn detect() -> Result<CpuTarget, String> {
-    let best = best_level().ok_or("the processor lacks SSE4.2, which Sorrel's code needs")?;
+pub fn detect() -> Result<CpuTarget, UnsupportedProcessor> {
+    let best = best_level().ok_or(UnsupportedProcessor)?;
     let levels =
         [("sse4.2", SimdLevel::Sse42), ("avx2", SimdLevel::Avx2), ("avx512", SimdLevel::Avx512)];
     let lowerings =

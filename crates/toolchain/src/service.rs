@@ -1,15 +1,15 @@
 //! Gets a job's output: from the cache if it is there, else from a compiler.
 
 use crate::cache::{Cache, Key};
-use crate::client::{self, Failure};
+use crate::client::Failure;
 use crate::installation::{compiler_build, toolchain};
 use crate::limits::Limits;
+use crate::pool::Lease;
 use serde::{Deserialize, Serialize};
 use sorrel_protocol::job::{Dependency, Effort, Job, Output};
-use sorrel_sys::log;
-use std::os::unix::ffi::OsStrExt;
+use sorrel_sys::sync::LazyLock;
+use sorrel_sys::{isolation, log};
 use std::path::Path;
-use std::sync::LazyLock;
 
 #[derive(Serialize, Deserialize)]
 struct Entry {
@@ -20,33 +20,40 @@ struct Entry {
 
 /// Does a job. Any failure, the compiler's own too, is an output with a log and no product.
 pub fn build(job: &Job) -> Output {
-    let Some(slot) = Slot::of(job) else { return compile(job).output };
-    if let Some(output) = slot.load() {
+    let Some(slot) = Slot::of(job) else { return Lease::with(|lease| compile(job, lease).output) };
+    if let Some(output) = isolation::run(|| slot.load()) {
         return output;
     }
-    let _claim = slot.cache.claim(&slot.anywhere);
-    // Whoever held the claim before us may have been doing the same job.
-    slot.load().unwrap_or_else(|| {
-        let entry = compile(job);
-        slot.store(&entry);
-        entry.output
+    Lease::with(|lease| {
+        let _claim = slot.cache.claim(&slot.anywhere);
+        // Whoever held the claim before us may have been doing the same job.
+        slot.load().unwrap_or_else(|| {
+            let entry = compile(job, lease);
+            slot.store(&entry);
+            entry.output
+        })
     })
 }
 
 /// The job's output, if the cache has it.
 pub fn cached(job: &Job) -> Option<Output> {
-    Slot::of(job)?.load()
+    let slot = Slot::of(job)?;
+    isolation::run(|| slot.load())
 }
 
-fn compile(job: &Job) -> Entry {
+fn compile(job: &Job, lease: &mut Lease) -> Entry {
     let limits = Limits::configured();
     let failed = |failure| Output { log: format!("error: {failure}\n"), ..Output::default() };
-    match client::run(job, limits) {
-        Err(limit @ (Failure::Time(_) | Failure::Memory(_))) if job.effort == Effort::Full => {
+    match lease.run(job, limits) {
+        Err(limit @ (Failure::Time(_) | Failure::Stuck(_) | Failure::Memory(_)))
+            if job.effort == Effort::Full =>
+        {
             let cheaper = Job { effort: Effort::Low, ..job.clone() };
-            let mut output = client::run(&cheaper, limits).unwrap_or_else(failed);
+            let mut output = lease.run(&cheaper, limits).unwrap_or_else(failed);
             let note = format!("warning: {limit}; trying again with cheaper optimisation\n");
             output.log.insert_str(0, &note);
+            // A compiler that was stopped or starved says nothing about the job.
+            output.cacheable &= !matches!(limit, Failure::Stuck(_));
             Entry { output, forced_by: Some(limits) }
         }
         result => Entry { output: result.unwrap_or_else(failed), forced_by: None },
@@ -73,7 +80,8 @@ impl<'a> Slot<'a> {
         let facts = (toolchain(), inputs, options, target, goal, effort, listing);
         let anywhere = blake3::hash(&postcard::to_stdvec(&facts).ok()?);
         let directory = directory.as_deref().unwrap_or(Path::new(""));
-        let here = blake3::keyed_hash(anywhere.as_bytes(), directory.as_os_str().as_bytes());
+        let here =
+            blake3::keyed_hash(anywhere.as_bytes(), directory.as_os_str().as_encoded_bytes());
         Some(Self { cache, directory, anywhere, here })
     }
 

@@ -16,7 +16,7 @@ use sorrel_protocol::metadata::CpuCode;
 use sorrel_protocol::target::{CpuTarget, SimdLevel};
 use std::collections::HashSet;
 
-/// Room on a stack for the C library, the scheduler and a signal handler of the application.
+/// Room on a stack for the C library and the scheduler of fibers.
 const STACK_RESERVE: u64 = 16 << 10;
 
 /// The primitives by which a kernel cannot tell its groups apart.
@@ -95,8 +95,8 @@ fn describe(
         step: [1; 3],
         lanes: 1,
         free_tiling: !tiled.contains(&kernel.function) && !has_local_memory,
-        // An odd number of cache lines, so that the stacks' tops do not all share a cache set.
-        scratch_per_item: if waits { (stack.div_ceil(64) | 1).saturating_mul(64) } else { 0 },
+        scratch_per_item: if waits { stack.div_ceil(64).saturating_mul(64) } else { 0 },
+        uses_fibers: waits,
         stack_bytes: if waits { STACK_RESERVE } else { stack },
         ..CpuCode::default()
     }

@@ -3,17 +3,16 @@
 use super::error::CudaError;
 use sorrel_libcuda::{Driver, Handle, INPUT_PTX, JitOption, Status, fetch};
 use sorrel_protocol::job::Effort;
-use sorrel_sys::process::lock;
+use sorrel_sys::sync::Mutex;
 use std::collections::BTreeMap;
 use std::ffi::CStr;
-use std::sync::Mutex;
 
 /// The driver compiles for the GPU of the current context. `None` if there is no such GPU, or if it
 /// is in a mode that admits only one process.
 fn context(sm: u32) -> Option<(&'static Driver, Handle)> {
     static CONTEXTS: Mutex<BTreeMap<u32, Option<Handle>>> = Mutex::new(BTreeMap::new());
     let driver = Driver::get().ok()?;
-    let context = *lock(&CONTEXTS).entry(sm).or_insert_with(|| {
+    let context = *CONTEXTS.lock().entry(sm).or_insert_with(|| {
         let device = driver.devices().into_iter().find(|&it| driver.architecture(it) == Ok(sm))?;
         // SAFETY: `fetch` passes a valid place.
         fetch(|context| unsafe { (driver.retain_context)(context, device) }).ok()

@@ -2,8 +2,8 @@
 
 use crate::llvm::clang::{Entry, Host};
 use sorrel_protocol::job::{Dependency, Job};
+use sorrel_sys::file::{self, Identity};
 use std::collections::HashMap;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
@@ -22,8 +22,8 @@ pub struct Files<'a> {
     job: &'a Job,
     /// Every path that was given or looked for. `None` means that nothing is there.
     known: HashMap<PathBuf, Option<Node>>,
-    /// Keyed by device and inode, so that `#pragma once` knows a file under each of its names.
-    identities: HashMap<(u64, u64), u64>,
+    /// So that `#pragma once` knows a file under each of its names.
+    identities: HashMap<Identity, u64>,
     pub dependencies: Vec<Dependency>,
     pub log: Vec<u8>,
 }
@@ -69,7 +69,7 @@ impl<'a> Files<'a> {
     fn read_from_disk(&mut self, path: &Path) -> io::Result<Node> {
         let facts = fs::metadata(path)?;
         let fresh = self.new_identity();
-        let identity = *self.identities.entry((facts.dev(), facts.ino())).or_insert(fresh);
+        let identity = *self.identities.entry(file::identity(&facts)).or_insert(fresh);
         if facts.is_dir() {
             return Ok(Node { identity, contents: None });
         }

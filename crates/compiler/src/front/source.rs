@@ -5,6 +5,7 @@ use crate::error::{Error, Result};
 use crate::llvm::{Context, Linkage, Module, clang};
 use sorrel_protocol::job::{Job, Output, SourceFile};
 use sorrel_protocol::options::{Language, Macro};
+use sorrel_protocol::text::to_os_string;
 use sorrel_toolchain::cache::Cache;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -43,8 +44,7 @@ pub fn translate(
         // A cached result could name files that have since been deleted.
         output.cacheable = false;
         let files: Vec<_> = own().collect();
-        let save = |cache: Cache| cache.save_sources(&files).map_err(|cause| cause.to_string());
-        match Cache::open().and_then(save) {
+        match Cache::open().and_then(|cache| cache.save_sources(&files)) {
             Ok(saved) => folder = saved,
             Err(cause) => output.log += &format!("note: a debugger will find no source: {cause}\n"),
         }
@@ -55,13 +55,13 @@ pub fn translate(
     arguments.splice(0..0, ["-I".into(), folder.join(".").into()]);
     arguments.extend([
         "-main-file-name".into(),
-        (&text.name).into(),
-        folder.join(&text.name).into(),
+        to_os_string(&text.name),
+        folder.join(to_os_string(&text.name)).into(),
     ]);
 
     let mut files = Files::new(job);
     HEADERS.into_iter().for_each(|(name, bytes)| files.add(Path::new(name), bytes));
-    own().for_each(|file| files.add(&folder.join(&file.name), &file.bytes));
+    own().for_each(|file| files.add(&folder.join(to_os_string(&file.name)), &file.bytes));
     let translation = clang::translate(context, &arguments, &mut files);
     output.log += &String::from_utf8_lossy(&files.log);
     output.dependencies.append(&mut files.dependencies);
@@ -110,7 +110,7 @@ fn arguments(job: &Job) -> Vec<OsString> {
         });
     }
     let folders = options.include_folders.iter().flat_map(|path| ["-I".into(), path.into()]);
-    words.into_iter().map(OsString::from).chain(folders).collect()
+    words.iter().map(|word| to_os_string(word)).chain(folders).collect()
 }
 
 /// The language version, and the macros of the extensions and features that the target has.

@@ -2,8 +2,7 @@
 
 use super::{Context, Module, borrowed, c_string};
 use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
-use std::ffi::{OsStr, OsString, c_char, c_void};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::{OsString, c_char, c_void};
 use std::path::Path;
 
 /// What a path names. Two paths with one `identity` are the same thing.
@@ -75,7 +74,8 @@ extern "C" fn open<H: Host>(
     bytes: &mut Bytes,
     id: &mut u64,
 ) -> u32 {
-    match host::<H>(state).open(Path::new(OsStr::from_bytes(borrowed(path.data, path.size)))) {
+    let path = sorrel_sys::path::from_bytes(borrowed(path.data, path.size));
+    match host::<H>(state).open(Path::new(&path)) {
         Entry::Missing => 0,
         Entry::File { identity, contents } => {
             (*id, *bytes) =
@@ -99,7 +99,8 @@ extern "C" fn refuse<H: Host>(state: *mut c_void, reason: Bytes) {
 
 /// Runs the front end with the arguments of `clang -cc1`.
 pub fn translate<H: Host>(context: Context, arguments: &[OsString], host: &mut H) -> Translation {
-    let arguments: Vec<_> = arguments.iter().map(|word| c_string(word.as_bytes())).collect();
+    let arguments: Vec<_> =
+        arguments.iter().map(|word| c_string(word.as_encoded_bytes())).collect();
     let arguments: Vec<_> = arguments.iter().map(|word| word.as_ptr()).collect();
     let mut raw = RawHost {
         state: std::ptr::from_mut(host).cast(),

@@ -132,7 +132,7 @@ impl Module {
 
     pub fn triple(self) -> String {
         let text = ffi!(LLVMGetTarget(self.0));
-        super::borrowed_text(text, ffi!(libc::strlen(text)))
+        super::borrowed_text(text, ffi!(std::ffi::CStr::from_ptr(text)).count_bytes())
     }
 
     /// The nodes of a list such as `!opencl.kernels`.

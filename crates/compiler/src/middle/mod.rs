@@ -5,6 +5,7 @@
 //! about work-items, sub-groups, generic pointers, estimates and the `printf` buffer.
 
 pub mod access;
+mod bound;
 pub mod calls;
 mod choices;
 mod cleanup;
@@ -148,6 +149,7 @@ pub fn prepare(
     for kernel in &mut kernels {
         locals::attach(kernel, &graph, &offsets);
         access::summarise(kernel, &graph);
+        kernel.metadata.instruction_bound = bound::instructions(kernel.function, &graph);
         debug_assert_eq!(kernel.function.linkage(), Linkage::LLVMExternalLinkage);
     }
     let checks = checker.map(|checker| checker.finish(&mut kernels)).transpose()?;

@@ -90,6 +90,7 @@ pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, Refusal>
         lanes: lowered.lanes,
         free_tiling: lowered.free_tiling,
         scratch_per_item: lowered.scratch_per_item,
+        uses_fibers: false,
         stack_bytes: functions().map(stack_bound).sum(),
         lock_step: lowered.lock_step,
         specialisable: request.is_specialisable(),

@@ -9,8 +9,8 @@ use sorrel_protocol::check::{
 use sorrel_protocol::job::SourceFile;
 use sorrel_protocol::metadata::{ArgumentKind, ImageType, Kernel};
 use sorrel_runtime::device::Launch;
+use sorrel_sys::sync::{LazyLock, Mutex};
 use std::collections::HashMap;
-use std::sync::{LazyLock, Mutex};
 
 const MAX_LINE_LETTERS: usize = 200;
 
@@ -123,7 +123,7 @@ impl Describer<'_> {
         // A fault that repeats in every launch must not read its file every time.
         static ON_DISK: LazyLock<Mutex<HashMap<String, Option<Vec<u8>>>>> =
             LazyLock::new(Mutex::default);
-        let mut on_disk = sorrel_sys::process::lock(&ON_DISK);
+        let mut on_disk = ON_DISK.lock();
         let read = || {
             std::fs::metadata(file)
                 .ok()
@@ -132,7 +132,10 @@ impl Describer<'_> {
         };
         let bytes = match self.sources.iter().find(|source| source.name == file) {
             Some(source) => &source.bytes,
-            None => on_disk.entry(file.to_owned()).or_insert_with(read).as_ref()?,
+            None => on_disk
+                .entry(file.to_owned())
+                .or_insert_with(|| sorrel_sys::isolation::run(read))
+                .as_ref()?,
         };
         let text =
             String::from_utf8_lossy(bytes.split(|&byte| byte == b'\n').nth(line as usize - 1)?);

@@ -1,29 +1,27 @@
 //! Where findings go: each new one to standard error, and all to the file of `SORREL_CHECK_LOG`.
 
 use sorrel_protocol::check::{Finding, Kind, Occurrence};
-use sorrel_sys::process::lock;
+use sorrel_sys::file::LogFile;
+use sorrel_sys::sync::{LazyLock, Mutex};
+use sorrel_sys::{console, environment};
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::Write;
-use std::sync::{LazyLock, Mutex};
 
 type Identity = (String, String, Kind, Option<String>, Option<String>);
 
 static PRINTED: Mutex<BTreeSet<Identity>> = Mutex::new(BTreeSet::new());
 
-static LOG: LazyLock<Option<File>> = LazyLock::new(|| {
-    let path = std::env::var_os("SORREL_CHECK_LOG").filter(|path| !path.is_empty())?;
+static LOG: LazyLock<Option<LogFile>> = LazyLock::new(|| {
+    let path = environment::path("SORREL_CHECK_LOG")?;
     let complain = |error: &_| note(&format!("SORREL_CHECK_LOG={path:?} is ignored: {error}"));
-    File::options().append(true).create(true).open(&path).inspect_err(complain).ok()
+    LogFile::open(&path).inspect_err(complain).ok()
 });
 
 pub fn report(finding: &Finding) {
-    if let (Some(mut file), Ok(mut line)) = (LOG.as_ref(), serde_json::to_vec(finding)) {
+    if let (Some(file), Ok(mut line)) = (LOG.as_ref(), serde_json::to_vec(finding)) {
         line.push(b'\n');
-        // One write keeps the lines of threads and processes apart.
-        let _ = file.write_all(&line);
+        let _ = file.append(&line);
     }
-    if lock(&PRINTED).insert(finding.identity()) {
+    if PRINTED.lock().insert(finding.identity()) {
         let mut lines =
             vec![format!("sorrel: {} in kernel '{}'", finding.kind.title(), finding.kernel)];
         lines.extend([&finding.place].into_iter().chain(&finding.other).flat_map(place_lines));
@@ -51,5 +49,5 @@ fn place_lines(place: &Occurrence) -> [String; 2] {
 fn print(lines: &[String]) {
     let text: String =
         lines.iter().map(|line| line.replace(char::is_control, " ") + "\n").collect();
-    let _ = std::io::stderr().write_all(text.as_bytes());
+    console::print_error(text.as_bytes());
 }

@@ -6,9 +6,8 @@
 use super::Header;
 use object::read::elf::FileHeader;
 use object::{LittleEndian as Le, elf, pod};
-use sorrel_sys::process::{PerProcess, lock};
+use sorrel_sys::sync::Mutex;
 use std::ptr::{NonNull, null_mut};
-use std::sync::{Mutex, MutexGuard};
 
 std::arch::global_asm!(
     ".pushsection .text",
@@ -58,15 +57,12 @@ pub struct Announcement {
     _object: Vec<u8>,
 }
 
-// SAFETY: the link is touched only under `list_lock`.
+// SAFETY: the link is touched only under `LIST_LOCK`.
 unsafe impl Send for Announcement {}
 // SAFETY: nothing can be done through a shared reference.
 unsafe impl Sync for Announcement {}
 
-fn list_lock() -> MutexGuard<'static, ()> {
-    static LOCK: PerProcess<Mutex<()>> = PerProcess::new();
-    lock(LOCK.get(Mutex::default))
-}
+static LIST_LOCK: Mutex<()> = Mutex::new(());
 
 impl Announcement {
     /// `addresses` says where each of the object's sections was loaded.
@@ -79,7 +75,7 @@ impl Announcement {
         let size = object.len() as u64;
         let link = Link { next: null_mut(), previous: null_mut(), object: object.as_ptr(), size };
         let link = NonNull::from(Box::leak(Box::new(link)));
-        let _guard = list_lock();
+        let _guard = LIST_LOCK.lock();
         // SAFETY: the lock is held, and every link on the list is alive.
         unsafe {
             (*link.as_ptr()).next = __jit_debug_descriptor.first;
@@ -95,7 +91,7 @@ impl Announcement {
 
 impl Drop for Announcement {
     fn drop(&mut self) {
-        let _guard = list_lock();
+        let _guard = LIST_LOCK.lock();
         // SAFETY: the lock is held, every link on the list is alive, and ours came from a `Box`.
         unsafe {
             let Link { next, previous, .. } = *self.link.as_ptr();

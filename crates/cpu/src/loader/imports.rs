@@ -15,7 +15,7 @@ macro_rules! library_calls {
     };
 }
 
-// What LLVM calls where x86-64, or its lowest level that we serve, has no instruction.
+// What LLVM calls where the lowest level of processor that we serve has no instruction.
 library_calls! {
     memcpy memmove memset memcmp bcmp
     fma fmaf fmod fmodf sqrt sqrtf fmin fminf fmax fmaxf ldexp ldexpf frexp frexpf

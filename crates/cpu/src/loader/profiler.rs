@@ -1,10 +1,8 @@
 //! Names generated code for `perf`, which reads `/tmp/perf-PID.map`.
 
-use sorrel_sys::{environment, log};
-use std::fs::OpenOptions;
+use sorrel_sys::sync::LazyLock;
+use sorrel_sys::{environment, file, isolation, log, path};
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
-use std::sync::LazyLock;
 
 /// Records each function's address, size and name under `SORREL_PERF_MAP`. Returns whether it did.
 pub fn record(functions: &[(usize, u64, &[u8])]) -> bool {
@@ -15,13 +13,12 @@ pub fn record(functions: &[(usize, u64, &[u8])]) -> bool {
     let line = |(address, size, name): &(usize, u64, &[u8])| {
         format!("{address:x} {size:x} {}\n", name.escape_ascii())
     };
-    let path = format!("/tmp/perf-{}.map", std::process::id());
-    let mut options = OpenOptions::new();
-    options.append(true).create(true).mode(0o600).custom_flags(libc::O_NOFOLLOW);
-    (options.open(&path))
-        .and_then(|mut file| {
-            file.write_all(functions.iter().map(line).collect::<String>().as_bytes())
-        })
-        .inspect_err(|error| log(format_args!("{path} cannot be written: {error}")))
-        .is_ok()
+    let (path, text) = (path::profiler_map(), functions.iter().map(line).collect::<String>());
+    let append = || {
+        let mut map = file::private_options().append(true).create(true).open(&path)?;
+        file::require_allowed_size(map.metadata()?.len() + text.len() as u64)?;
+        map.write_all(text.as_bytes())
+    };
+    let complain = |error: &_| log(format_args!("{} cannot be written: {error}", path.display()));
+    isolation::run(append).inspect_err(complain).is_ok()
 }

@@ -16,7 +16,9 @@ pub fn code(kind: ErrorKind) -> i32 {
         ErrorKind::ImageFormatNotSupported => cl::CL_IMAGE_FORMAT_NOT_SUPPORTED,
         ErrorKind::BuildProgramFailure => cl::CL_BUILD_PROGRAM_FAILURE,
         ErrorKind::MisalignedSubBufferOffset => cl::CL_MISALIGNED_SUB_BUFFER_OFFSET,
-        ErrorKind::DependencyFailed => cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+        ErrorKind::DependencyFailed | ErrorKind::Cancelled => {
+            cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
+        }
         ErrorKind::CompileProgramFailure => cl::CL_COMPILE_PROGRAM_FAILURE,
         ErrorKind::LinkProgramFailure => cl::CL_LINK_PROGRAM_FAILURE,
         ErrorKind::DevicePartitionFailed => cl::CL_DEVICE_PARTITION_FAILED,

@@ -2,6 +2,7 @@
 
 use super::code;
 use sorrel_runtime::{Context, Result, error};
+use sorrel_sys::thread::Uncancellable;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -152,13 +153,26 @@ pub fn guard<T>(
     subject: impl Subject,
     body: impl FnOnce() -> Result<T>,
 ) -> Result<T, i32> {
-    let result = catch_unwind(AssertUnwindSafe(body));
+    let _uncancellable = Uncancellable::begin();
+    let result = match sorrel_sys::fork::is_inconsistent() {
+        true => Ok(Err(inconsistent_fork())),
+        false => catch_unwind(AssertUnwindSafe(body)),
+    };
     let result = result.unwrap_or_else(|_| Err(internal_error()));
     result.map_err(|error| report(name, subject.context(), &error))
 }
 
 fn internal_error() -> sorrel_runtime::Error {
     error!(OutOfResources, "Sorrel met an internal error")
+}
+
+#[cold]
+fn inconsistent_fork() -> sorrel_runtime::Error {
+    error!(
+        OutOfResources,
+        "Sorrel cannot be used in this process: it was forked while another thread held one of \
+         Sorrel's locks for seconds"
+    )
 }
 
 #[cold]

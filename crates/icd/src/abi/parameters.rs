@@ -55,7 +55,7 @@ impl Text {
     }
 
     pub fn string(&self) -> Option<String> {
-        self.bytes().map(|bytes| String::from_utf8_lossy(bytes).into_owned())
+        self.bytes().map(sorrel_protocol::text::from_bytes)
     }
 
     /// # Safety

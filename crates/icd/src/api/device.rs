@@ -5,9 +5,10 @@ use super::platform::Platform;
 use crate::abi::{Handle, Info, Listing, Out, Properties};
 use opencl_sys as cl;
 use sorrel_runtime::device::{DeviceKind, Provider};
-use sorrel_runtime::{LogicalDevice, Partition, Result, bail, ensure, process};
-use sorrel_sys::environment;
-use std::sync::{Arc, OnceLock};
+use sorrel_runtime::{LogicalDevice, Partition, Result, bail, ensure};
+use sorrel_sys::sync::OnceLock;
+use sorrel_sys::{clock, environment};
+use std::sync::Arc;
 
 /// Each of the driver's providers, and its devices once they have been asked for.
 static PROVIDERS: OnceLock<Vec<(&Provider, OnceLock<Roots>)>> = OnceLock::new();
@@ -119,7 +120,7 @@ entry_points!(
         device.get()?;
         let has_places = !on_device.is_null() && !on_host.is_null();
         ensure!(has_places, InvalidValue, "the place for a timestamp is null");
-        let now = process::now();
+        let now = clock::now();
         on_device.set(now);
         on_host.set(now);
         Ok(())
@@ -128,7 +129,7 @@ entry_points!(
     fn clGetHostTimer(device: Handle<LogicalDevice>, on_host: Out<u64>) -> Status {
         device.get()?;
         ensure!(!on_host.is_null(), InvalidValue, "the place for the timestamp is null");
-        on_host.set(process::now());
+        on_host.set(clock::now());
         Ok(())
     }
 );

@@ -5,7 +5,7 @@ use crate::dispatch;
 use opencl_sys as cl;
 use sorrel_protocol::features::{Feature, Features};
 use sorrel_runtime::{Header, Result, ensure};
-use std::sync::LazyLock;
+use sorrel_sys::sync::LazyLock;
 
 /// The version of OpenCL that the platform and its devices implement.
 pub const VERSION: [u32; 3] = [3, 1, 0];

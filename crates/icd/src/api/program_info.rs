@@ -69,7 +69,9 @@ entry_points!(
                 BuildStatus::Failed => cl::CL_BUILD_ERROR,
                 BuildStatus::Succeeded => cl::CL_BUILD_SUCCESS,
             }),
-            cl::CL_PROGRAM_BUILD_OPTIONS => info.text(&build.options),
+            cl::CL_PROGRAM_BUILD_OPTIONS => {
+                info.text(sorrel_protocol::text::to_bytes(&build.options))
+            }
             cl::CL_PROGRAM_BUILD_LOG => info.text(&build.log),
             cl::CL_PROGRAM_BINARY_TYPE if program.is_intermediate(&device)? => {
                 info.uint(cl::CL_PROGRAM_BINARY_TYPE_INTERMEDIATE)

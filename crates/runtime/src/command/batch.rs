@@ -5,11 +5,9 @@
 use super::{Command, Work};
 use crate::device::Recording;
 use crate::sync::Mutex;
+use crate::tuning::QUICK_COMMANDS;
 use crate::{Header, Queue, Result, bail, ensure};
 use std::sync::Arc;
-
-/// A replay of more commands than this is never quick.
-const QUICK_COMMANDS: usize = 32;
 
 #[repr(C)]
 pub struct CommandBuffer {
@@ -73,10 +71,10 @@ impl CommandBuffer {
         };
         let mut recording = None;
         let needs_host = commands.iter().any(|command| command.0.work.needs_host());
-        if let Some(lane) = self.queue.lane.as_ref().filter(|_| !needs_host) {
+        if let Some(stream) = self.queue.stream.as_ref().filter(|_| !needs_host) {
             let operations: Vec<_> =
                 commands.iter().filter_map(|it| it.0.work.operation()).collect();
-            recording = lane.lock().record(&operations)?;
+            recording = stream.lock().record(&operations)?;
         }
         let commands = std::mem::take(commands);
         *state = State::Executable(Arc::new(Batch { recording, commands, needs_host }));

@@ -129,12 +129,12 @@ impl Command {
     }
 
     pub(crate) fn is_streamed(&self, queue: &Queue) -> bool {
-        queue.lane.is_some() && self.0.site == queue.site && !self.0.work.needs_host()
+        queue.stream.is_some() && self.0.site == queue.site && !self.0.work.needs_host()
     }
 
     /// Whether the thread that enqueues the command should start it.
     pub(crate) fn is_quick(&self, queue: &Queue) -> bool {
-        if queue.lane.is_some() {
+        if queue.stream.is_some() {
             return self.is_streamed(queue);
         }
         match &self.0.work {

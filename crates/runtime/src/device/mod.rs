@@ -142,7 +142,7 @@ pub trait Fence: Any + Send + Sync {
     /// It spins briefly, then sleeps. An error means that an operation before it failed.
     fn wait(&self) -> Result<()>;
 
-    /// When the point was passed, on the clock of [`crate::process::now`]. Asked only once a
+    /// When the point was passed, on the clock of [`sorrel_sys::clock::now`]. Asked only once a
     /// `wait` on this fence or on a later one has returned.
     fn time(&self) -> Result<u64>;
 }

@@ -2,9 +2,10 @@
 
 use super::{Artefact, Build, BuildStatus, Loaded, Origin, Program, Stored, names};
 use crate::trace::{self, Activity};
-use crate::{Context, Error, ErrorKind, LogicalDevice, Result, bail, ensure, process};
+use crate::{Context, Error, ErrorKind, LogicalDevice, Result, bail, ensure};
 use sorrel_protocol::job::{Goal, Input, Job, SourceFile};
 use sorrel_protocol::options::Options;
+use sorrel_sys::clock::now;
 use sorrel_toolchain::binary::Kind;
 use sorrel_toolchain::options::{self, Parsed, Stage};
 use std::sync::Arc;
@@ -183,7 +184,7 @@ impl Program {
                 let kernels = build.loaded.as_ref().map(|loaded| names(loaded.kernels()));
                 let name = &kernels.unwrap_or_default().join(",");
                 let activity = Activity::Build { name, ok: made.is_ok(), options };
-                trace::record(activity, device, 0, began..process::now());
+                trace::record(activity, device, 0, began..now());
             }
             let _replaced = std::mem::replace(&mut self.builds.lock()[index], build);
             outcome = outcome.and(made);

@@ -9,10 +9,11 @@ use sorrel_protocol::il;
 use sorrel_protocol::job::Product;
 use sorrel_protocol::metadata;
 use sorrel_protocol::options::Options;
+use sorrel_sys::sync::OnceLock;
 use sorrel_toolchain::binary::{self, Binary};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
-use std::sync::{Arc, OnceLock};
 
 #[repr(C)]
 pub struct Program {

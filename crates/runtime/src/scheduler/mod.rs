@@ -6,46 +6,47 @@
 //! - A thread that waits for a command runs it, and whatever it depends on.
 //! - Workers run the rest: at once after a flush, and otherwise within a few milliseconds.
 //!
-//! One lock guards the whole state, and nothing slow happens under it. Whoever makes a job ready
-//! either takes it next or calls [`Scheduler::leave`], so no ready job is ever forgotten.
+//! An *action* is what a thread can do next: start a command, or retire some that a stream has.
+//! One lock guards the whole state, and nothing slow happens under it. Whoever makes an action ready
+//! either takes it next or calls [`Scheduler::dispatch`], so no ready action is ever forgotten.
 
+mod callbacks;
 mod fork;
 mod graph;
-mod lane;
 #[cfg(test)]
 mod model;
+mod stream;
 mod workers;
 
-pub(crate) use graph::Ticket;
+pub(crate) use graph::NodeId;
 
 use crate::command::{Command, SharedUse};
-use crate::event::{DueCallbacks, Stage};
+use crate::event::Stage;
 use crate::sync::{Condvar, Mutex, MutexGuard};
-use crate::{Error, Event, Queue, Result, process};
-use graph::{Graph, Job, Node, Phase, QueueState};
+use crate::tuning::{SCANNED_ACTIONS, SPIN_NANOSECONDS};
+use crate::{Error, Event, Queue, Result};
+use callbacks::{Callbacks, CallbacksOf};
+use graph::{Action, Graph, Node, Phase, QueueState};
+use sorrel_sys::clock::now;
+use sorrel_sys::fork::generation;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{self, AtomicU64};
-use workers::{Crew, Urgency};
-
-/// How long a waiting thread spins before it sleeps. Waking it would take about as long.
-const SPIN_NANOSECONDS: u64 = if cfg!(test) { 0 } else { 30_000 };
-
-/// How many ready jobs a waiting thread looks through for one that brings its goal nearer.
-const SCANNED_JOBS: usize = 16;
+use stream::Started;
+use workers::{Urgency, Workers};
 
 /// A command's place among those of its queue.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Ordering {
+pub(crate) struct QueueOrder {
     pub after_all: bool,
     pub before_all: bool,
 }
 
-pub(crate) struct Request<'a> {
+pub(crate) struct Enqueue<'a> {
     pub queue: &'a Arc<Queue>,
     pub event: Option<&'a Arc<Event>>,
     pub wait_list: &'a [&'a Arc<Event>],
-    pub ordering: Ordering,
+    pub ordering: QueueOrder,
     pub blocking: bool,
 }
 
@@ -57,41 +58,71 @@ pub(crate) struct Scheduler {
     progress: Condvar,
     /// Counts those ends, for the threads that spin.
     awaited_ends: AtomicU64,
+    /// The threads that call callbacks wait here.
+    callback_due: Condvar,
+    callback_returned: Condvar,
 }
 
 struct State {
     graph: Graph,
-    crew: Crew,
+    workers: Workers,
+    callbacks: Callbacks,
     sleeping_waiters: usize,
+    /// The context is gone, so its threads may end.
+    is_closed: bool,
+    /// The process that the counts of threads hold for.
+    generation: u32,
 }
 
 type Guard<'a> = MutexGuard<'a, State>;
 
-/// What a thread does after a job.
+/// What a thread does after an action.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Afterwards {
-    /// It looks for the next job, or calls [`Scheduler::leave`].
-    Stay,
+    /// It looks for the next action, or calls [`Scheduler::dispatch`].
+    Continue,
     /// It returns to the application, with the command's error.
     Return,
 }
 
 impl Scheduler {
     pub fn new(worker_limit: usize) -> Arc<Self> {
-        let state =
-            State { graph: Graph::default(), crew: Crew::new(worker_limit), sleeping_waiters: 0 };
-        let scheduler = Arc::new(Self {
+        let state = State {
+            graph: Graph::default(),
+            workers: Workers::new(worker_limit),
+            callbacks: Callbacks::default(),
+            sleeping_waiters: 0,
+            is_closed: false,
+            generation: generation(),
+        };
+        Arc::new(Self {
             state: Mutex::new(state),
             work: Condvar::default(),
             progress: Condvar::default(),
             awaited_ends: AtomicU64::new(0),
-        });
-        fork::watch(&scheduler);
-        scheduler
+            callback_due: Condvar::default(),
+            callback_returned: Condvar::default(),
+        })
     }
 
     fn lock(&self) -> Guard<'_> {
-        self.state.lock()
+        let mut state = self.state.lock();
+        if state.generation != generation() {
+            state.repair_after_fork();
+        }
+        state
+    }
+
+    /// Lets the threads end. No command or callback is left, since each keeps its context alive.
+    pub fn close(&self) {
+        let mut state = self.lock();
+        state.is_closed = true;
+        if state.workers.has_threads() {
+            self.work.notify_all();
+        }
+        if state.callbacks.has_threads() {
+            self.callback_due.notify_all();
+        }
     }
 
     pub fn add_queue(&self) -> usize {
@@ -103,95 +134,148 @@ impl Scheduler {
     }
 
     pub fn add_user_event(&self, event: &Event) {
-        event.ticket.get_or_init(|| self.lock().graph.add_user_event());
+        event.id.get_or_init(|| self.lock().graph.add_user_event());
     }
 
-    /// Fails only if the command ran at once and the device refused it.
-    pub fn enqueue(self: &Arc<Self>, command: Command, request: &Request<'_>) -> Result<()> {
-        let command = match self.ride(command, request) {
+    /// Fails if the command ran at once and the device refused it. A blocking command also fails with
+    /// its own failure, or with that of an earlier command that the application has not been told of.
+    pub fn enqueue(self: &Arc<Self>, command: Command, request: &Enqueue<'_>) -> Result<()> {
+        let command = match self.coalesce(command, request) {
             ControlFlow::Break(outcome) => return outcome,
             ControlFlow::Continue(command) => command,
         };
         let at_once = request.blocking || command.is_quick(request.queue);
         let mut state = self.lock();
-        let (ticket, free) = state.graph.add_command(command, request);
+        let (id, free) = state.graph.add_command(command, request);
         if let Some(event) = request.event {
-            event.ticket.get_or_init(|| ticket);
+            event.id.get_or_init(|| id);
         }
-        if free && (at_once || state.is_doomed(ticket)) {
-            self.start(state, ticket, Afterwards::Return)?;
+        if free && (at_once || state.is_poisoned(id)) {
+            self.start(state, id, Afterwards::Return)?;
         } else if free {
-            state.graph.ready.push_back(Job::Start(ticket));
-            self.leave(state, Urgency::Soon);
+            state.graph.ready.push_back(Action::Start(id));
+            self.dispatch(state, Urgency::Soon);
         } else {
             drop(state);
         }
-        if request.blocking {
-            self.wait(ticket);
+        if !request.blocking {
+            return Ok(());
         }
-        Ok(())
+        let unreported =
+            self.wait_and_report(request.queue, id, CallbacksOf::Queue(request.queue.index));
+        request.event.map_or(Ok(Stage::Ended), |event| event.stage())?;
+        unreported
     }
 
     pub fn flush(self: &Arc<Self>) {
-        self.leave(self.lock(), Urgency::Now);
+        self.dispatch(self.lock(), Urgency::Now);
     }
 
     pub fn finish(self: &Arc<Self>, queue: usize) -> Result<()> {
         let mut state = self.lock();
-        for ticket in state.graph.queues[queue].frontier.clone() {
-            state = self.work_towards(state, ticket);
+        for id in state.graph.queues[queue].frontier.clone() {
+            state = self.work_towards(state, id);
         }
-        let failure = state.graph.queues[queue].unreported.take();
-        self.leave(state, Urgency::Now);
-        failure.map_or(Ok(()), Err)
+        let outcome = state.graph.queues[queue].take_unreported(..);
+        self.dispatch(self.wait_for_callbacks(state, CallbacksOf::Queue(queue)), Urgency::Now);
+        outcome
     }
 
-    pub fn wait(self: &Arc<Self>, goal: Ticket) {
+    /// Fails if a command in the event's queue has failed, and the application has not been told.
+    pub fn wait_for_event(self: &Arc<Self>, event: &Event) -> Result<()> {
+        let Some(&id) = event.id.get() else { return Ok(()) };
+        match event.queue() {
+            Some(queue) => self.wait_and_report(queue, id, CallbacksOf::Event(event)),
+            None => {
+                let state = self.work_towards(self.lock(), id);
+                let state = self.wait_for_callbacks(state, CallbacksOf::Event(event));
+                self.dispatch(state, Urgency::Now);
+                Ok(())
+            }
+        }
+    }
+
+    /// Notes that the application has seen the failure of a command, and so knows of those before
+    /// it in an in-order queue.
+    pub fn acknowledge(&self, queue: &Queue, id: NodeId) {
+        let first = if queue.settings.out_of_order { id.serial } else { 0 };
+        let _ = self.lock().graph.queues[queue.index].take_unreported(first..=id.serial);
+    }
+
+    fn wait_and_report(
+        self: &Arc<Self>,
+        queue: &Queue,
+        goal: NodeId,
+        callbacks: CallbacksOf<'_>,
+    ) -> Result<()> {
+        let state = self.lock();
+        let urgency = if state.graph.node(goal).is_some() { Urgency::Now } else { Urgency::Soon };
+        let mut state = self.work_towards(state, goal);
+        let outcome = state.graph.queues[queue.index].take_unreported(..=goal.serial);
+        self.dispatch(self.wait_for_callbacks(state, callbacks), urgency);
+        outcome
+    }
+
+    fn wait(self: &Arc<Self>, goal: NodeId) {
         let state = self.lock();
         if state.graph.node(goal).is_some() {
-            self.leave(self.work_towards(state, goal), Urgency::Now);
+            self.dispatch(self.work_towards(state, goal), Urgency::Now);
         }
     }
 
     /// Waits for the commands enqueued so far whose use of shared memory is `wanted`.
     pub fn wait_for_users(self: &Arc<Self>, wanted: impl Fn(&SharedUse) -> bool) {
-        let tickets = self.lock().graph.tickets(|node| wanted(&node.shared));
-        tickets.into_iter().for_each(|ticket| self.wait(ticket));
+        let ids = self.lock().graph.ids(|node| wanted(&node.shared));
+        ids.into_iter().for_each(|id| self.wait(id));
     }
 
     /// Says whether the event had yet to end.
-    pub fn end_user_event(self: &Arc<Self>, event: &Event, outcome: Result<()>) -> bool {
+    pub fn end_user_event(self: &Arc<Self>, event: &Arc<Event>, outcome: Result<()>) -> bool {
         let mut state = self.lock();
-        let pending = event.ticket.get().filter(|&&ticket| state.graph.node(ticket).is_some());
-        let Some(&ticket) = pending else { return false };
-        let failure = outcome.err();
-        let (_node, _) = self.end(&mut state, ticket, 0, failure.clone());
-        let due = event.advance(Stage::Ended, 0, failure.clone());
-        // The commands that cannot run now have all failed by the time the call returns.
-        let doomed =
-            |state: &State, job: &Job| matches!(*job, Job::Start(it) if state.is_doomed(it));
-        while failure.is_some()
-            && let Some(job) = state.take_job(usize::MAX, doomed)
-        {
-            self.run(state, job);
-            state = self.lock();
-        }
-        self.leave(state, Urgency::Now);
-        due.call(event);
+        let Some(&id) = event.id.get().filter(|&&id| state.graph.node(id).is_some()) else {
+            return false;
+        };
+        state.callbacks.push(event, event.advance(Stage::Ended, 0, outcome.clone().err()));
+        let state = self.pass_on_user_event(state, id, outcome.err());
+        self.dispatch(self.wait_for_callbacks(state, CallbacksOf::Event(event)), Urgency::Now);
         true
     }
 
-    /// Returns when `goal` has ended. The caller must then call [`Self::leave`].
-    fn work_towards<'a>(self: &'a Arc<Self>, mut state: Guard<'a>, goal: Ticket) -> Guard<'a> {
+    /// Fails what waits for a user event that is being dropped.
+    pub fn abandon_user_event(self: &Arc<Self>, id: NodeId, cause: Error) {
+        self.dispatch(self.pass_on_user_event(self.lock(), id, Some(cause)), Urgency::Now);
+    }
+
+    fn pass_on_user_event<'a>(
+        self: &'a Arc<Self>,
+        mut state: Guard<'a>,
+        id: NodeId,
+        failure: Option<Error>,
+    ) -> Guard<'a> {
+        // A user event's node holds nothing that must be dropped without the lock.
+        self.end(&mut state, id, 0, failure.clone());
+        // The commands that cannot run now have all failed by the time the call returns.
+        let poisoned = |state: &State, action: &Action| matches!(*action, Action::Start(it) if state.is_poisoned(it));
+        while failure.is_some()
+            && let Some(action) = state.take_action(usize::MAX, poisoned)
+        {
+            self.run(state, action);
+            state = self.lock();
+        }
+        state
+    }
+
+    /// Returns when `goal` has ended. The caller must then call [`Self::dispatch`].
+    fn work_towards<'a>(self: &'a Arc<Self>, mut state: Guard<'a>, goal: NodeId) -> Guard<'a> {
         let mut has_spun = false;
         while state.graph.node(goal).is_some() {
-            let mut job =
-                state.take_job(SCANNED_JOBS, |state, job| state.graph.leads_to(job, goal));
-            if !self.call_worker(&mut state, Urgency::Now) && job.is_none() {
-                job = state.graph.ready.pop_front();
+            let mut action = state
+                .take_action(SCANNED_ACTIONS, |state, action| state.graph.leads_to(action, goal));
+            if !self.wake_worker(&mut state, Urgency::Now) && action.is_none() {
+                action = state.graph.ready.pop_front();
             }
-            if let Some(job) = job {
-                self.run(state, job);
+            if let Some(action) = action {
+                self.run(state, action);
                 state = self.lock();
                 continue;
             }
@@ -214,118 +298,119 @@ impl Scheduler {
         let ends = || self.awaited_ends.load(atomic::Ordering::Relaxed);
         let before = ends();
         drop(state);
-        let deadline = process::now() + SPIN_NANOSECONDS;
-        while ends() == before && process::now() < deadline {
+        let deadline = now() + SPIN_NANOSECONDS;
+        while ends() == before && now() < deadline {
             std::hint::spin_loop();
         }
     }
 
-    /// The caller must look at the ready jobs again afterwards.
-    fn run(self: &Arc<Self>, state: Guard<'_>, job: Job) {
-        match job {
-            // With `Stay`, an error goes to the event and the context's listener.
-            Job::Start(ticket) => drop(self.start(state, ticket, Afterwards::Stay)),
-            Job::Settle(queue) => self.settle(state, &queue),
+    /// The caller must look at the ready actions again afterwards.
+    fn run<'a>(self: &'a Arc<Self>, state: Guard<'a>, action: Action) {
+        match action {
+            // With `Continue`, an error goes to the event, the queue and the context's listener.
+            Action::Start(id) => drop(self.start(state, id, Afterwards::Continue)),
+            Action::CallBack => self.call_back_in_place(state),
+            Action::Retire(queue) => self.retire(state, &queue),
         }
     }
 
     /// Runs a ready command, or gives it to its stream.
-    fn start(
-        self: &Arc<Self>,
-        mut state: Guard<'_>,
-        ticket: Ticket,
-        then: Afterwards,
-    ) -> Result<()> {
-        let Some(node) = state.graph.node_mut(ticket) else { return Ok(()) };
+    fn start(self: &Arc<Self>, mut state: Guard<'_>, id: NodeId, then: Afterwards) -> Result<()> {
+        let Some(node) = state.graph.node_mut(id) else { return Ok(()) };
         let (Some(command), Some(queue)) = (node.command.take(), node.queue.clone()) else {
             return Ok(());
         };
         node.phase = Phase::Running;
-        let (streamed, doom) = (node.streamed, node.failure.clone());
+        let (streamed, poison) = (node.streamed, node.failure.clone());
         let foreign = std::mem::take(&mut node.foreign);
         let has_event = node.event.is_some();
         let began = queue.clock();
         // A stream may have other commands before this one, and does not say when it starts.
-        let due = node.event.as_ref().filter(|_| doom.is_none() && !streamed).and_then(|event| {
-            let due = event.advance(Stage::Running, began, None);
-            (!due.is_empty()).then(|| (event.clone(), due))
-        });
-        match due {
-            Some((event, due)) => self.call_back(state, &event, due),
-            None => drop(state),
+        if let Some(event) = node.event.as_ref().filter(|_| poison.is_none() && !streamed)
+            && let due = event.advance(Stage::Running, began, None)
+            && !due.is_empty()
+        {
+            let event = event.clone();
+            state.callbacks.push(&event, due);
+            self.wake_callback_thread(&mut state);
         }
+        drop(state);
         if streamed {
-            let boarding = lane::Boarding { ticket, command, foreign, doom, has_event };
-            return self.submit(&queue, boarding, then);
+            return self.submit(&queue, Started { id, command, foreign, poison, has_event }, then);
         }
 
-        let outcome = if doom.is_some() { Ok(()) } else { command.execute(&queue) };
+        let outcome = if poison.is_some() { Ok(()) } else { command.execute(&queue) };
         let ended = queue.clock();
-        if doom.is_none() && outcome.is_ok() {
+        if poison.is_none() && outcome.is_ok() {
             command.trace(&queue, began..ended);
         }
-        let unheard = outcome.as_ref().err().filter(|_| then == Afterwards::Stay);
-        if let Some(error) = unheard {
+        if let Some(error) = outcome.as_ref().err().filter(|_| then == Afterwards::Continue) {
             queue.context.report(&command.title(), error);
         }
         // Once a wait has returned, the application's next release must be the last.
         drop(command);
 
         let mut state = self.lock();
-        if let Some(error) = unheard.filter(|_| !has_event) {
-            state.graph.queues[queue.index].unreported.get_or_insert_with(|| error.clone());
+        if outcome.is_err() && then == Afterwards::Return {
+            state.graph.mark_reported(id);
         }
         let backlog = state.graph.ready.len();
-        let (node, due) = self.end(&mut state, ticket, ended, doom.or(outcome.clone().err()));
-        if let Some(event) = node.event.as_ref().filter(|_| !due.is_empty()) {
-            self.call_back(state, event, due);
-            state = self.lock();
-        }
-        self.part(state, backlog, then);
+        let _node = self.end(&mut state, id, ended, poison.or(outcome.clone().err()));
+        self.unlock_after_action(state, backlog, then);
         outcome
     }
 
-    /// Gives the lock up after a job. `backlog` is how many jobs were ready before it made more.
-    fn part(self: &Arc<Self>, state: Guard<'_>, backlog: usize, then: Afterwards) {
+    /// `backlog` is how many actions were ready before this one made more.
+    fn unlock_after_action(self: &Arc<Self>, state: Guard<'_>, backlog: usize, then: Afterwards) {
         if then == Afterwards::Return {
             let mut fresh = state.graph.ready.iter().skip(backlog);
-            let has_freed = fresh.any(|job| matches!(job, Job::Start(_)));
-            self.leave(state, if has_freed { Urgency::Now } else { Urgency::Soon });
+            let has_freed = fresh.any(|action| matches!(action, Action::Start(_)));
+            self.dispatch(state, if has_freed { Urgency::Now } else { Urgency::Soon });
         }
     }
 
-    /// Ends a node. What it returns must be dropped, and called, without the lock.
+    /// Ends a node, and wakes the threads that this concerns.
     fn end(
-        &self,
+        self: &Arc<Self>,
         state: &mut State,
-        ticket: Ticket,
+        id: NodeId,
         time: u64,
         failure: Option<Error>,
-    ) -> (Node, DueCallbacks) {
-        let node = state.graph.end(ticket, failure.as_ref());
-        let due = node.event.as_ref().map(|event| event.advance(Stage::Ended, time, failure));
+    ) -> Option<Node> {
+        let node = state.end(id, time, failure)?;
+        self.wake_callback_thread(state);
         if node.awaited {
             self.awaited_ends.fetch_add(1, atomic::Ordering::Relaxed);
             if state.sleeping_waiters > 0 {
                 self.progress.notify_all();
             }
         }
-        (node, due.unwrap_or_default())
-    }
-
-    fn call_back(self: &Arc<Self>, state: Guard<'_>, event: &Event, due: DueCallbacks) {
-        self.block_on(state, || due.call(event));
+        Some(node)
     }
 }
 
 impl State {
-    fn is_doomed(&self, ticket: Ticket) -> bool {
-        self.graph.node(ticket).is_some_and(|node| node.failure.is_some())
+    /// Returns the node, to be dropped without the lock, unless a fork has ended it already.
+    fn end(&mut self, id: NodeId, time: u64, failure: Option<Error>) -> Option<Node> {
+        let node = self.graph.end(id, failure.as_ref())?;
+        if let Some(event) = &node.event {
+            self.callbacks.push(event, event.advance(Stage::Ended, time, failure));
+        }
+        Some(node)
     }
 
-    /// Takes the first `wanted` job among the first `scanned`.
-    fn take_job(&mut self, scanned: usize, wanted: impl Fn(&Self, &Job) -> bool) -> Option<Job> {
-        let place = self.graph.ready.iter().take(scanned).position(|job| wanted(self, job))?;
+    fn is_poisoned(&self, id: NodeId) -> bool {
+        self.graph.node(id).is_some_and(|node| node.failure.is_some())
+    }
+
+    /// Takes the first `wanted` action among the first `scanned`.
+    fn take_action(
+        &mut self,
+        scanned: usize,
+        wanted: impl Fn(&Self, &Action) -> bool,
+    ) -> Option<Action> {
+        let place =
+            self.graph.ready.iter().take(scanned).position(|action| wanted(self, action))?;
         self.graph.ready.remove(place)
     }
 }

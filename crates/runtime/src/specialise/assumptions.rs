@@ -5,9 +5,8 @@ use crate::device::Launch;
 use sorrel_protocol::assumption::Assumption;
 use sorrel_protocol::metadata::Kernel;
 use sorrel_protocol::ranges::{Known, Premises};
-use sorrel_sys::process::lock;
+use sorrel_sys::sync::Mutex;
 use std::collections::HashMap;
-use std::sync::Mutex;
 
 /// Programs come back to the same sizes and arguments, so this many verdicts are kept.
 const MAX_VERDICTS: usize = 512;
@@ -79,7 +78,7 @@ impl Assumptions {
             scalars: arguments.scalars,
             bounds: arguments.bounds,
         };
-        let mut verdicts = lock(&self.verdicts);
+        let mut verdicts = self.verdicts.lock();
         if verdicts.len() == MAX_VERDICTS {
             verdicts.clear();
         }

@@ -17,9 +17,10 @@ use sorrel_protocol::assumption::Assumption;
 use sorrel_protocol::job::{Goal, Input, Job, Output};
 use sorrel_protocol::metadata::{Executable, Kernel};
 use sorrel_sys::environment::choice;
-use sorrel_sys::log;
-use sorrel_sys::process::{PerProcess, lock, spawn_thread};
-use std::sync::{Arc, LazyLock, Mutex, OnceLock, Weak};
+use sorrel_sys::fork::PerProcess;
+use sorrel_sys::sync::{LazyLock, Mutex, OnceLock};
+use sorrel_sys::{log, thread};
+use std::sync::{Arc, Weak};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {
@@ -136,6 +137,11 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
         ))
     }
 
+    /// Whether [`Self::choose`] may have to wait for the compiler.
+    pub fn may_wait(&self, planned: &PlannedLaunch) -> bool {
+        self.mode == Mode::Always || !self.general.are_met(planned)
+    }
+
     /// Whether a launch's variants must be made with [`Facts::large`].
     fn is_large(&self, planned: &PlannedLaunch) -> bool {
         !facts::are_buffers_small(planned.launch)
@@ -144,7 +150,7 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
     }
 
     fn ready_variant(&self, facts: &Facts, planned: &PlannedLaunch) -> Option<Arc<Code>> {
-        let state = &mut *lock(&self.state);
+        let state = &mut *self.state.lock();
         // An earlier run of the program went the same way, and may have left the variant.
         if let Some(common) = state.policy.see(facts)
             && !state.variants.iter().any(|variant| variant.facts == *common)
@@ -164,7 +170,7 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
         if self.mode != Mode::Background {
             return;
         }
-        let state = &mut *lock(&self.state);
+        let state = &mut *self.state.lock();
         let best = state.variants.iter().find(|variant| variant.facts.serve(&launch));
         let served = best.map_or(0, |variant| variant.facts.list.len());
         if let Some(facts) = state.policy.spent(launch, nanoseconds, served, state.variants.len()) {
@@ -176,7 +182,7 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
 
     fn wait_for(&self, facts: &Facts) -> Result<Arc<Compiled<Code>>> {
         let variant = {
-            let mut state = lock(&self.state);
+            let mut state = self.state.lock();
             let known = state.variants.iter().find(|variant| variant.facts == *facts).cloned();
             known.unwrap_or_else(|| {
                 let variant = self.variant(facts.clone());
@@ -187,7 +193,7 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
         let code = variant.compile().clone();
         if code.is_err() {
             // The cause may pass, so the next launch tries again.
-            lock(&self.state).variants.retain(|other| !Arc::ptr_eq(other, &variant));
+            self.state.lock().variants.retain(|other| !Arc::ptr_eq(other, &variant));
         }
         code
     }
@@ -214,7 +220,11 @@ impl<Code> Variant<Code> {
     }
 
     fn compile(&self) -> &Result<Arc<Compiled<Code>>> {
-        self.code.get_or_init(|| self.load(sorrel_toolchain::build(&self.job())))
+        self.code.get().unwrap_or_else(|| {
+            // A fork would wait for an initialiser. Threads that race share one build, in the cache.
+            let output = sorrel_toolchain::build(&self.job());
+            self.code.get_or_init(|| self.load(output))
+        })
     }
 
     fn load(&self, output: Output) -> Result<Arc<Compiled<Code>>> {
@@ -257,17 +267,17 @@ impl Backlog {
     fn push(variant: Weak<dyn Pending>) {
         static BACKLOG: PerProcess<Mutex<Backlog>> = PerProcess::new();
         let shared = BACKLOG.get(Mutex::default);
-        let mut backlog = lock(shared);
+        let mut backlog = shared.lock();
         backlog.waiting.push(variant);
         if !backlog.has_thread {
-            backlog.has_thread = spawn_thread("sorrel-compile", || Self::work(shared)).is_ok();
+            backlog.has_thread = thread::spawn("sorrel-compile", || Self::work(shared)).is_ok();
         }
     }
 
     /// The newest comes first: it is the likeliest to be launched again.
     fn work(shared: &Mutex<Self>) {
         let next = || {
-            let mut backlog = lock(shared);
+            let mut backlog = shared.lock();
             let variant = backlog.waiting.pop();
             backlog.has_thread = variant.is_some();
             variant

@@ -154,21 +154,11 @@ fn work_goes_on_when_threads_are_refused() {
 }
 
 #[test]
-fn refused_executable_memory_is_named() {
+fn kernels_run_where_written_pages_may_never_be_executed() {
     cold_child().run(|| {
-        let session = Session::new();
-        let binary = session.build(RAMP, "-DFACTOR=3").binary();
-        // SAFETY: the call takes integers alone. Linux has it from 6.3 on.
-        let refusing =
-            unsafe { libc::prctl(libc::PR_SET_MDWE, 1usize, 0usize, 0usize, 0usize) } == 0;
-        match session.program_from_binary(&binary).unwrap().try_build("") {
-            Ok(program) if !refusing => check_ramp(&session, &program, 3),
-            Ok(_) => panic!("the code was mapped"),
-            Err(failure) => {
-                let told = failure.log + &session.take_messages().concat();
-                assert!(told.contains("refused executable memory"), "{told}");
-            }
-        }
+        // SAFETY: the call takes integers alone. Before Linux 6.3 it changes nothing.
+        unsafe { libc::prctl(libc::PR_SET_MDWE, 1usize, 0usize, 0usize, 0usize) };
+        ramp(3);
     });
 }
 

@@ -65,7 +65,7 @@ fn single_quoted<'a>(word: &str, text: &'a str) -> (&'a str, &'a str) {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{OptionError, split};
 
     #[test]
     fn quoting_follows_what_programs_expect() {

@@ -6,7 +6,7 @@ use opencl_sys as cl;
 use sorrel_runtime::command::Command;
 use sorrel_runtime::device::NdRange;
 use sorrel_runtime::{Kernel, Memory, Queue, Result, bail, ensure};
-use std::sync::{Mutex, PoisonError};
+use sorrel_sys::sync::Mutex;
 
 /// The number of dimensions, and the global offset, global size and local size.
 pub struct WorkSize {
@@ -84,7 +84,8 @@ fn native(
         let block =
             Mutex::new(native_arguments(bytes, offsets.into_iter().zip(addresses.iter().copied())));
         move || {
-            let mut block = block.lock().unwrap_or_else(PoisonError::into_inner);
+            // No lock may be held while the application's code runs. The command runs only once.
+            let mut block = std::mem::take(&mut *block.lock());
             function(if block.is_empty() { std::ptr::null_mut() } else { block.as_mut_ptr() });
         }
     })

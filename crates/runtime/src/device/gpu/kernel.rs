@@ -4,10 +4,10 @@ use crate::Result;
 use crate::device::{
     BuiltProgram, KernelLimits, Launch, LoadedKernel, NdRange, Properties, fit_local_size,
 };
-use crate::process::now;
 use crate::specialise::{Facts, PlannedLaunch, Specialiser};
 use sorrel_protocol::assumption::Assumption;
 use sorrel_protocol::metadata::{ArgumentKind, Executable, Kernel};
+use sorrel_sys::clock::now;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 

@@ -182,6 +182,6 @@ impl Fence for Point {
     }
 
     fn time(&self) -> Result<u64> {
-        Ok(crate::process::now())
+        Ok(sorrel_sys::clock::now())
     }
 }

@@ -189,7 +189,7 @@ fn callbacks_run_once_and_may_enqueue_and_wait() {
 }
 
 #[test]
-fn a_barrier_parts_an_out_of_order_queue() {
+fn a_barrier_divides_an_out_of_order_queue() {
     explore(|| {
         let queue = queue_on(&context_of(&[Cpu]), 0, true);
         let count = Arc::new(AtomicUsize::new(0));
@@ -245,7 +245,7 @@ fn nothing_is_moved_for_a_device_that_works_in_host_memory() {
 }
 
 #[test]
-fn a_command_enqueued_after_a_failure_runs_even_behind_doomed_ones() {
+fn a_command_enqueued_after_a_failure_runs_even_behind_poisoned_ones() {
     explore(|| {
         let context = context_of(&[[Cpu, Gpu][choose(2)]]);
         let (queue, buffer) = (queue_on(&context, 0, false), buffer_in(&context, 2));

@@ -1,6 +1,62 @@
 //! Switches between stacks, by the System V convention for x86-64.
 
+use sorrel_protocol::abi::{Entry, Launch};
 use std::arch::naked_asm;
+
+/// Round to nearest, with every exception masked.
+const IEEE_MODE: u32 = 0x1f80;
+/// Flush-to-zero and denormals-are-zero.
+const FLUSH_DENORMALS: u32 = 0x8040;
+
+#[repr(C)]
+pub struct Call {
+    entry: Entry,
+    stack: usize,
+    mode: u32,
+}
+
+impl Call {
+    /// `stack` is the top of a stack, aligned to 16.
+    pub fn new(entry: Entry, stack: usize, flush_denormals: bool) -> Self {
+        Self { entry, stack, mode: IEEE_MODE | if flush_denormals { FLUSH_DENORMALS } else { 0 } }
+    }
+}
+
+/// Calls `call.entry` with the first five arguments, on `call.stack` and with `call.mode` in MXCSR.
+/// The thread's own mode and flags are as they were afterwards.
+///
+/// # Safety
+/// The arguments suit the entry, and the stack is this thread's alone and large enough for it.
+#[unsafe(naked)]
+pub unsafe extern "C" fn enter(
+    launch: &Launch,
+    first: u64,
+    count: u64,
+    local: usize,
+    scratch: usize,
+    call: &Call,
+) {
+    naked_asm!(
+        ".cfi_startproc",
+        "push rbp",
+        ".cfi_def_cfa_offset 16",
+        ".cfi_offset rbp, -16",
+        "mov rbp, rsp",
+        ".cfi_def_cfa_register rbp",
+        "stmxcsr [rbp - 4]",
+        "ldmxcsr [r9 + 16]",
+        "mov eax, [rbp - 4]",
+        "mov rsp, [r9 + 8]",
+        "push rax",
+        "push rax",
+        "call [r9]",
+        "ldmxcsr [rsp]",
+        "leave",
+        ".cfi_def_cfa rsp, 8",
+        "ret",
+        ".cfi_endproc",
+    )
+}
 
 /// Lays out a stack on which [`switch`] starts `function(argument)`, and returns its stack pointer.
 ///

@@ -1,0 +1,64 @@
+//! The crate's tuning constants, each with what chose it. They hold for every device.
+//!
+//! "Judgement" marks a value that was reasoned out, and not found by trying others.
+
+use std::time::Duration;
+
+// Threads that wait for a command.
+
+/// How long a waiting thread spins before it sleeps. Judgement: waking it takes about as long.
+pub const SPIN_NANOSECONDS: u64 = if cfg!(test) { 0 } else { 30_000 };
+/// How many ready actions a waiting thread looks through for one that brings its goal nearer, and
+/// how many nodes it visits for each. Judgement: the search holds the scheduler's lock.
+pub const SCANNED_ACTIONS: usize = 16;
+pub const SEARCH_BUDGET: usize = 64;
+
+// Workers.
+
+/// A polling worker's tick doubles from the first to the second while it finds nothing to do, since
+/// each look takes a core from a kernel for a moment. Judgement: about the system's time slice.
+pub const SHORTEST_TICK: Duration = Duration::from_millis(1);
+pub const LONGEST_TICK: Duration = Duration::from_millis(8);
+/// A worker stops polling after this many ticks in which no enqueue relied on it. Judgement.
+pub const POLLING_TICKS: u32 = 4;
+/// A thread that has slept this long ends. Judgement: starting it again costs under a ten-thousandth
+/// of that.
+pub const IDLE_LIMIT: Duration = Duration::from_secs(2);
+/// How many threads may be added for those that are blocked, in callbacks or on a device. Judgement:
+/// more than a program has queues, and fewer than would exhaust a user's threads.
+pub const EXTRA_THREADS: usize = 64;
+
+// Callbacks.
+
+/// After a callback has run for this long, the next starts beside it. Judgement: a few time slices,
+/// so that a busy machine seldom changes their order.
+pub const CALLBACK_TAKEOVER: Duration = Duration::from_millis(20);
+/// How long a blocking call waits for callbacks that are due. Judgement: far longer than a thread
+/// takes to wake, and short enough to pay once in a program whose callbacks wait for the caller.
+pub const CALLBACK_WAIT: Duration = Duration::from_millis(250);
+
+// Streams.
+
+/// Commands whose end nobody can see are retired no more often than this. Judgement: a fence costs
+/// a stream as much as a small launch, and so does a wait for one beside a thread that submits.
+pub const RETIRE_INTERVAL: Duration = Duration::from_millis(4);
+/// How many of the latest coalesced commands are searched for one that holds all that a new one
+/// does. Judgement: a loop seldom launches more kernels in turn.
+pub const SEARCHED_COALESCED: usize = 4;
+
+/// A replay of more commands than this never runs inside its enqueue. Judgement: they then take a
+/// millisecond at most.
+pub const QUICK_COMMANDS: usize = 32;
+
+// Memory.
+
+/// Room for this many nodes is kept when a burst of commands is over. Judgement: under a megabyte.
+pub const KEPT_NODES: usize = 1024;
+/// Blocks from this size on are mapped, and smaller ones come from the heap. Judgement: from about
+/// here the C library would map and unmap them itself.
+pub const SMALLEST_MAPPED_BYTES: usize = 1 << 20;
+/// Array libraries make and release a buffer for each intermediate result, and page faults cost more
+/// than the kernel that fills it. So freed blocks wait for reuse, up to these sizes. Judgement: beyond
+/// the first, clearing a block on one core takes longer than its huge pages' faults do on all.
+pub const SPARE_BYTES_EACH: usize = 34 << 20;
+pub const SPARE_BYTES: usize = 128 << 20;
