@@ -2,6 +2,7 @@
 
 mod data;
 mod error;
+mod fences;
 
 use crate::approximate::{self, Approximation};
 use crate::error::Result;
@@ -76,6 +77,7 @@ impl CodeGenerator for ShaderGenerator<'_> {
         listing: &mut Option<String>,
     ) -> Result<Executable> {
         approximate::note_uses(&mut program, |it| primitives::generator_operation(it).is_some())?;
+        fences::order_totally(program.module);
         program.module.run_passes(PREPARE, None);
         if self.job.listing == Some(Listing::Llvm) {
             *listing = Some(program.module.to_string());

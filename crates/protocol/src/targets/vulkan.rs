@@ -96,9 +96,7 @@ impl VulkanTarget {
     }
 
     fn features(&self) -> Features {
-        let lacks: [(bool, &[&str]); 5] = [
-            // Vulkan's atomics have no total order, and reach no further than the device.
-            (true, &["__opencl_c_atomic_order_seq_cst", "__opencl_c_atomic_scope_all_devices"]),
+        let lacks: [(bool, &[&str]); 4] = [
             (self.double.is_none(), &["cl_khr_fp64"]),
             (
                 !self.sub_group_operations,

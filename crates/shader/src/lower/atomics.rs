@@ -6,7 +6,7 @@ use crate::pointers::{self, deposit, enclosing_word, extract};
 use crate::translate;
 use sorrel_ir::{
     Access, Atomic, Binary, Builder, Cast, Compare, Flow, Function, Math, MemoryOrder, Op, Query,
-    Space, Type, Value, Values,
+    Space, Type, Value,
 };
 use sorrel_protocol::target::VulkanTarget;
 
@@ -29,9 +29,8 @@ pub fn expand(function: &Function, target: &VulkanTarget) -> Function {
             }
             _ if ty.bits() < 32 => retry(b, op, access, ty, &args),
             _ => {
-                let mut bits: Values =
-                    args.iter().map(|&it| b.reinterpret(it, ty.as_int())).collect();
-                bits[0] = args[0];
+                let mut bits = args.clone();
+                bits[1..].iter_mut().for_each(|it| *it = b.reinterpret(*it, ty.as_int()));
                 if op == Atomic::Store {
                     return Some(b.emit(Op::Atomic(op, access), Type::VOID, &bits));
                 }

@@ -133,7 +133,8 @@ fn join(b: &mut Builder, step: &Step, chunk: &mut Chunk, offset: u32) -> Value {
     let access = Access { align: chunk.bytes, ..access };
     let (count, index, shift) =
         (chunk.bytes / 4, offset as usize / 4, b.i32((offset % 4 * 8).into()));
-    let start = b.offset(step.args[0][0], -i64::from(offset));
+    let (base, own) = split_offset(b.function, step.args[0][0]);
+    let start = b.offset(base, own.wrapping_sub(offset.into()));
     chunk.left -= 1;
     let Some(stored) = step.args.get(1).map(|values| values[0]) else {
         if chunk.words.is_empty() {

@@ -10,6 +10,7 @@ mod format;
 mod generic;
 mod integers;
 mod launch;
+mod ordering;
 mod private;
 mod record;
 mod widths;
@@ -37,7 +38,7 @@ pub fn lower(
     let private = private::place(&mut functions, kernel)?;
     for function in functions.values_mut() {
         *function = generic::resolve(function, request.has_local_memory, private.frame_bytes > 0);
-        *function = atomics::expand(function, target);
+        *function = ordering::order_totally(&atomics::expand(function, target));
         passes::widen_halves(function);
     }
     let (mut function, shared_functions) = calls::link(&functions, kernel)?;

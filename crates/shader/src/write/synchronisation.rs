@@ -31,15 +31,6 @@ impl Writer<'_> {
         ty: Type,
         args: &[Id],
     ) -> Option<Id> {
-        // Vulkan has no total order. A full fence before each operation gives one on real hardware.
-        if access.order == MemoryOrder::Sequential {
-            let scope = if access.space == Space::Local {
-                MemoryScope::WorkGroup
-            } else {
-                MemoryScope::Device
-            };
-            self.fence(MemoryOrder::AcquireRelease, scope);
-        }
         if ty == Type::I64 {
             self.module.require(Capability::Int64Atomics);
         }
