@@ -3,6 +3,7 @@
 mod address;
 mod cfg;
 mod divergence;
+mod lock_free;
 mod races;
 mod shape;
 mod step;

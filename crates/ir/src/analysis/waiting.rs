@@ -1,67 +1,187 @@
 //! Finds loops that may wait for another work-item, which lanes in lock step would never leave.
+//!
+//! A loop may wait if its way out depends on an atomic or `volatile` read of shared memory. The
+//! exceptions are [lock-free loops](super::lock_free), loops that draw tickets from a counter, and
+//! loops with a barrier in every pass, which lets all the others run.
 
 use super::Cfg;
+use super::lock_free::LockFree;
 use crate::passes::callees_first;
-use crate::*;
+use crate::{
+    Access, Atomic, Block, Function, FunctionId, Functions, Location, Op, Space, Terminator, Value,
+};
 use rustc_hash::FxHashSet;
 
-/// A place where a loop's way out depends on what it reads from shared memory, if there is one.
-///
-/// Retrying a compare-and-exchange with the value last seen needs nobody's help, and neither does
-/// drawing tickets from a counter, so those loops do not count. Nor does one with a barrier in
-/// every pass, which lets all the others run.
+/// Where a normalised function reads something that a loop may wait for, if it does.
 pub fn waiting_loop(functions: &Functions, function: &Function) -> Option<Location> {
-    let cfg = Cfg::new(function);
+    let cfg = &Cfg::new(function);
+    let lock_free = &LockFree::new(function, cfg);
     cfg.order.iter().filter(|&&block| cfg.is_header(block)).find_map(|&header| {
-        let blocks = || cfg.order.iter().copied().filter(|&block| cfg.in_loop(header, block));
-        let every_pass =
-            |block: Block| cfg.latches(header).all(|latch| cfg.dominates(block, latch));
-        if blocks().any(|block| {
-            matches!(function[block].terminator, Terminator::Barrier(_)) && every_pass(block)
-        }) {
+        let blocks: Vec<Block> =
+            cfg.order.iter().copied().filter(|&block| cfg.in_loop(header, block)).collect();
+        let insts = blocks.iter().flat_map(|&block| &function[block].insts).copied().collect();
+        Loop { functions, function, cfg, lock_free, header, blocks, insts }.waits()
+    })
+}
+
+struct Loop<'a> {
+    functions: &'a Functions,
+    function: &'a Function,
+    cfg: &'a Cfg,
+    lock_free: &'a LockFree<'a>,
+    header: Block,
+    blocks: Vec<Block>,
+    insts: Vec<Value>,
+}
+
+impl Loop<'_> {
+    fn waits(&self) -> Option<Location> {
+        let mut polls: Vec<Value> =
+            self.insts.iter().copied().filter(|&it| self.polls(it)).collect();
+        if polls.is_empty()
+            || self.has_barrier_in_every_pass()
+            || self.lock_free.is_retry_loop(self.header)
+        {
             return None;
         }
-        let insts = || blocks().flat_map(|block| function[block].insts.iter().copied());
-        let inside: FxHashSet<Value> =
-            blocks().flat_map(|block| function[block].values()).collect();
-        let retries = insts().any(|value| is_retry(function, value, &inside));
-        let body = Body { functions, function, inside, retries };
-        let mut seen: FxHashSet<Value> = insts().filter(|&value| body.observes(value)).collect();
-        let location = function[*seen.iter().min()?].location;
-        loop {
-            let known = seen.len();
-            // What was seen may come back through a variable, such as a helper's out parameter.
-            if seen.iter().any(|&value| may_write_variable(function, value)) {
-                seen.extend(insts().filter(|&value| may_read_variable(&function[value].op)));
+        let mut harmless = self.inner_retries();
+        harmless.extend(self.lock_free.links(self.header, &polls, &self.insts));
+        harmless.extend(self.insts.iter().filter(|&&it| self.lock_free.on_success(it).is_some()));
+        polls.retain(|poll| !harmless.contains(poll));
+        let location = self.function[*polls.first()?].location;
+        self.exit_depends_on(polls, &harmless).then_some(location)
+    }
+
+    fn has_barrier_in_every_pass(&self) -> bool {
+        self.blocks.iter().any(|&block| {
+            matches!(self.function[block].terminator, Terminator::Barrier(_))
+                && self.is_in_every_pass(block)
+        })
+    }
+
+    /// The values of the retry loops inside this one, and those that they start from. One that cannot
+    /// give up is as good as a single atomic operation.
+    fn inner_retries(&self) -> FxHashSet<Value> {
+        let Self { function, cfg, .. } = *self;
+        let mut values = FxHashSet::default();
+        for &inner in self.blocks.iter().filter(|&&it| it != self.header && cfg.is_header(it)) {
+            let blocks = || self.blocks.iter().copied().filter(|&it| cfg.in_loop(inner, it));
+            let is_exit =
+                |&block: &Block| function[block].successors().any(|it| !cfg.in_loop(inner, it));
+            let tests_success = |block: Block| {
+                let condition = function[block].terminator.condition();
+                condition.is_some_and(|it| self.lock_free.on_success(it).is_some())
+            };
+            if self.lock_free.is_retry_loop(inner) && blocks().filter(is_exit).all(tests_success) {
+                values.extend(blocks().flat_map(|block| function[block].values()));
+                let entries = cfg.predecessors[inner].iter().filter(|&&it| !cfg.in_loop(inner, it));
+                let starts = entries.flat_map(|&from| function[from].terminator.operands());
+                values.extend(starts.map(|start| self.lock_free.without_casts(start)));
             }
-            for block in blocks() {
-                for &value in &function[block].insts {
-                    if function[value].args.iter().any(|arg| seen.contains(arg)) {
-                        seen.insert(value);
+        }
+        values
+    }
+
+    fn exits(&self, block: Block) -> bool {
+        self.function[block].successors().any(|next| !self.cfg.in_loop(self.header, next))
+    }
+
+    fn is_in_every_pass(&self, block: Block) -> bool {
+        self.cfg.latches(self.header).all(|latch| self.cfg.dominates(block, latch))
+    }
+
+    /// The blocks after a branch, up to and with the first in which its sides have met again.
+    fn controlled_by(&self, branch: Block) -> Vec<Block> {
+        let cfg = self.cfg;
+        let later = || self.blocks.iter().copied().filter(|&it| cfg.rank(it) > cfg.rank(branch));
+        let join = later()
+            .find(|&it| self.is_in_every_pass(it) && cfg.loops(it).next() == Some(self.header));
+        later()
+            .filter(|&it| join.is_none_or(|join| it == join || !cfg.dominates(join, it)))
+            .collect()
+    }
+
+    /// Follows what `polls` read through data and control flow, but not through `harmless` values.
+    fn exit_depends_on(&self, polls: Vec<Value>, harmless: &FxHashSet<Value>) -> bool {
+        let Self { function, cfg, .. } = *self;
+        let mut tainted: FxHashSet<Value> = polls.into_iter().collect();
+        let may_taint = |value: &Value| !harmless.contains(value);
+        loop {
+            let known = tainted.len();
+            // What was read may come back through a variable, such as a helper's out parameter.
+            if tainted.iter().any(|&value| may_write_variable(function, value)) {
+                tainted
+                    .extend(self.insts.iter().filter(|&&it| may_read_variable(&function[it].op)));
+            }
+            for &block in &self.blocks {
+                for value in function[block].insts.iter().copied().filter(may_taint) {
+                    if function[value].args.iter().any(|arg| tainted.contains(arg)) {
+                        tainted.insert(value);
                     }
                 }
                 let terminator = &function[block].terminator;
-                if terminator.condition().is_some_and(|condition| seen.contains(&condition)) {
-                    if function[block].successors().any(|next| !cfg.in_loop(header, next)) {
-                        return Some(location);
+                if terminator.condition().is_some_and(|condition| tainted.contains(&condition)) {
+                    let controlled = self.controlled_by(block);
+                    let is_skippable_exit =
+                        |&it: &Block| self.exits(it) && !self.is_in_every_pass(it);
+                    if self.exits(block) || controlled.iter().any(is_skippable_exit) {
+                        return true;
                     }
                     // What merges after this branch, such as a `done` flag, tells which way it went.
-                    let later = blocks().filter(|&next| cfg.rank(next) > cfg.rank(block));
-                    seen.extend(later.flat_map(|next| function[next].params.iter().copied()));
+                    let merged =
+                        controlled.iter().flat_map(|&next| &function[next].params).copied();
+                    tainted.extend(merged.filter(may_taint));
                 }
                 for edge in terminator.edges() {
-                    for (arg, &param) in edge.args.iter().zip(&function[edge.block].params) {
-                        if seen.contains(arg) {
-                            seen.insert(param);
+                    for (arg, param) in edge.args.iter().zip(&function[edge.block].params) {
+                        if tainted.contains(arg) && may_taint(param) {
+                            tainted.insert(*param);
                         }
                     }
                 }
             }
-            if seen.len() == known {
-                return None;
+            if tainted.len() == known {
+                return false;
             }
         }
-    })
+    }
+
+    /// Whether an instruction can see another work-item's progress.
+    fn polls(&self, value: Value) -> bool {
+        let functions = self.functions;
+        match self.function[value].op {
+            Op::Atomic(Atomic::Add, _) => !self.draws_ticket(value),
+            Op::Call(callee) => {
+                // A checked run's report of a fault counts with an atomic, which the kernel cannot see.
+                let answers = |id: &FunctionId| !functions[*id].reports_fault;
+                let mut reached = callees_first(functions, callee).into_iter().filter(answers);
+                reached.any(|id| functions[id].any_op(reads_shared))
+            }
+            ref op => reads_shared(op),
+        }
+    }
+
+    /// Whether an addition draws a ticket. One that the loop takes back again tries for a semaphore.
+    fn draws_ticket(&self, addition: Value) -> bool {
+        let args = &self.function[addition].args;
+        let takes_back = |&other: &Value| {
+            let inst = &self.function[other];
+            let adds_again =
+                matches!(inst.op, Op::Atomic(Atomic::Add, _)) && inst.args[1] == args[1];
+            matches!(inst.op, Op::Atomic(op, _) if op != Atomic::Load)
+                && inst.args[0] == args[0]
+                && !adds_again
+        };
+        self.function.constant(args[1]) != Some(0) && !self.insts.iter().any(takes_back)
+    }
+}
+
+fn reads_shared(op: &Op) -> bool {
+    match *op {
+        Op::Load(access) => access.volatile && access.space != Space::Private,
+        Op::Atomic(op, _) => op != Atomic::Store,
+        _ => false,
+    }
 }
 
 fn may_read_variable(op: &Op) -> bool {
@@ -74,62 +194,5 @@ fn may_write_variable(function: &Function, value: Value) -> bool {
         Op::Store(access) => matches!(access.space, Space::Private | Space::Generic),
         Op::Call(_) => inst.args.iter().any(|&arg| function[arg].ty.is_ptr()),
         _ => false,
-    }
-}
-
-/// Whether this is a compare-and-exchange that expects another value in each pass of the loop whose
-/// values are `inside`. One that insists on the same value waits for somebody to store it.
-fn is_retry(function: &Function, value: Value, inside: &FxHashSet<Value>) -> bool {
-    let inst = &function[value];
-    matches!(inst.op, Op::Atomic(Atomic::CompareExchange, _))
-        && inside.contains(&inst.args[1])
-        && !function[inst.args[2]].op.is_floating()
-}
-
-struct Body<'a> {
-    functions: &'a Functions,
-    function: &'a Function,
-    /// The values that the loop defines.
-    inside: FxHashSet<Value>,
-    /// The loop has a compare-and-exchange that it retries, so loads only fetch a value for that.
-    retries: bool,
-}
-
-impl Body<'_> {
-    /// Whether an addition draws a ticket. One that the loop takes back again tries for a semaphore.
-    fn draws_ticket(&self, addition: Value) -> bool {
-        let args = &self.function[addition].args;
-        let takes_back = |&other: &Value| {
-            let inst = &self.function[other];
-            let adds_again =
-                matches!(inst.op, Op::Atomic(Atomic::Add, _)) && inst.args[1] == args[1];
-            matches!(inst.op, Op::Atomic(op, _) if op != Atomic::Load)
-                && inst.args[0] == args[0]
-                && !adds_again
-        };
-        self.function.constant(args[1]) != Some(0) && !self.inside.iter().any(takes_back)
-    }
-
-    /// Whether an instruction can see another work-item's progress.
-    fn observes(&self, value: Value) -> bool {
-        let &Self { functions, function, retries, .. } = self;
-        match function[value].op {
-            Op::Load(access) => access.volatile && access.space != Space::Private && !retries,
-            Op::Atomic(Atomic::Load, _) => !retries,
-            Op::Atomic(Atomic::Store, _) => false,
-            Op::Atomic(Atomic::Add, _) => !self.draws_ticket(value),
-            Op::Atomic(..) => !is_retry(function, value, &self.inside),
-            Op::Call(callee) => {
-                let polls = |op: &Op| match *op {
-                    Op::Load(access) => access.volatile && access.space != Space::Private,
-                    _ => matches!(op, Op::Atomic(..)),
-                };
-                // A checked run's report of a fault counts with an atomic, which the kernel cannot see.
-                let answers = |id: &FunctionId| !functions[*id].reports_fault;
-                let mut reached = callees_first(functions, callee).into_iter().filter(answers);
-                reached.any(|id| functions[id].any_op(polls))
-            }
-            _ => false,
-        }
     }
 }
