@@ -14,7 +14,7 @@ mod windows;
 pub use address::{Address, Arithmetic, Term};
 pub use cfg::Cfg;
 pub use divergence::{Divergence, Extent, Seeds, Tile, is_convergent};
-pub use shape::{Lanes, Shape, small_id};
+pub use shape::{Lanes, MAX_WRAPPED_STRIDE, Shape, small_id};
 pub use step::{Step, increment};
 pub use structure::Structure;
 pub use waiting::waiting_loop;

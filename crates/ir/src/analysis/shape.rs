@@ -4,7 +4,7 @@ use crate::*;
 
 /// The largest stride of a pointer whose offset is computed modulo 2^32. An inactive first lane
 /// then still lies within the slack that the limit on small buffers leaves below 2^31.
-const MAX_WRAPPED_STRIDE: u64 = 1 << 16;
+pub const MAX_WRAPPED_STRIDE: u64 = 1 << 16;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Lanes {
@@ -232,6 +232,8 @@ impl Rules<'_> {
         Some(match (op, a) {
             (Cast::Trunc, Wrapped { stride, zeros }) if to <= 32 => Linear { stride, zeros },
             (Cast::Trunc | Cast::IntToPtr, Wrapped { .. }) => a.guessed(),
+            // This extends the integer, which may wrap between two lanes.
+            (Cast::IntToPtr, _) if from < to => a.guessed(),
             (Cast::Trunc | Cast::PtrToInt | Cast::IntToPtr, _) => a,
             (Cast::ZExt | Cast::SExt, Linear { stride, zeros }) => {
                 let no_carry = self.moving_bits(a).is_some_and(|bits| bits < from);

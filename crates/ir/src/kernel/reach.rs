@@ -4,17 +4,22 @@
 //! buffer whose size the launch has checked, and so are the addresses that are made from it.
 
 use crate::analysis::{Address, Arithmetic};
-use crate::{Access, Cast, Function, Op, Space, Value};
-use rustc_hash::FxHashSet;
+use crate::{Binary, Cast, Function, Inst, Math, Op, Space, Value};
 
 /// A constant step back of this many bytes leaves the slack that small buffers have under 2^31.
 const FAR: i64 = 1 << 24;
 
-pub fn keeps_to_its_buffers(function: &Function) -> bool {
+/// How far to look into an integer for the pointer that it was made from.
+const MAX_DEPTH: u32 = 8;
+
+/// `has_images` says that constant memory holds descriptors, with the addresses of checked memory.
+pub fn keeps_to_its_buffers(function: &Function, has_images: bool) -> bool {
     let is_foreign = |value: Value| {
         let inst = &function[value];
         match inst.op {
-            Op::Cast(Cast::IntToPtr) => is_foreign_address(function, inst.args[0]),
+            Op::Cast(Cast::IntToPtr) => !is_address(function, inst.args[0], has_images, MAX_DEPTH),
+            // An index from the null pointer is a whole address.
+            Op::PtrAdd { .. } => function.constant(inst.args[0]).is_some(),
             // A pointer from memory may lead anywhere in the process.
             ref op => inst.ty.is_ptr() && op.access().is_some_and(|it| it.space != Space::Private),
         }
@@ -22,22 +27,21 @@ pub fn keeps_to_its_buffers(function: &Function) -> bool {
     !function.insts().any(is_foreign) && !new_roots(function).any(|it| is_biased(function, it))
 }
 
-/// Whether an integer is neither made from a pointer, nor a field of an image's descriptor.
-fn is_foreign_address(function: &Function, integer: Value) -> bool {
-    let (mut seen, mut pending) = (FxHashSet::default(), vec![integer]);
-    while let Some(value) = pending.pop() {
-        let inst = &function[value];
-        match inst.op {
-            Op::Cast(Cast::PtrToInt) | Op::Load(Access { space: Space::Constant, .. }) => {
-                return false;
-            }
-            Op::Binary(..) | Op::Cast(_) | Op::Select | Op::Math(_) => {
-                pending.extend(inst.args.iter().filter(|&&arg| seen.insert(arg)));
-            }
-            _ => {}
+/// Whether an integer is a pointer or an image's address, perhaps rounded or moved forward.
+fn is_address(function: &Function, integer: Value, has_images: bool, depth: u32) -> bool {
+    let Inst { op, args, .. } = &function[integer];
+    let operand =
+        |index: usize| depth > 0 && is_address(function, args[index], has_images, depth - 1);
+    match op {
+        Op::Cast(Cast::PtrToInt) => true,
+        Op::Load(access) => has_images && access.space == Space::Constant,
+        Op::Binary(Binary::Add | Binary::And | Binary::Or, _) => {
+            function.constant(args[1]).is_none_or(|step| step > -FAR) && (operand(0) || operand(1))
         }
+        Op::Select => operand(1) && operand(2),
+        Op::Math(Math::Freeze) => operand(0),
+        _ => false,
     }
-    true
 }
 
 /// The pointers that go where the analysis of an [`Address`] cannot follow them.
@@ -45,7 +49,7 @@ fn new_roots(function: &Function) -> impl Iterator<Item = Value> {
     let operands = function.insts().flat_map(|value| {
         let inst = &function[value];
         match inst.op {
-            Op::Call(_) | Op::Select => &inst.args[..],
+            Op::Call(_) | Op::Select | Op::Cast(Cast::PtrToInt) => &inst.args[..],
             Op::Store(_) => &inst.args[1..],
             _ => &[],
         }

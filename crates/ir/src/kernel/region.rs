@@ -193,10 +193,15 @@ impl Surroundings for Place<'_> {
         let (extents, shift) = (self.group.extents, lanes.trailing_zeros().into());
         let padded = b.with(Binary::Add, extents[across], (lanes - 1).into());
         let per_row = b.with(Binary::LShr, padded, shift);
-        let plane = b.mul(self.at[3 - across - down], extents[down]);
-        let y = b.add(plane, self.at[down]);
-        let y = b.with(Binary::Add, y, row.into());
-        let (row_start, x) = (b.mul(y, per_row), b.with(Binary::LShr, self.at[across], shift));
+        // The index is also the sub-group's id, so it counts in the order of the dimensions,
+        // whichever of them the tile's rows lie along.
+        let mut at = self.at;
+        at[down] = b.with(Binary::Add, at[down], row.into());
+        let deep = 3 - across - down;
+        let (lower, upper) = (down.min(deep), down.max(deep));
+        let plane = b.mul(at[upper], extents[lower]);
+        let y = b.add(plane, at[lower]);
+        let (row_start, x) = (b.mul(y, per_row), b.with(Binary::LShr, at[across], shift));
         let index = b.add(row_start, x);
         b.with(Binary::Add, index, column.into())
     }

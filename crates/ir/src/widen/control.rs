@@ -31,6 +31,8 @@ pub struct State {
     /// The blocks to which some edge has been built.
     reached: FxHashSet<Block>,
     results: Vec<Var>,
+    /// The block in hand may run with no lane active.
+    speculating: bool,
 }
 
 impl Widener<'_, '_> {
@@ -157,7 +159,11 @@ impl Widener<'_, '_> {
         expect: Option<bool>,
         direct: &[Block],
     ) {
-        let (condition, from) = (self.base(condition, 0), self.block);
+        let (mut condition, from) = (self.base(condition, 0), self.block);
+        if self.flow.speculating {
+            // If no work-item computes the condition, it may be poison.
+            condition = self.b.math(Math::Freeze, &[condition]);
+        }
         let leaves =
             |edge: &Edge| self.divergence.cfg.loops_left(from, edge.block).next().is_some();
         if self.mask.is_some() && direct.is_empty() && edges.iter().any(leaves) {
@@ -219,7 +225,9 @@ impl Widener<'_, '_> {
             let goes_on = leaves(edges[1 - side].block) && !leaves(target);
             let limit = if goes_on { LAST_PASS_LIMIT } else { SPECULATION_LIMIT };
             if expect != Some(false) && self.is_cheap(target, limit) {
+                self.flow.speculating = true;
                 self.subtree(target);
+                self.flow.speculating = false;
             } else {
                 let any = self.any_of(&mask);
                 self.when(any, expect, |this| this.subtree(target));

@@ -2,7 +2,7 @@
 
 use super::Widener;
 use super::values::Part;
-use crate::analysis::{Address, Arithmetic, Lanes, Term};
+use crate::analysis::{Address, Arithmetic, Lanes, MAX_WRAPPED_STRIDE, Term};
 use crate::*;
 
 /// A scalar pointer and a vector of indices from it, which is what a gather instruction takes.
@@ -21,17 +21,9 @@ impl Widener<'_, '_> {
         Address::new(self.source, pointer, Arithmetic::Exact { small: self.context.facts.small })
     }
 
-    /// The address modulo 2^32, if buffers are small and it is worth having.
+    /// The address modulo 2^32, if buffers are small.
     fn modular(&self, pointer: Value) -> Option<Address> {
-        let address = self
-            .context
-            .facts
-            .small
-            .then(|| Address::new(self.source, pointer, Arithmetic::Modular))?;
-        // A pointer that was made from an integer need not be near any buffer.
-        let root = &self.source[address.root].op;
-        (!matches!(root, Op::Const(_)) || self.source.constant(address.root) != Some(0))
-            .then_some(address)
+        self.context.facts.small.then(|| Address::new(self.source, pointer, Arithmetic::Modular))
     }
 
     /// Sorts terms so that the sums of the first ones can leave the loops.
@@ -110,6 +102,8 @@ impl Widener<'_, '_> {
             let sum = self.add_exact(root, &address.terms, |this, value| this.base(value, row));
             return Some(self.b.offset(sum, address.constant));
         }
+        // With a larger stride, an inactive first lane may lie further off than 32 bits reach.
+        self.lanes(pointer).stride().filter(|it| it.unsigned_abs() <= MAX_WRAPPED_STRIDE)?;
         let mut chain =
             std::iter::successors(Some(pointer), |&link| self.source[link].args.first().copied())
                 .take_while(|&link| link != address.root);
@@ -298,8 +292,7 @@ impl Widener<'_, '_> {
         }
     }
 
-    /// Each lane's pointer as a scalar. Inactive lanes take that of an active one, or if there is
-    /// none, they point at nothing that matters.
+    /// Each lane's pointer as a scalar. Inactive lanes point at dummy memory.
     pub(super) fn lane_pointers(&mut self, pointer: Value, part: Part, shift: i64) -> Vec<Value> {
         let mut address = self.exact(pointer);
         self.invariant_first(&mut address.terms);
