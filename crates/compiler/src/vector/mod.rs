@@ -3,6 +3,7 @@
 mod emit;
 mod refusal;
 mod request;
+mod tuning;
 mod wide_masks;
 
 use crate::llvm::{Module, Place, Value};
@@ -17,6 +18,9 @@ use sorrel_protocol::job::Effort;
 use sorrel_protocol::metadata::{self, ArgumentKind, CpuCode};
 use sorrel_protocol::target::{Lowering, SimdLevel};
 use std::mem::offset_of;
+use tuning::{
+    LONG_VECTOR_CODE, LONG_VECTOR_CODE_IN_BACKGROUND, MAX_AWAITED_BLOCKS, MAX_HOISTING_SIZE,
+};
 
 const LAUNCH: ir::LaunchLayout = ir::LaunchLayout {
     work_dim: offset_of!(Launch, work_dim),
@@ -31,13 +35,6 @@ const LAUNCH: ir::LaunchLayout = ir::LaunchLayout {
 };
 
 const CLEAN_UP: &str = "mem2reg,early-cse,simplifycfg,instcombine<no-verify-fixpoint>";
-
-/// In a longer function, hoisting makes more long-lived values than register allocation can take.
-const MAX_HOISTING_SIZE: usize = 8000;
-
-/// Code generation takes time in the square of a function's blocks. Past this many it is left to a
-/// background build.
-const MAX_AWAITED_BLOCKS: usize = 2500;
 
 /// Adds the kernel's entry to its module, or says why its work-items must run one at a time.
 pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, Refusal> {
@@ -104,7 +101,7 @@ pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, Refusal>
 /// Sixteen copies of long code on `uint16` are slow to build, and in the end outgrow the instruction
 /// cache. A kernel with a barrier is widened all the same, as it would need fibers otherwise.
 fn is_vectorised_already(functions: &[Value], register_bits: u32, in_background: bool) -> bool {
-    let long = if in_background { 1200 } else { 300 };
+    let long = if in_background { LONG_VECTOR_CODE_IN_BACKGROUND } else { LONG_VECTOR_CODE };
     let types = || functions.iter().flat_map(|function| function.instructions()).map(Value::ty);
     let full = types()
         .filter(|ty| ty.is_vector() && ty.lanes() * ty.element().bits() >= register_bits.max(256));

@@ -4,11 +4,9 @@
 //! neighbours, and the terms that all lanes share can stay in scalar registers.
 
 use super::small_id;
-use crate::*;
+use crate::tuning::widening::ADDRESS_DEPTH;
+use crate::{Binary, Cast, Function, Inst, Op, Type, Value};
 use smallvec::SmallVec;
-
-/// How far to look into an index. Deeper sums are cheaper to reuse than to take apart.
-const DEPTH: u32 = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Term {
@@ -39,7 +37,7 @@ impl Address {
         let mut address = Self { root: pointer, terms: SmallVec::new(), constant: 0 };
         while let Inst { op: Op::PtrAdd { scale }, ref args, .. } = function[address.root] {
             let term = Term { value: args[1], extend: Cast::SExt, scale: scale.into() };
-            address.add(function, term, arithmetic, DEPTH);
+            address.add(function, term, arithmetic, ADDRESS_DEPTH);
             address.root = args[0];
         }
         if arithmetic == Arithmetic::Modular {

@@ -1,6 +1,7 @@
 //! How a value differs from lane to lane, and how each operation changes that.
 
-use crate::*;
+use self::Lanes::{Likely, Linear, Unknown, Varying, Wrapped};
+use crate::{Binary, Cast, Function, Inst, Math, Op, Query, Type, Value};
 
 /// The largest stride of a pointer whose offset is computed modulo 2^32. An inactive first lane
 /// then still lies within the slack that the limit on small buffers leaves below 2^31.
@@ -25,8 +26,6 @@ pub enum Lanes {
     Likely(i64),
     Varying,
 }
-
-use Lanes::*;
 
 impl Lanes {
     pub const UNIFORM: Self = Linear { stride: 0, zeros: 0 };
@@ -153,7 +152,10 @@ impl Rules<'_> {
     }
 
     fn binary(&self, op: Binary, inst: &Inst, a: Lanes, b: Lanes) -> Option<Lanes> {
-        use Binary::*;
+        use Binary::{
+            AShr, Add, And, LShr, Mul, Or, SDiv, SMax, SMin, SRem, Shl, Sub, UDiv, UMax, UMin,
+            URem, Xor,
+        };
         let constant = self.function.constant(inst.args[1]);
         let (x, y) = (a.likely_stride()?, b.likely_stride()?);
         let low = a.zeros().min(b.zeros());

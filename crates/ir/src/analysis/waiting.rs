@@ -103,7 +103,7 @@ impl Loop<'_> {
 
     /// Follows what `polls` read through data and control flow, but not through `harmless` values.
     fn exit_depends_on(&self, polls: Vec<Value>, harmless: &FxHashSet<Value>) -> bool {
-        let Self { function, cfg, .. } = *self;
+        let function = self.function;
         let mut tainted: FxHashSet<Value> = polls.into_iter().collect();
         let may_taint = |value: &Value| !harmless.contains(value);
         loop {

@@ -5,12 +5,9 @@
 //! its last, so nothing between may touch the same memory.
 
 use super::{Address, Arithmetic, Divergence};
-use crate::*;
+use crate::tuning::widening::{WINDOW_MEMBERS, WINDOW_OPEN_ACCESSES};
+use crate::{Function, Op, Space, Value};
 use rustc_hash::FxHashMap;
-
-/// The most accesses that are open for grouping at once, which keeps the search linear.
-const OPEN: usize = 256;
-const MAX_MEMBERS: usize = 16;
 
 /// Loads, or stores, of consecutive elements of one size, lowest address first.
 pub type Window = Vec<Value>;
@@ -38,10 +35,10 @@ impl Member {
     }
 }
 
-/// Neighbours that more may join.
-struct Group {
+/// Neighbouring accesses that more may join.
+struct Chain {
     members: Vec<Member>,
-    /// The neighbouring stores that may happen after a group of loads began: the later ones, and
+    /// The neighbouring stores that may happen after a chain of loads began: the later ones, and
     /// those that were waiting then. No load may move above its own.
     passed: Vec<(i64, u32)>,
 }
@@ -49,7 +46,7 @@ struct Group {
 struct Finder<'a> {
     function: &'a Function,
     disjoint: bool,
-    open: Vec<Group>,
+    open: Vec<Chain>,
     windows: Windows,
 }
 
@@ -96,10 +93,10 @@ impl Finder<'_> {
     fn visit(&mut self, new: Member, apart: bool) {
         let (function, disjoint) = (self.function, self.disjoint);
         let crowded =
-            self.open.iter().map(|group| group.members.len() + group.passed.len()).sum::<usize>()
-                >= OPEN;
-        self.close(|group| {
-            let first = &group.members[0];
+            self.open.iter().map(|chain| chain.members.len() + chain.passed.len()).sum::<usize>()
+                >= WINDOW_OPEN_ACCESSES;
+        self.close(|chain| {
+            let first = &chain.members[0];
             match (first.stores, new.stores) {
                 _ if crowded => true,
                 _ if !first.address.neighbours(&new.address) => {
@@ -109,39 +106,39 @@ impl Finder<'_> {
                 // the order between their accesses to local memory.
                 (true, false) | (false, true) if new.space == Space::Local => true,
                 (true, _) => {
-                    group.members.iter().any(|old| new.overlaps((old.address.constant, old.bytes)))
+                    chain.members.iter().any(|old| new.overlaps((old.address.constant, old.bytes)))
                 }
-                (false, false) => group.passed.iter().any(|&store| new.overlaps(store)),
+                (false, false) => chain.passed.iter().any(|&store| new.overlaps(store)),
                 (false, true) => false,
             }
         });
         let (mut home, mut waiting) = (None, Vec::new());
-        for group in
-            self.open.iter_mut().filter(|group| group.members[0].address.neighbours(&new.address))
+        for chain in
+            self.open.iter_mut().filter(|chain| chain.members[0].address.neighbours(&new.address))
         {
-            let first = &group.members[0];
+            let first = &chain.members[0];
             if (first.stores, first.bytes) == (new.stores, new.bytes) {
-                home = Some(group);
+                home = Some(chain);
             } else if new.stores && !first.stores {
-                group.passed.push((new.address.constant, new.bytes));
+                chain.passed.push((new.address.constant, new.bytes));
             } else if first.stores && !new.stores {
-                waiting.extend(group.members.iter().map(|old| (old.address.constant, old.bytes)));
+                waiting.extend(chain.members.iter().map(|old| (old.address.constant, old.bytes)));
             }
         }
         match home {
             _ if !apart => {}
-            Some(group) => group.members.push(new),
-            None => self.open.push(Group { members: vec![new], passed: waiting }),
+            Some(chain) => chain.members.push(new),
+            None => self.open.push(Chain { members: vec![new], passed: waiting }),
         }
     }
 
-    fn close(&mut self, ends: impl Fn(&Group) -> bool) {
-        for Group { members: mut group, .. } in self.open.extract_if(.., |group| ends(group)) {
-            group.sort_by_key(|member| member.address.constant);
+    fn close(&mut self, ends: impl Fn(&Chain) -> bool) {
+        for Chain { members: mut chain, .. } in self.open.extract_if(.., |chain| ends(chain)) {
+            chain.sort_by_key(|member| member.address.constant);
             let adjacent = |a: &Member, b: &Member| {
                 b.address.constant.wrapping_sub(a.address.constant) == a.bytes.into()
             };
-            for run in group.chunk_by(adjacent).flat_map(|run| run.chunks(MAX_MEMBERS)) {
+            for run in chain.chunk_by(adjacent).flat_map(|run| run.chunks(WINDOW_MEMBERS)) {
                 let members = run.iter();
                 let leader = match run[0].stores {
                     true => members.max_by_key(|member| member.position),

@@ -1,37 +1,25 @@
 //! The cost model: rough cycles per work-item, and the registers that a vector of them needs.
 //!
-//! Trip counts are unknown, so each level of loop counts as sixteen passes.
+//! Trip counts are unknown, so each level of loop counts as the same number of passes.
 
 use crate::analysis::Lanes;
+use crate::tuning::costs::{
+    ACCESS, ATOMIC, BRANCH, GATHER, IDLE_LANES, LOAD_LATENCY, LOOP_PASSES, LOOP_VECTORISED,
+    MAX_RECURRENCES, SCALAR, SCALAR_ACCESS, SCATTER, STEP, VECTOR,
+};
+use crate::tuning::widening::MAX_SELECTED_ELEMENTS;
 use crate::widen::Analysed;
-use crate::*;
+use crate::{
+    Binary, Block, Cast, Function, Functions, Inst, Math, Op, Space, Target, Type, Value, passes,
+};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 
-const SCALAR: f64 = 0.3;
-const VECTOR: f64 = 0.4;
-const ACCESS: f64 = 0.6;
-const SCALAR_ACCESS: f64 = 0.35;
-/// Stepping to the next tile.
-const STEP: f64 = 0.3;
-/// One lane of a gather, and of a scatter.
-const GATHER: f64 = 1.3;
-const SCATTER: f64 = 2.0;
-/// One lane of an atomic operation.
-const ATOMIC: f64 = 4.0;
-const BRANCH: f64 = 0.6;
-/// The lanes that idle make a loop this much dearer, if the work-items' data decides its length.
-const IDLE_LANES: f64 = 2.5;
-/// What scalar code gains where LLVM can vectorise one of its loops instead.
-const LOOP_VECTORISED: f64 = 4.0;
-/// The latency of a load whose address is hard to foresee.
-const LOAD_LATENCY: f64 = 10.0;
-/// The most variables of a loop that are searched for its longest recurrence.
-const MAX_RECURRENCES: usize = 16;
-
 fn weight(code: &Analysed, block: Block) -> f64 {
-    let passes = |header: Block| if is_irregular(code, header) { 16.0 * IDLE_LANES } else { 16.0 };
+    let passes = |header: Block| {
+        if is_irregular(code, header) { LOOP_PASSES * IDLE_LANES } else { LOOP_PASSES }
+    };
     code.divergence.cfg.loops(block).take(4).map(passes).product()
 }
 
@@ -156,7 +144,9 @@ fn instruction(code: &Analysed, functions: &Functions, value: Value, target: Tar
                 _ if tile.lanes == 1 => SCALAR_ACCESS,
                 _ if window == 0.0 => 0.0,
                 _ if !pointer.is_uniform()
-                    && access.array.is_some_and(|(_, bytes)| bytes <= 16 * ty.bytes()) =>
+                    && access
+                        .array
+                        .is_some_and(|(_, bytes)| bytes <= MAX_SELECTED_ELEMENTS * ty.bytes()) =>
                 {
                     vectors * 10.0 * ACCESS
                 }

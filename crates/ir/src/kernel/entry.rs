@@ -1,10 +1,13 @@
 //! The function that the device calls: a loop over work-groups, and in it the regions in turn.
 
-use super::plan::{Layout, RegionPlan};
-use super::region::{self, Frames, Group};
+use super::plan::{LaneLayout, RegionPlan};
+use super::region::{self, Frames, WorkGroup};
 use crate::passes::{FRAME_ALIGN, Regions, finish_tally, remove_dead_code, start_tally};
-use crate::widen::Context;
-use crate::*;
+use crate::widen::KernelContext;
+use crate::{
+    Access, Binary, Block, Builder, Cast, Compare, Facts, Flow, Function, Inst, MemoryOrder,
+    MemoryScope, Op, Query, Space, Terminator, Type, Value, Values, Var, debug_verify, passes,
+};
 use rustc_hash::FxHashMap;
 
 /// The offsets of the fields of the device's description of a launch. Each is 64 bits, or three
@@ -26,8 +29,8 @@ pub struct LaunchLayout {
 ///
 /// Returns the entry, and the scratch bytes that it needs for each work-item.
 pub fn build(
-    context: &Context,
-    layout: &Layout,
+    context: &KernelContext,
+    layout: &LaneLayout,
     regions: &Regions,
     plans: &[RegionPlan],
     launch: &LaunchLayout,
@@ -53,10 +56,10 @@ pub fn build(
     let mut stride = (regions.frame_bytes * lanes).next_multiple_of(unit);
     // Frames at a multiple of a page apart would compete for the same cache sets.
     stride += if stride > 0 && stride % 1024 == 0 { FRAME_ALIGN.into() } else { 0 };
-    let lasting = plans.len() > 1;
+    let persistent = plans.len() > 1;
     let parts = plans.iter().map(|plan| plan.tile().parts()).max().unwrap_or(1) as u64;
-    let base = if lasting { scratch } else { b.alloca(parts * stride, FRAME_ALIGN) };
-    let frames = Frames { base, stride, lasting };
+    let base = if persistent { scratch } else { b.alloca(parts * stride, FRAME_ALIGN) };
+    let frames = Frames { base, stride, persistent };
 
     let counts = [0, 1, 2].map(|dimension| answers[&(Query::GroupCount, dimension)]);
     let ids = first_group(&mut b, first, counts).map(|id| b.var_from(id));
@@ -64,7 +67,8 @@ pub fn build(
     b.count(zero, count, 1, |b, _| {
         let id = ids.map(|var| b.get(var));
         let extents = group_answers(b, &mut answers, id, layout, context.facts);
-        let group = Group { answers: &answers, arguments: &arguments, extents, frames, streaming };
+        let group =
+            WorkGroup { answers: &answers, arguments: &arguments, extents, frames, streaming };
         run_regions(b, context, &group, regions, plans);
         let mut carry = b.i64(1);
         for dimension in 0..3 {
@@ -90,7 +94,7 @@ pub fn build(
     b.terminate(Terminator::Return(Values::new()));
     remove_dead_code(&mut function);
     debug_verify(&function, "widening");
-    (function, if lasting { stride.div_ceil(lanes) } else { 0 })
+    (function, if persistent { stride.div_ceil(lanes) } else { 0 })
 }
 
 fn field(b: &mut Builder, base: Value, offset: usize, ty: Type) -> Value {
@@ -158,7 +162,7 @@ fn group_answers(
     b: &mut Builder,
     answers: &mut Answers,
     id: [Value; 3],
-    layout: &Layout,
+    layout: &LaneLayout,
     facts: &Facts,
 ) -> [Value; 3] {
     let sizes = [0, 1, 2].map(|dimension| {
@@ -196,8 +200,8 @@ fn group_answers(
 
 fn run_regions(
     b: &mut Builder,
-    context: &Context,
-    group: &Group,
+    context: &KernelContext,
+    group: &WorkGroup,
     regions: &Regions,
     plans: &[RegionPlan],
 ) {
@@ -219,7 +223,7 @@ fn run_regions(
             context,
             group,
             plan,
-            &region::Handover { params: &params, shared: &shared, next },
+            &region::SharedValues { params: &params, shared: &shared, next },
         );
 
         let number = |inst: &Inst| {

@@ -1,6 +1,6 @@
 //! Finds the arguments that are worth compiling in as constants.
 
-use crate::*;
+use crate::{Function, Op, Value};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 

@@ -8,9 +8,13 @@ mod plan;
 mod reach;
 mod region;
 
-use crate::passes::*;
-use crate::widen::Context;
-use crate::*;
+use crate::passes::{
+    callees_first, cut_into_regions, find_positions, hoist_queries, lay_out_private, merge_groups,
+    normalise, pass_queries_down, prefetch_ahead, remove_dead_code, tally_additions, widen_halves,
+};
+use crate::tuning::widening::{SHORT_ROW, STREAMING_WORK_PER_STORE};
+use crate::widen::KernelContext;
+use crate::{Access, Function, FunctionId, Functions, Location, Op, Query, Space, analysis};
 pub use entry::LaunchLayout;
 
 /// The processor, as far as the passes care.
@@ -162,19 +166,21 @@ pub fn lower_kernel(
     let layout = plan::choose_layout(&mut functions, kernel, target, &facts, sub_groups);
     facts.short_rows = layout.has_rows
         && !facts.free_tiling
-        && layout.extents.is_none_or(|extents| extents[0] <= 64);
+        && layout.extents.is_none_or(|extents| extents[0] <= SHORT_ROW);
     if facts.effort > Effort::Least && layout.tile.lanes > 1 {
         prefetch_ahead(&mut functions[kernel]);
     }
     let private = lay_out_private(&mut functions, kernel, layout.tile.lanes, facts.generic_private);
-    let regions = cut_into_regions(functions[kernel].clone(), private.bytes, facts.disjoint);
+    // From here on the regions stand for the kernel, and `functions` is needed for the helpers.
+    let body = std::mem::replace(&mut functions[kernel], Function::new(""));
+    let regions = cut_into_regions(body, private.bytes, facts.disjoint);
     if regions.frame_bytes * u64::from(layout.tile.lanes) > MAX_FRAME_BYTES {
         return Err(Remark {
             location: Location::default(),
             text: "its private memory is too large".into(),
         });
     }
-    let context = Context::new(&functions, &private, target, &facts);
+    let context = KernelContext::new(&functions, &private, target, &facts);
     let plans: Vec<_> = regions
         .regions
         .iter()
@@ -235,7 +241,7 @@ fn keep_streamed_buffers(kernel: &Function, write_only: &mut Vec<u32>) {
         .iter()
         .filter(|op| matches!(op, Op::Store(Access { space: Space::Global, .. })))
         .count();
-    if hot.len() > 100 * stores {
+    if hot.len() > STREAMING_WORK_PER_STORE * stores {
         write_only.clear();
     }
 }
@@ -261,7 +267,10 @@ fn merged_if_cheaper(
 }
 
 fn sees_groups(kernel: &Function) -> bool {
-    use Query::*;
+    use Query::{
+        Arguments, GlobalId, GlobalOffset, GlobalSize, Position, PrintfBuffer, PrivateBytes, Tally,
+        WorkDim,
+    };
     let blind = |query| {
         matches!(
             query,

@@ -2,22 +2,25 @@
 
 use super::cost::{self, Profile};
 use crate::analysis::Tile;
-use crate::passes::*;
-use crate::widen::{Analysed, Context};
-use crate::*;
-
-/// The most vectors in a tile.
-const MAX_PARTS: u32 = 8;
-/// The cores that a machine is taken to have.
-const FEW_CORES: u64 = 2;
-/// Scalar code must promise this share of the vector code's time to be chosen.
-const SCALAR_MARGIN: f64 = 0.86;
+use crate::passes::{
+    flatten_group, has_item_effect, normalise, require_guards, split_crowded_loops, stop_at_guard,
+    unroll_row_walks,
+};
+use crate::tuning::tiles::{
+    ASSUMED_CORES, LATENCY_BONUS, LIKELY_1D_GROUP, LIKELY_2D_GROUP, LIKELY_FREE_GROUP, MAX_PARTS,
+    MAX_TILED_PRIVATE_BYTES, QUICK_BUDGET, SCALAR_MARGIN, SHORT_BODY, THOROUGH_BUDGET, TILE_MARGIN,
+    UNKNOWN_EXTENT_PENALTY,
+};
+use crate::widen::{Analysed, KernelContext};
+use crate::{
+    Effort, Facts, Function, FunctionId, Functions, Location, Op, Remark, Space, Target, Value,
+};
 
 /// The fewest lanes of a kernel that may rely on lock step. Leela Zero needs this many.
 const LOCK_STEP_LANES: u32 = 8;
 
 /// What all regions of a kernel share, since their frames must line up.
-pub struct Layout {
+pub struct LaneLayout {
     /// One vector.
     pub tile: Tile,
     /// The group is walked as one row.
@@ -51,7 +54,7 @@ pub fn choose_layout(
     target: Target,
     facts: &Facts,
     sub_groups: bool,
-) -> Layout {
+) -> LaneLayout {
     let mut extents = facts.extents();
     let whole_rows = |[x, y, z]: [u64; 3]| y * z == 1 || x % u64::from(facts.sub_group_size) == 0;
     let flat = sub_groups && !extents.map_or(facts.whole_rows, whole_rows);
@@ -60,7 +63,7 @@ pub fn choose_layout(
         extents = extents.map(|sizes| [sizes.iter().product(), 1, 1]);
     }
     let choice = match sub_groups {
-        true => Choice {
+        true => LaneChoice {
             tile: Tile::single(facts.sub_group_size, 0),
             price: 0.0,
             reason: "a vector is a sub-group",
@@ -68,14 +71,18 @@ pub fn choose_layout(
         false if facts.lock_step => neighbours_in_lock_step(target, extents),
         false => cheapest_vector(functions, &functions[kernel], target, facts),
     };
-    Layout { flat, sub_groups, ..Layout::new(functions, &functions[kernel], choice, extents) }
+    LaneLayout {
+        flat,
+        sub_groups,
+        ..LaneLayout::new(functions, &functions[kernel], choice, extents)
+    }
 }
 
-impl Layout {
+impl LaneLayout {
     fn new(
         functions: &Functions,
         function: &Function,
-        Choice { mut tile, reason, .. }: Choice,
+        LaneChoice { mut tile, reason, .. }: LaneChoice,
         extents: Option<[u64; 3]>,
     ) -> Self {
         let rows = (0..3).find(|&dimension| {
@@ -91,21 +98,21 @@ impl Layout {
     }
 }
 
-pub struct Choice {
+pub struct LaneChoice {
     pub tile: Tile,
     pub price: f64,
     pub reason: &'static str,
 }
 
 /// Lays the lanes along the first dimension in which a work-item may have a neighbour.
-fn neighbours_in_lock_step(target: Target, extents: Option<[u64; 3]>) -> Choice {
+fn neighbours_in_lock_step(target: Target, extents: Option<[u64; 3]>) -> LaneChoice {
     let extents = extents.unwrap_or([u64::MAX; 3]);
     let across = extents.iter().position(|&extent| extent > 1).unwrap_or(0);
     let widest = (target.vector_bits / 32).max(LOCK_STEP_LANES);
     let lanes = extents[across].min(widest.into()).next_power_of_two() as u32;
     let reason =
         "it reads and writes local memory between barriers, so neighbours stay in lock step";
-    Choice { tile: Tile::single(lanes, across), price: 0.0, reason }
+    LaneChoice { tile: Tile::single(lanes, across), price: 0.0, reason }
 }
 
 pub fn cheapest_vector(
@@ -113,7 +120,7 @@ pub fn cheapest_vector(
     function: &Function,
     target: Target,
     facts: &Facts,
-) -> Choice {
+) -> LaneChoice {
     let mut function = function.clone();
     normalise(&mut function);
     let dimensions: Vec<usize> = (0..3)
@@ -131,17 +138,18 @@ pub fn cheapest_vector(
             .global_size
             .map_or(u64::MAX, |sizes| sizes.iter().product::<u64>().div_ceil(tile.lanes.into()));
         let price =
-            cost::per_item(&code, functions, target) * waste / vectors.min(FEW_CORES) as f64;
+            cost::per_item(&code, functions, target) * waste / vectors.min(ASSUMED_CORES) as f64;
         function = Some(code.function);
         price
     };
     let widest = target.vector_bits / 32;
-    let mut best = Choice { tile: Tile::single(1, 0), price: f64::INFINITY, reason: "" };
+    let mut best = LaneChoice { tile: Tile::single(1, 0), price: f64::INFINITY, reason: "" };
     for across in dimensions {
         let extent = facts.extents().map_or(u64::MAX, |extents| extents[across]);
         let lanes = extent.min(widest.into()).next_power_of_two() as u32;
         // A later dimension may well turn out to be short.
-        let doubt = if across > 0 && facts.extents().is_none() { 1.5 } else { 1.0 };
+        let doubt =
+            if across > 0 && facts.extents().is_none() { UNKNOWN_EXTENT_PENALTY } else { 1.0 };
         let tile = Tile::single(lanes, across);
         let price = price(tile) * doubt;
         let reason = match lanes < widest {
@@ -150,13 +158,17 @@ pub fn cheapest_vector(
             false => "that fills a vector register",
         };
         if price < best.price {
-            best = Choice { tile, price, reason };
+            best = LaneChoice { tile, price, reason };
         }
     }
     let (tile, reason) =
         (Tile::single(1, 0), "gathers and idle lanes would cost more than vectors gain");
     let price = price(tile);
-    if !simd && price < SCALAR_MARGIN * best.price { Choice { tile, price, reason } } else { best }
+    if !simd && price < SCALAR_MARGIN * best.price {
+        LaneChoice { tile, price, reason }
+    } else {
+        best
+    }
 }
 
 /// The code for one region.
@@ -164,7 +176,7 @@ pub struct RegionPlan {
     /// For whole tiles that pass the leading guards.
     pub fast: Option<Analysed>,
     /// For single vectors, whatever their lanes do.
-    pub careful: Option<Analysed>,
+    pub masked: Option<Analysed>,
     /// Every vector of the group is full.
     pub full: bool,
     /// Nothing here depends on the work-item, so one run does for the group.
@@ -172,7 +184,7 @@ pub struct RegionPlan {
 }
 
 impl RegionPlan {
-    pub fn new(region: &Function, layout: &Layout, context: &Context) -> Self {
+    pub fn new(region: &Function, layout: &LaneLayout, context: &KernelContext) -> Self {
         let facts = context.facts;
         // A region that leaves the frames alone, such as one that fills a local tile, may differ.
         let framed = |op: &Op| {
@@ -184,7 +196,7 @@ impl RegionPlan {
             && !facts.lock_step
             && !region.any_op(framed))
         .then(|| {
-            Layout::new(
+            LaneLayout::new(
                 context.source,
                 region,
                 cheapest_vector(context.source, region, context.target, facts),
@@ -203,8 +215,8 @@ impl RegionPlan {
                 || matches!(op, Op::Query(query, _) if query.is_id())
         };
         if !function.any_op(per_item) {
-            let careful = Some(Analysed::new(function, Tile { lanes: 1, ..single }, &[], facts));
-            return Self { fast: None, careful, full: true, once: true };
+            let masked = Some(Analysed::new(function, Tile { lanes: 1, ..single }, &[], facts));
+            return Self { fast: None, masked, full: true, once: true };
         }
         let divides = |tile: Tile| {
             let fits = |extents: [u64; 3]| {
@@ -214,24 +226,24 @@ impl RegionPlan {
             (tile.span() == 1 && tile.rows == 1) || layout.extents.is_some_and(fits)
         };
         let full = divides(single);
-        let mut careful = Analysed::new(function, single, &[], facts);
+        let mut masked = Analysed::new(function, single, &[], facts);
         let registers = context.target.registers * context.target.vector_bits
             / (32 * single.lanes).max(context.target.vector_bits);
         if facts.effort > Effort::Least
-            && split_crowded_loops(&mut careful.function, &careful.divergence, registers)
+            && split_crowded_loops(&mut masked.function, &masked.divergence, registers)
         {
-            normalise(&mut careful.function);
-            careful = Analysed::new(careful.function, single, &[], facts);
+            normalise(&mut masked.function);
+            masked = Analysed::new(masked.function, single, &[], facts);
         }
-        let fast = fast_code(&careful, layout, context);
-        let mut function = careful.function.clone();
-        stop_at_guard(&mut function, &careful.divergence, single.across, facts.small);
+        let fast = fast_code(&masked, layout, context);
+        let mut function = masked.function.clone();
+        stop_at_guard(&mut function, &masked.divergence, single.across, facts.small);
         let stops = function.any_op(|op| *op == Op::Stop);
         let guarded = |code: &Analysed| code.function.any_op(|op| *op == Op::Require);
         let fast =
             fast.filter(|fast| guarded(fast) || (!stops && (fast.tile.parts() > 1 || !full)));
         if stops && fast.as_ref().is_none_or(|fast| fast.tile.rows == 1) {
-            careful = Analysed::new(function, single, &[], facts);
+            masked = Analysed::new(function, single, &[], facts);
         }
         if let Some(Analysed { tile, function, .. }) =
             fast.as_ref().filter(|fast| fast.tile.parts() > 1)
@@ -251,28 +263,28 @@ impl RegionPlan {
                 .insert(Remark { location: location.unwrap_or_default(), text });
         }
         let needless = fast.as_ref().is_some_and(|fast| divides(fast.tile) && !guarded(fast));
-        Self { fast, careful: (!needless).then_some(careful), full, once: false }
+        Self { fast, masked: (!needless).then_some(masked), full, once: false }
     }
 
     pub fn tile(&self) -> Tile {
-        self.fast.as_ref().or(self.careful.as_ref()).expect("a region has code").tile
+        self.fast.as_ref().or(self.masked.as_ref()).expect("a region has code").tile
     }
 }
 
 /// The unmasked code for a region, if it is worth its build time.
-fn fast_code(careful: &Analysed, layout: &Layout, context: &Context) -> Option<Analysed> {
+fn fast_code(masked: &Analysed, layout: &LaneLayout, context: &KernelContext) -> Option<Analysed> {
     let (facts, single) = (context.facts, layout.tile);
-    let mut profile = Profile::new(careful, context.source, context.target);
+    let mut profile = Profile::new(masked, context.source, context.target);
     let budget = match facts.effort {
         Effort::Least => 0,
-        Effort::Quick => 700,
-        Effort::Thorough => 6000,
+        Effort::Quick => QUICK_BUDGET,
+        Effort::Thorough => THOROUGH_BUDGET,
     };
     if single.lanes == 1 || profile.size > budget || profile.has_call {
         return None;
     }
-    let mut function = careful.function.clone();
-    if require_guards(&mut function, &careful.divergence) {
+    let mut function = masked.function.clone();
+    if require_guards(&mut function, &masked.divergence) {
         normalise(&mut function);
     }
     if profile.has_loop {
@@ -307,18 +319,18 @@ fn fast_code(careful: &Analysed, layout: &Layout, context: &Context) -> Option<A
     let priced = tiles.into_iter().map(|tile| {
         let code = Analysed::new(function.clone(), tile, &[], facts);
         // The model does not see the latency that more vectors hide.
-        let bonus = if tile.parts() == most { 0.7 } else { 1.0 };
+        let bonus = if tile.parts() == most { LATENCY_BONUS } else { 1.0 };
         (cost::per_item(&code, context.source, context.target) * bonus, code)
     });
     priced
-        .reduce(|best, next| if next.0 < 0.97 * best.0 { next } else { best })
+        .reduce(|best, next| if next.0 < TILE_MARGIN * best.0 { next } else { best })
         .map(|(_, code)| code)
 }
 
-fn wanted_parts(profile: &Profile, lanes: u32, context: &Context) -> u32 {
+fn wanted_parts(profile: &Profile, lanes: u32, context: &KernelContext) -> u32 {
     // Each vector has a frame, and they should all stay in the first cache.
     let is_wide = 32 * lanes > context.target.vector_bits;
-    if is_wide || context.facts.generic_private || context.layout.bytes > 256 {
+    if is_wide || context.facts.generic_private || context.layout.bytes > MAX_TILED_PRIVATE_BYTES {
         return 1;
     }
     // Gathers leave no pipeline idle, unless each waits for the one before.
@@ -333,7 +345,7 @@ fn wanted_parts(profile: &Profile, lanes: u32, context: &Context) -> u32 {
     let parts = match profile.has_loop {
         true => fit(registers, profile.pressure).max(to_hide_latency),
         // The processor overlaps short bodies by itself.
-        false if profile.size < 48 => 1,
+        false if profile.size < SHORT_BODY => 1,
         false => to_hide_latency.min(4),
     };
     // Each vector's mask takes registers too, and waits for the slowest lane of all.
@@ -341,16 +353,16 @@ fn wanted_parts(profile: &Profile, lanes: u32, context: &Context) -> u32 {
 }
 
 /// The most columns and rows that groups are likely to have room for.
-fn tile_limits(layout: &Layout, facts: &Facts) -> (u32, u32) {
-    let Layout { tile, has_rows, .. } = *layout;
+fn tile_limits(layout: &LaneLayout, facts: &Facts) -> (u32, u32) {
+    let LaneLayout { tile, has_rows, .. } = *layout;
     let (items, rows) = match layout.extents {
         Some(extents) if facts.free_tiling => (extents[tile.across], extents[tile.down]),
         Some(extents) => {
             (1 << extents[tile.across].trailing_zeros(), 1 << extents[tile.down].trailing_zeros())
         }
-        None if facts.free_tiling => (128, 4),
-        None if has_rows => (16, 4),
-        None => (64, 1),
+        None if facts.free_tiling => LIKELY_FREE_GROUP,
+        None if has_rows => LIKELY_2D_GROUP,
+        None => LIKELY_1D_GROUP,
     };
     let columns = if layout.sub_groups { 1 } else { items / u64::from(tile.lanes) };
     let rows = if has_rows { rows } else { 1 };

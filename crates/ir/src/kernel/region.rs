@@ -3,8 +3,8 @@
 use super::plan::RegionPlan;
 use crate::analysis::Tile;
 use crate::passes::NEXT_REGION;
-use crate::widen::{Analysed, Context, Mask, Start, Surroundings, widen};
-use crate::*;
+use crate::widen::{Analysed, Inputs, KernelContext, LoopNest, Mask, widen};
+use crate::{Binary, Block, Builder, Cast, Compare, Flow, Op, Query, Type, Value, Var};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy)]
@@ -12,11 +12,11 @@ pub struct Frames {
     pub base: Value,
     pub stride: u64,
     /// Each vector of the group has a frame, rather than each of a tile.
-    pub lasting: bool,
+    pub persistent: bool,
 }
 
 /// The values that hold for a whole work-group.
-pub struct Group<'a> {
+pub struct WorkGroup<'a> {
     /// Ids are those of the first work-item.
     pub answers: &'a FxHashMap<(Query, usize), Value>,
     pub arguments: &'a FxHashMap<u32, Value>,
@@ -26,7 +26,7 @@ pub struct Group<'a> {
 }
 
 /// What a region takes from the one before, and leaves for the next.
-pub struct Handover<'a> {
+pub struct SharedValues<'a> {
     pub params: &'a [Value],
     pub shared: &'a [Var],
     pub next: Var,
@@ -34,9 +34,9 @@ pub struct Handover<'a> {
 
 /// One tile of a group.
 #[derive(Clone, Copy)]
-struct Place<'a> {
-    group: &'a Group<'a>,
-    handover: &'a Handover<'a>,
+struct TileCursor<'a> {
+    group: &'a WorkGroup<'a>,
+    shared_values: &'a SharedValues<'a>,
     tile: Tile,
     /// The local id of its first work-item.
     at: [Value; 3],
@@ -46,16 +46,22 @@ struct Place<'a> {
 
 pub fn run(
     b: &mut Builder,
-    context: &Context,
-    group: &Group,
+    context: &KernelContext,
+    group: &WorkGroup,
     plan: &RegionPlan,
-    handover: &Handover,
+    shared_values: &SharedValues,
 ) {
     let (tile, zero) = (plan.tile(), b.i64(0));
-    let mut place =
-        Place { group, handover, tile, at: [zero; 3], fallback: b.block, stop: b.var(Type::BOOL) };
-    if let (true, Some(code)) = (plan.once, &plan.careful) {
-        return place.run(b, context, code, None);
+    let mut cursor = TileCursor {
+        group,
+        shared_values,
+        tile,
+        at: [zero; 3],
+        fallback: b.block,
+        stop: b.var(Type::BOOL),
+    };
+    if let (true, Some(code)) = (plan.once, &plan.masked) {
+        return cursor.run(b, context, code, None);
     }
     let (across, down) = (tile.across, tile.down);
     let deep = 3 - across - down;
@@ -63,8 +69,8 @@ pub fn run(
         b.count(zero, group.extents[down], tile.rows.into(), |b, y| {
             let (row_end, scope) = (b.function.add_block(), b.scope());
             b.count(zero, group.extents[across], tile.span().into(), |b, x| {
-                (place.at[deep], place.at[down], place.at[across]) = (z, y, x);
-                place.run_tile(b, context, plan, row_end);
+                (cursor.at[deep], cursor.at[down], cursor.at[across]) = (z, y, x);
+                cursor.run_tile(b, context, plan, row_end);
             });
             b.jump(row_end);
             b.leave(scope);
@@ -73,8 +79,14 @@ pub fn run(
     });
 }
 
-impl Place<'_> {
-    fn run_tile(mut self, b: &mut Builder, context: &Context, plan: &RegionPlan, row_end: Block) {
+impl TileCursor<'_> {
+    fn run_tile(
+        mut self,
+        b: &mut Builder,
+        context: &KernelContext,
+        plan: &RegionPlan,
+        row_end: Block,
+    ) {
         let Tile { across, down, lanes, rows, .. } = self.tile;
         let [x_end, y_end] = [(across, self.tile.span()), (down, rows)]
             .map(|(dimension, size)| b.with(Binary::Add, self.at[dimension], size.into()));
@@ -82,7 +94,7 @@ impl Place<'_> {
         let (done, scope) = (b.function.add_block(), b.scope());
         if let Some(fast) = &plan.fast {
             self.fallback = b.function.add_block();
-            if plan.careful.is_some() {
+            if plan.masked.is_some() {
                 for (end, extent, size) in [(x_end, width, self.tile.span()), (y_end, height, rows)]
                 {
                     if size > 1
@@ -98,9 +110,9 @@ impl Place<'_> {
             b.leave(scope);
             b.block = self.fallback;
         }
-        if let Some(careful) = &plan.careful {
+        if let Some(masked) = &plan.masked {
             let (outer, at) = (self.tile, self.at);
-            self.tile = careful.tile;
+            self.tile = masked.tile;
             let vectors = |b: &mut Builder,
                            dimension: usize,
                            end: Value,
@@ -115,9 +127,9 @@ impl Place<'_> {
             };
             vectors(b, down, y_end, 1, outer.rows > 1, &mut |b, y| {
                 vectors(b, across, x_end, lanes, outer.columns > 1, &mut |b, x| {
-                    let mut place = self;
-                    (place.at[down], place.at[across]) = (y, x);
-                    place.run_vector(b, context, careful, plan.full, row_end);
+                    let mut cursor = self;
+                    (cursor.at[down], cursor.at[across]) = (y, x);
+                    cursor.run_vector(b, context, masked, plan.full, row_end);
                 });
             });
             b.jump(done);
@@ -129,7 +141,7 @@ impl Place<'_> {
     fn run_vector(
         &self,
         b: &mut Builder,
-        context: &Context,
+        context: &KernelContext,
         code: &Analysed,
         full: bool,
         row_end: Block,
@@ -152,29 +164,29 @@ impl Place<'_> {
         }
     }
 
-    fn run(&self, b: &mut Builder, context: &Context, code: &Analysed, mask: Mask) {
-        let Frames { base, stride, lasting } = self.group.frames;
+    fn run(&self, b: &mut Builder, context: &KernelContext, code: &Analysed, mask: Mask) {
+        let Frames { base, stride, persistent } = self.group.frames;
         let frame = |part: u32| {
             let (row, column) = (part / self.tile.columns, part % self.tile.columns);
             let index =
-                if lasting { self.vector_index(b, row, column) } else { b.i64(part.into()) };
+                if persistent { self.vector_index(b, row, column) } else { b.i64(part.into()) };
             let offset = b.with(Binary::Mul, index, stride as i64);
             b.index(base, offset, 1)
         };
         let frames: Vec<Value> = (0..self.tile.parts() as u32).map(frame).collect();
-        let start = Start {
-            params: self.handover.params,
+        let inputs = Inputs {
+            params: self.shared_values.params,
             mask,
             frames: &frames,
             own_private: 0,
             free_private: 0,
-            surroundings: Some(self),
+            loop_nest: Some(self),
         };
-        widen(b, context, code, start);
+        widen(b, context, code, inputs);
     }
 }
 
-impl Surroundings for Place<'_> {
+impl LoopNest for TileCursor<'_> {
     fn query(&self, b: &mut Builder, query: Query, dimension: usize, row: u32) -> Value {
         let answer = self.group.answers[&(query, dimension)];
         if !query.is_id() {
@@ -209,9 +221,9 @@ impl Surroundings for Place<'_> {
     fn keep(&self, b: &mut Builder, slot: u32, value: Value) {
         b.set(
             if slot == NEXT_REGION {
-                self.handover.next
+                self.shared_values.next
             } else {
-                self.handover.shared[slot as usize]
+                self.shared_values.shared[slot as usize]
             },
             value,
         );

@@ -3,7 +3,7 @@
 use super::Widener;
 use super::values::Part;
 use crate::analysis::Lanes;
-use crate::*;
+use crate::{Binary, Builder, Cast, Compare, Flags, Flow, Inst, Math, Op, Type, Value, Values};
 
 impl Widener<'_, '_> {
     pub(super) fn arithmetic(&mut self, value: Value) {
@@ -72,7 +72,7 @@ impl Widener<'_, '_> {
     /// Compares a run of 64-bit numbers with a bound, which would take two registers, by counting
     /// the lanes below the bound. A row that starts on a multiple of its length cannot wrap.
     fn counted_comparison(&mut self, inst: &Inst, part: Part) -> Option<Value> {
-        use Compare::*;
+        use Compare::{SGe, SGt, SLe, SLt, UGe, UGt, ULe, ULt};
         let (&Op::Compare(op), &[a, b]) = (&inst.op, &inst.args[..]) else { return None };
         let (op, run, bound) =
             if self.lanes(b).is_uniform() { (op, a, b) } else { (op.swapped(), b, a) };

@@ -5,7 +5,10 @@
 
 use super::Widener;
 use super::values::Part;
-use crate::*;
+use crate::{
+    Access, Atomic, Binary, Builder, Cast, Compare, Flow, Form, Inst, Math, Op, Space, Type, Value,
+    Var,
+};
 
 impl Widener<'_, '_> {
     pub(super) fn atomic(&mut self, value: Value, op: Atomic, access: Access) {
@@ -225,8 +228,8 @@ impl Spill {
         match *self {
             Self::Shared(value) => value,
             Self::Memory { memory, stored, ty } => {
-                let place = b.index(memory, lane, stored.bytes());
-                let value = b.load(stored, Self::ACCESS, place);
+                let ptr = b.index(memory, lane, stored.bytes());
+                let value = b.load(stored, Self::ACCESS, ptr);
                 b.cast(Cast::Trunc, value, ty)
             }
             Self::Indexed { base, scale, ref index } => {

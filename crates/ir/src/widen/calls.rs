@@ -2,30 +2,31 @@
 //!
 //! The widened helper takes the frame, then the mask if it has one, then its own parameters.
 
-use super::{Analysed, Context, Start, Widener};
+use super::{Analysed, Inputs, KernelContext, Widener};
 use crate::analysis::{Lanes, Tile};
 use crate::passes::{callees_first, normalise, remove_dead_code};
-use crate::*;
-
-/// After this many variants of one helper, further ones keep only their pointers scalar.
-const EXACT_VARIANTS: usize = 2;
+use crate::tuning::widening::EXACT_VARIANTS;
+use crate::{
+    Builder, Cast, Flow, Function, FunctionId, Functions, Op, Space, Terminator, Type, Value,
+    debug_verify,
+};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Variant {
+pub struct HelperVariant {
     callee: FunctionId,
     lanes: u32,
     params: Vec<Lanes>,
     masked: bool,
     /// The inactive lanes have no further use for any private memory.
-    rest_is_done: bool,
+    inactive_are_done: bool,
 }
 
 impl Widener<'_, '_> {
     pub(super) fn call(&mut self, value: Value, callee: FunctionId) {
         let (args, helper) = (&self.source[value].args, &self.context.source[callee]);
-        let one_by_one =
+        let per_lane =
             self.tile.lanes > 1 && helper.cold && is_self_contained(self.context.source, callee);
-        let variant = self.variant(callee, args, one_by_one);
+        let variant = self.variant(callee, args, per_lane);
         let widened = self.context.helper(&variant);
         let call = |b: &mut Builder, args: &[Value]| {
             let call = b.emit(Op::Call(widened), Type::VOID, args);
@@ -37,17 +38,17 @@ impl Widener<'_, '_> {
         self.returned.clear();
         for part in self.parts(true) {
             let mask = self.part_mask(part);
-            let mut inputs = vec![self.start.frames[part.index]];
+            let mut inputs = vec![self.inputs.frames[part.index]];
             inputs.extend(mask.filter(|_| variant.masked).map(|mask| self.b.mask_bits(mask)));
             for (&arg, shape) in args.iter().zip(&variant.params) {
-                let scalar = shape.has_base() && !one_by_one;
+                let scalar = shape.has_base() && !per_lane;
                 inputs.push(if scalar {
                     self.part_base(arg, part)
                 } else {
                     self.vector(arg, part)
                 });
             }
-            let results = if one_by_one {
+            let results = if per_lane {
                 self.each_lane(&inputs, &helper.results, mask, false, call)
             } else {
                 let active = mask.filter(|_| self.tile.parts() > 1).map(|mask| self.b.any(mask));
@@ -67,14 +68,14 @@ impl Widener<'_, '_> {
         self.define_parts(value, |this, part| this.returned[part.index][index as usize]);
     }
 
-    fn variant(&self, callee: FunctionId, args: &[Value], one_by_one: bool) -> Variant {
-        if one_by_one {
-            return Variant {
+    fn variant(&self, callee: FunctionId, args: &[Value], per_lane: bool) -> HelperVariant {
+        if per_lane {
+            return HelperVariant {
                 callee,
                 lanes: 1,
                 params: vec![Lanes::UNIFORM; args.len()],
                 masked: false,
-                rest_is_done: true,
+                inactive_are_done: true,
             };
         }
         let shape = |arg: Value, exact: bool| match self.lanes(arg).stride() {
@@ -88,10 +89,10 @@ impl Widener<'_, '_> {
             _ => Lanes::Varying,
         };
         let masked = self.mask.is_some();
-        let rest_is_done = !masked || self.free_private() == 0;
+        let inactive_are_done = !masked || self.free_private() == 0;
         let variant = |exact: bool| {
             let params = args.iter().map(|&arg| shape(arg, exact)).collect();
-            Variant { callee, lanes: self.tile.lanes, params, masked, rest_is_done }
+            HelperVariant { callee, lanes: self.tile.lanes, params, masked, inactive_are_done }
         };
         let (exact, variants) = (variant(true), self.context.variants.borrow());
         let few = variants.keys().filter(|known| known.callee == callee).count() < EXACT_VARIANTS;
@@ -109,8 +110,8 @@ fn is_self_contained(functions: &Functions, helper: FunctionId) -> bool {
     !callees_first(functions, helper).into_iter().any(|id| functions[id].any_op(shares))
 }
 
-impl Context<'_> {
-    fn helper(&self, variant: &Variant) -> FunctionId {
+impl KernelContext<'_> {
+    fn helper(&self, variant: &HelperVariant) -> FunctionId {
         if let Some(&known) = self.variants.borrow().get(variant) {
             return known;
         }
@@ -131,18 +132,18 @@ impl Context<'_> {
         };
         let params: Vec<Value> = source.params().iter().zip(&variant.params).map(param).collect();
         let own_private = self.layout.starts[variant.callee].max(1);
-        let free_private = if variant.rest_is_done { 0 } else { own_private };
+        let free_private = if variant.inactive_are_done { 0 } else { own_private };
         let code =
             Analysed::new(source, Tile::single(variant.lanes, 0), &variant.params, self.facts);
-        let start = Start {
+        let inputs = Inputs {
             params: &params,
             mask,
             frames: &frames,
             own_private,
             free_private,
-            surroundings: None,
+            loop_nest: None,
         };
-        let results = super::widen(&mut b, self, &code, start);
+        let results = super::widen(&mut b, self, &code, inputs);
         b.terminate(Terminator::Return(results.into()));
         remove_dead_code(&mut function);
         debug_verify(&function, "widening");

@@ -2,32 +2,28 @@
 //!
 //! Blocks are laid out in the order of the [`Structure`](crate::analysis::Structure) tree. An edge
 //! does not jump: it records who takes it, in a flag if all lanes agree and in masks if not, and
-//! the target runs when its turn comes if anybody waits for it.
+//! the target runs when its turn comes if any lane waits for it.
 
 use super::values::{Forms, Widened};
 use super::{Mask, Widener};
-use crate::*;
+use crate::tuning::widening::{LAST_PASS_LIMIT, SPECULATION_LIMIT};
+use crate::{Binary, Block, Compare, Edge, Flow, Inst, Math, Op, Terminator, Type, Value, Var};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-/// Below this many cheap instructions, running a block with no lane on beats testing for that.
-const SPECULATION_LIMIT: usize = 6;
-/// The same for the rest of a loop's pass after an exit, which has no lane only the last time.
-const LAST_PASS_LIMIT: usize = 40;
-
-/// Who waits at a block.
+/// The lanes that have taken an edge to a block and wait for it to run.
 #[derive(Clone)]
-enum Waiting {
+enum Pending {
     Flag(Var),
     Masks(SmallVec<[Var; 4]>),
 }
 
 #[derive(Default)]
-pub struct State {
+pub struct FlowState {
     /// The mask of each owner, and the offset from which its inactive lanes' frames are free.
     masks: FxHashMap<Block, (Mask, u64)>,
-    waiting: FxHashMap<Block, Waiting>,
-    cells: FxHashMap<Value, Forms<Var>>,
+    pending: FxHashMap<Block, Pending>,
+    vars: FxHashMap<Value, Forms<Var>>,
     /// The blocks to which some edge has been built.
     reached: FxHashSet<Block>,
     results: Vec<Var>,
@@ -37,12 +33,12 @@ pub struct State {
 
 impl Widener<'_, '_> {
     pub(super) fn function(&mut self) -> Vec<Value> {
-        for (&param, &value) in self.source.params().iter().zip(self.start.params) {
+        for (&param, &value) in self.source.params().iter().zip(self.inputs.params) {
             self.define_parts_from_param(param, value);
         }
         self.flow.results =
             self.source.results.iter().map(|ty| self.b.var(ty.times(self.tile.lanes))).collect();
-        self.flow.masks.insert(self.source.entry, (self.mask.clone(), self.start.free_private));
+        self.flow.masks.insert(self.source.entry, (self.mask.clone(), self.inputs.free_private));
         self.subtree(self.source.entry);
         self.flow.results.clone().into_iter().map(|var| self.b.get(var)).collect()
     }
@@ -71,9 +67,9 @@ impl Widener<'_, '_> {
                 self.body(block)
             };
             let Some((&last, others)) = children.split_last() else { return };
-            others.iter().for_each(|&child| self.take_turn(child));
+            others.iter().for_each(|&child| self.run_if_pending(child));
             if !self.divergence.structure.nodes[last].inevitable {
-                return self.take_turn(last);
+                return self.run_if_pending(last);
             }
             block = last;
         }
@@ -84,34 +80,34 @@ impl Widener<'_, '_> {
         let inside = self.divergence.structure.subtree(header).iter();
         for &inst in inside.flat_map(|&block| &self.source[block].insts) {
             if self.source[inst].op == Op::Hold(header) {
-                let cells = self.cells(inst);
-                self.clear(&cells);
-                self.flow.cells.insert(inst, cells);
+                let vars = self.new_vars(inst);
+                self.clear(&vars);
+                self.flow.vars.insert(inst, vars);
             }
         }
-        let waiting = self.new_waiting(divergent);
-        if let Waiting::Masks(vars) = &waiting {
+        let pending = self.new_pending(divergent);
+        if let Pending::Masks(vars) = &pending {
             let entry =
                 self.divergence.structure.nodes[header].parent.expect("a loop has a preheader");
             let (mask, _) = self.flow.masks[&self.divergence.arrivals[entry].owner].clone();
             self.set_masks(vars, &mask);
         }
-        self.flow.waiting.insert(header, waiting.clone());
+        self.flow.pending.insert(header, pending.clone());
         self.repeat(|this| {
-            if let Waiting::Masks(vars) = &waiting {
+            if let Pending::Masks(vars) = &pending {
                 let mask = this.get_masks(vars);
                 this.flow.masks.insert(header, (Some(mask), u64::MAX));
             }
-            this.reset(&waiting);
+            this.reset(&pending);
             for child in this.body(header) {
-                this.take_turn(child);
+                this.run_if_pending(child);
             }
             if divergent {
                 this.remark(
                     "work-items leave this loop at different times, so it runs under a mask",
                 );
             }
-            this.anybody(&waiting).0
+            this.any_pending(&pending).0
         });
     }
 
@@ -124,8 +120,8 @@ impl Widener<'_, '_> {
         self.block = block;
         self.mask = self.flow.masks[&self.divergence.arrivals[block].owner].0.clone();
         for &param in data.params.iter().filter(|_| block != self.source.entry) {
-            let cells = self.flow.cells[&param].clone();
-            self.read(param, &cells);
+            let vars = self.flow.vars[&param].clone();
+            self.read(param, &vars);
         }
         data.insts.iter().for_each(|&inst| self.instruction(inst));
         later.iter().for_each(|&child| self.prepare(child));
@@ -208,7 +204,7 @@ impl Widener<'_, '_> {
             parts.map(mask).collect::<SmallVec<[Value; 4]>>()
         });
         let from = self.block;
-        let returned = self.free_private().max(self.start.own_private);
+        let returned = self.free_private().max(self.inputs.own_private);
         for (edge, mask) in
             edges.iter().zip(&masks).filter(|(edge, _)| !direct.contains(&edge.block))
         {
@@ -251,7 +247,7 @@ impl Widener<'_, '_> {
         let data = &self.source[block];
         // With no lane on, an edge that is recorded in masks has no effect.
         let is_masked =
-            |next| matches!(self.flow.waiting.get(&next), Some(Waiting::Masks(_)) | None);
+            |next| matches!(self.flow.pending.get(&next), Some(Pending::Masks(_)) | None);
         let only_passes_on = match data.terminator {
             Terminator::Jump(_) => true,
             Terminator::Branch { .. } => data.successors().all(is_masked),
@@ -266,24 +262,24 @@ impl Widener<'_, '_> {
     /// Sets up the variables through which edges reach a block.
     fn prepare(&mut self, block: Block) {
         if !self.divergence.structure.nodes[block].inevitable {
-            let waiting = self.new_waiting(self.divergence.arrivals[block].owner == block);
-            self.reset(&waiting);
-            self.flow.waiting.insert(block, waiting);
+            let pending = self.new_pending(self.divergence.arrivals[block].owner == block);
+            self.reset(&pending);
+            self.flow.pending.insert(block, pending);
         }
         for &param in &self.source[block].params {
-            let cells = self.cells(param);
-            self.clear(&cells);
-            self.flow.cells.insert(param, cells);
+            let vars = self.new_vars(param);
+            self.clear(&vars);
+            self.flow.vars.insert(param, vars);
         }
     }
 
     /// Records that the lanes of `mask` take an edge, if the scalar `taken` holds.
     fn edge(&mut self, edge: &Edge, taken: Option<Value>, mut mask: Mask) {
         let target = edge.block;
-        let waiting = self.flow.waiting.get(&target).cloned();
+        let pending = self.flow.pending.get(&target).cloned();
         let scattered = self.divergence.arrivals[target].scattered;
         if let Some(taken) =
-            taken.filter(|_| scattered || matches!(waiting, Some(Waiting::Masks(_))))
+            taken.filter(|_| scattered || matches!(pending, Some(Pending::Masks(_))))
         {
             let all = self.b.splat(taken, self.tile.lanes);
             let parts = self.parts(true);
@@ -298,17 +294,17 @@ impl Widener<'_, '_> {
         let blend = if scattered && !first { written.clone() } else { None };
         for (param, &arg) in self.source[target].params.iter().zip(&edge.args) {
             if self.source[arg].op != Op::Undef {
-                let cells = self.flow.cells[param].clone();
-                self.write(&cells, arg, &blend);
+                let vars = self.flow.vars[param].clone();
+                self.write(&vars, arg, &blend);
             }
         }
-        match waiting {
+        match pending {
             None => {}
-            Some(Waiting::Flag(var)) => {
+            Some(Pending::Flag(var)) => {
                 let taken = taken.unwrap_or_else(|| self.b.bool(true));
                 self.b.set(var, taken);
             }
-            Some(Waiting::Masks(vars)) => {
+            Some(Pending::Masks(vars)) => {
                 let only = first || self.divergence.cfg.is_header(target);
                 if let Some(new) = mask.as_mut().filter(|_| !only) {
                     for (new, old) in new.iter_mut().zip(self.get_masks(&vars)) {
@@ -320,44 +316,44 @@ impl Widener<'_, '_> {
         }
     }
 
-    /// Runs a block's subtree if anybody waits for it.
-    fn take_turn(&mut self, block: Block) {
+    /// Runs a block's subtree if any lane waits for it.
+    fn run_if_pending(&mut self, block: Block) {
         if self.divergence.structure.nodes[block].inevitable {
             return self.subtree(block);
         }
-        let (any, mask) = self.anybody(&self.flow.waiting[&block].clone());
+        let (any, mask) = self.any_pending(&self.flow.pending[&block].clone());
         if mask.is_some() {
             self.flow.masks.insert(block, (mask, u64::MAX));
         }
         self.when(any, None, |this| this.subtree(block));
     }
 
-    fn anybody(&mut self, waiting: &Waiting) -> (Value, Mask) {
-        match waiting {
-            Waiting::Flag(var) => (self.b.get(*var), None),
-            Waiting::Masks(vars) => {
+    fn any_pending(&mut self, pending: &Pending) -> (Value, Mask) {
+        match pending {
+            Pending::Flag(var) => (self.b.get(*var), None),
+            Pending::Masks(vars) => {
                 let mask = self.get_masks(vars);
                 (self.any_of(&mask), Some(mask))
             }
         }
     }
 
-    fn new_waiting(&mut self, masked: bool) -> Waiting {
+    fn new_pending(&mut self, masked: bool) -> Pending {
         let ty = self.vector_type(Type::BOOL);
         match masked {
-            true => Waiting::Masks(self.parts(true).map(|_| self.b.var(ty)).collect()),
-            false => Waiting::Flag(self.b.var(Type::BOOL)),
+            true => Pending::Masks(self.parts(true).map(|_| self.b.var(ty)).collect()),
+            false => Pending::Flag(self.b.var(Type::BOOL)),
         }
     }
 
-    fn reset(&mut self, waiting: &Waiting) {
-        let vars = match waiting {
-            Waiting::Flag(var) => std::slice::from_ref(var),
-            Waiting::Masks(vars) => vars,
+    fn reset(&mut self, pending: &Pending) {
+        let vars = match pending {
+            Pending::Flag(var) => std::slice::from_ref(var),
+            Pending::Masks(vars) => vars,
         };
         for &var in vars {
-            let nobody = self.b.int(self.b.function.vars[var], 0);
-            self.b.set(var, nobody);
+            let none = self.b.int(self.b.function.vars[var], 0);
+            self.b.set(var, none);
         }
     }
 
@@ -375,9 +371,9 @@ impl Widener<'_, '_> {
     /// Each lane keeps the value from its own last pass through the loop.
     pub(super) fn hold(&mut self, hold: Value, header: Block) {
         let staggered = self.divergence.is_staggered(self.block, header);
-        let cells = self.flow.cells[&hold].clone();
-        self.write(&cells, self.source[hold].args[0], &self.mask.clone().filter(|_| staggered));
-        self.values[hold] = Widened::Held(cells);
+        let vars = self.flow.vars[&hold].clone();
+        self.write(&vars, self.source[hold].args[0], &self.mask.clone().filter(|_| staggered));
+        self.values[hold] = Widened::Held(vars);
     }
 
     /// Leaves for the masked code unless a condition holds in every lane.
@@ -398,7 +394,7 @@ impl Widener<'_, '_> {
             all = self.b.both(all, holds);
         }
         let all = self.b.math(Math::Freeze, &[all]);
-        self.b.proceed_if(all, self.surroundings().fallback(), Some(true));
+        self.b.proceed_if(all, self.loop_nest().fallback(), Some(true));
     }
 
     /// A scalar test that is enough to show that a whole row is on one side of a bound.

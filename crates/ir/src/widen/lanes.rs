@@ -2,7 +2,7 @@
 
 use super::Widener;
 use super::values::Part;
-use crate::*;
+use crate::{Binary, Builder, Cast, Form, Math, Op, Type, Value};
 
 impl Widener<'_, '_> {
     pub(super) fn lane_operation(&mut self, value: Value) {
@@ -12,7 +12,7 @@ impl Widener<'_, '_> {
         }
         self.define_parts(value, |this, part| match inst.op {
             Op::Lane => this.b.table(inst.ty.times(lanes), |lane| lane),
-            Op::Frames => this.start.frames[part.index],
+            Op::Frames => this.inputs.frames[part.index],
             Op::Ballot => {
                 let holds = this.vector(inst.args[0], part);
                 let holds = this.part_mask(part).map_or(holds, |mask| this.b.both(mask, holds));
@@ -24,7 +24,7 @@ impl Widener<'_, '_> {
                 let vector = this.vector(inst.args[0], part);
                 this.fold(op, form, vector, this.part_mask(part))
             }
-            _ => this.surroundings().vector_index(this.b, part.row, part.column),
+            _ => this.loop_nest().vector_index(this.b, part.row, part.column),
         });
     }
 

@@ -4,11 +4,11 @@ use super::Widener;
 use super::transpose::{deinterleave, interleave, join};
 use super::values::Part;
 use crate::analysis::{Address, Arithmetic, Lanes};
-use crate::*;
+use crate::{Access, Binary, Cast, Compare, Flow, Op, Space, Type, Value, Values};
 
 /// Consecutive elements that each lane accesses.
 #[derive(Clone, Copy)]
-struct Request {
+struct LaneAccess {
     pointer: Value,
     /// The bytes from the pointer to the first element.
     shift: i64,
@@ -18,7 +18,7 @@ struct Request {
     part: Part,
 }
 
-impl Request {
+impl LaneAccess {
     /// The elements from one lane to the next, if whole vectors can cover them without much waste.
     fn pitch(&self, stride: i64) -> Option<u32> {
         let bytes = i64::from(self.element.bytes());
@@ -46,7 +46,7 @@ impl Widener<'_, '_> {
             .min();
         let access = Access { align: align.unwrap_or(1).min(element.bytes()), ..access };
         let shift = -(position as i64) * i64::from(element.bytes());
-        let request = Request {
+        let request = LaneAccess {
             pointer: inst.args[0],
             shift,
             element,
@@ -64,26 +64,28 @@ impl Widener<'_, '_> {
         }
     }
 
-    fn load(&mut self, window: &[Value], request: Request) {
-        let Request { pointer, element, access, .. } = request;
+    fn load(&mut self, window: &[Value], request: LaneAccess) {
+        let LaneAccess { pointer, element, access, .. } = request;
         if self.lanes(pointer).is_uniform() && window.len() == 1 {
             let per_row = self.shape(pointer).per_row;
             return self.define_parts(window[0], |this, part| {
-                let (place, active) = (this.base(pointer, part.row), this.row_is_active(part.row));
-                let place = this.or_dummy(place, active.filter(|_| per_row));
-                this.b.load(element, access, place)
+                let (ptr, active) = (this.base(pointer, part.row), this.row_is_active(part.row));
+                let ptr = this.or_dummy(ptr, active.filter(|_| per_row));
+                this.b.load(element, access, ptr)
             });
         }
         if let Some(rows) = self.rows_as_fields(request) {
             let columns: Vec<Vec<Value>> =
-                self.parts(false).map(|part| self.load_part(Request { part, ..rows })).collect();
+                self.parts(false).map(|part| self.load_part(LaneAccess { part, ..rows })).collect();
             return self.define_vectors(window[0], |_, part| {
                 columns[part.column as usize][part.row as usize]
             });
         }
         let per_row = window.iter().any(|&member| self.shape(member).per_row);
-        let loaded: Vec<Vec<Value>> =
-            self.parts(per_row).map(|part| self.load_part(Request { part, ..request })).collect();
+        let loaded: Vec<Vec<Value>> = self
+            .parts(per_row)
+            .map(|part| self.load_part(LaneAccess { part, ..request }))
+            .collect();
         for (field, &member) in window.iter().enumerate() {
             let ty = self.source[member].ty;
             self.define_vectors(member, |this, part| {
@@ -93,28 +95,28 @@ impl Widener<'_, '_> {
     }
 
     /// A transpose: the lanes are far apart, but each one's rows are neighbours.
-    fn rows_as_fields(&self, request: Request) -> Option<Request> {
-        let Request { pointer, element, count, .. } = request;
+    fn rows_as_fields(&self, request: LaneAccess) -> Option<LaneAccess> {
+        let LaneAccess { pointer, element, count, .. } = request;
         let transposes = count == 1
             && self.mask.is_none()
             && self.code.transposes(pointer, element, self.context.facts.small);
-        transposes.then_some(Request { count: self.tile.rows, ..request })
+        transposes.then_some(LaneAccess { count: self.tile.rows, ..request })
     }
 
     /// Narrow fields travel best packed into words.
-    fn packed(&self, request: Request) -> Option<Request> {
+    fn packed(&self, request: LaneAccess) -> Option<LaneAccess> {
         let bytes = request.element.bytes() * request.count;
         let word = if matches!(bytes, 2 | 8) { bytes } else { 4 };
         let packs = request.count > 1 && request.element.bytes() < 4 && bytes.is_multiple_of(word);
-        packs.then(|| Request { element: Type::int(word * 8), count: bytes / word, ..request })
+        packs.then(|| LaneAccess { element: Type::int(word * 8), count: bytes / word, ..request })
     }
 
-    fn load_part(&mut self, request: Request) -> Vec<Value> {
+    fn load_part(&mut self, request: LaneAccess) -> Vec<Value> {
         if let Some(packed) = self.packed(request) {
             let words = self.load_part(packed).into_iter();
             return words.flat_map(|word| self.b.split_bits(word, request.element)).collect();
         }
-        let Request { pointer, part, shift, .. } = request;
+        let LaneAccess { pointer, part, shift, .. } = request;
         let usable = |stride: i64| request.pitch(stride).is_some() || request.is_reversed(stride);
         match self.lanes(pointer) {
             Lanes::Linear { stride, .. } if usable(stride) => {
@@ -130,23 +132,23 @@ impl Widener<'_, '_> {
                 let first = self.b.offset(first, shift);
                 self.either(holds, Some(true), |this, holds| match holds {
                     true => this.load_run(request, first, stride),
-                    false => this.load_apart(request),
+                    false => this.load_per_lane(request),
                 })
             }
             _ => self.gather(request),
         }
     }
 
-    fn gather(&mut self, request: Request) -> Vec<Value> {
+    fn gather(&mut self, request: LaneAccess) -> Vec<Value> {
         self.remark(match request.count {
             1 => "a load is a gather, as neighbouring work-items read far apart",
             _ => "loads are done lane by lane and transposed, as neighbouring work-items read far apart",
         });
-        self.load_apart(request)
+        self.load_per_lane(request)
     }
 
-    fn load_run(&mut self, request: Request, first: Value, stride: i64) -> Vec<Value> {
-        let Request { element, count, access, .. } = request;
+    fn load_run(&mut self, request: LaneAccess, first: Value, stride: i64) -> Vec<Value> {
+        let LaneAccess { element, count, access, .. } = request;
         let (lanes, bytes, mask) =
             (self.tile.lanes, i64::from(element.bytes()), self.part_mask(request.part));
         let ty = element.times(lanes);
@@ -155,8 +157,8 @@ impl Widener<'_, '_> {
             let active = mask.filter(|_| self.tile.parts() > 1).map(|mask| self.b.any(mask));
             let first = self.or_dummy(first, active);
             let field = |field: u32| {
-                let place = self.b.offset(first, bytes * i64::from(field));
-                let value = self.b.load(element, access, place);
+                let ptr = self.b.offset(first, bytes * i64::from(field));
+                let value = self.b.load(element, access, ptr);
                 self.b.splat(value, lanes)
             };
             return (0..count).map(field).collect();
@@ -174,10 +176,10 @@ impl Widener<'_, '_> {
                 // The last lane's unused fields may lie past the buffer's end.
                 let beyond = ((index + 1) * lanes).saturating_sub((lanes - 1) * pitch + count);
                 let back = if mask.is_none() { beyond } else { 0 };
-                let place =
+                let ptr =
                     this.b.offset(first, bytes * (i64::from(index * lanes) - i64::from(back)));
                 let mask = this.element_mask(mask, index, pitch, count);
-                let vector = this.masked_load(ty, access, place, mask);
+                let vector = this.masked_load(ty, access, ptr, mask);
                 this.b.shuffle(vector, vector, lanes, |lane| (lane + back) % lanes)
             };
             (0..pitch).map(vector).collect()
@@ -237,20 +239,20 @@ impl Widener<'_, '_> {
         &mut self,
         ty: Type,
         access: Access,
-        place: Value,
+        ptr: Value,
         mask: Option<Value>,
     ) -> Value {
         let native = self.context.target.gathers && ty.bytes() >= 4;
-        if self.b.ty(place).is_vector() && !native {
-            let place = self.or_dummy(place, mask);
-            return self.b.load(ty, access, place);
+        if self.b.ty(ptr).is_vector() && !native {
+            let ptr = self.or_dummy(ptr, mask);
+            return self.b.load(ty, access, ptr);
         }
-        let args: Values = [place].into_iter().chain(mask).collect();
+        let args: Values = [ptr].into_iter().chain(mask).collect();
         self.b.emit(Op::Load(access), ty, &args)
     }
 
-    fn load_apart(&mut self, request: Request) -> Vec<Value> {
-        let Request { pointer, shift, element, count, access, part } = request;
+    fn load_per_lane(&mut self, request: LaneAccess) -> Vec<Value> {
+        let LaneAccess { pointer, shift, element, count, access, part } = request;
         let (lanes, mask) = (self.tile.lanes, self.part_mask(part));
         if count == 1 {
             if element.bytes() < 4
@@ -264,27 +266,30 @@ impl Widener<'_, '_> {
             return vec![self.masked_load(element.times(lanes), access, pointers, mask)];
         }
         if count > lanes {
-            let rest = Request {
+            let rest = LaneAccess {
                 shift: shift + i64::from(lanes * element.bytes()),
                 count: count - lanes,
                 ..request
             };
-            return [self.load_apart(Request { count: lanes, ..request }), self.load_apart(rest)]
-                .concat();
+            return [
+                self.load_per_lane(LaneAccess { count: lanes, ..request }),
+                self.load_per_lane(rest),
+            ]
+            .concat();
         }
         let padded = count.next_power_of_two();
-        let places = self.lane_pointers(pointer, part, shift);
-        let row = |place: Value| {
-            let row = self.b.load(element.times(count), access, place);
+        let ptrs = self.lane_pointers(pointer, part, shift);
+        let row = |ptr: Value| {
+            let row = self.b.load(element.times(count), access, ptr);
             self.b.shuffle(row, row, padded, |field| field.min(count - 1))
         };
-        let rows = places.into_iter().map(row).collect();
+        let rows = ptrs.into_iter().map(row).collect();
         let vectors = join(self.b, rows, lanes);
         self.fields(vectors, count)
     }
 
     /// Gathers bytes or shorts through the aligned words around them, which lie on the same page.
-    fn gather_narrow(&mut self, request: Request, (base, bytes): (Value, Value)) -> Value {
+    fn gather_narrow(&mut self, request: LaneAccess, (base, bytes): (Value, Value)) -> Value {
         let lanes = self.tile.lanes;
         let base = self.b.offset(base, request.shift);
         let address = self.b.reinterpret(base, Type::I64);
@@ -310,7 +315,7 @@ impl Widener<'_, '_> {
         self.b.split_bits(shifted, request.element)[0]
     }
 
-    fn store(&mut self, values: &[Value], request: Request) {
+    fn store(&mut self, values: &[Value], request: LaneAccess) {
         let pointer = request.pointer;
         let per_row = self.mask.is_some()
             || values.iter().chain([&pointer]).any(|&value| self.shape(value).per_row);
@@ -321,7 +326,7 @@ impl Widener<'_, '_> {
             for column in self.parts(false) {
                 let parts = self.parts(true).filter(|part| part.column == column.column);
                 let fields: Vec<Value> = parts.map(|part| self.vector(values[0], part)).collect();
-                self.store_part(Request { part: column, ..rows }, &fields);
+                self.store_part(LaneAccess { part: column, ..rows }, &fields);
             }
             return;
         }
@@ -331,33 +336,33 @@ impl Widener<'_, '_> {
                 self.b.reinterpret(vector, request.element)
             };
             let fields: Vec<Value> = values.iter().map(field).collect();
-            self.store_part(Request { part, ..request }, &fields);
+            self.store_part(LaneAccess { part, ..request }, &fields);
         }
     }
 
     /// All lanes store to one place, so any active one may win.
-    fn store_one(&mut self, value: Value, request: Request, per_row: bool) {
+    fn store_one(&mut self, value: Value, request: LaneAccess, per_row: bool) {
         if self.shape(request.pointer).is_shared() {
-            let (place, value) = (self.base(request.pointer, 0), self.first_active(value));
-            return self.b.store(request.access, place, value);
+            let (ptr, value) = (self.base(request.pointer, 0), self.first_active(value));
+            return self.b.store(request.access, ptr, value);
         }
         for part in self.parts(per_row) {
-            let (place, mask) = (self.base(request.pointer, part.row), self.part_mask(part));
+            let (ptr, mask) = (self.base(request.pointer, part.row), self.part_mask(part));
             let (vector, lane) = (self.vector(value, part), self.first_lane(mask));
             let (value, active) = (self.b.extract(vector, lane), mask.map(|mask| self.b.any(mask)));
-            let place = self.or_dummy(place, active);
-            self.b.store(request.access, place, value);
+            let ptr = self.or_dummy(ptr, active);
+            self.b.store(request.access, ptr, value);
         }
     }
 
-    fn store_part(&mut self, request: Request, fields: &[Value]) {
+    fn store_part(&mut self, request: LaneAccess, fields: &[Value]) {
         if let Some(packed) = self.packed(request) {
             let words = fields.chunks(fields.len() / packed.count as usize);
             let words: Vec<Value> =
                 words.map(|word| self.b.join_bits(word, packed.element)).collect();
             return self.store_part(packed, &words);
         }
-        let Request { pointer, part, shift, .. } = request;
+        let LaneAccess { pointer, part, shift, .. } = request;
         let gaps = self.context.target.mask_registers;
         let usable = |stride: i64| {
             request.pitch(stride).is_some_and(|pitch| gaps || pitch == request.count)
@@ -378,7 +383,7 @@ impl Widener<'_, '_> {
                     self.either(holds, Some(true), |this, holds| {
                         match holds {
                             true => this.store_run(request, fields, first, stride),
-                            false => this.store_apart(request, fields),
+                            false => this.store_per_lane(request, fields),
                         }
                         Vec::new()
                     });
@@ -388,11 +393,11 @@ impl Widener<'_, '_> {
             _ => {}
         }
         self.remark("a store is done lane by lane, as neighbouring work-items write far apart");
-        self.store_apart(request, fields);
+        self.store_per_lane(request, fields);
     }
 
-    fn store_run(&mut self, request: Request, fields: &[Value], first: Value, stride: i64) {
-        let Request { element, count, access, .. } = request;
+    fn store_run(&mut self, request: LaneAccess, fields: &[Value], first: Value, stride: i64) {
+        let LaneAccess { element, count, access, .. } = request;
         let (lanes, mut mask) = (self.tile.lanes, self.part_mask(request.part));
         let pitch = request.pitch(stride).unwrap_or(1);
         let (first, vectors) = if stride < 0 {
@@ -408,9 +413,9 @@ impl Widener<'_, '_> {
         }
         let write = |this: &mut Self, mask: Option<Value>, access: Access| {
             for (index, &vector) in (0..).zip(&vectors) {
-                let place = this.b.offset(first, (index * lanes * element.bytes()).into());
+                let ptr = this.b.offset(first, (index * lanes * element.bytes()).into());
                 let mask = this.element_mask(mask, index, pitch, count);
-                let args: Values = [place, vector].into_iter().chain(mask).collect();
+                let args: Values = [ptr, vector].into_iter().chain(mask).collect();
                 this.b.emit(Op::Store(access), Type::VOID, &args);
             }
             Vec::new()
@@ -420,7 +425,7 @@ impl Widener<'_, '_> {
             let address = self.b.reinterpret(first, Type::I64);
             let skew = self.b.with(Binary::And, address, (align - 1).into());
             let aligned = self.b.compare_with(Compare::Eq, skew, 0);
-            let bypass = self.b.binary(Binary::And, self.surroundings().streaming(), aligned);
+            let bypass = self.b.binary(Binary::And, self.loop_nest().streaming(), aligned);
             let streaming = Access { align, streaming: true, ..access };
             self.either(bypass, None, |this, bypass| {
                 write(this, None, if bypass { streaming } else { access })
@@ -439,31 +444,31 @@ impl Widener<'_, '_> {
             && matches!(self.source[root].op, Op::Argument(offset) if self.context.facts.write_only.contains(&offset))
     }
 
-    fn store_apart(&mut self, request: Request, fields: &[Value]) {
-        let Request { pointer, shift, element, count, access, part } = request;
+    fn store_per_lane(&mut self, request: LaneAccess, fields: &[Value]) {
+        let LaneAccess { pointer, shift, element, count, access, part } = request;
         let lanes = self.tile.lanes;
         if count == 1 {
             let pointers = self.pointers(pointer, part, shift);
             return self.scatter(access, pointers, fields[0], self.part_mask(part));
         }
         if count > lanes {
-            let rest = Request {
+            let rest = LaneAccess {
                 shift: shift + i64::from(lanes * element.bytes()),
                 count: count - lanes,
                 ..request
             };
-            self.store_apart(Request { count: lanes, ..request }, &fields[..lanes as usize]);
-            return self.store_apart(rest, &fields[lanes as usize..]);
+            self.store_per_lane(LaneAccess { count: lanes, ..request }, &fields[..lanes as usize]);
+            return self.store_per_lane(rest, &fields[lanes as usize..]);
         }
         let padded = count.next_power_of_two();
         let all: Vec<Value> =
             (0..padded as usize).map(|field| fields[field % fields.len()]).collect();
         let vectors = self.memory_order(&all);
-        for (lane, place) in (0..).zip(self.lane_pointers(pointer, part, shift)) {
+        for (lane, ptr) in (0..).zip(self.lane_pointers(pointer, part, shift)) {
             let (vector, first) =
                 (vectors[(lane * padded / lanes) as usize], lane * padded % lanes);
             let row = self.b.shuffle(vector, vector, count, |field| first + field);
-            self.b.store(access, place, row);
+            self.b.store(access, ptr, row);
         }
     }
 

@@ -4,13 +4,13 @@
 //! only where one is needed. Any other is one vector for each part of the tile, or for each column
 //! if the rows agree on it. That sharing is what turns a plain matrix product into a register tile.
 
+mod addresses;
 mod arithmetic;
 mod atomics;
 mod calls;
 mod control;
 mod lanes;
 mod memory;
-mod places;
 mod prefetch;
 mod private;
 mod transpose;
@@ -18,7 +18,10 @@ mod values;
 
 use crate::analysis::{Address, Arithmetic, Divergence, Extent, Lanes, Seeds, Term, Tile, Windows};
 use crate::passes::PrivateLayout;
-use crate::*;
+use crate::{
+    Block, Builder, Facts, Flow, Function, FunctionId, Functions, Op, Query, Remark, Target, Type,
+    Value,
+};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -26,18 +29,18 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 /// What widening needs to know about the whole kernel, and what it gathers on the way.
-pub struct Context<'a> {
+pub struct KernelContext<'a> {
     pub source: &'a Functions,
     pub layout: &'a PrivateLayout,
     pub target: Target,
     pub facts: &'a Facts,
     /// The widened helpers.
     pub helpers: RefCell<Functions>,
-    variants: RefCell<FxHashMap<calls::Variant, FunctionId>>,
+    variants: RefCell<FxHashMap<calls::HelperVariant, FunctionId>>,
     pub remarks: RefCell<BTreeSet<Remark>>,
 }
 
-impl<'a> Context<'a> {
+impl<'a> KernelContext<'a> {
     pub fn new(
         source: &'a Functions,
         layout: &'a PrivateLayout,
@@ -89,7 +92,7 @@ impl Analysed {
 }
 
 /// How a region meets the loops around it.
-pub trait Surroundings {
+pub trait LoopNest {
     /// The first lane's answer to a query, in one row of the tile.
     fn query(&self, b: &mut Builder, query: Query, dimension: usize, row: u32) -> Value;
     fn argument(&self, offset: u32) -> Value;
@@ -104,7 +107,7 @@ pub trait Surroundings {
 }
 
 /// Where widened code starts from.
-pub struct Start<'a> {
+pub struct Inputs<'a> {
     /// The scalar or the vector for each parameter.
     pub params: &'a [Value],
     pub mask: Mask,
@@ -115,21 +118,21 @@ pub struct Start<'a> {
     /// The lanes outside the mask have no further use for their private memory from here on.
     pub free_private: u64,
     /// Absent in a helper.
-    pub surroundings: Option<&'a dyn Surroundings>,
+    pub loop_nest: Option<&'a dyn LoopNest>,
 }
 
 struct Widener<'a, 'f> {
     b: &'a mut Builder<'f>,
-    context: &'a Context<'a>,
+    context: &'a KernelContext<'a>,
     code: &'a Analysed,
     source: &'a Function,
     divergence: &'a Divergence,
     windows: &'a Windows,
     tile: Tile,
-    start: Start<'a>,
+    inputs: Inputs<'a>,
     homes: SecondaryMap<Value, Option<Block>>,
     values: SecondaryMap<Value, values::Widened>,
-    flow: control::State,
+    flow: control::FlowState,
     /// The source block in hand, and its mask.
     block: Block,
     mask: Mask,
@@ -152,9 +155,9 @@ impl<'f> Flow<'f> for Widener<'_, 'f> {
 /// Appends the widened code to the builder's block, and returns the function's results.
 pub fn widen<'a>(
     b: &'a mut Builder,
-    context: &'a Context<'a>,
+    context: &'a KernelContext<'a>,
     code: &'a Analysed,
-    start: Start<'a>,
+    inputs: Inputs<'a>,
 ) -> Vec<Value> {
     let Analysed { function: source, tile, divergence, windows } = code;
     let mut widener = Widener {
@@ -167,10 +170,10 @@ pub fn widen<'a>(
         tile: *tile,
         homes: divergence.cfg.homes(source),
         values: SecondaryMap::with_capacity(source.values.len()),
-        flow: control::State::default(),
+        flow: control::FlowState::default(),
         block: source.entry,
-        mask: start.mask.clone(),
-        start,
+        mask: inputs.mask.clone(),
+        inputs,
         returned: Vec::new(),
         dummy: None,
         transposed: FxHashMap::default(),
@@ -195,21 +198,21 @@ impl Widener<'_, '_> {
             Op::Ballot | Op::ReadLane | Op::Fold(..) => self.lane_operation(value),
             Op::Query(query, dimension) => {
                 self.define_bases(value, |this, row| {
-                    this.surroundings().query(this.b, query, dimension.into(), row)
+                    this.loop_nest().query(this.b, query, dimension.into(), row)
                 });
             }
             Op::Argument(offset) => {
-                self.define_bases(value, |this, _| this.surroundings().argument(offset));
+                self.define_bases(value, |this, _| this.loop_nest().argument(offset));
             }
             Op::Keep(slot) => {
                 let kept = self.first_active(inst.args[0]);
-                self.surroundings().keep(self.b, slot, kept);
+                self.loop_nest().keep(self.b, slot, kept);
             }
             Op::Prefetch { writes } => self.prefetch_at(inst.args[0], inst.args[1], writes),
             Op::Require => self.require(inst.args[0]),
             Op::Stop => {
                 let stop = self.holds_for_last(inst.args[0]);
-                self.surroundings().stop(self.b, stop);
+                self.loop_nest().stop(self.b, stop);
             }
             _ => self.arithmetic(value),
         }
@@ -224,7 +227,7 @@ impl Widener<'_, '_> {
 }
 
 impl<'a> Widener<'a, '_> {
-    fn surroundings(&self) -> &'a dyn Surroundings {
-        self.start.surroundings.expect("helpers take their queries as parameters")
+    fn loop_nest(&self) -> &'a dyn LoopNest {
+        self.inputs.loop_nest.expect("helpers take their queries as parameters")
     }
 }

@@ -6,11 +6,11 @@
 
 use super::Widener;
 use crate::analysis::{Address, Arithmetic};
-use crate::*;
+use crate::tuning::CACHE_LINE_BYTES;
+use crate::tuning::widening::PREFETCH_RIGHT_BYTES;
+use crate::{Access, Op, Space, Type, Value};
 
-const LINE: i64 = 64;
-/// The least distance to the right, in bytes.
-const RIGHT: i64 = 256;
+const LINE: i64 = CACHE_LINE_BYTES as i64;
 
 impl Widener<'_, '_> {
     /// Prefetches at a distance from a pointer, unless its lanes are far apart.
@@ -41,7 +41,8 @@ impl Widener<'_, '_> {
             false => ragged == Some(true) && self.lanes(pointer).has_base(),
         };
         if wanted && access.space == Space::Global && stride > 0 {
-            let distance = self.b.i64((stride * i64::from(self.tile.span())).max(RIGHT));
+            let distance =
+                self.b.i64((stride * i64::from(self.tile.span())).max(PREFETCH_RIGHT_BYTES));
             self.prefetch_lines(first, stride, distance, writes);
         }
     }

@@ -1,6 +1,6 @@
 //! Converts between memory order, where each lane's fields lie together, and one vector per field.
 
-use crate::*;
+use crate::{Builder, Value};
 
 /// Takes `k` vectors in memory order and gives the `k` fields.
 pub fn deinterleave(b: &mut Builder, vectors: &[Value]) -> Vec<Value> {

@@ -2,7 +2,7 @@
 
 use super::{Mask, Widener};
 use crate::analysis::{Lanes, Shape};
-use crate::*;
+use crate::{Binary, Cast, Math, Type, Value, Var};
 use smallvec::SmallVec;
 
 /// One vector's place in the tile.
@@ -162,7 +162,7 @@ impl Widener<'_, '_> {
     }
 
     /// New variables for all the forms that `value` has.
-    pub(super) fn cells(&mut self, value: Value) -> Forms<Var> {
+    pub(super) fn new_vars(&mut self, value: Value) -> Forms<Var> {
         let (shape, ty) = (self.shape(value), self.source[value].ty);
         let bases = if shape.lanes.has_base() { self.rows(shape.per_row) } else { 0 };
         let vectors = self.parts(shape.per_row).filter(|_| shape.lanes.stride().is_none());
@@ -173,12 +173,12 @@ impl Widener<'_, '_> {
     }
 
     /// Writes `value` to the lanes of `mask`.
-    pub(super) fn write(&mut self, cells: &Forms<Var>, value: Value, mask: &Mask) {
-        for (row, &var) in (0..).zip(&cells.bases) {
+    pub(super) fn write(&mut self, vars: &Forms<Var>, value: Value, mask: &Mask) {
+        for (row, &var) in (0..).zip(&vars.bases) {
             let base = self.base(value, row);
             self.b.set(var, base);
         }
-        for (part, &var) in self.parts(true).zip(&cells.vectors) {
+        for (part, &var) in self.parts(true).zip(&vars.vectors) {
             let mut new = self.vector(value, part);
             if let Some(mask) = mask {
                 let old = self.b.get(var);
@@ -188,15 +188,15 @@ impl Widener<'_, '_> {
         }
     }
 
-    pub(super) fn read(&mut self, value: Value, cells: &Forms<Var>) {
-        let bases = cells.bases.iter().map(|&var| self.b.get(var)).collect();
-        let vectors = cells.vectors.iter().map(|&var| self.b.get(var)).collect();
+    pub(super) fn read(&mut self, value: Value, vars: &Forms<Var>) {
+        let bases = vars.bases.iter().map(|&var| self.b.get(var)).collect();
+        let vectors = vars.vectors.iter().map(|&var| self.b.get(var)).collect();
         self.values[value] = Widened::Values(Forms { bases, vectors });
     }
 
     /// Forgets the contents, so that they do not live on from an earlier pass of an outer loop.
-    pub(super) fn clear(&mut self, cells: &Forms<Var>) {
-        for &var in cells.bases.iter().chain(&cells.vectors) {
+    pub(super) fn clear(&mut self, vars: &Forms<Var>) {
+        for &var in vars.bases.iter().chain(&vars.vectors) {
             let undefined = self.b.undef(self.b.function.vars[var]);
             self.b.set(var, undefined);
         }

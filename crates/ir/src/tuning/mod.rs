@@ -3,6 +3,10 @@
 //! "An estimate" is a value that was reasoned from the processor and kept because the benchmark was
 //! fast with it. No other value was measured against it.
 
+pub mod costs;
+pub mod tiles;
+pub mod widening;
+
 use std::ops::RangeInclusive;
 
 /// The size of a cache line on every x86-64 processor.

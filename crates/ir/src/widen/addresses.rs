@@ -3,11 +3,11 @@
 use super::Widener;
 use super::values::Part;
 use crate::analysis::{Address, Arithmetic, Lanes, MAX_WRAPPED_STRIDE, Term};
-use crate::*;
+use crate::{Binary, Cast, Compare, Math, Op, Type, Value};
 
 /// A scalar pointer and a vector of indices from it, which is what a gather instruction takes.
 #[derive(Clone, Copy)]
-struct Spread {
+struct GatherOperands {
     base: Value,
     index: Value,
     scale: u32,
@@ -239,7 +239,7 @@ impl Widener<'_, '_> {
     }
 
     /// The lanes' pointers as 32-bit indices from one base, if they can be put so.
-    fn spread(&mut self, pointer: Value, part: Part) -> Option<Spread> {
+    fn gather_operands(&mut self, pointer: Value, part: Part) -> Option<GatherOperands> {
         let mut address = self.exact(pointer);
         if !self.lanes(address.root).is_uniform() {
             return None;
@@ -254,7 +254,7 @@ impl Widener<'_, '_> {
                 let base = self.add_exact(root, &shared, |this, value| this.base(value, part.row));
                 let index = self.vector(value, part);
                 let index = self.b.cast(extend, index, Type::I32);
-                return Some(Spread {
+                return Some(GatherOperands {
                     base: self.b.offset(base, address.constant),
                     index,
                     scale: scale as u32,
@@ -262,12 +262,12 @@ impl Widener<'_, '_> {
             }
         }
         let (base, index) = self.byte_offsets(pointer, part)?;
-        Some(Spread { base, index, scale: 1 })
+        Some(GatherOperands { base, index, scale: 1 })
     }
 
     /// The lanes' pointers as one base and 32-bit counts of bytes, if they can be put so.
     ///
-    /// The base is in or next to the buffer, which is why the counts fit. The base of a [`Spread`]
+    /// The base is in or next to the buffer, which is why the counts fit. The base of a [`GatherOperands`]
     /// may be anywhere, as `table - first` is in `table[stamp - first]`, so scaling its index in
     /// 32 bits could overflow.
     pub(super) fn byte_offsets(&mut self, pointer: Value, part: Part) -> Option<(Value, Value)> {
@@ -280,8 +280,8 @@ impl Widener<'_, '_> {
 
     /// The lanes' pointers as a vector, in the form that LLVM makes the best gather of.
     pub(super) fn pointers(&mut self, pointer: Value, part: Part, shift: i64) -> Value {
-        match self.spread(pointer, part) {
-            Some(Spread { base, index, scale }) => {
+        match self.gather_operands(pointer, part) {
+            Some(GatherOperands { base, index, scale }) => {
                 let base = self.b.offset(base, shift);
                 self.b.index(base, index, scale)
             }
@@ -335,8 +335,8 @@ impl Widener<'_, '_> {
     }
 
     /// Where a private pointer's lanes are in the interleaved frame: a pointer, or a vector of them.
-    pub(super) fn private_place(&mut self, pointer: Value, bytes: u32, part: Part) -> Value {
-        let (frame, lanes) = (self.start.frames[part.index], self.tile.lanes);
+    pub(super) fn private_address(&mut self, pointer: Value, bytes: u32, part: Part) -> Value {
+        let (frame, lanes) = (self.inputs.frames[part.index], self.tile.lanes);
         if self.lanes(pointer).is_uniform() {
             let mut address = self.exact(pointer);
             self.invariant_first(&mut address.terms);
@@ -349,7 +349,7 @@ impl Widener<'_, '_> {
             let variable = self.b.index(frame, root, lanes);
             let whole = address.terms.iter().all(|term| self.lanes(term.value).is_uniform())
                 && self.lanes(address.root).is_uniform();
-            let place = if whole {
+            let ptr = if whole {
                 let sum = self
                     .add_exact(variable, &address.terms, |this, value| this.base(value, part.row));
                 self.b.offset(sum, address.constant.wrapping_mul(lanes.into()))
@@ -359,7 +359,7 @@ impl Widener<'_, '_> {
                 self.b.index(frame, offset, lanes)
             };
             let active = self.row_is_active(part.row).filter(|_| self.shape(pointer).per_row);
-            return active.map_or(place, |active| self.b.select(active, place, frame));
+            return active.map_or(ptr, |active| self.b.select(active, ptr, frame));
         }
         let offset = self.private_offsets(pointer, part);
         let offset = self.b.with(Binary::Mul, offset, lanes.into());

@@ -1,0 +1,17 @@
+//! The sizes at which the vectoriser holds back, for the sake of LLVM's x86-64 code generator.
+//!
+//! None can change a result. All are estimates: no series of measurements stands behind them.
+
+/// In a function with more instructions, hoisting makes more long-lived values than register
+/// allocation can take.
+pub const MAX_HOISTING_SIZE: usize = 8000;
+
+/// Code generation takes time in the square of a function's blocks. Past this many it is left to a
+/// background build.
+pub const MAX_AWAITED_BLOCKS: usize = 2500;
+
+/// With this many instructions on types that fill a register, a kernel is left as it is, since a
+/// copy for each lane would be slow to build.
+pub const LONG_VECTOR_CODE: usize = 300;
+/// The same where nobody waits for the build. Beyond it the copies outgrow the instruction cache.
+pub const LONG_VECTOR_CODE_IN_BACKGROUND: usize = 1200;

@@ -1,0 +1,31 @@
+//! What steers the widener on x86-64.
+
+/// Up to this many cheap instructions, a block runs with no lane on rather than test for that. An
+/// estimate of what the test and its mispredictions cost.
+pub const SPECULATION_LIMIT: usize = 6;
+/// The same for the rest of a loop's pass after an exit, which has no lane only the last time. An
+/// estimate.
+pub const LAST_PASS_LIMIT: usize = 40;
+/// Up to this many elements, looking at each element of a private array beats a gather. An estimate:
+/// a load and a blend for each cost about what sixteen lanes of a gather do.
+pub const MAX_SELECTED_ELEMENTS: u32 = 16;
+/// After this many variants of one helper, further ones keep only their pointers scalar. It bounds
+/// the growth of the code.
+pub const EXACT_VARIANTS: usize = 2;
+
+/// How far to look into an index for its terms. An estimate: deeper sums are cheaper to reuse than
+/// to take apart.
+pub const ADDRESS_DEPTH: u32 = 7;
+/// The most accesses that are open for grouping at once. It keeps the search linear.
+pub const WINDOW_OPEN_ACCESSES: usize = 256;
+/// The most accesses in a window: the components of the widest OpenCL type.
+pub const WINDOW_MEMBERS: usize = 16;
+
+/// Rows of up to this many work-items are too short for the processor's prefetcher. An estimate:
+/// they read four cache lines of words.
+pub const SHORT_ROW: u64 = 64;
+/// The least distance of a prefetch for the next tile, in bytes. An estimate: one such row.
+pub const PREFETCH_RIGHT_BYTES: i64 = 256;
+/// Stores bypass the caches only if the innermost loops have at most this many instructions for
+/// each. An estimate of where memory stops being the limit.
+pub const STREAMING_WORK_PER_STORE: usize = 100;
