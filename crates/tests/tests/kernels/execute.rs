@@ -11,8 +11,9 @@ use std::time::Duration;
 use std::{env, fs, thread};
 
 /// The driver specialises a kernel once it has run for a millisecond. Nearly all get there in so
-/// many rounds.
-const MAX_WARMING_ROUNDS: usize = 1000;
+/// many batches of rounds. A batch is far shorter than a build, so none is missed.
+const MAX_WARMING_BATCHES: usize = 1000;
+const ROUNDS_IN_BATCH: usize = 10;
 
 pub type Outcome = Result<Results, String>;
 
@@ -95,8 +96,10 @@ impl Run<'_> {
     fn warm(&self, steps: &[Step]) -> bool {
         let mut objects = Objects::new(self.session);
         self.steps(steps, &mut objects);
-        let started = (0..MAX_WARMING_ROUNDS).any(|_| {
-            launches(steps).for_each(|launch| self.launch(launch, &objects));
+        let started = (0..MAX_WARMING_BATCHES).any(|_| {
+            for launch in (0..ROUNDS_IN_BATCH).flat_map(|_| launches(steps)) {
+                self.launch(launch, &objects);
+            }
             is_compiling()
         });
         while is_compiling() {

@@ -78,8 +78,9 @@ pub fn every_mode() -> Vec<Mode> {
             let kinds = [Kind::Vector, Kind::Specialised, Kind::Default];
             modes.extend(kinds.map(|kind| Mode::new(kind, Some(level))));
         }
+        // A GPU never specialises launches as small as these tests' of its own accord.
+        modes.push(Mode::new(Kind::Background, None));
     }
-    modes.push(Mode::new(Kind::Background, None));
     modes.push(Mode::new(Kind::Debug, None).with("SORREL_BUILD_OPTIONS", "-g -cl-opt-disable"));
     if let Ok(vendors) = env::var("SORREL_TEST_PEER") {
         modes.push(Mode::new(Kind::Peer, None).with("OCL_ICD_VENDORS", &vendors));

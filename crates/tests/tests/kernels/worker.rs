@@ -110,6 +110,8 @@ fn start(mode: &Mode) -> io::Result<Running> {
     let errors = tempfile::tempfile()?;
     let mut command = Child::new().command;
     command.envs(mode.variables.clone()).env(SERVING, "1");
+    // With one thread, the test harness does not print that a test is slow among a kernel's output.
+    command.env("RUST_TEST_THREADS", "1");
     command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(errors.try_clone()?);
     Ok(Running { child: command.spawn()?, socket, errors })
 }

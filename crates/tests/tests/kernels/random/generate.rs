@@ -1,7 +1,7 @@
 //! Expands the grammar into a kernel and its launches.
 
 use super::grammar::{Grammar, Section, Topics};
-use super::program::{Declaration, Function, Kind, Launch, Node, Place, Program};
+use super::program::{Declaration, Function, Home, Kind, Launch, Node, Program};
 use super::shape::Shape;
 use super::words::Words;
 use crate::abilities::SUB_GROUPS_OF;
@@ -93,7 +93,7 @@ pub fn program(grammar: &Grammar, platform: &Topics, seed: u64) -> Program {
     Program {
         seed,
         options: generator.one_of_each("options"),
-        warm: generator.random.usize(1..=launches.len()),
+        warm: generator.random.usize(1..launches.len().max(2)),
         topics: Topics(generator.topics.0.split_off(given)),
         sub_group: sub_group.unwrap_or(1),
         declarations,
@@ -160,15 +160,15 @@ impl<'a> Generator<'a> {
     fn declarations(&mut self) -> Vec<(Declaration, Tail)> {
         let mut all = Vec::new();
         for section in &self.sections {
-            let Some(place) = Place::of(&section.kind) else { continue };
+            let Some(home) = Home::of(&section.kind) else { continue };
             let named = section.templates.iter().map(|template| {
                 template.split_once(':').expect("a declaration starts with its names")
             });
-            all.extend(named.map(|(names, text)| (place, names, text.trim_start())));
+            all.extend(named.map(|(names, text)| (home, names, text.trim_start())));
         }
         let lots: Vec<u64> = all.iter().map(|_| self.random.u64(..)).collect();
         let mut chosen = Vec::new();
-        for (&(place, names, text), lot) in all.iter().zip(&lots) {
+        for (&(home, names, text), lot) in all.iter().zip(&lots) {
             if all.iter().zip(&lots).any(|(other, its)| other.1 == names && its > lot) {
                 continue;
             }
@@ -177,9 +177,9 @@ impl<'a> Generator<'a> {
             let mut words = Words::default();
             let mut fill = |text: &str| words.fill(text.trim(), &mut self.random);
             let (text, more) = (fill(head), fill(more));
-            let read = if place == Place::Parameter { String::new() } else { fill(tail) };
+            let read = if home == Home::Parameter { String::new() } else { fill(tail) };
             let names = names.split(' ').map(String::from).collect();
-            let declaration = Declaration { place, names, text, more, read };
+            let declaration = Declaration { home, names, text, more, read };
             chosen.push((declaration, (tail.trim().to_string(), words)));
         }
         chosen
@@ -189,7 +189,7 @@ impl<'a> Generator<'a> {
     fn launches(&mut self, tails: &[Tail]) -> Vec<Launch> {
         let random = &mut self.random;
         let mut launches: Vec<Launch> = Vec::new();
-        for _ in 0..[1, 1, 1, 1, 1, 2, 2, 3][random.usize(..8)] {
+        for _ in 0..[1, 1, 1, 1, 2, 2, 2, 3][random.usize(..8)] {
             let last = launches.last();
             let shape = match last {
                 Some(last) if random.bool() => last.shape.clone(),

@@ -34,8 +34,9 @@ pub struct Function {
     pub body: Vec<Node>,
 }
 
+/// Where a declaration is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum Home {
     File,
     /// A parameter of the kernel, which it hands on to the helpers that use it.
     Parameter,
@@ -45,8 +46,8 @@ pub enum Place {
     Function,
 }
 
-impl Place {
-    /// The place of the declarations in a kind of section, if it holds any.
+impl Home {
+    /// The home of the declarations in a kind of section, if it holds any.
     pub fn of(kind: &str) -> Option<Self> {
         match kind {
             "definition" => Some(Self::File),
@@ -61,7 +62,7 @@ impl Place {
 /// Something that is written only if the code mentions one of its names.
 #[derive(Clone, Debug)]
 pub struct Declaration {
-    pub place: Place,
+    pub home: Home,
     pub names: Vec<String>,
     pub text: String,
     /// The lines after the one with `=>`. For a parameter, they go to the top of the file.

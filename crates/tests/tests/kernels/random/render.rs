@@ -1,6 +1,6 @@
 //! Writes a random kernel as a case file, with only the declarations that it uses.
 
-use super::program::{Declaration, Function, Kind, Launch, Place, Program, render_block, words};
+use super::program::{Declaration, Function, Home, Kind, Launch, Program, render_block, words};
 use std::collections::HashSet;
 
 /// What a helper takes after the kernel's parameters. These hide the variables of the same names.
@@ -15,10 +15,9 @@ impl Program {
         let mut written: Vec<(String, String)> = Vec::new();
         for (index, helper) in helpers.iter().enumerate() {
             let body = self.body(helper, &written, true);
-            let handed =
-                self.used(&body, |place| matches!(place, Place::Parameter | Place::Passed));
-            let parameters = handed.iter().map(|(_, it)| match it.place {
-                Place::Passed => format!("{}, ", it.more),
+            let handed = self.used(&body, |home| matches!(home, Home::Parameter | Home::Passed));
+            let parameters = handed.iter().map(|(_, it)| match it.home {
+                Home::Passed => format!("{}, ", it.more),
                 _ => format!("{}, ", it.text),
             });
             let parameters: String = parameters.collect();
@@ -28,7 +27,7 @@ impl Program {
             written.push((names.map(|name| format!("{name}, ")).collect(), text));
         }
         let body = self.body(kernel, &written, false);
-        let parameters = self.used(&body, |place| place == Place::Parameter);
+        let parameters = self.used(&body, |home| home == Home::Parameter);
         let list: Vec<_> = parameters.iter().map(|(_, it)| it.text.as_str()).collect();
         let mut code = format!(
             "\n{}\nkernel void test({}) {{\n{body}}}\n",
@@ -41,19 +40,18 @@ impl Program {
             }
         }
         let set_up: String = parameters.iter().map(|(_, it)| format!("{}\n", it.more)).collect();
-        let definitions = self.used(&(set_up.clone() + &code), |place| place == Place::File);
+        let definitions = self.used(&(set_up.clone() + &code), |home| home == Home::File);
         let top: String = definitions.iter().map(|(_, it)| format!("{}\n", it.text)).collect();
         let indices: Vec<_> = parameters.iter().map(|(index, _)| *index).collect();
         self.with_launches(&(top + &set_up), &indices) + &indent(&self.with_sizes(&code, 0))
     }
 
-    /// The declarations in some places that `code` mentions, itself or through them.
-    fn used(&self, code: &str, is_wanted: impl Fn(Place) -> bool) -> Vec<(usize, &Declaration)> {
+    /// The declarations in some homes that `code` mentions, itself or through them.
+    fn used(&self, code: &str, is_wanted: impl Fn(Home) -> bool) -> Vec<(usize, &Declaration)> {
         let mut mentioned: HashSet<&str> = words(code).collect();
         let mut used = Vec::new();
         for (index, it) in self.declarations.iter().enumerate().rev() {
-            if is_wanted(it.place) && it.names.iter().any(|name| mentioned.contains(name.as_str()))
-            {
+            if is_wanted(it.home) && it.names.iter().any(|name| mentioned.contains(name.as_str())) {
                 mentioned.extend(words(&it.text).chain(words(&it.more)));
                 used.push((index, it));
             }
@@ -71,7 +69,7 @@ impl Program {
             let call = format!("helper{index}(");
             text = text.replace(&call, &format!("{call}{handed}"));
         }
-        let is_own = |place| place == Place::Function || (place == Place::Passed && !is_helper);
+        let is_own = |home| home == Home::Function || (home == Home::Passed && !is_helper);
         let reads = self.used(&text, is_own).into_iter().filter(|(_, it)| !it.read.is_empty());
         let hash: String = reads.map(|(_, it)| format!("h = h * 33 + {};\n", it.read)).collect();
         text += &(hash + &if is_helper { "return h;\n".into() } else { render_block(&ending) });

@@ -10,7 +10,7 @@ const MAX_SMALL_OFFSET: usize = 19;
 
 /// The widths of groups: around those of vectors and tiles, and a few odd ones.
 const WIDTHS: &[usize] =
-    &[1, 1, 2, 3, 4, 4, 7, 8, 8, 13, 16, 16, 16, 17, 32, 32, 33, 64, 64, 100, 128];
+    &[1, 1, 2, 3, 4, 4, 7, 8, 8, 13, 16, 16, 16, 17, 32, 32, 33, 64, 64, 100, 128, 256];
 const HEIGHTS: &[usize] = &[1, 2, 2, 3, 4, 4, 5, 8, 8, 16, 32];
 /// Ids from here on pass 2^31 or 2^32 within the launch, or are far beyond them.
 const DISTANT_OFFSETS: &[usize] = &[
