@@ -40,7 +40,7 @@ fn sorted_extents(launch: &Launch) -> Vec<Extent> {
         .checked
         .iter()
         .flat_map(|it| &it.allocations)
-        .map(|&(start, bytes)| (start, bytes, true));
+        .map(|&(start, bytes)| (start.0, bytes, true));
     let mut objects: Vec<_> = arguments.chain(shared).collect();
     objects.sort_unstable();
     objects.dedup_by(|(start, bytes, writable), earlier| {

@@ -1,7 +1,29 @@
 //! Memory that the application lends.
 
 use std::ffi::c_void;
+use std::fmt;
 use std::ptr::NonNull;
+
+/// A pointer as the application holds it, which is only compared and never followed. It is the
+/// host's address, or the device's if it lies in device USM.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ApplicationAddress(pub u64);
+
+impl ApplicationAddress {
+    pub const NULL: Self = Self(0);
+
+    /// The bytes from `start`, which does not lie after this address.
+    pub(crate) fn offset_from(self, start: Self) -> u64 {
+        self.0 - start.0
+    }
+}
+
+impl fmt::Display for ApplicationAddress {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:#x}", self.0)
+    }
+}
 
 /// An address that is good for whatever the call that takes it reads and writes there, for as long
 /// as the specification says: until the command has ended, or the memory object is gone.
@@ -25,8 +47,8 @@ impl HostPointer {
         Self(NonNull::from(value).cast())
     }
 
-    pub fn address(self) -> u64 {
-        self.0.as_ptr() as u64
+    pub fn address(self) -> ApplicationAddress {
+        ApplicationAddress(self.0.as_ptr() as u64)
     }
 
     pub fn as_ptr(self) -> *mut c_void {

@@ -27,7 +27,7 @@ pub use context::{Context, Listener};
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, Stage};
 pub use header::{Destructors, Header};
-pub use host_pointer::HostPointer;
+pub use host_pointer::{ApplicationAddress, HostPointer};
 pub use kernel::Kernel;
 pub use logical_device::{LogicalDevice, Partition};
 pub use memory::Memory;

@@ -1,7 +1,7 @@
 //! The shim around every entry point: it groups parameters, stops panics and reports errors.
 
 use super::code;
-use sorrel_runtime::{Context, Result, error};
+use sorrel_runtime::{ApplicationAddress, Context, Result, error};
 use sorrel_sys::thread::Uncancellable;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -131,6 +131,10 @@ pub trait Nullable {
 /// An address.
 impl Nullable for u64 {
     const NULL: Self = 0;
+}
+
+impl Nullable for ApplicationAddress {
+    const NULL: Self = Self(0);
 }
 
 impl Nullable for () {

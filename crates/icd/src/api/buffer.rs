@@ -100,7 +100,7 @@ entry_points!(
             }),
             cl::CL_MEM_FLAGS => info.ulong(memory.flags.bits()),
             cl::CL_MEM_SIZE => info.ulong(memory.size),
-            cl::CL_MEM_HOST_PTR => info.ulong(memory.host_pointer.map_or(0, HostPointer::address)),
+            cl::CL_MEM_HOST_PTR => info.ulong(memory.host_pointer.map_or(0, |it| it.address().0)),
             cl::CL_MEM_MAP_COUNT => info.uint(memory.map_count() as u32),
             cl::CL_MEM_REFERENCE_COUNT => info.uint(handle.references()?),
             cl::CL_MEM_CONTEXT => info.handle(&*memory.context),

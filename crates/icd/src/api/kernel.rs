@@ -5,7 +5,9 @@ use opencl_sys as cl;
 use sorrel_protocol::metadata::ArgumentKind;
 use sorrel_runtime::device::SharedMemory;
 use sorrel_runtime::kernel::{ArgumentValue, Indirect};
-use sorrel_runtime::{Error, HostPointer, Kernel, Memory, Program, Result, Sampler, bail, ensure};
+use sorrel_runtime::{
+    ApplicationAddress, Error, HostPointer, Kernel, Memory, Program, Result, Sampler, bail, ensure,
+};
 
 /// The handle that an argument's bytes hold.
 fn handle_in<T: Object>(value: Bytes, kernel: &Kernel, index: u32) -> Result<Handle<T>> {
@@ -83,7 +85,10 @@ fn set_execution_info(kernel: &Kernel, name: u32, value: Bytes) -> Result<()> {
         cl::CL_KERNEL_EXEC_INFO_SVM_PTRS | cl::CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
             let addresses =
                 if value.size == 0 { Vec::new() } else { value.words("the list of pointers")? };
-            kernel.set_indirect_pointers(is_svm, addresses);
+            kernel.set_indirect_pointers(
+                is_svm,
+                addresses.into_iter().map(ApplicationAddress).collect(),
+            );
             return Ok(());
         }
         cl::CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => Indirect::System,

@@ -3,7 +3,7 @@
 use crate::abi::{Handle, Info, Properties};
 use opencl_sys as cl;
 use sorrel_runtime::memory::SharedKind;
-use sorrel_runtime::{Context, ErrorKind, LogicalDevice, Result, ensure};
+use sorrel_runtime::{ApplicationAddress, Context, ErrorKind, LogicalDevice, Result, ensure};
 use std::sync::Arc;
 
 /// It names a property, which has 64 bits, and a query, which has 32.
@@ -15,7 +15,7 @@ fn allocate(
     properties: Properties,
     size: u64,
     alignment: u32,
-) -> Result<u64> {
+) -> Result<ApplicationAddress> {
     let (_, [flags]) =
         properties.parse([cl::CL_MEM_ALLOC_FLAGS_INTEL], ErrorKind::InvalidProperty)?;
     let flags = flags.unwrap_or(0);
@@ -30,9 +30,13 @@ fn allocate(
     context.allocate_shared(kind, flags, size, alignment.into())
 }
 
-fn free(context: Handle<Context>, address: u64, blocking: bool) -> Result<()> {
+fn free(context: Handle<Context>, address: ApplicationAddress, blocking: bool) -> Result<()> {
     let context = context.get()?;
-    if address == 0 { Ok(()) } else { context.free_shared(address, blocking) }
+    if address == ApplicationAddress::NULL {
+        Ok(())
+    } else {
+        context.free_shared(address, blocking)
+    }
 }
 
 entry_points!(
@@ -41,11 +45,11 @@ entry_points!(
         flags: u64,
         size: u64,
         alignment: u32,
-    ) -> NullOnError<u64> {
+    ) -> NullOnError<ApplicationAddress> {
         context.get()?.allocate_svm(flags, size, alignment.into())
     }
 
-    fn clSVMFree(context: Handle<Context>, address: u64) -> NullOnError<()> {
+    fn clSVMFree(context: Handle<Context>, address: ApplicationAddress) -> NullOnError<()> {
         free(context, address, false)
     }
 
@@ -54,7 +58,7 @@ entry_points!(
         properties: Properties,
         size: u64,
         alignment: u32,
-    ) -> Result<u64> {
+    ) -> Result<ApplicationAddress> {
         allocate(&*context.get()?, SharedKind::Host, properties, size, alignment)
     }
 
@@ -64,7 +68,7 @@ entry_points!(
         properties: Properties,
         size: u64,
         alignment: u32,
-    ) -> Result<u64> {
+    ) -> Result<ApplicationAddress> {
         allocate(
             &*context.get()?,
             SharedKind::Device(Arc::clone(&*device.get()?)),
@@ -80,7 +84,7 @@ entry_points!(
         properties: Properties,
         size: u64,
         alignment: u32,
-    ) -> Result<u64> {
+    ) -> Result<ApplicationAddress> {
         let (context, device) = (context.get()?, device.get_optional()?);
         allocate(
             &context,
@@ -91,17 +95,17 @@ entry_points!(
         )
     }
 
-    fn clMemFreeINTEL(context: Handle<Context>, address: u64) -> Status {
+    fn clMemFreeINTEL(context: Handle<Context>, address: ApplicationAddress) -> Status {
         free(context, address, false)
     }
 
-    fn clMemBlockingFreeINTEL(context: Handle<Context>, address: u64) -> Status {
+    fn clMemBlockingFreeINTEL(context: Handle<Context>, address: ApplicationAddress) -> Status {
         free(context, address, true)
     }
 
     fn clGetMemAllocInfoINTEL(
         context: Handle<Context>,
-        address: u64,
+        address: ApplicationAddress,
         name: u32,
         info: Info,
     ) -> Status {
@@ -114,7 +118,7 @@ entry_points!(
                 Some(SharedKind::Shared(_)) => cl::CL_MEM_TYPE_SHARED_INTEL,
                 _ => cl::CL_MEM_TYPE_UNKNOWN_INTEL,
             }),
-            cl::CL_MEM_ALLOC_BASE_PTR_INTEL => info.ulong(found.map_or(0, |found| found.start)),
+            cl::CL_MEM_ALLOC_BASE_PTR_INTEL => info.ulong(found.map_or(0, |found| found.start.0)),
             cl::CL_MEM_ALLOC_SIZE_INTEL => info.ulong(found.map_or(0, |found| found.size)),
             cl::CL_MEM_ALLOC_DEVICE_INTEL => {
                 info.optional_handle(found.and_then(|found| found.kind.device()))

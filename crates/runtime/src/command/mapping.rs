@@ -3,6 +3,7 @@
 //! A buffer over device USM has no such copy. Each of its mappings gets host memory of its own.
 
 use super::{Command, Layout, Work};
+use crate::device::HostAddress;
 use crate::memory::{Effect, HeldPlace, Memory, Site};
 use crate::{Queue, Result, error};
 use smallvec::SmallVec;
@@ -28,7 +29,7 @@ struct Mapping {
 /// A memory object's mappings, by the address that the application got. The latest comes last.
 #[derive(Default)]
 pub(crate) struct Mappings {
-    by_address: BTreeMap<u64, SmallVec<[Mapping; 1]>>,
+    by_address: BTreeMap<HostAddress, SmallVec<[Mapping; 1]>>,
     count: usize,
 }
 
@@ -37,12 +38,12 @@ impl Mappings {
         self.count
     }
 
-    fn add(&mut self, address: u64, mapping: Mapping) {
+    fn add(&mut self, address: HostAddress, mapping: Mapping) {
         self.by_address.entry(address).or_default().push(mapping);
         self.count += 1;
     }
 
-    fn take(&mut self, address: u64) -> Option<Mapping> {
+    fn take(&mut self, address: HostAddress) -> Option<Mapping> {
         let alike = self.by_address.get_mut(&address)?;
         let mapping = alike.pop()?;
         if alike.is_empty() {
@@ -56,7 +57,7 @@ impl Mappings {
 /// A new mapping, and the command after which it holds the object's bytes.
 pub struct Mapped {
     pub command: Command,
-    pub address: u64,
+    pub address: HostAddress,
 }
 
 impl Command {
@@ -108,16 +109,17 @@ impl Command {
                 (host, layout.without_offset()),
             );
         }
-        let address = address.expect("host memory is mapped").bits();
+        let address = address.expect("host memory is mapped");
         command.add_use(memory.clone(), range, effect);
         command.0.transfer = Some(("map", layout.bytes()));
         memory.mappings.lock().add(address, Mapping { layout, writes: access.writes, staging });
         Ok(Mapped { command, address })
     }
 
-    pub fn unmap(queue: &Queue, memory: &Arc<Memory>, address: u64) -> Result<Self> {
+    pub fn unmap(queue: &Queue, memory: &Arc<Memory>, address: HostAddress) -> Result<Self> {
         queue.context.require_own(&memory.context, "the memory object")?;
-        let unknown = || error!(InvalidValue, "{address:#x} is not a mapping of the memory object");
+        let unknown =
+            || error!(InvalidValue, "{:#x} is not a mapping of the memory object", address.bits());
         let Mapping { layout, writes, staging } =
             memory.mappings.lock().take(address).ok_or_else(unknown)?;
         let mut command = Self::nothing(queue);
@@ -141,7 +143,7 @@ impl Command {
 
 impl Memory {
     /// Undoes a mapping whose command could not be enqueued.
-    pub fn forget_mapping(&self, address: u64) {
+    pub fn forget_mapping(&self, address: HostAddress) {
         drop(self.mappings.lock().take(address));
     }
 }

@@ -24,7 +24,7 @@ use crate::device::{Operation, Stream, Strided};
 use crate::kernel::PreparedLaunch;
 use crate::memory::{Effect, HeldPlace, Memory, SharedAllocation, Site};
 use crate::trace::{self, Activity};
-use crate::{Queue, Result, error};
+use crate::{ApplicationAddress, Queue, Result, error};
 use batch::Batch;
 use relay::Relay;
 use smallvec::SmallVec;
@@ -79,7 +79,7 @@ pub(crate) enum Work {
 /// The SVM and USM that a command may touch.
 #[derive(Default)]
 pub(crate) struct SharedUse {
-    starts: Vec<u64>,
+    starts: Vec<ApplicationAddress>,
     anything: bool,
 }
 
@@ -88,7 +88,7 @@ impl SharedUse {
         !self.anything && self.starts.is_empty()
     }
 
-    pub fn may_reach(&self, start: u64) -> bool {
+    pub fn may_reach(&self, start: ApplicationAddress) -> bool {
         self.anything || self.starts.contains(&start)
     }
 }

@@ -22,7 +22,7 @@ impl Command {
         pointer: HostPointer,
         bytes: u64,
     ) -> Result<HeldPlace> {
-        Layout::linear(pointer.address(), bytes.max(1))?;
+        Layout::linear(pointer.address().0, bytes.max(1))?;
         let place = queue.context.locate(pointer, bytes, ErrorKind::InvalidValue)?;
         self.0.shared.extend(place.shared().cloned());
         Ok(place)
@@ -38,9 +38,9 @@ impl Command {
         let mut command = Self::nothing(queue);
         let places = (command.reach(queue, from, bytes)?, command.reach(queue, to, bytes)?);
         ensure!(
-            from.address().abs_diff(to.address()) >= bytes,
+            from.address().0.abs_diff(to.address().0) >= bytes,
             MemCopyOverlap,
-            "the {bytes} bytes at {:#x} overlap those at {:#x}",
+            "the {bytes} bytes at {} overlap those at {}",
             from.address(),
             to.address()
         );
@@ -53,13 +53,13 @@ impl Command {
 
     pub fn fill_shared(queue: &Queue, to: HostPointer, pattern: &[u8], bytes: u64) -> Result<Self> {
         queue.require_shared_memory(SharedMemory::DeviceOnly)?;
-        require_pattern(pattern, to.address(), bytes)?;
+        require_pattern(pattern, to.address().0, bytes)?;
         let mut command = Self::nothing(queue);
         let place = command.reach(queue, to, bytes)?;
         ensure!(
             place.shared().is_some() || queue.device.reaches(place.place()),
             InvalidValue,
-            "{:#x} is not in an allocation that the device reaches",
+            "{} is not in an allocation that the device reaches",
             to.address()
         );
         if bytes > 0 {

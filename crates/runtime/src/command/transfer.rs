@@ -106,7 +106,7 @@ impl Command {
         let object = (command.touch(part, writes)?, part.1);
         part.0.flags.require_host_access(!writes, writes)?;
         ensure!(
-            pointer.address().checked_add(host_layout.span().end).is_some(),
+            pointer.address().0.checked_add(host_layout.span().end).is_some(),
             InvalidValue,
             "the host memory would end past the address space"
         );

@@ -7,10 +7,12 @@
 use std::any::Any;
 
 /// An address that the process's own threads can follow.
+#[repr(transparent)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct HostAddress(usize);
 
 /// What a pointer holds in the kernels of one device. It means nothing to the host or to another.
+#[repr(transparent)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct DeviceAddress(pub u64);
 

@@ -112,8 +112,8 @@ impl Launch<'_> {
 pub struct CheckedMemory {
     /// The index and the bytes of each `__local` argument.
     pub local_arguments: Vec<(u32, u64)>,
-    /// The start and the bytes of each SVM and USM allocation in the context.
-    pub allocations: Vec<(u64, u64)>,
+    /// The start and the bytes of each allocation of the context that kernels name by address.
+    pub allocations: Vec<(DeviceAddress, u64)>,
 }
 
 /// The bytes that a kernel may reach through one argument.

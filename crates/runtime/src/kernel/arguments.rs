@@ -2,7 +2,7 @@
 
 use super::{Kernel, Variant};
 use crate::memory::{Memory, Shape};
-use crate::{HostPointer, Result, Sampler, bail, ensure};
+use crate::{ApplicationAddress, HostPointer, Result, Sampler, bail, ensure};
 use smallvec::SmallVec;
 use sorrel_protocol::abi::ALIGNMENT;
 use sorrel_protocol::metadata::{Access, ArgumentKind};
@@ -28,7 +28,7 @@ pub(super) enum Stored {
     Memory(Weak<Memory>),
     /// Through SVM, a kernel may follow any pointer that it loads.
     Pointer {
-        address: u64,
+        address: ApplicationAddress,
         is_svm: bool,
     },
 }
@@ -37,7 +37,7 @@ pub(super) enum Stored {
 pub(super) struct Arguments {
     pub values: Vec<Stored>,
     /// The allocations that the kernel reaches without an argument, for SVM and for USM.
-    pub indirect: [Vec<u64>; 2],
+    pub indirect: [Vec<ApplicationAddress>; 2],
     /// One bit for each kind of memory of which the kernel may reach all.
     pub open_kinds: u8,
 }
@@ -139,7 +139,7 @@ impl Kernel {
     }
 
     /// Replaces the list of SVM or USM pointers that the kernel reaches without an argument.
-    pub fn set_indirect_pointers(&self, is_svm: bool, addresses: Vec<u64>) {
+    pub fn set_indirect_pointers(&self, is_svm: bool, addresses: Vec<ApplicationAddress>) {
         self.arguments.lock().indirect[usize::from(is_svm)] = addresses;
     }
 

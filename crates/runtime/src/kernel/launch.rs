@@ -3,9 +3,11 @@
 use super::arguments::{Indirect, Stored, place_local};
 use super::{Kernel, Variant};
 use crate::command::{Command, Work};
-use crate::device::{CheckedMemory, Launch, NdRange, Place, PointerArgument, SharedMemory};
+use crate::device::{
+    CheckedMemory, DeviceAddress, Launch, NdRange, Place, PointerArgument, SharedMemory,
+};
 use crate::memory::{Effect, Memory, Shape};
-use crate::{ErrorKind, Queue, Result, bail, ensure};
+use crate::{ApplicationAddress, ErrorKind, Queue, Result, bail, ensure};
 use smallvec::SmallVec;
 use sorrel_protocol::abi::ALIGNMENT;
 use sorrel_protocol::metadata::{Access, Argument, ArgumentKind};
@@ -70,7 +72,12 @@ struct Binder<'a> {
 }
 
 impl Binder<'_> {
-    fn memory(&mut self, index: u32, argument: &Argument, memory: Arc<Memory>) -> Result<u64> {
+    fn memory(
+        &mut self,
+        index: u32,
+        argument: &Argument,
+        memory: Arc<Memory>,
+    ) -> Result<DeviceAddress> {
         let writable = memory.flags.device_writes();
         // Kernels do write to buffers that were made read-only, and other drivers let them.
         let changes = match argument.kind {
@@ -86,11 +93,16 @@ impl Binder<'_> {
         };
         self.launch.pointers.push(PointerArgument { index, start, bytes, writable, image_format });
         self.command.add_use(memory, 0..bytes, effect);
-        Ok(slot.0)
+        Ok(slot)
     }
 
     /// Returns what the argument holds on the device.
-    fn pointer(&mut self, index: u32, address: u64, is_svm: bool) -> Result<u64> {
+    fn pointer(
+        &mut self,
+        index: u32,
+        address: ApplicationAddress,
+        is_svm: bool,
+    ) -> Result<DeviceAddress> {
         let heap = &self.queue.context.shared;
         let device = &self.queue.device;
         let reaches_all = device.properties().shared_memory == SharedMemory::System;
@@ -102,7 +114,8 @@ impl Binder<'_> {
         };
         self.launch.other_memory_bytes = self.launch.other_memory_bytes.max(other);
         // A pointer just past an allocation's end is as good as one into it.
-        let shared = inside.or_else(|| heap.find(address - 1).filter(|_| !reaches_all));
+        let shared = inside
+            .or_else(|| heap.find(ApplicationAddress(address.0 - 1)).filter(|_| !reaches_all));
         let start = (shared.as_ref())
             .and_then(|shared| device.backend().address_of(Place::start_of(shared.allocation())));
         let is_system = shared.is_none();
@@ -116,13 +129,13 @@ impl Binder<'_> {
                 device.properties().name
             );
             self.launch.other_memory_bytes = u64::MAX;
-            return Ok(address);
+            return Ok(DeviceAddress(address.0));
         };
-        let (bytes, slot) = (shared.size, start.offset(address - shared.start));
+        let (bytes, slot) = (shared.size, start.offset(address.offset_from(shared.start)));
         let pointer = PointerArgument { index, start, bytes, writable: true, image_format: 0 };
         self.launch.pointers.push(pointer);
         self.command.parts().shared.push(shared);
-        Ok(slot.0)
+        Ok(slot)
     }
 }
 
@@ -149,7 +162,7 @@ impl Kernel {
             pointers: SmallVec::new(),
             local_bytes: kernel.local_bytes,
             checked: kernel.checked.then(|| {
-                let allocations = queue.context.shared.extents();
+                let allocations = queue.context.shared.extents(&queue.device);
                 Box::new(CheckedMemory { allocations, ..CheckedMemory::default() })
             }),
             other_memory_bytes: match arguments.open_kinds {
@@ -175,11 +188,11 @@ impl Kernel {
                     part.start
                 }
                 Stored::Memory(memory) => match memory.upgrade() {
-                    Some(memory) => binder.memory(index, argument, memory)?,
+                    Some(memory) => binder.memory(index, argument, memory)?.0,
                     None if is_unused(argument) => 0,
                     None => bail!(InvalidKernelArgs, "{} has been released", self.describe(index)),
                 },
-                &Stored::Pointer { address, is_svm } => binder.pointer(index, address, is_svm)?,
+                &Stored::Pointer { address, is_svm } => binder.pointer(index, address, is_svm)?.0,
             };
             binder.launch.block.set(argument, &slot.to_le_bytes());
         }

@@ -85,7 +85,7 @@ impl Context {
             return Ok(HeldPlace { holder, offset: 0 });
         };
         shared.require_extent(pointer.address(), bytes, too_long)?;
-        let offset = pointer.address() - shared.start;
+        let offset = pointer.address().offset_from(shared.start);
         Ok(HeldPlace::within(shared, offset))
     }
 }

@@ -3,9 +3,9 @@
 use super::MemoryFlags;
 use super::held::clear_new;
 use crate::command::SharedUse;
-use crate::device::{Allocation, MemoryKind, Place, SharedMemory};
+use crate::device::{Allocation, DeviceAddress, MemoryKind, Place, SharedMemory};
 use crate::sync::Mutex;
-use crate::{Context, Error, ErrorKind, LogicalDevice, Result, ensure, error};
+use crate::{ApplicationAddress, Context, Error, ErrorKind, LogicalDevice, Result, ensure, error};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -33,8 +33,7 @@ impl SharedKind {
 /// Commands hold it, so it outlives a free that comes before they end.
 pub struct SharedAllocation {
     pub kind: SharedKind,
-    /// The pointer that the application got: the device's address for device USM, else the host's.
-    pub start: u64,
+    pub start: ApplicationAddress,
     pub size: u64,
     /// The flags that the application gave, to give back.
     pub flags: u64,
@@ -47,8 +46,13 @@ impl SharedAllocation {
         &*self.memory
     }
 
-    pub(crate) fn require_extent(&self, address: u64, bytes: u64, kind: ErrorKind) -> Result<()> {
-        let offset = address - self.start;
+    pub(crate) fn require_extent(
+        &self,
+        address: ApplicationAddress,
+        bytes: u64,
+        kind: ErrorKind,
+    ) -> Result<()> {
+        let offset = address.offset_from(self.start);
         if bytes <= self.size - offset {
             return Ok(());
         }
@@ -74,7 +78,7 @@ impl SharedMemory {
 /// A context's allocations, by their first address.
 #[derive(Default)]
 pub(crate) struct SharedHeap {
-    allocations: Mutex<BTreeMap<u64, Arc<SharedAllocation>>>,
+    allocations: Mutex<BTreeMap<ApplicationAddress, Arc<SharedAllocation>>>,
     largest: AtomicU64,
 }
 
@@ -84,20 +88,22 @@ impl SharedHeap {
         self.largest.load(Ordering::Relaxed)
     }
 
-    /// The start and the size of every allocation.
-    pub fn extents(&self) -> Vec<(u64, u64)> {
-        self.allocations.lock().values().map(|it| (it.start, it.size)).collect()
+    /// The start and the size of every allocation that a device reaches.
+    pub fn extents(&self, device: &LogicalDevice) -> Vec<(DeviceAddress, u64)> {
+        let start =
+            |it: &SharedAllocation| device.backend().address_of(Place::start_of(&*it.memory));
+        self.allocations.lock().values().filter_map(|it| Some((start(it)?, it.size))).collect()
     }
 
     /// The allocation that `address` points into.
-    pub fn find(&self, address: u64) -> Option<Arc<SharedAllocation>> {
+    pub fn find(&self, address: ApplicationAddress) -> Option<Arc<SharedAllocation>> {
         // Every transfer asks, and most contexts never have an allocation.
         if self.largest() == 0 {
             return None;
         }
         let allocations = self.allocations.lock();
         let (_, below) = allocations.range(..=address).next_back()?;
-        (address - below.start < below.size).then(|| below.clone())
+        (address.offset_from(below.start) < below.size).then(|| below.clone())
     }
 }
 
@@ -122,7 +128,12 @@ impl Context {
         able.min_by_key(|device| !device.allocates_its_own()).unwrap_or(&self.devices()[0])
     }
 
-    pub fn allocate_svm(&self, flags: u64, size: u64, alignment: u64) -> Result<u64> {
+    pub fn allocate_svm(
+        &self,
+        flags: u64,
+        size: u64,
+        alignment: u64,
+    ) -> Result<ApplicationAddress> {
         let fine = MemoryFlags::SVM_FINE_GRAIN_BUFFER;
         let allowed = MemoryFlags::DEVICE_ACCESS | fine | MemoryFlags::SVM_ATOMICS;
         let parsed = MemoryFlags::parse(flags, allowed)?;
@@ -145,7 +156,7 @@ impl Context {
         flags: u64,
         size: u64,
         alignment: u64,
-    ) -> Result<u64> {
+    ) -> Result<ApplicationAddress> {
         let (memory_kind, needed) = match kind {
             SharedKind::Device(_) => (MemoryKind::Device, SharedMemory::DeviceOnly),
             SharedKind::Host => (MemoryKind::Host, SharedMemory::Coarse),
@@ -168,10 +179,10 @@ impl Context {
         };
         let memory = allocator.backend().allocate(memory_kind, size, alignment)?;
         let place = Place::start_of(&*memory);
-        let start = match place.host_address() {
+        let start = ApplicationAddress(match place.host_address() {
             Some(address) if memory_kind != MemoryKind::Device => address.bits(),
             _ => allocator.address_of(place)?.0,
-        };
+        });
         // No command need name the memory before a kernel reads it, so this cannot be put off.
         // SAFETY: the allocation has `size` bytes, and nobody else has it yet.
         unsafe { clear_new(place, size, Some(&allocator)) }?;
@@ -181,13 +192,13 @@ impl Context {
         Ok(start)
     }
 
-    pub fn find_shared(&self, address: u64) -> Option<Arc<SharedAllocation>> {
+    pub fn find_shared(&self, address: ApplicationAddress) -> Option<Arc<SharedAllocation>> {
         self.shared.find(address)
     }
 
     /// With `blocking`, first waits for the commands that may use the allocation.
-    pub fn free_shared(&self, start: u64, blocking: bool) -> Result<()> {
-        let unknown = || error!(InvalidValue, "no allocation of the context starts at {start:#x}");
+    pub fn free_shared(&self, start: ApplicationAddress, blocking: bool) -> Result<()> {
+        let unknown = || error!(InvalidValue, "no allocation of the context starts at {start}");
         if blocking {
             self.shared.find(start).filter(|found| found.start == start).ok_or_else(unknown)?;
             self.scheduler.wait_for_users(|user: &SharedUse| user.may_reach(start));

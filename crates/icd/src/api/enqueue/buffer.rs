@@ -4,6 +4,7 @@ use super::{Events, map_access, migration, required};
 use crate::abi::{Bytes, Handle, List, Triple, arcs};
 use opencl_sys as cl;
 use sorrel_runtime::command::{Command, Direction, Rect};
+use sorrel_runtime::device::HostAddress;
 use sorrel_runtime::{HostPointer, Memory, Queue, Result};
 
 /// A buffer or a host pointer, with an origin and the row and slice pitch.
@@ -201,7 +202,7 @@ entry_points!(
     fn clEnqueueUnmapMemObject(
         queue: Handle<Queue>,
         memory: Handle<Memory>,
-        address: u64,
+        address: HostAddress,
         events: Events,
     ) -> Status {
         events.enqueue(queue, cl::CL_COMMAND_UNMAP_MEM_OBJECT, |queue| {

@@ -78,7 +78,7 @@ impl Events {
         self.submit(queue, command_type, |queue, submission| {
             let memory = memory.get()?;
             let Mapped { command, address } = make(queue, &memory)?;
-            mapping = address;
+            mapping = address.bits();
             queue.enqueue(command, submission).inspect_err(|_| memory.forget_mapping(address))
         })?;
         Ok(mapping)

@@ -5,10 +5,10 @@ use crate::abi::{Bytes, Handle, List, UserData};
 use opencl_sys as cl;
 use sorrel_runtime::command::Command;
 use sorrel_runtime::device::SharedMemory;
-use sorrel_runtime::{HostPointer, Queue, Result, ensure};
+use sorrel_runtime::{ApplicationAddress, HostPointer, Queue, Result, ensure};
 
 type Pointer = Option<HostPointer>;
-type FreeCallback = Option<extern "C" fn(Handle<Queue>, u32, *mut u64, UserData)>;
+type FreeCallback = Option<extern "C" fn(Handle<Queue>, u32, *mut ApplicationAddress, UserData)>;
 
 impl Events {
     /// As [`Self::enqueue`], for a command that needs a device with SVM.
@@ -42,15 +42,22 @@ pub fn fill(queue: &Queue, to: Pointer, pattern: Bytes, size: u64) -> Result<Com
     Command::fill_shared(queue, required(to)?, pattern.get("the pattern")?, size)
 }
 
-fn free(queue: &Queue, addresses: Vec<u64>, callback: FreeCallback, data: UserData) -> Command {
+fn free(
+    queue: &Queue,
+    addresses: Vec<ApplicationAddress>,
+    callback: FreeCallback,
+    data: UserData,
+) -> Command {
     let (context, handle) = (queue.context.clone(), Handle::of(queue));
     Command::call(move || match callback {
         Some(callback) => {
             callback(handle, addresses.len() as u32, addresses.clone().as_mut_ptr(), data)
         }
         None => {
-            let freed =
-                addresses.iter().filter(|&&it| it != 0).map(|&it| context.free_shared(it, false));
+            let freed = addresses
+                .iter()
+                .filter(|&&it| it != ApplicationAddress::NULL)
+                .map(|&it| context.free_shared(it, false));
             freed
                 .filter_map(Result::err)
                 .for_each(|error| context.report("clEnqueueSVMFree", &error));
@@ -61,7 +68,7 @@ fn free(queue: &Queue, addresses: Vec<u64>, callback: FreeCallback, data: UserDa
 entry_points!(
     fn clEnqueueSVMFree(
         queue: Handle<Queue>,
-        addresses: List<u64>,
+        addresses: List<ApplicationAddress>,
         callback: FreeCallback,
         data: UserData,
         events: Events,
