@@ -214,6 +214,7 @@ functions! {
         clEnqueueMemcpyINTEL in enqueue::shared,
         clEnqueueMemsetINTEL in enqueue::shared,
         clEnqueueMigrateMemINTEL in enqueue::shared,
+        clSetKernelArgDevicePointerEXT in kernel,
         clSetKernelArgMemPointerINTEL in kernel,
         clGetKernelSuggestedLocalWorkSizeKHR = clGetKernelSuggestedLocalWorkSize in kernel_info,
         clIcdGetFunctionAddressForPlatformKHR in platform,
@@ -277,7 +278,7 @@ pub fn any_function(name: &[u8]) -> u64 {
 
 /// ocl-icd looks `clGetPlatformInfo` up as if it were an extension's.
 pub fn extension_function(name: &[u8]) -> u64 {
-    let is_offered =
-        name.ends_with(b"KHR") || name.ends_with(b"INTEL") || name == b"clGetPlatformInfo";
+    let is_offered = [&b"KHR"[..], b"EXT", b"INTEL"].iter().any(|suffix| name.ends_with(suffix))
+        || name == b"clGetPlatformInfo";
     if is_offered { any_function(name) } else { 0 }
 }

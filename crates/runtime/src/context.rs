@@ -1,7 +1,7 @@
 //! A set of devices that share memory objects, programs and events.
 
 use crate::device::Properties;
-use crate::memory::{SharedHeap, Site};
+use crate::memory::{AddressedBuffers, SharedHeap, Site};
 use crate::scheduler::Scheduler;
 use crate::{Destructors, Error, Header, LogicalDevice, Result, ensure};
 use std::sync::Arc;
@@ -18,6 +18,7 @@ pub struct Context {
     listener: Option<Listener>,
     pub(crate) scheduler: Arc<Scheduler>,
     pub(crate) shared: SharedHeap,
+    pub(crate) addressed: AddressedBuffers,
     pub destructors: Destructors,
 }
 
@@ -52,6 +53,7 @@ impl Context {
             listener,
             scheduler: Scheduler::new(workers),
             shared: SharedHeap::default(),
+            addressed: AddressedBuffers::default(),
             destructors: Destructors::default(),
         }))
     }

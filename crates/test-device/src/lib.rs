@@ -22,7 +22,8 @@ use std::sync::Arc;
 
 sorrel_icd::driver![Provider { kind: DeviceKind::Gpu, find }, sorrel_cpu::PROVIDER];
 
-const MISSING_FEATURES: &[&str] = &["cl_khr_fp64", "__opencl_c_images"];
+const MISSING_FEATURES: &[&str] =
+    &["cl_khr_fp64", "__opencl_c_images", "cl_ext_buffer_device_address"];
 
 struct TestDevice {
     properties: Properties,

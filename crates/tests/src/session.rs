@@ -112,20 +112,29 @@ extern "C" fn record(text: *const c_char, _: *const c_void, _: usize, messages: 
 impl Session {
     #[track_caller]
     pub fn new() -> Self {
-        let device = device();
-        // The context may outlive the session, and call back until it is gone.
+        let [session] = Self::together([device()]);
+        session
+    }
+
+    /// A session on each device, all in one context.
+    #[track_caller]
+    pub fn together<const COUNT: usize>(devices: [cl::cl_device_id; COUNT]) -> [Self; COUNT] {
+        // The context may outlive the sessions, and call back until it is gone.
         let messages: &'static Mutex<Vec<String>> = Box::leak(Box::default());
         let data = std::ptr::from_ref(messages).cast_mut().cast();
-        // SAFETY: one valid device, no properties, and the data that `record` expects.
-        let (context, queue) = unsafe {
-            let context =
-                create(|e| cl::clCreateContext(null(), 1, &device, Some(record), data, e));
-            (
-                context,
-                create(|e| cl::clCreateCommandQueueWithProperties(context, device, null(), e)),
-            )
-        };
-        Self { device, context, queue, messages }
+        // SAFETY: valid devices, no properties, and the data that `record` expects. Each session
+        // gets a reference of its own to the context.
+        unsafe {
+            let context = create(|e| {
+                cl::clCreateContext(null(), COUNT as u32, devices.as_ptr(), Some(record), data, e)
+            });
+            (1..COUNT).for_each(|_| check(cl::clRetainContext(context)));
+            devices.map(|device| {
+                let queue =
+                    create(|e| cl::clCreateCommandQueueWithProperties(context, device, null(), e));
+                Self { device, context, queue, messages }
+            })
+        }
     }
 
     /// The sentences that the context's callback has received since the last call.

@@ -15,14 +15,13 @@ fn create(
     pointer: Option<HostPointer>,
 ) -> Result<Handle<Memory>> {
     let context = &*context.get()?;
-    let request =
-        MemoryRequest { context, flags, pointer, given_properties: no_properties(properties)? };
-    Memory::buffer(request, size).map(Handle::publish)
-}
-
-/// The list as given. No property of a memory object is supported, so it must be empty.
-pub fn no_properties(properties: Option<Properties>) -> Result<Vec<u64>> {
-    properties.map_or(Ok(Vec::new()), |list| Ok(list.parse([], ErrorKind::InvalidProperty)?.0))
+    let names = [cl::CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT];
+    let parsed = properties.map(|list| list.parse(names, ErrorKind::InvalidProperty));
+    let (given_properties, [has_addresses]) = parsed.transpose()?.unwrap_or_default();
+    let has_addresses = has_addresses.unwrap_or(0);
+    ensure!(has_addresses <= 1, InvalidProperty, "{has_addresses} is neither CL_TRUE nor CL_FALSE");
+    let request = MemoryRequest { context, flags, pointer, given_properties };
+    Memory::buffer(request, size, has_addresses == 1).map(Handle::publish)
 }
 
 entry_points!(
@@ -108,6 +107,7 @@ entry_points!(
             cl::CL_MEM_OFFSET => info.ulong(memory.origin()),
             cl::CL_MEM_USES_SVM_POINTER => info.flag(memory.uses_svm_pointer()),
             cl::CL_MEM_PROPERTIES => info.list(&memory.given_properties),
+            cl::CL_MEM_DEVICE_ADDRESS_EXT => info.list(&memory.device_addresses()?),
             _ => info.unknown(name),
         }
     }

@@ -1,6 +1,5 @@
 //! Images.
 
-use super::buffer::no_properties;
 use crate::abi::{Handle, Info, Listing, Nullable, Properties};
 use opencl_sys as cl;
 use sorrel_protocol::metadata::ImageType;
@@ -82,6 +81,11 @@ fn create_plain(
             _ => error,
         }
     })
+}
+
+/// The list as given. No property of an image is supported, so it must be empty.
+fn no_properties(properties: Option<Properties>) -> Result<Vec<u64>> {
+    properties.map_or(Ok(Vec::new()), |list| Ok(list.parse([], ErrorKind::InvalidProperty)?.0))
 }
 
 entry_points!(

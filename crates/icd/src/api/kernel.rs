@@ -3,7 +3,7 @@
 use crate::abi::{Bytes, Handle, Listing, Object, Text};
 use opencl_sys as cl;
 use sorrel_protocol::metadata::ArgumentKind;
-use sorrel_runtime::device::SharedMemory;
+use sorrel_runtime::device::{DeviceAddress, SharedMemory};
 use sorrel_runtime::kernel::{ArgumentValue, Indirect};
 use sorrel_runtime::{
     ApplicationAddress, Error, HostPointer, Kernel, Memory, Program, Result, Sampler, bail, ensure,
@@ -74,6 +74,13 @@ fn set_argument(kernel: &Kernel, index: u32, value: Bytes) -> Result<()> {
 
 fn set_execution_info(kernel: &Kernel, name: u32, value: Bytes) -> Result<()> {
     let context = &kernel.program.context;
+    let pointers =
+        || if value.size == 0 { Ok(Vec::new()) } else { value.words("the list of pointers") };
+    if name == cl::CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT {
+        context.require_device_addresses()?;
+        kernel.set_indirect_buffers(pointers()?.into_iter().map(DeviceAddress).collect());
+        return Ok(());
+    }
     let is_svm = [cl::CL_KERNEL_EXEC_INFO_SVM_PTRS, cl::CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM]
         .contains(&name);
     context.require_shared_memory(if is_svm {
@@ -83,11 +90,9 @@ fn set_execution_info(kernel: &Kernel, name: u32, value: Bytes) -> Result<()> {
     })?;
     let kind = match name {
         cl::CL_KERNEL_EXEC_INFO_SVM_PTRS | cl::CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
-            let addresses =
-                if value.size == 0 { Vec::new() } else { value.words("the list of pointers")? };
             kernel.set_indirect_pointers(
                 is_svm,
-                addresses.into_iter().map(ApplicationAddress).collect(),
+                pointers()?.into_iter().map(ApplicationAddress).collect(),
             );
             return Ok(());
         }
@@ -162,6 +167,16 @@ entry_points!(
         pointer: Option<HostPointer>,
     ) -> Status {
         kernel.get()?.set_argument(index, ArgumentValue::Usm(pointer))
+    }
+
+    fn clSetKernelArgDevicePointerEXT(
+        kernel: Handle<Kernel>,
+        index: u32,
+        address: DeviceAddress,
+    ) -> Status {
+        let kernel = kernel.get()?;
+        kernel.program.context.require_device_addresses()?;
+        kernel.set_argument(index, ArgumentValue::Address(address))
     }
 
     fn clSetKernelExecInfo(

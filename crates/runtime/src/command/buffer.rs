@@ -107,8 +107,9 @@ impl Command {
     ) -> Result<Self> {
         ensure!(!objects.is_empty(), InvalidValue, "the list has no memory object");
         let mut command = Self::new(if to_host { Site::HOST } else { queue.site }, Work::Nothing);
-        let effect = if keeps_contents { Effect::Read } else { Effect::Overwrite };
         for &memory in objects {
+            let keeps_contents = keeps_contents || memory.flags.is_immutable();
+            let effect = if keeps_contents { Effect::Read } else { Effect::Overwrite };
             queue.context.require_own(&memory.context, "a memory object of the list")?;
             command.place_use(memory, 0..memory.size, effect)?;
         }

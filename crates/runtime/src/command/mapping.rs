@@ -90,6 +90,9 @@ impl Command {
     ) -> Result<Mapped> {
         let range = memory.require_range(layout.span())?;
         memory.flags.require_host_access(access.reads, access.writes)?;
+        if access.writes {
+            memory.flags.require_mutable()?;
+        }
         let effect = match access {
             MapAccess { discards: true, .. } if layout.is_contiguous() => Effect::Overwrite,
             MapAccess { writes: true, .. } => Effect::Modify,

@@ -21,6 +21,17 @@ pub(super) type Part<'a> = (&'a Arc<Memory>, Layout);
 impl Command {
     /// Notes that the command reads or writes `part`, and returns the object's place.
     fn touch(&mut self, (memory, layout): Part<'_>, writes: bool) -> Result<HeldPlace> {
+        if writes {
+            memory.flags.require_mutable()?;
+        }
+        self.touch_even_if_immutable((memory, layout), writes)
+    }
+
+    fn touch_even_if_immutable(
+        &mut self,
+        (memory, layout): Part<'_>,
+        writes: bool,
+    ) -> Result<HeldPlace> {
         let effect = match (writes, layout.is_contiguous()) {
             (false, _) => Effect::Read,
             (true, true) => Effect::Overwrite,
@@ -79,7 +90,7 @@ impl Command {
         };
         let site = copier.map_or(Site::HOST, |device| context.site_of(device));
         let mut command = Self::new(site, Work::Nothing);
-        let place = command.touch((memory, layout), true)?;
+        let place = command.touch_even_if_immutable((memory, layout), true)?;
         command.fetch_memory()?;
         if let Some(device) = copier {
             command.set_copy(device, "write", (source.clone(), host_layout), (place, layout));

@@ -1,6 +1,7 @@
 //! Setting a kernel's arguments.
 
 use super::{Kernel, Variant};
+use crate::device::DeviceAddress;
 use crate::memory::{Memory, Shape};
 use crate::{ApplicationAddress, HostPointer, Result, Sampler, bail, ensure};
 use smallvec::SmallVec;
@@ -17,6 +18,8 @@ pub enum ArgumentValue<'a> {
     Sampler(&'a Sampler),
     Svm(Option<HostPointer>),
     Usm(Option<HostPointer>),
+    /// An address in a buffer, on the device that the kernel will run on.
+    Address(DeviceAddress),
 }
 
 #[derive(Clone)]
@@ -31,6 +34,7 @@ pub(super) enum Stored {
         address: ApplicationAddress,
         is_svm: bool,
     },
+    Address(DeviceAddress),
 }
 
 #[derive(Clone)]
@@ -38,13 +42,20 @@ pub(super) struct Arguments {
     pub values: Vec<Stored>,
     /// The allocations that the kernel reaches without an argument, for SVM and for USM.
     pub indirect: [Vec<ApplicationAddress>; 2],
+    /// Addresses in the buffers that it reaches without an argument.
+    pub indirect_buffers: Vec<DeviceAddress>,
     /// One bit for each kind of memory of which the kernel may reach all.
     pub open_kinds: u8,
 }
 
 impl Arguments {
     pub fn new(count: usize) -> Self {
-        Self { values: vec![Stored::Unset; count], indirect: Default::default(), open_kinds: 0 }
+        Self {
+            values: vec![Stored::Unset; count],
+            indirect: Default::default(),
+            indirect_buffers: Vec::new(),
+            open_kinds: 0,
+        }
     }
 }
 
@@ -96,6 +107,11 @@ impl Kernel {
             {
                 Stored::Pointer { address: pointer.address(), is_svm }
             }
+            (ArgumentValue::Address(DeviceAddress(0)), _) if takes_address => word(0),
+            (ArgumentValue::Address(address), _) if takes_address => Stored::Address(address),
+            (ArgumentValue::Address(_), _) => {
+                bail!(InvalidArgIndex, "{} is not a global pointer", self.describe(index))
+            }
             _ => {
                 bail!(InvalidArgValue, "{} does not take this kind of value", self.describe(index))
             }
@@ -115,7 +131,8 @@ impl Kernel {
                 let (reads, writes) = (memory.flags.device_reads(), memory.flags.device_writes());
                 ensure!(
                     (reads || access != Access::ReadOnly)
-                        && (writes || access != Access::WriteOnly),
+                        && (writes || access != Access::WriteOnly)
+                        && (!memory.flags.is_immutable() || access == Access::ReadOnly),
                     InvalidArgValue,
                     "{} is {access:?}, which the image's memory flags forbid",
                     self.describe(index)
@@ -141,6 +158,11 @@ impl Kernel {
     /// Replaces the list of SVM or USM pointers that the kernel reaches without an argument.
     pub fn set_indirect_pointers(&self, is_svm: bool, addresses: Vec<ApplicationAddress>) {
         self.arguments.lock().indirect[usize::from(is_svm)] = addresses;
+    }
+
+    /// Replaces the list of buffers that the kernel reaches without an argument.
+    pub fn set_indirect_buffers(&self, addresses: Vec<DeviceAddress>) {
+        self.arguments.lock().indirect_buffers = addresses;
     }
 
     pub fn allow_indirect(&self, kind: Indirect, allowed: bool) {

@@ -92,8 +92,28 @@ impl Binder<'_> {
             _ => (start, 0),
         };
         self.launch.pointers.push(PointerArgument { index, start, bytes, writable, image_format });
+        if memory.addressed_root().is_some() {
+            self.reach_buffer(memory.clone());
+        }
         self.command.add_use(memory, 0..bytes, effect);
         Ok(slot)
+    }
+
+    /// Notes that the kernel may read or write the buffer through a pointer that it loads.
+    fn reach_buffer(&mut self, buffer: Arc<Memory>) {
+        let effect = if buffer.flags.is_immutable() { Effect::Read } else { Effect::Modify };
+        let bytes = buffer.size;
+        self.launch.other_memory_bytes = self.launch.other_memory_bytes.max(bytes);
+        self.command.add_use(buffer, 0..bytes, effect);
+    }
+
+    /// Any address may be passed, as long as the kernel does not follow it.
+    fn address(&mut self, index: u32, argument: &Argument, address: DeviceAddress) -> Result<()> {
+        match self.queue.context.addressed.find(self.queue.site, address) {
+            Some(buffer) => _ = self.memory(index, argument, buffer)?,
+            None => self.launch.other_memory_bytes = u64::MAX,
+        }
+        Ok(())
     }
 
     /// Returns what the argument holds on the device.
@@ -162,7 +182,8 @@ impl Kernel {
             pointers: SmallVec::new(),
             local_bytes: kernel.local_bytes,
             checked: kernel.checked.then(|| {
-                let allocations = queue.context.shared.extents(&queue.device);
+                let mut allocations = queue.context.shared.extents(&queue.device);
+                allocations.extend(queue.context.addressed.extents(queue.site));
                 Box::new(CheckedMemory { allocations, ..CheckedMemory::default() })
             }),
             other_memory_bytes: match arguments.open_kinds {
@@ -193,8 +214,16 @@ impl Kernel {
                     None => bail!(InvalidKernelArgs, "{} has been released", self.describe(index)),
                 },
                 &Stored::Pointer { address, is_svm } => binder.pointer(index, address, is_svm)?.0,
+                &Stored::Address(address) => {
+                    binder.address(index, argument, address)?;
+                    address.0
+                }
             };
             binder.launch.block.set(argument, &slot.to_le_bytes());
+        }
+        let find = |&address| queue.context.addressed.find(queue.site, address);
+        for buffer in arguments.indirect_buffers.iter().filter_map(find) {
+            binder.reach_buffer(buffer);
         }
         if has_indirect {
             let listed = arguments.indirect.iter().flatten();

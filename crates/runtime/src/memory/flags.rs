@@ -12,6 +12,7 @@ bitflags::bitflags! {
         const USE_HOST_PTR = cl::CL_MEM_USE_HOST_PTR;
         const ALLOC_HOST_PTR = cl::CL_MEM_ALLOC_HOST_PTR;
         const COPY_HOST_PTR = cl::CL_MEM_COPY_HOST_PTR;
+        const IMMUTABLE_EXT = cl::CL_MEM_IMMUTABLE_EXT;
         const HOST_WRITE_ONLY = cl::CL_MEM_HOST_WRITE_ONLY;
         const HOST_READ_ONLY = cl::CL_MEM_HOST_READ_ONLY;
         const HOST_NO_ACCESS = cl::CL_MEM_HOST_NO_ACCESS;
@@ -27,7 +28,8 @@ impl MemoryFlags {
         Self::HOST_WRITE_ONLY.union(Self::HOST_READ_ONLY).union(Self::HOST_NO_ACCESS);
     const ORIGIN: Self = Self::USE_HOST_PTR.union(Self::ALLOC_HOST_PTR).union(Self::COPY_HOST_PTR);
     /// The flags of buffers and images.
-    pub const OBJECT: Self = Self::DEVICE_ACCESS.union(Self::HOST_ACCESS).union(Self::ORIGIN);
+    pub const OBJECT: Self =
+        Self::DEVICE_ACCESS.union(Self::HOST_ACCESS).union(Self::ORIGIN).union(Self::IMMUTABLE_EXT);
 
     /// Refuses bits outside `allowed`, and flags that contradict each other.
     pub fn parse(bits: u64, allowed: Self) -> Result<Self> {
@@ -44,6 +46,8 @@ impl MemoryFlags {
             Self::HOST_ACCESS,
             Self::USE_HOST_PTR | Self::ALLOC_HOST_PTR,
             Self::USE_HOST_PTR | Self::COPY_HOST_PTR,
+            Self::IMMUTABLE_EXT | Self::READ_WRITE | Self::WRITE_ONLY,
+            Self::IMMUTABLE_EXT | Self::HOST_WRITE_ONLY,
         ];
         for chosen in exclusive.map(|group| flags & group) {
             let clash = chosen.bits().count_ones() > 1;
@@ -62,6 +66,11 @@ impl MemoryFlags {
         let flags = Self::parse(bits, Self::OBJECT)?;
         let asks = flags & (Self::USE_HOST_PTR | Self::COPY_HOST_PTR);
         ensure!(
+            !(flags.is_immutable() && asks.is_empty()),
+            InvalidValue,
+            "CL_MEM_IMMUTABLE_EXT needs CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR"
+        );
+        ensure!(
             pointer.is_some() || asks.is_empty(),
             InvalidHostPtr,
             "{} needs a host pointer",
@@ -77,11 +86,17 @@ impl MemoryFlags {
 
     /// The flags of a view of an object that has these. It may narrow access, but not widen it.
     pub(super) fn for_view(self, bits: u64) -> Result<Self> {
-        let mut view = Self::parse(bits, Self::DEVICE_ACCESS | Self::HOST_ACCESS)?;
+        let mut view = Self::parse(bits, Self::OBJECT - Self::ORIGIN)?;
+        if self.is_immutable() {
+            view = Self::parse((view | Self::IMMUTABLE_EXT).bits(), Self::OBJECT)?;
+        }
         for group in [Self::DEVICE_ACCESS, Self::HOST_ACCESS, Self::ORIGIN] {
             if !view.intersects(group) {
                 view |= self & group;
             }
+        }
+        if view.is_immutable() {
+            view -= Self::READ_WRITE;
         }
         let rights = [Self::device_reads, Self::device_writes, Self::host_reads, Self::host_writes];
         ensure!(
@@ -99,7 +114,20 @@ impl MemoryFlags {
     }
 
     pub fn device_writes(self) -> bool {
-        !self.contains(Self::READ_ONLY)
+        !self.intersects(Self::READ_ONLY | Self::IMMUTABLE_EXT)
+    }
+
+    pub(crate) fn is_immutable(self) -> bool {
+        self.contains(Self::IMMUTABLE_EXT)
+    }
+
+    pub(crate) fn require_mutable(self) -> Result<()> {
+        ensure!(
+            !self.is_immutable(),
+            InvalidOperation,
+            "a memory object made with CL_MEM_IMMUTABLE_EXT cannot be changed"
+        );
+        Ok(())
     }
 
     fn host_reads(self) -> bool {

@@ -231,6 +231,7 @@ impl Memory {
         let own = if in_place { pitched } else { shape.with_pitches(0, 0, pixel)? };
         let too_large = ErrorKind::MemObjectAllocationFailure;
         let image = Self::root(memory, flags, image_of(format, own), own.bytes(), too_large)?;
+        let image = Arc::new(image);
         if let Some(pointer) = pointer.filter(|_| !in_place) {
             let all = |shape: ImageShape| shape.layout([0; 3], shape.extent(), pixel);
             Command::initialise(&image, all(own)?, pointer, all(pitched)?)?;
@@ -246,6 +247,12 @@ impl Memory {
     ) -> Result<Arc<Self>> {
         request.context.require_own(&self.context, "the image's memory object")?;
         let flags = self.flags.for_view(request.flags)?;
+        ensure!(
+            !self.flags.is_immutable()
+                || MemoryFlags::from_bits_truncate(request.flags).is_immutable(),
+            InvalidValue,
+            "an image over an immutable memory object needs CL_MEM_IMMUTABLE_EXT"
+        );
         ensure!(request.pointer.is_none(), InvalidHostPtr, "a view takes no host pointer");
         match (&self.shape, shape.kind) {
             (Shape::Buffer, ImageType::D1Buffer | ImageType::D2) => ensure!(

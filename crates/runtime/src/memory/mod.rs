@@ -1,5 +1,6 @@
 //! Memory objects: buffers, images and pipes, each a view of some storage.
 
+mod addressed;
 mod flags;
 mod format;
 mod held;
@@ -8,6 +9,7 @@ mod shared;
 mod storage;
 mod validity;
 
+pub(crate) use addressed::AddressedBuffers;
 pub use flags::MemoryFlags;
 pub use format::ImageFormat;
 pub(crate) use held::HeldPlace;
@@ -22,6 +24,7 @@ use crate::sync::Mutex;
 use crate::{
     Context, Destructors, ErrorKind, Header, HostPointer, Queue, Result, bail, ensure, error,
 };
+use addressed::Addresses;
 use sorrel_protocol::abi::{ALIGNMENT, PipeHeader};
 use std::ops::Range;
 use std::sync::Arc;
@@ -40,6 +43,8 @@ pub struct Memory {
     /// The application's memory at this object's first byte, under `CL_MEM_USE_HOST_PTR`.
     pub host_pointer: Option<HostPointer>,
     pub given_properties: Vec<u64>,
+    /// They are withdrawn before the storage is freed.
+    addresses: Option<Addresses>,
     storage: Arc<Storage>,
     /// Where the object starts in the storage.
     offset: u64,
@@ -71,12 +76,12 @@ impl Memory {
         shape: Shape,
         size: u64,
         too_large: ErrorKind,
-    ) -> Result<Arc<Self>> {
+    ) -> Result<Self> {
         let MemoryRequest { context, pointer, given_properties, .. } = request;
         context.require_allocatable(size, too_large)?;
         let host_pointer = pointer.filter(|_| flags.contains(MemoryFlags::USE_HOST_PTR));
         let wants_mapping = flags.contains(MemoryFlags::ALLOC_HOST_PTR);
-        Ok(Arc::new(Self {
+        Ok(Self {
             header: Header::default(),
             destructors: Destructors::default(),
             shape,
@@ -84,12 +89,13 @@ impl Memory {
             size,
             host_pointer,
             given_properties,
+            addresses: None,
             storage: Arc::new(Storage::new(context, size, host_pointer, wants_mapping)?),
             offset: 0,
             mappings: Mutex::default(),
             parent: None,
             context: context.clone(),
-        }))
+        })
     }
 
     fn view(self: &Arc<Self>, flags: MemoryFlags, shape: Shape, range: Range<u64>) -> Self {
@@ -101,6 +107,7 @@ impl Memory {
             size: range.end - range.start,
             host_pointer: self.host_pointer.map(|pointer| pointer.offset(range.start)),
             given_properties: Vec::new(),
+            addresses: None,
             storage: self.storage.clone(),
             offset: self.offset + range.start,
             mappings: Mutex::default(),
@@ -109,10 +116,12 @@ impl Memory {
         }
     }
 
-    pub fn buffer(request: MemoryRequest<'_>, size: u64) -> Result<Arc<Self>> {
+    /// `has_addresses` is `CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT`.
+    pub fn buffer(request: MemoryRequest<'_>, size: u64, has_addresses: bool) -> Result<Arc<Self>> {
         let pointer = request.pointer;
         let flags = MemoryFlags::for_new(request.flags, pointer)?;
         let buffer = Self::root(request, flags, Shape::Buffer, size, ErrorKind::InvalidBufferSize)?;
+        let buffer = if has_addresses { buffer.with_addresses()? } else { Arc::new(buffer) };
         if let Some(pointer) = pointer.filter(|_| flags.contains(MemoryFlags::COPY_HOST_PTR)) {
             let all = Layout::linear(0, size)?;
             Command::initialise(&buffer, all, pointer, all)?;
@@ -155,7 +164,7 @@ impl Memory {
         let size = header_bytes + packet_bytes * capacity;
         let request = MemoryRequest { context, flags: 0, pointer: None, given_properties: vec![] };
         let too_large = ErrorKind::MemObjectAllocationFailure;
-        let pipe = Self::root(request, flags.unwrap_or(only), shape, size, too_large)?;
+        let pipe = Arc::new(Self::root(request, flags.unwrap_or(only), shape, size, too_large)?);
 
         let mut header = [0u64; size_of::<PipeHeader>() / 8];
         header[std::mem::offset_of!(PipeHeader, packet_bytes) / 8] = packet_bytes;

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 /// One memory of a context: the host's, or that of a device that allocates its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Site(pub(super) usize);
 
 impl Site {

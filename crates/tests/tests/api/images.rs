@@ -207,3 +207,26 @@ fn bad_formats_and_sizes_are_refused() {
         CL_MEM_OBJECT_ALLOCATION_FAILURE
     );
 }
+
+#[test]
+fn an_immutable_image_is_only_read() {
+    let Some(session) = session_with_images() else { return };
+    let (context, given) = (session.context, CL_MEM_IMMUTABLE_EXT | CL_MEM_COPY_HOST_PTR);
+    let buffer =
+        Buffer::<u32>::adopt(new!(clCreateBuffer(context, given, 4, output(&mut [7u32]))), 1);
+    let format = format(CL_R, CL_UNSIGNED_INT32);
+    let view = cl_image_desc { buffer: buffer.raw, ..description(CL_MEM_OBJECT_IMAGE2D, [1; 3]) };
+    let make = |flags| {
+        attempt!(clCreateImage(context, flags, &raw const format, &raw const view, null_mut()))
+    };
+    assert_eq!(make(CL_MEM_READ_ONLY), Err(CL_INVALID_VALUE));
+    let image = Buffer::<u32>::adopt(make(CL_MEM_IMMUTABLE_EXT).unwrap(), 0);
+    let (colour, one) = (input(&[0u32; 4]), [1; 3].as_ptr());
+    let fill =
+        try_enqueue!(clEnqueueFillImage(session.queue, image.raw, colour, ORIGIN.as_ptr(), one));
+    assert_eq!(fill.err(), Some(CL_INVALID_OPERATION));
+    let source = "kernel void k(read_only image2d_t from, write_only image2d_t to) {}";
+    let kernel = session.build(source, "").kernel("k");
+    assert_eq!([0, 1].map(|index| kernel.set(index, &image)), [CL_SUCCESS, CL_INVALID_ARG_VALUE]);
+    assert_eq!(read(&session, &image, [1; 3]), [7]);
+}
