@@ -2,7 +2,7 @@
 //!
 //! A sync point can only name an earlier command, so the order of recording meets them all.
 
-use super::{Command, Work};
+use super::{Command, SharedUse, Work};
 use crate::device::Recording;
 use crate::sync::Mutex;
 use crate::tuning::QUICK_COMMANDS;
@@ -28,6 +28,7 @@ pub(crate) struct Batch {
     pub(super) commands: Vec<Command>,
     /// Whether one of them cannot go to a stream.
     pub(super) needs_host: bool,
+    pub(super) shared_uses: Vec<SharedUse>,
 }
 
 impl Batch {
@@ -77,7 +78,11 @@ impl CommandBuffer {
             recording = stream.lock().record(&operations)?;
         }
         let commands = std::mem::take(commands);
-        *state = State::Executable(Arc::new(Batch { recording, commands, needs_host }));
+        let mut shared_uses: Vec<_> = commands.iter().flat_map(Command::shared_uses).collect();
+        shared_uses.sort_unstable();
+        shared_uses.dedup();
+        *state =
+            State::Executable(Arc::new(Batch { recording, commands, needs_host, shared_uses }));
         Ok(())
     }
 

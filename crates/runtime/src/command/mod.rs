@@ -76,21 +76,12 @@ pub(crate) enum Work {
     Replay(Arc<Batch>),
 }
 
-/// The SVM and USM that a command may touch.
-#[derive(Default)]
-pub(crate) struct SharedUse {
-    starts: Vec<ApplicationAddress>,
-    anything: bool,
-}
-
-impl SharedUse {
-    pub fn is_empty(&self) -> bool {
-        !self.anything && self.starts.is_empty()
-    }
-
-    pub fn may_reach(&self, start: ApplicationAddress) -> bool {
-        self.anything || self.starts.contains(&start)
-    }
+/// SVM or USM that a command may touch.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum SharedUse {
+    /// The allocation that starts here.
+    Allocation(ApplicationAddress),
+    Any,
 }
 
 impl Command {
@@ -148,13 +139,12 @@ impl Command {
         }
     }
 
-    pub(crate) fn shared_use(&self) -> SharedUse {
-        let anything = match &self.0.work {
-            Work::Launch(launch) => launch.other_memory_bytes > 0,
-            Work::Replay(_) => true,
-            _ => false,
-        };
-        SharedUse { starts: self.0.shared.iter().map(|shared| shared.start).collect(), anything }
+    pub(crate) fn shared_uses(&self) -> Vec<SharedUse> {
+        match &self.0.work {
+            Work::Launch(launch) if launch.other_memory_bytes > 0 => vec![SharedUse::Any],
+            Work::Replay(batch) => batch.shared_uses.clone(),
+            _ => self.0.shared.iter().map(|shared| SharedUse::Allocation(shared.start)).collect(),
+        }
     }
 
     /// Whether `other` launches the same kernel, on memory objects that this one uses too.

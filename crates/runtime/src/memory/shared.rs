@@ -2,7 +2,6 @@
 
 use super::MemoryFlags;
 use super::held::clear_new;
-use crate::command::SharedUse;
 use crate::device::{Allocation, DeviceAddress, MemoryKind, Place, SharedMemory};
 use crate::sync::Mutex;
 use crate::{ApplicationAddress, Context, Error, ErrorKind, LogicalDevice, Result, ensure, error};
@@ -201,7 +200,7 @@ impl Context {
         let unknown = || error!(InvalidValue, "no allocation of the context starts at {start}");
         if blocking {
             self.shared.find(start).filter(|found| found.start == start).ok_or_else(unknown)?;
-            self.scheduler.wait_for_users(|user: &SharedUse| user.may_reach(start));
+            self.scheduler.wait_for_users(start);
         }
         let removed = self.shared.allocations.lock().remove(&start);
         removed.map(drop).ok_or_else(unknown)

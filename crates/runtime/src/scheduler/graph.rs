@@ -50,7 +50,7 @@ pub(super) struct Node {
     pub event: Option<Arc<Event>>,
     /// Whether the command goes to its queue's stream.
     pub streamed: bool,
-    pub shared: SharedUse,
+    shared: Vec<SharedUse>,
     queue_blockers: u32,
     listed_blockers: u32,
     dependents: SmallVec<[(NodeId, Reason); 1]>,
@@ -105,6 +105,8 @@ pub(super) struct Graph {
     nodes: Slab<Node>,
     pub queues: Slab<QueueState>,
     pub ready: VecDeque<Action>,
+    /// The nodes by what they use and by serial number, so that a free looks at no others.
+    users: BTreeMap<(SharedUse, u64), NodeId>,
     /// Counts the nodes ever added.
     pub serial: u64,
 }
@@ -183,6 +185,10 @@ impl Graph {
         nodes.map(|(slot, node)| NodeId { slot, serial: node.serial }).collect()
     }
 
+    pub fn users_of(&self, used: SharedUse) -> impl Iterator<Item = NodeId> {
+        self.users.range((used, 0)..=(used, u64::MAX)).map(|(_, &id)| id)
+    }
+
     pub fn add_user_event(&mut self) -> NodeId {
         self.serial += 1;
         let serial = self.serial;
@@ -199,7 +205,7 @@ impl Graph {
             queue: Some(queue.clone()),
             event: request.event.cloned(),
             streamed: command.is_streamed(queue),
-            shared: command.shared_use(),
+            shared: command.shared_uses(),
             command: Some(command),
             ..Node::default()
         };
@@ -220,6 +226,7 @@ impl Graph {
         if let Some(event) = request.event.filter(|_| free && node.streamed) {
             event.mark_submitted(queue.clock());
         }
+        self.users.extend(node.shared.iter().map(|&used| ((used, id.serial), id)));
         self.nodes.insert(node);
         (id, free)
     }
@@ -340,6 +347,9 @@ impl Graph {
     pub fn end(&mut self, id: NodeId, failure: Option<&Error>) -> Option<Node> {
         self.node(id)?;
         let node = self.nodes.remove(id.slot);
+        for &used in &node.shared {
+            self.users.remove(&(used, id.serial));
+        }
         if let Some(cause) = failure {
             self.poison(&node.dependents, cause);
             let is_known = node.is_reported || cause.kind() == ErrorKind::Cancelled;

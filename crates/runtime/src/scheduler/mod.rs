@@ -24,7 +24,7 @@ use crate::command::{Command, SharedUse};
 use crate::event::Stage;
 use crate::sync::{Condvar, Mutex, MutexGuard};
 use crate::tuning::{SCANNED_ACTIONS, SPIN_NANOSECONDS};
-use crate::{Error, Event, Queue, Result};
+use crate::{ApplicationAddress, Error, Event, Queue, Result};
 use callbacks::{Callbacks, CallbacksOf};
 use graph::{Action, Graph, Node, Phase, QueueState};
 use sorrel_sys::clock::now;
@@ -223,9 +223,15 @@ impl Scheduler {
         }
     }
 
-    /// Waits for the commands enqueued so far whose use of shared memory is `wanted`.
-    pub fn wait_for_users(self: &Arc<Self>, wanted: impl Fn(&SharedUse) -> bool) {
-        let ids = self.lock().graph.ids(|node| wanted(&node.shared));
+    /// Waits for the commands enqueued so far that may touch the allocation that starts here.
+    pub fn wait_for_users(self: &Arc<Self>, start: ApplicationAddress) {
+        let ids: Vec<_> = {
+            let graph = &self.lock().graph;
+            graph
+                .users_of(SharedUse::Allocation(start))
+                .chain(graph.users_of(SharedUse::Any))
+                .collect()
+        };
         ids.into_iter().for_each(|id| self.wait(id));
     }
 

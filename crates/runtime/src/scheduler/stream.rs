@@ -36,7 +36,7 @@ impl Scheduler {
         let is_plain = ordering.after_all && ordering.before_all && !blocking;
         let qualifies = is_nameless && is_plain && command.is_streamed(queue);
         let Some(stream) =
-            queue.stream.as_ref().filter(|_| qualifies && command.shared_use().is_empty())
+            queue.stream.as_ref().filter(|_| qualifies && command.shared_uses().is_empty())
         else {
             return ControlFlow::Continue(command);
         };
