@@ -13,4 +13,4 @@ mod tuning;
 
 pub use installation::{CompilerNotFound, compiler_path};
 pub use pool::release_compilers;
-pub use service::{build, cached};
+pub use service::{build, cached, rebuild};

@@ -35,6 +35,15 @@ pub fn build(job: &Job) -> Output {
     })
 }
 
+/// Does a job whose cached output has proved useless, and replaces that.
+pub fn rebuild(job: &Job) -> Output {
+    Lease::with(|lease| {
+        let entry = compile(job, lease);
+        Slot::of(job).inspect(|slot| slot.store(&entry));
+        entry.output
+    })
+}
+
 /// The job's output, if the cache has it.
 pub fn cached(job: &Job) -> Option<Output> {
     let slot = Slot::of(job)?;

@@ -50,6 +50,7 @@ pub trait Device: Send + Sync {
 
     /// Makes a built program ready to run, with its own program-scope variables. `product` holds
     /// an executable for [`Properties::target`], and `options` are those that it was built with.
+    /// After [`crate::ErrorKind::InvalidBinary`], the program is built afresh and loaded once more.
     fn load(&self, product: &Arc<Product>, options: &Options) -> Result<Arc<dyn LoadedProgram>>;
 
     /// Runs an operation to its end, `printf` output included.

@@ -3,7 +3,7 @@
 use super::{Artefact, Build, BuildStatus, Loaded, Origin, Program, Stored, names};
 use crate::trace::{self, Activity};
 use crate::{Context, Error, ErrorKind, LogicalDevice, Result, bail, ensure};
-use sorrel_protocol::job::{Goal, Input, Job, SourceFile};
+use sorrel_protocol::job::{Goal, Input, Job, Output, SourceFile};
 use sorrel_protocol::options::Options;
 use sorrel_sys::clock::now;
 use sorrel_toolchain::binary::Kind;
@@ -208,30 +208,55 @@ impl Program {
 
 impl Build {
     fn follow(&mut self, recipe: Recipe, device: &LogicalDevice, failure: ErrorKind) -> Result<()> {
-        let artefact = match recipe {
-            Recipe::Keep(artefact) => artefact,
+        let job = |inputs, options, kind| {
+            let goal = if kind == Kind::Executable { Goal::Executable } else { Goal::Module };
+            Job::new(inputs, options, device.properties().target.clone(), goal)
+        };
+        let notes = self.log.len();
+        let (mut artefact, first_job) = match recipe {
+            Recipe::Keep(artefact) => (artefact, None),
             Recipe::Compile { inputs, options, kind } => {
-                let goal = if kind == Kind::Executable { Goal::Executable } else { Goal::Module };
-                let job = Job::new(inputs, options, device.properties().target.clone(), goal);
-                let output = sorrel_toolchain::build(&job);
-                self.log.push_str(&output.log);
-                let product =
-                    output.product.ok_or_else(|| Error::new(failure, gist(&output.log)))?;
-                Artefact::new(kind, job.options, product)
+                let job = job(inputs, options, kind);
+                (self.take(&job, sorrel_toolchain::build(&job), kind, failure)?, Some(job))
             }
         };
-        if let Some(executable) = &artefact.product.executable {
-            let program = device.backend().load(&artefact.product, &artefact.options);
-            let program = program.map_err(|error| {
-                self.log.push_str(&format!("error: {error}\n"));
-                error.with_kind(failure)
-            })?;
-            let kernels = executable.kernels.iter().map(|_| Default::default()).collect();
-            let (product, describes_arguments) =
-                (artefact.product.clone(), artefact.options.kernel_arg_info);
-            self.loaded = Some(Arc::new(Loaded { kernels, program, product, describes_arguments }));
+        let mut loaded = self.load(&artefact, device);
+        // The cache or the binary may hold code for a driver that no key tells from this one.
+        if loaded.as_ref().is_err_and(|error| error.kind() == ErrorKind::InvalidBinary) {
+            let (options, kind) = (artefact.options.clone(), artefact.kind);
+            let job = first_job.unwrap_or_else(|| job(vec![artefact.input()], options, kind));
+            self.log.truncate(notes);
+            artefact = self.take(&job, sorrel_toolchain::rebuild(&job), kind, failure)?;
+            loaded = self.load(&artefact, device);
         }
+        loaded.map_err(|error| {
+            self.log.push_str(&format!("error: {error}\n"));
+            error.with_kind(failure)
+        })?;
         self.artefact = Some(artefact);
+        Ok(())
+    }
+
+    /// Logs a job's output, and returns its product.
+    fn take(
+        &mut self,
+        job: &Job,
+        output: Output,
+        kind: Kind,
+        failure: ErrorKind,
+    ) -> Result<Arc<Artefact>> {
+        self.log.push_str(&output.log);
+        let product = output.product.ok_or_else(|| Error::new(failure, gist(&output.log)))?;
+        Ok(Artefact::new(kind, job.options.clone(), product))
+    }
+
+    fn load(&mut self, artefact: &Artefact, device: &LogicalDevice) -> Result<()> {
+        let Some(executable) = &artefact.product.executable else { return Ok(()) };
+        let program = device.backend().load(&artefact.product, &artefact.options)?;
+        let kernels = executable.kernels.iter().map(|_| Default::default()).collect();
+        let (product, describes_arguments) =
+            (artefact.product.clone(), artefact.options.kernel_arg_info);
+        self.loaded = Some(Arc::new(Loaded { kernels, program, product, describes_arguments }));
         Ok(())
     }
 }

@@ -10,7 +10,7 @@ pub use assumptions::PlannedLaunch;
 pub use facts::Facts;
 
 use crate::device::BuiltProgram;
-use crate::{Result, error};
+use crate::{ErrorKind, Result, error};
 use assumptions::Assumptions;
 use policy::{MAX_VARIANTS, Policy};
 use sorrel_protocol::assumption::Assumption;
@@ -157,8 +157,9 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
             && state.variants.len() < MAX_VARIANTS
             && let variant = self.variant(common.clone())
             && let Some(output) = sorrel_toolchain::cached(&variant.job())
+            && let Ok(code) = variant.load(output)
         {
-            variant.code.get_or_init(|| variant.load(output));
+            variant.code.get_or_init(|| Ok(code));
             state.add(variant);
         }
         let mut serving = state.variants.iter().filter(|variant| variant.facts.serve(facts));
@@ -222,8 +223,13 @@ impl<Code> Variant<Code> {
     fn compile(&self) -> &Result<Arc<Compiled<Code>>> {
         self.code.get().unwrap_or_else(|| {
             // A fork would wait for an initialiser. Threads that race share one build, in the cache.
-            let output = sorrel_toolchain::build(&self.job());
-            self.code.get_or_init(|| self.load(output))
+            let job = self.job();
+            let code =
+                self.load(sorrel_toolchain::build(&job)).or_else(|error| match error.kind() {
+                    ErrorKind::InvalidBinary => self.load(sorrel_toolchain::rebuild(&job)),
+                    _ => Err(error),
+                });
+            self.code.get_or_init(|| code)
         })
     }
 
