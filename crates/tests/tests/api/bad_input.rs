@@ -1,7 +1,23 @@
 //! Each mistake gets its code and one sentence, and the objects go on working.
 
-use crate::support::*;
-use sorrel_tests::{Child, Local, in_child};
+use crate::support::{Event, output, sub_buffer};
+use sorrel_tests::cl::{
+    CL_INVALID_ARG_INDEX, CL_INVALID_ARG_SIZE, CL_INVALID_ARG_VALUE, CL_INVALID_BUFFER_SIZE,
+    CL_INVALID_COMMAND_QUEUE, CL_INVALID_CONTEXT, CL_INVALID_DEVICE, CL_INVALID_EVENT,
+    CL_INVALID_EVENT_WAIT_LIST, CL_INVALID_GLOBAL_OFFSET, CL_INVALID_GLOBAL_WORK_SIZE,
+    CL_INVALID_HOST_PTR, CL_INVALID_KERNEL, CL_INVALID_KERNEL_ARGS, CL_INVALID_KERNEL_NAME,
+    CL_INVALID_MEM_OBJECT, CL_INVALID_OPERATION, CL_INVALID_PROGRAM, CL_INVALID_SAMPLER,
+    CL_INVALID_VALUE, CL_INVALID_WORK_DIMENSION, CL_INVALID_WORK_GROUP_SIZE, CL_MEM_COPY_HOST_PTR,
+    CL_MEM_COPY_OVERLAP, CL_MEM_HOST_NO_ACCESS, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE,
+    CL_MEM_WRITE_ONLY, CL_MISALIGNED_SUB_BUFFER_OFFSET, CL_OUT_OF_RESOURCES, CL_SUCCESS,
+    clBuildProgram, clCreateBuffer, clCreateKernel, clEnqueueCopyBuffer, clEnqueueFillBuffer,
+    clEnqueueMarkerWithWaitList, clEnqueueReadBuffer, clEnqueueReadBufferRect, clFinish,
+    clReleaseContext, clReleaseEvent, clReleaseKernel, clReleaseMemObject, clReleaseProgram,
+    clReleaseSampler, clRetainDevice,
+};
+use sorrel_tests::{Buffer, Child, Local, Range, Session, check, in_child};
+use std::ffi::c_void;
+use std::ptr::{null, null_mut};
 
 #[track_caller]
 fn refused<T>(session: &Session, result: Result<T, i32>, code: i32, words: &str) {

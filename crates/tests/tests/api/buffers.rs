@@ -1,4 +1,15 @@
-use crate::support::*;
+use crate::support::{Event, incrementer, input, output, sub_buffer};
+use sorrel_tests::cl::{
+    CL_COMPLETE, CL_DEVICE_PIPE_SUPPORT, CL_INVALID_OPERATION, CL_INVALID_PIPE_SIZE,
+    CL_INVALID_VALUE, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_USE_HOST_PTR, CL_MIGRATE_MEM_OBJECT_HOST,
+    CL_QUEUE_CONTEXT, cl_context, cl_mem, clCreateBuffer, clCreatePipe, clEnqueueCopyBufferRect,
+    clEnqueueFillBuffer, clEnqueueMapBuffer, clEnqueueMigrateMemObjects, clEnqueueReadBufferRect,
+    clEnqueueUnmapMemObject, clEnqueueWriteBufferRect, clGetCommandQueueInfo, clReleaseContext,
+    clRetainContext, clSetMemObjectDestructorCallback,
+};
+use sorrel_tests::{Buffer, Session, device_info};
+use std::ffi::c_void;
+use std::ptr::{null, null_mut};
 use std::sync::Mutex;
 
 fn ramp(length: u32) -> Vec<u32> {

@@ -1,4 +1,10 @@
-use crate::support::*;
+use crate::support::{Event, incrementer, queue_with};
+use sorrel_tests::cl::{
+    CL_COMPLETE, CL_INVALID_OPERATION, CL_SUCCESS, cl_command_queue, cl_event, cl_kernel, cl_mem,
+};
+use sorrel_tests::{Session, check};
+use std::ffi::c_void;
+use std::ptr::{null, null_mut};
 
 type Handle = *mut c_void;
 type Sizes = *const usize;

@@ -1,7 +1,14 @@
 //! `cl_ext_buffer_device_address`.
 
-use crate::support::*;
-use sorrel_tests::{Kernel, in_child, platform};
+use crate::support::{input, output, sub_buffer};
+use sorrel_tests::cl::{
+    CL_DEVICE_TYPE_CPU, CL_INVALID_ARG_INDEX, CL_INVALID_OPERATION,
+    CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT, CL_MEM_COPY_HOST_PTR, CL_MEM_DEVICE_ADDRESS_EXT,
+    CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, cl_kernel, clCreateBufferWithProperties, clGetDeviceIDs,
+    clGetMemObjectInfo, clSetKernelExecInfo,
+};
+use sorrel_tests::{Buffer, Kernel, Session, check, device, has_extension, in_child, platform};
+use std::ptr::null_mut;
 
 const PROPERTIES: [u64; 3] = [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, 1, 0];
 

@@ -1,7 +1,23 @@
-use crate::support::*;
-use sorrel_tests::{Child, device_text, in_child, platform, tree};
-use std::ffi::{CStr, CString, c_char};
+use crate::support::{incrementer, output};
+use sorrel_tests::cl::{
+    CL_DEVICE_DOUBLE_FP_CONFIG, CL_DEVICE_IL_VERSION, CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED,
+    CL_DEVICE_MAX_COMPUTE_UNITS, CL_DEVICE_MAX_NUM_SUB_GROUPS, CL_DEVICE_NAME, CL_DEVICE_NOT_FOUND,
+    CL_DEVICE_NUMERIC_VERSION, CL_DEVICE_PARENT_DEVICE, CL_DEVICE_PARTITION_BY_COUNTS,
+    CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_FAILED, CL_DEVICE_PARTITION_MAX_SUB_DEVICES,
+    CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU, CL_DEVICE_UUID_KHR, CL_DEVICE_VERSION, CL_DRIVER_UUID_KHR,
+    CL_INVALID_DEVICE_PARTITION_COUNT, CL_INVALID_VALUE, CL_PLATFORM_NAME, CL_PLATFORM_VERSION,
+    CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES, CL_QUEUE_PROPERTIES_ARRAY, CL_SUCCESS,
+    cl_command_queue, cl_context, cl_device_id, cl_platform_id, clCreateCommandQueueWithProperties,
+    clCreateContext, clCreateSubDevices, clGetCommandQueueInfo, clGetDeviceIDs, clGetDeviceInfo,
+    clGetPlatformInfo,
+};
+use sorrel_tests::{
+    Child, Session, check, device, device_info, device_text, has_extension, in_child, platform,
+    tree,
+};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::process::Command;
+use std::ptr::{null, null_mut};
 
 #[test]
 fn every_core_query_answers_and_refuses_too_little_room() {

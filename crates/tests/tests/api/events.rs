@@ -1,4 +1,16 @@
-use crate::support::*;
+use crate::support::{Event, incrementer, input, is_cpu, launch, output, queue_with};
+use sorrel_tests::cl::{
+    CL_COMPLETE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_INVALID_OPERATION,
+    CL_PROFILING_COMMAND_COMPLETE, CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_QUEUED,
+    CL_PROFILING_INFO_NOT_AVAILABLE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
+    CL_QUEUE_PROFILING_ENABLE, CL_RUNNING, CL_SUBMITTED, cl_command_queue, cl_event,
+    clEnqueueBarrierWithWaitList, clEnqueueFillBuffer, clEnqueueMarkerWithWaitList,
+    clEnqueueReadBuffer, clFinish, clGetEventProfilingInfo, clGetHostTimer, clSetEventCallback,
+    clSetUserEventStatus,
+};
+use sorrel_tests::{Buffer, Session, check};
+use std::ffi::c_void;
+use std::ptr::null_mut;
 use std::sync::mpsc::{Sender, channel};
 use std::time::Duration;
 

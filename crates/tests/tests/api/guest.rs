@@ -1,7 +1,11 @@
 //! The runtime as a guest in the application's process.
 
-use crate::support::*;
-use sorrel_tests::{Child, ChildOutput};
+use crate::support::{Event, incrementer, launch, sub_buffer};
+use sorrel_tests::cl::{
+    CL_COMPLETE, CL_MEM_OBJECT_ALLOCATION_FAILURE, clCreateBuffer, clEnqueueBarrierWithWaitList,
+};
+use sorrel_tests::{Child, ChildOutput, Session};
+use std::ptr::null_mut;
 
 /// Large enough to leave the calling thread.
 const ITEMS: usize = 1 << 20;

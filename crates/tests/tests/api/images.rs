@@ -1,4 +1,19 @@
-use crate::support::*;
+use crate::support::{incrementer, input, output};
+use sorrel_tests::cl::{
+    CL_ADDRESS_CLAMP_TO_EDGE, CL_ADDRESS_NONE, CL_BGRA, CL_DEVICE_IMAGE_SUPPORT, CL_FILTER_NEAREST,
+    CL_FLOAT, CL_HALF_FLOAT, CL_IMAGE_FORMAT_NOT_SUPPORTED, CL_INVALID_ARG_VALUE,
+    CL_INVALID_IMAGE_DESCRIPTOR, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, CL_INVALID_IMAGE_SIZE,
+    CL_INVALID_MEM_OBJECT, CL_INVALID_OPERATION, CL_INVALID_VALUE, CL_MAP_READ,
+    CL_MEM_COPY_HOST_PTR, CL_MEM_IMMUTABLE_EXT, CL_MEM_OBJECT_ALLOCATION_FAILURE,
+    CL_MEM_OBJECT_BUFFER, CL_MEM_OBJECT_IMAGE1D, CL_MEM_OBJECT_IMAGE1D_ARRAY,
+    CL_MEM_OBJECT_IMAGE2D, CL_MEM_OBJECT_IMAGE2D_ARRAY, CL_MEM_OBJECT_IMAGE3D, CL_MEM_READ_ONLY,
+    CL_R, CL_RA, CL_RG, CL_RGBA, CL_Rx, CL_SIGNED_INT8, CL_SNORM_INT16, CL_SUCCESS, CL_UNORM_INT8,
+    CL_UNSIGNED_INT32, CL_sRGBA, cl_image_desc, cl_image_format, clCreateBuffer, clCreateImage,
+    clCreateSampler, clEnqueueCopyImage, clEnqueueCopyImageToBuffer, clEnqueueFillImage,
+    clEnqueueMapImage, clEnqueueReadImage,
+};
+use sorrel_tests::{Buffer, Session, device_info};
+use std::ptr::{null, null_mut};
 
 const ORIGIN: [usize; 3] = [0; 3];
 

@@ -1,6 +1,16 @@
 //! `cl_ext_immutable_memory_objects`.
 
-use crate::support::*;
+use crate::support::{input, sub_buffer};
+use sorrel_tests::cl::{
+    CL_INVALID_OPERATION, CL_INVALID_VALUE, CL_MAP_READ, CL_MAP_WRITE,
+    CL_MAP_WRITE_INVALIDATE_REGION, CL_MEM_COPY_HOST_PTR, CL_MEM_HOST_WRITE_ONLY,
+    CL_MEM_IMMUTABLE_EXT, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_WRITE_ONLY,
+    CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, CL_MIGRATE_MEM_OBJECT_HOST, clCreateBuffer,
+    clEnqueueCopyBuffer, clEnqueueFillBuffer, clEnqueueMapBuffer, clEnqueueMigrateMemObjects,
+    clEnqueueUnmapMemObject, clEnqueueWriteBuffer,
+};
+use sorrel_tests::{Buffer, Session, has_extension};
+use std::ptr::{null, null_mut};
 
 const GIVEN: u64 = CL_MEM_IMMUTABLE_EXT | CL_MEM_COPY_HOST_PTR;
 const VALUES: [u32; 2] = [3, 4];

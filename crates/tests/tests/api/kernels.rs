@@ -1,5 +1,17 @@
-use crate::support::*;
-use sorrel_tests::{Child, Kernel, Local, in_child, scratch_folder};
+use crate::support::{Event, incrementer, input, is_cpu, launch, output};
+use sorrel_tests::cl::{
+    CL_COMPLETE, CL_INVALID_OPERATION, CL_INVALID_WORK_GROUP_SIZE,
+    CL_KERNEL_ARG_INFO_NOT_AVAILABLE, CL_KERNEL_ARG_NAME, CL_KERNEL_ARG_TYPE_NAME,
+    CL_KERNEL_ARG_TYPE_QUALIFIER, CL_KERNEL_ARG_TYPE_RESTRICT, CL_KERNEL_ARG_TYPE_VOLATILE,
+    CL_KERNEL_COMPILE_WORK_GROUP_SIZE, CL_KERNEL_LOCAL_MEM_SIZE,
+    CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE,
+    cl_command_queue, cl_kernel, clCloneKernel, clEnqueueBarrierWithWaitList,
+    clEnqueueNativeKernel, clEnqueueTask, clGetKernelArgInfo, clGetKernelSubGroupInfo,
+    clGetKernelWorkGroupInfo,
+};
+use sorrel_tests::{Child, Kernel, Local, Range, Session, check, in_child, scratch_folder};
+use std::ffi::c_void;
+use std::ptr::{null, null_mut};
 
 #[test]
 fn a_vector_add_gives_the_sums() {

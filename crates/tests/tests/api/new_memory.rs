@@ -1,6 +1,12 @@
 //! New memory reads as zeros, whatever was there before and however it is first used.
 
-use crate::support::*;
+use crate::support::{incrementer, input, map, output, sub_buffer, usm_kinds};
+use sorrel_tests::cl::{
+    CL_MEM_ALLOC_HOST_PTR, clCreateBuffer, clEnqueueFillBuffer, clEnqueueUnmapMemObject,
+    clEnqueueWriteBuffer,
+};
+use sorrel_tests::{Buffer, Session};
+use std::ptr::null_mut;
 
 /// A few words, and more than the least that gets pages of its own.
 const LENGTHS: [usize; 2] = [96, 300_000];

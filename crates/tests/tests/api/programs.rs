@@ -1,6 +1,13 @@
-use crate::support::*;
-use sorrel_tests::Program;
-use std::ffi::CStr;
+use sorrel_tests::cl::{
+    CL_BUILD_PROGRAM_FAILURE, CL_INVALID_BINARY, CL_INVALID_BUILD_OPTIONS, CL_INVALID_OPERATION,
+    CL_INVALID_PROGRAM_EXECUTABLE, CL_LINK_PROGRAM_FAILURE, CL_PROGRAM_BINARY_TYPE,
+    CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
+    CL_PROGRAM_BINARY_TYPE_LIBRARY, CL_SUCCESS, cl_program, clBuildProgram, clCompileProgram,
+    clCreateKernel, clCreateProgramWithSource, clGetProgramBuildInfo, clLinkProgram,
+};
+use sorrel_tests::{Program, Session, check};
+use std::ffi::{CStr, c_void};
+use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 const ANSWER: &str = "kernel void k(global int *out) { *out = ANSWER; }";

@@ -1,4 +1,14 @@
-use crate::support::*;
+use crate::support::{has_svm, input, launch, output};
+use sorrel_tests::cl::{
+    CL_DEVICE_SVM_COARSE_GRAIN_BUFFER, CL_DEVICE_SVM_FINE_GRAIN_SYSTEM, CL_INVALID_OPERATION,
+    CL_INVALID_VALUE, CL_KERNEL_EXEC_INFO_SVM_PTRS, CL_MEM_SVM_ATOMICS, CL_MEM_USE_HOST_PTR,
+    CL_MEM_USES_SVM_POINTER, clCreateBuffer, clEnqueueSVMFree, clEnqueueSVMMemFill,
+    clEnqueueSVMMemcpy, clGetMemObjectInfo, clSVMAlloc, clSetKernelArgSVMPointer,
+    clSetKernelExecInfo,
+};
+use sorrel_tests::{Buffer, Session, check};
+use std::ffi::c_void;
+use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 fn svm(session: &Session, flags: u64, bytes: usize) -> *mut c_void {

@@ -1,7 +1,13 @@
 //! Memory stays flat under long use. Each test has a process of its own, to measure.
 
-use crate::support::*;
-use sorrel_tests::in_child;
+use crate::support::{Event, incrementer, queue_with};
+use sorrel_tests::cl::{
+    CL_COMPLETE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, cl_command_queue, clCreateContext,
+    clEnqueueBarrierWithWaitList, clEnqueueCopyBuffer, clEnqueueMarkerWithWaitList,
+    clEnqueueNDRangeKernel, clEnqueueTask, clFinish, clReleaseCommandQueue, clReleaseContext,
+};
+use sorrel_tests::{Buffer, Session, check, device, in_child};
+use std::ptr::{null, null_mut};
 
 /// The bytes that `malloc` has handed out and not got back.
 fn heap_bytes() -> usize {

@@ -1,9 +1,18 @@
 //! Short forms of the raw calls.
 
-pub use sorrel_tests::cl::*;
-pub use sorrel_tests::{Buffer, Range, Session, check, device, device_info, has_extension};
-pub use std::ffi::c_void;
-pub use std::ptr::{null, null_mut};
+use sorrel_tests::cl::{
+    CL_BUFFER_CREATE_TYPE_REGION, CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL,
+    CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL, CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL,
+    CL_DEVICE_SVM_CAPABILITIES, CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU,
+    CL_EVENT_COMMAND_EXECUTION_STATUS, CL_INVALID_OPERATION, CL_MAP_READ, CL_MAP_WRITE,
+    CL_MEM_TYPE_DEVICE_INTEL, CL_MEM_TYPE_HOST_INTEL, CL_MEM_TYPE_SHARED_INTEL,
+    CL_QUEUE_PROPERTIES, cl_command_queue, cl_event, clCreateCommandQueueWithProperties,
+    clCreateSubBuffer, clCreateUserEvent, clEnqueueMapBuffer, clEnqueueNDRangeKernel,
+    clGetEventInfo, clReleaseEvent, clSetUserEventStatus, clWaitForEvents,
+};
+use sorrel_tests::{Buffer, Session, check, device_info, has_extension};
+use std::ffi::c_void;
+use std::ptr::{null, null_mut};
 
 /// Calls an OpenCL function and returns its result.
 macro_rules! call {
@@ -15,7 +24,7 @@ macro_rules! call {
 
 /// Calls a function that must succeed.
 macro_rules! ok {
-    ($($call:tt)*) => { check(call!($($call)*)) };
+    ($($call:tt)*) => { sorrel_tests::check(call!($($call)*)) };
 }
 
 /// Calls a function that takes `errcode_ret` last, and returns a `Result`.
@@ -32,10 +41,10 @@ macro_rules! new {
 /// Enqueues a command, with a wait list or none, and returns a `Result` of its event.
 macro_rules! try_enqueue {
     ($function:ident($($argument:expr),* $(,)?) $(, $($event:expr),+)?) => {{
-        let (list, mut event): (&[cl_event], cl_event) = (&[$($($event.0),+)?], null_mut());
-        let start = if list.is_empty() { null() } else { list.as_ptr() };
+        let (list, mut event): (&[sorrel_tests::cl::cl_event], _) = (&[$($($event.0),+)?], std::ptr::null_mut());
+        let start = if list.is_empty() { std::ptr::null() } else { list.as_ptr() };
         match call!($function($($argument,)* list.len() as u32, start, &raw mut event)) {
-            CL_SUCCESS => Ok(Event(event)),
+            sorrel_tests::cl::CL_SUCCESS => Ok($crate::support::Event(event)),
             status => Err(status),
         }
     }};
@@ -57,7 +66,8 @@ macro_rules! extension {
     ($name:ident: fn($($parameter:ty),*) -> $result:ty) => {
         let name = concat!(stringify!($name), "\0").as_ptr().cast();
         let platform = sorrel_tests::platform();
-        let address = call!(clGetExtensionFunctionAddressForPlatform(platform, name));
+        let find = sorrel_tests::cl::clGetExtensionFunctionAddressForPlatform;
+        let address = call!(find(platform, name));
         let function: Option<unsafe extern "C" fn($($parameter),*) -> $result> = {
             // SAFETY: the types are those of the extension's specification. Null becomes `None`.
             unsafe { std::mem::transmute(address) }

@@ -1,6 +1,14 @@
 //! `cl_intel_unified_shared_memory`, in each kind that the device has.
 
-use crate::support::*;
+use crate::support::{Event, incrementer, input, launch, map, output, usm_kinds};
+use sorrel_tests::cl::{
+    CL_COMPLETE, CL_INVALID_PROPERTY, CL_INVALID_VALUE, CL_MEM_ALLOC_BASE_PTR_INTEL,
+    CL_MEM_ALLOC_TYPE_INTEL, CL_MEM_TYPE_DEVICE_INTEL, CL_MEM_TYPE_UNKNOWN_INTEL,
+    CL_MEM_USE_HOST_PTR, CL_RUNNING, cl_command_queue, cl_context, cl_event, clCreateBuffer,
+    clEnqueueReadBuffer, clEnqueueUnmapMemObject, clEnqueueWriteBuffer,
+};
+use sorrel_tests::{Buffer, Session};
+use std::ffi::c_void;
 
 type List = *const cl_event;
 
