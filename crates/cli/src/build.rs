@@ -233,9 +233,13 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         Some(Emit::Llvm) => Some(Listing::Llvm),
     };
     refuse_conflicts(arguments, &job)?;
-    if job.listing.is_none() && matches!(job.target.generator, Generator::Cuda { .. }) {
-        // Where NVIDIA's driver is installed, it makes the machine code.
-        job.target.driver = Driver::get().map(Driver::identity).unwrap_or_default();
+    if job.listing.is_none()
+        && let Generator::Cuda { sm } = job.target.generator
+        && let Ok(driver) = Driver::get()
+        && driver.devices().into_iter().any(|device| driver.architecture(device) == Ok(sm))
+    {
+        // Where there is such a GPU, its driver makes the machine code.
+        job.target.driver = driver.identity();
     }
 
     let mut output = compile(arguments, &job)?;

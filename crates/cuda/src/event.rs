@@ -1,7 +1,10 @@
 //! Points in a stream: waiting for them, and telling their time.
 
 use crate::context::{Context, Current};
-use crate::stream::Suspects;
+use crate::stream::RecentKernels;
+use crate::tuning::{
+    LONGEST_PAUSE, LONGEST_SLEEP, ORIGIN_NANOSECONDS, SLEEP_DIVISOR, SPIN, SUBMISSION_GAP,
+};
 use sorrel_libcuda::{EVENT_DISABLE_TIMING, Handle, STREAM_NON_BLOCKING, Status};
 use sorrel_runtime::Result;
 use sorrel_runtime::device::Fence;
@@ -11,16 +14,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
-
-/// A sleep overshoots by some 60 µs, which is a few percent of a wait this long.
-pub const SPIN: Duration = Duration::from_millis(2);
-/// A thread that submits in a loop does so more often than this.
-const SUBMISSION_GAP: Duration = Duration::from_micros(8);
-const LONGEST_PAUSE: Duration = Duration::from_micros(100);
-const LONGEST_SLEEP: Duration = Duration::from_millis(1);
-/// CUDA gives times as single-precision differences, so the origin must be recent. That also keeps
-/// the two clocks from drifting apart.
-const ORIGIN_NANOSECONDS: u64 = 500_000_000;
 
 /// What a context's events share.
 #[derive(Default)]
@@ -56,7 +49,7 @@ struct Event {
 pub struct GpuFence {
     event: Event,
     origin: Option<Arc<Origin>>,
-    suspects: Suspects,
+    recent: RecentKernels,
 }
 
 impl Event {
@@ -103,10 +96,40 @@ pub fn poll(mut query: impl FnMut(Duration) -> Status) -> Status {
     loop {
         let waited = started.elapsed();
         match query(waited) {
-            Status::NOT_READY if waited > SPIN => sleep((waited / 128).min(LONGEST_SLEEP)),
+            Status::NOT_READY if waited > SPIN => {
+                sleep((waited / SLEEP_DIVISOR).min(LONGEST_SLEEP))
+            }
             Status::NOT_READY => {}
             status => return status,
         }
+    }
+}
+
+/// Runs a fence's `wait`, whose failure is put down to the `recent` kernels.
+pub fn wait(
+    context: &Context,
+    recent: &RecentKernels,
+    wait: impl FnOnce(&Current) -> Status,
+) -> Result<()> {
+    let cuda = match context.enter() {
+        Err(_) if context.has_ended_cleanly() => return Ok(()),
+        entered => entered?,
+    };
+    cuda.check(wait(&cuda), recent)?;
+    context.activity.free_if_idle(&cuda);
+    Ok(())
+}
+
+/// A fence after work that is known to have ended.
+pub struct Passed;
+
+impl Fence for Passed {
+    fn wait(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn time(&self) -> Result<u64> {
+        Ok(now())
     }
 }
 
@@ -146,11 +169,11 @@ impl GpuFence {
         context: &Arc<Context>,
         stream: Handle,
         timed: bool,
-        suspects: Suspects,
+        recent: RecentKernels,
     ) -> Result<Self> {
         let cuda = context.enter()?;
         let origin = timed.then(|| Origin::recent(context, &cuda)).transpose()?;
-        Ok(Self { event: Event::record(context, &cuda, stream, timed)?, origin, suspects })
+        Ok(Self { event: Event::record(context, &cuda, stream, timed)?, origin, recent })
     }
 
     pub fn handle(&self) -> Handle {
@@ -160,13 +183,15 @@ impl GpuFence {
 
 impl Fence for GpuFence {
     fn wait(&self) -> Result<()> {
-        let cuda = self.event.context.enter()?;
-        cuda.check(self.event.wait(&cuda), &self.suspects)
+        wait(&self.event.context, &self.recent, |cuda| self.event.wait(cuda))
     }
 
     fn time(&self) -> Result<u64> {
         let Some(origin) = &self.origin else { return Ok(now()) };
-        let cuda = self.event.context.enter()?;
+        let cuda = match self.event.context.enter() {
+            Err(_) if self.event.context.has_ended_cleanly() => return Ok(now()),
+            entered => entered?,
+        };
         // SAFETY: `fetch` passes a valid place, and both events are alive.
         let milliseconds = cuda.fetch("timing a command", |time| unsafe {
             (cuda.elapsed)(time, origin.event.handle, self.event.handle)

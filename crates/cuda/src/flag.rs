@@ -4,16 +4,18 @@
 //! other stream can wait for it, and it tells no time.
 
 use crate::context::{Context, Current};
-use crate::event::{SPIN, poll};
-use crate::stream::Suspects;
+use crate::event::{poll, wait};
+use crate::stream::RecentKernels;
+use crate::tuning::SPIN;
 use sorrel_libcuda::{HOST_PORTABLE_AND_MAPPED, Handle, Status, fetch};
 use sorrel_runtime::Result;
 use sorrel_runtime::device::Fence;
 use sorrel_sys::clock::now;
 use sorrel_sys::sync::Mutex;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
+/// They fill the smallest page. A wait that finds none free uses an event.
 const WORDS: u64 = 64;
 /// Each word has a cache line of its own.
 const SPACING: u64 = 64;
@@ -25,8 +27,10 @@ pub struct Flags(Mutex<Option<Vec<&'static AtomicU64>>>);
 pub struct Flag {
     context: Arc<Context>,
     stream: Handle,
+    /// It is used only under the context, since a reset unmaps it.
     word: &'static AtomicU64,
-    suspects: Suspects,
+    was_written: AtomicBool,
+    recent: RecentKernels,
 }
 
 fn pin_words(cuda: &Current) -> Vec<&'static AtomicU64> {
@@ -43,35 +47,36 @@ fn pin_words(cuda: &Current) -> Vec<&'static AtomicU64> {
 
 impl Flag {
     /// `None` if no word is free, or the driver refuses. `stream` must outlive the wait.
-    pub fn raise_after(
-        context: &Arc<Context>,
-        stream: Handle,
-        suspects: &Suspects,
-    ) -> Option<Self> {
+    pub fn record(context: &Arc<Context>, stream: Handle, recent: &RecentKernels) -> Option<Self> {
         let cuda = context.enter().ok()?;
         let word = context.flags.0.lock().get_or_insert_with(|| pin_words(&cuda)).pop()?;
         word.store(0, Ordering::Relaxed);
         // SAFETY: the stream is alive, and the GPU reaches the word at the host's address.
         unsafe { (cuda.write_value)(stream, word.as_ptr() as u64, 1, 0) }.result().ok()?;
-        Some(Self { context: context.clone(), stream, word, suspects: suspects.clone() })
-    }
-
-    fn is_raised(&self) -> bool {
-        self.word.load(Ordering::Acquire) != 0
+        Some(Self {
+            context: context.clone(),
+            stream,
+            word,
+            was_written: AtomicBool::new(false),
+            recent: recent.clone(),
+        })
     }
 }
 
 impl Fence for Flag {
     fn wait(&self) -> Result<()> {
-        let cuda = self.context.enter()?;
-        let status = poll(|waited| match self.is_raised() {
-            true => Status::SUCCESS,
-            // After a fault the word is never written, and only the driver can tell.
-            // SAFETY: the stream outlives the wait.
-            false if waited > SPIN => unsafe { (cuda.query_stream)(self.stream) },
-            false => Status::NOT_READY,
-        });
-        cuda.check(status, &self.suspects)
+        wait(&self.context, &self.recent, |cuda| {
+            let is_written = || self.word.load(Ordering::Acquire) != 0;
+            let status = poll(|waited| match is_written() {
+                true => Status::SUCCESS,
+                // After a fault the word is never written, and only the driver can tell.
+                // SAFETY: the stream outlives the wait.
+                false if waited > SPIN => unsafe { (cuda.query_stream)(self.stream) },
+                false => Status::NOT_READY,
+            });
+            self.was_written.store(is_written(), Ordering::Relaxed);
+            status
+        })
     }
 
     fn time(&self) -> Result<u64> {
@@ -82,7 +87,7 @@ impl Fence for Flag {
 impl Drop for Flag {
     fn drop(&mut self) {
         // A word that the GPU may yet write cannot serve again.
-        if !self.context.is_inherited() && self.is_raised() {
+        if !self.context.is_inherited() && *self.was_written.get_mut() {
             self.context.flags.0.lock().get_or_insert_default().push(self.word);
         }
     }

@@ -3,7 +3,8 @@
 use crate::WARP;
 use crate::context::Current;
 use crate::program::Module;
-use sorrel_libcuda::{FunctionAttribute, Handle, LIMIT_STACK_BYTES, Status, fetch};
+use crate::tuning::MUCH_PRIVATE_BYTES;
+use sorrel_libcuda::{FunctionAttribute, Handle, Status};
 use sorrel_protocol::abi::gpu_symbol;
 use sorrel_protocol::metadata::{self, Executable, PrintfSite};
 use sorrel_runtime::Result;
@@ -17,10 +18,6 @@ const MAX_BLOCKS: [u32; 3] = [(1 << 31) - 1, 65535, 65535];
 /// The shared memory that a kernel may have without asking.
 const PLAIN_SHARED_BYTES: u64 = 48 << 10;
 
-/// The driver reserves a kernel's private memory for every thread that the GPU can hold, and keeps
-/// it. From this size on that is gigabytes, which are given back when the kernel goes.
-const MUCH_PRIVATE_BYTES: u64 = 8 << 10;
-
 pub type Kernel = GpuKernel<Code>;
 
 /// One compiled form of a kernel.
@@ -31,8 +28,6 @@ pub struct Code {
     limits: KernelLimits,
     /// Present if the kernel prints.
     pub printf_sites: Option<Vec<PrintfSite>>,
-    /// For code with much private memory, the context's stack size from before it.
-    earlier_stack_bytes: Option<usize>,
 }
 
 impl GpuCode for Code {
@@ -65,20 +60,12 @@ impl Code {
             preferred_group_multiple: WARP,
             private_bytes: attribute(FunctionAttribute::LocalBytes)? as u64,
         };
-        // SAFETY: `fetch` passes a valid place.
-        let stack_bytes = || fetch(|bytes| unsafe { (cuda.limit)(bytes, LIMIT_STACK_BYTES) }).ok();
-        let earlier_stack_bytes =
-            (limits.private_bytes >= MUCH_PRIVATE_BYTES).then(stack_bytes).flatten();
+        if has_much_private_memory(limits) {
+            module.context.stack_limit.add_user();
+        }
         drop(cuda);
         let printf_sites = kernel.uses_printf.then(|| executable.printf_sites.clone());
-        Ok(Self {
-            module,
-            function,
-            name: kernel.name.as_str().into(),
-            limits,
-            printf_sites,
-            earlier_stack_bytes,
-        })
+        Ok(Self { module, function, name: kernel.name.as_str().into(), limits, printf_sites })
     }
 
     /// # Safety
@@ -132,19 +119,17 @@ impl Code {
     }
 }
 
+/// Whether code is a user of the [`crate::stack::StackLimit`].
+pub fn has_much_private_memory(limits: KernelLimits) -> bool {
+    limits.private_bytes >= MUCH_PRIVATE_BYTES
+}
+
 impl Drop for Code {
     fn drop(&mut self) {
-        if let Some(earlier) = self.earlier_stack_bytes
+        if has_much_private_memory(self.limits)
             && let Ok(cuda) = self.module.context.enter()
         {
-            // SAFETY: `fetch` passes a valid place, and a launch that needs more raises the limit.
-            unsafe {
-                if fetch(|bytes| (cuda.limit)(bytes, LIMIT_STACK_BYTES))
-                    .is_ok_and(|now| now > earlier)
-                {
-                    (cuda.set_limit)(LIMIT_STACK_BYTES, earlier);
-                }
-            }
+            self.module.context.stack_limit.remove_user(&cuda);
         }
     }
 }

@@ -1,14 +1,18 @@
 //! Runs commands on NVIDIA GPUs, through the driver API alone.
 
+mod activity;
 mod context;
 mod event;
 mod flag;
 mod kernel;
 mod memory;
+mod pool;
 mod program;
+mod stack;
 mod staging;
 mod stream;
 mod transfer;
+mod tuning;
 
 use context::Context;
 use sorrel_libcuda::{DeviceAttribute, Driver, Status, fetch};
@@ -30,6 +34,7 @@ use stream::GpuStream;
 /// Volta, the first whose threads make progress independently of the rest of their warp.
 const OLDEST_ARCHITECTURE: u32 = 70;
 const WARP: u64 = WARP_SIZE as u64;
+/// The same as on the CPU device, so that a program loses no output by moving.
 const PRINTF_BUFFER_BYTES: u64 = 16 << 20;
 
 /// The GPUs that Sorrel can use. The log says why any is left out.
@@ -52,14 +57,18 @@ pub fn devices(host: impl Fn() -> Option<Arc<dyn Device>>) -> Vec<Arc<dyn Device
             return None;
         }
         let context = Arc::new(Context::new(driver, device, host()));
-        Some(Arc::new(Gpu { properties, context, spare_streams: Mutex::default() })
-            as Arc<dyn Device>)
+        Some(Gpu { properties, context, spare_streams: Mutex::default() })
     };
-    driver.devices().into_iter().filter_map(usable).collect()
+    let gpus: Vec<_> = driver.devices().into_iter().filter_map(usable).collect();
+    activity::finish_at_exit(gpus.iter().map(|gpu| gpu.context.clone()).collect());
+    gpus.into_iter().map(|gpu| Arc::new(gpu) as Arc<dyn Device>).collect()
 }
 
 fn properties(driver: &Driver, device: i32) -> Result<Properties, Status> {
-    use DeviceAttribute::*;
+    use DeviceAttribute::{
+        ClockKilohertz, EccEnabled, L2Bytes, MaxBlockX, MaxBlockY, MaxBlockZ, MaxSharedBytesOptIn,
+        Multiprocessors,
+    };
     let attribute = |attribute| driver.attribute(device, attribute);
     let size = |name| attribute(name).map(u64::from);
     let mut name = [0; 256];

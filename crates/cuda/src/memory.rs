@@ -1,6 +1,8 @@
 //! Device memory, and pinned host memory that the GPU reaches at the same address.
 
-use crate::context::Context;
+use crate::activity::Resource;
+use crate::context::{Context, Current};
+use crate::pool;
 use sorrel_libcuda::{HOST_PORTABLE_AND_MAPPED, Status, fetch};
 use sorrel_runtime::device::{Allocation, DeviceAddress, HostAddress, MemoryKind, Place};
 use sorrel_runtime::{Result, error};
@@ -11,9 +13,34 @@ const DRIVER_ALIGNMENT: u64 = 256;
 
 pub struct Memory {
     context: Arc<Context>,
-    on_device: bool,
+    source: Source,
+    /// What the driver gave, and how much.
     start: u64,
+    bytes: u64,
+    /// The first byte at the alignment that was asked for.
     address: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Source {
+    Pool,
+    /// Device memory that the pool could not give.
+    Device,
+    Pinned,
+}
+
+fn allocate(cuda: &Current, kind: MemoryKind, bytes: u64) -> Result<(Source, u64), Status> {
+    // SAFETY: `fetch` passes a valid place.
+    unsafe {
+        if kind != MemoryKind::Device {
+            let start = fetch(|start| (cuda.allocate_host)(start, bytes, HOST_PORTABLE_AND_MAPPED));
+            Ok((Source::Pinned, start?))
+        } else if let Some(start) = pool::allocate(cuda, bytes) {
+            Ok((Source::Pool, start))
+        } else {
+            Ok((Source::Device, fetch(|start| (cuda.allocate)(start, bytes))?))
+        }
+    }
 }
 
 impl Memory {
@@ -26,27 +53,23 @@ impl Memory {
         let cuda = context.enter()?;
         let alignment = alignment.max(DRIVER_ALIGNMENT);
         let bytes = size.max(1).saturating_add(alignment - DRIVER_ALIGNMENT);
-        let on_device = kind == MemoryKind::Device;
-        // SAFETY: `fetch` passes a valid place.
-        let made = fetch(|start| unsafe {
-            match on_device {
-                true => (cuda.allocate)(start, bytes),
-                false => (cuda.allocate_host)(start, bytes, HOST_PORTABLE_AND_MAPPED),
-            }
+        let made = allocate(&cuda, kind, bytes).or_else(|_| {
+            context.activity.free_all(&cuda);
+            allocate(&cuda, kind, bytes)
         });
-        let start = made.map_err(|status| match status {
-            Status::OUT_OF_MEMORY if on_device => {
+        let (source, start) = made.map_err(|status| match status {
+            Status::OUT_OF_MEMORY if kind == MemoryKind::Device => {
                 error!(MemObjectAllocationFailure, "the GPU has no room for {size} more bytes")
             }
             Status::OUT_OF_MEMORY => error!(OutOfHostMemory, "the system cannot pin {size} bytes"),
             _ => context.error(status, format_args!("allocating {size} bytes")),
         })?;
-        Ok(Self {
-            context: context.clone(),
-            on_device,
-            start,
-            address: start.next_multiple_of(alignment),
-        })
+        let address = start.next_multiple_of(alignment);
+        Ok(Self { context: context.clone(), source, start, bytes, address })
+    }
+
+    fn is_pinned(&self) -> bool {
+        self.source == Source::Pinned
     }
 
     pub fn address(&self) -> DeviceAddress {
@@ -56,14 +79,18 @@ impl Memory {
 
 impl Allocation for Memory {
     fn host_address(&self) -> Option<HostAddress> {
-        (!self.on_device).then(|| HostAddress::of(self.address as *const u8))
+        self.is_pinned().then(|| HostAddress::of(self.address as *const u8))
+    }
+
+    fn require_mapping(&self) -> Result<()> {
+        if self.is_pinned() { self.context.require_pinned_memory() } else { Ok(()) }
     }
 }
 
 /// A GPU reaches its own memory, and what any of NVIDIA's GPUs has pinned.
 pub fn address_of(context: &Arc<Context>, place: Place<'_>) -> Option<DeviceAddress> {
     let memory = place.downcast::<Memory>()?;
-    let is_reached = !memory.on_device || Arc::ptr_eq(&memory.context, context);
+    let is_reached = memory.is_pinned() || Arc::ptr_eq(&memory.context, context);
     is_reached.then(|| memory.address().offset(place.offset))
 }
 
@@ -106,9 +133,15 @@ impl Side {
 impl Drop for Memory {
     fn drop(&mut self) {
         if let Ok(cuda) = self.context.enter() {
-            let free = if self.on_device { cuda.free } else { cuda.free_host };
+            let (activity, start, bytes) = (&self.context.activity, self.start, self.bytes);
             // SAFETY: `new` allocated this, and no command uses it any more.
-            unsafe { free(self.start) };
+            unsafe {
+                match self.source {
+                    Source::Pool => pool::free(&cuda, start),
+                    Source::Device => activity.release(&cuda, Resource::DeviceMemory(start), bytes),
+                    Source::Pinned => activity.release(&cuda, Resource::PinnedMemory(start), bytes),
+                }
+            }
         }
     }
 }

@@ -1,5 +1,6 @@
 //! A program's module on the GPU.
 
+use crate::activity::Resource;
 use crate::context::Context;
 use crate::kernel::{Code, Kernel};
 use sorrel_libcuda::{Handle, JitOption, Status};
@@ -7,7 +8,7 @@ use sorrel_protocol::job::Product;
 use sorrel_protocol::metadata::{self, Executable};
 use sorrel_protocol::options::Options;
 use sorrel_runtime::device::{BuiltProgram, LoadedKernel, LoadedProgram, Properties};
-use sorrel_runtime::{Result, error};
+use sorrel_runtime::{Error, ErrorKind, Result};
 use std::ffi::CStr;
 use std::sync::Arc;
 
@@ -35,7 +36,7 @@ impl Program {
 }
 
 impl Module {
-    /// `code` is a cubin, or PTX if it was made where there was no driver to compile it.
+    /// `code` is a cubin, or PTX if it was made where there was no PTX compiler for this driver.
     fn load(context: &Arc<Context>, device: &Properties, code: &[u8]) -> Result<Arc<Self>> {
         let (cuda, code) = (context.enter()?, [code, &[0]].concat());
         let (mut handle, mut log) = (Handle::default(), [0u8; 1024]);
@@ -48,7 +49,9 @@ impl Module {
         if status != Status::SUCCESS {
             let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
             let error = context.error(status, "loading the program");
-            return Err(error!(OutOfResources, "{}", format!("{error}\n{log}").trim_end()));
+            let kind =
+                if status.is_foreign_code() { ErrorKind::InvalidBinary } else { error.kind() };
+            return Err(Error::new(kind, format!("{error}\n{log}").trim_end()));
         }
         Ok(Arc::new(Self { context: context.clone(), device: device.clone(), handle }))
     }
@@ -58,7 +61,7 @@ impl Drop for Module {
     fn drop(&mut self) {
         if let Ok(cuda) = self.context.enter() {
             // SAFETY: the module is ours, and its kernels, which keep it alive, are gone.
-            unsafe { (cuda.unload_module)(self.handle) };
+            unsafe { self.context.activity.release(&cuda, Resource::Module(self.handle), 0) };
         }
     }
 }

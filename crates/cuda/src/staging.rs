@@ -6,16 +6,13 @@
 use crate::context::{Context, Current};
 use crate::event::GpuFence;
 use crate::memory::{Memory, Side};
-use crate::stream::Suspects;
+use crate::stream::RecentKernels;
 use crate::transfer::Transfers;
+use crate::tuning::{STAGING_CHUNK_BYTES, WORTH_STAGING_BYTES};
 use sorrel_libcuda::{POINTER_MEMORY_TYPE, fetch};
 use sorrel_runtime::Result;
 use sorrel_runtime::device::{Fence, MemoryKind, Operation, Place};
 use std::sync::Arc;
-
-const CHUNK: u64 = 4 << 20;
-/// Below this, waking the cores costs what they gain.
-const WORTH_STAGING: u64 = 2 << 20;
 
 #[derive(Default)]
 pub struct Staging {
@@ -44,12 +41,12 @@ impl Staging {
         };
         let has_cores =
             context.host.as_ref().is_some_and(|host| host.properties().compute_units > 1);
-        let wanted = bytes >= WORTH_STAGING
+        let wanted = bytes >= WORTH_STAGING_BYTES
             && has_cores
             && from.is_pageable() != to.is_pageable()
             && is_unpinned(if from.is_pageable() { from } else { to });
         if wanted && self.memory.is_none() {
-            self.memory = Memory::new(context, MemoryKind::Host, 2 * CHUNK, 0).ok();
+            self.memory = Memory::new(context, MemoryKind::Host, 2 * STAGING_CHUNK_BYTES, 0).ok();
         }
         wanted && self.memory.is_some()
     }
@@ -63,13 +60,13 @@ impl Staging {
         &mut self,
         context: &Arc<Context>,
         transfers: &Transfers,
-        suspects: &Suspects,
+        recent: &RecentKernels,
         (from, to): (Side, Side),
         bytes: u64,
     ) -> Result<()> {
         let (Some(memory), Some(host)) = (&self.memory, &context.host) else { return Ok(()) };
         // At least four chunks, so that most of the two sides' work overlaps.
-        let chunk = (bytes / 4).next_multiple_of(4096).min(CHUNK);
+        let chunk = (bytes / 4).next_multiple_of(4096).min(STAGING_CHUNK_BYTES);
         let chunks = bytes.div_ceil(chunk) as usize;
         let (outward, [pageable, reached]) = match to.is_pageable() {
             true => (true, [to, from]),
@@ -79,7 +76,7 @@ impl Staging {
         // A chunk's offset in the copy, that of its buffer, and its bytes.
         let part = |index: usize| {
             let offset = index as u64 * chunk;
-            (offset, index as u64 % 2 * CHUNK, chunk.min(bytes - offset))
+            (offset, index as u64 % 2 * STAGING_CHUNK_BYTES, chunk.min(bytes - offset))
         };
         let on_host = |index, earlier: Option<GpuFence>| {
             earlier.map_or(Ok(()), |fence| fence.wait())?;
@@ -96,9 +93,8 @@ impl Staging {
                 (reached.offset(offset), Side::Reached(memory.address().offset(buffer)));
             let (from, to) = if outward { (own, pinned) } else { (pinned, own) };
             // SAFETY: the chunk lies in both sides, and the host waits for the fence to use the buffer.
-            unsafe { transfers.copy(from, to, bytes) }
-                .map_err(|why| context.error(why, suspects))?;
-            GpuFence::record(context, transfers.stream, false, suspects.clone()).map(Some)
+            unsafe { transfers.copy(from, to, bytes) }.map_err(|why| context.error(why, recent))?;
+            GpuFence::record(context, transfers.stream, false, recent.clone()).map(Some)
         };
         if outward {
             self.uses[0] = on_gpu(0)?;

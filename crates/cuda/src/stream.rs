@@ -2,19 +2,19 @@
 
 use crate::PRINTF_BUFFER_BYTES;
 use crate::context::{Context, Current};
-use crate::event::{GpuFence, new_stream};
+use crate::event::{GpuFence, Passed, new_stream};
 use crate::flag::Flag;
-use crate::kernel::{Code, Kernel};
+use crate::kernel::{Code, Kernel, has_much_private_memory};
 use crate::memory::{Memory, Side};
 use crate::staging::Staging;
 use crate::transfer::Transfers;
 use smallvec::SmallVec;
 use sorrel_libcuda::{CAPTURE_RELAXED, Handle, fetch};
 use sorrel_protocol::metadata::PrintfSite;
-use sorrel_runtime::device::gpu::PrintfBuffer;
+use sorrel_runtime::device::gpu::{GpuCode, PrintfBuffer};
 use sorrel_runtime::device::{
-    DeviceAddress, Fence, HostAddress, Launch, MemoryKind, NdRange, Operation, Place, Recording,
-    Stream, Strided,
+    DeviceAddress, Fence, HostAddress, Launch, LoadedKernel, MemoryKind, NdRange, Operation, Place,
+    Recording, Stream, Strided,
 };
 use sorrel_runtime::{Result, error};
 use std::any::Any;
@@ -22,42 +22,45 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-const MAX_SUSPECTS: usize = 4;
+/// An error names this many kernels at most.
+const NAMED_KERNELS: usize = 4;
 
 pub struct GpuStream {
     context: Arc<Context>,
     handle: Handle,
-    suspects: Suspects,
+    recent: RecentKernels,
     /// The kernels before the latest fence, which may still be running.
-    earlier: Suspects,
+    earlier: RecentKernels,
     printf_buffer: Option<Memory>,
     staging: Staging,
 }
 
 /// The latest kernels on a stream. The GPU does not say which of them faulted.
 #[derive(Clone, Default)]
-pub struct Suspects(SmallVec<[Arc<str>; MAX_SUSPECTS]>);
+pub struct RecentKernels(SmallVec<[Arc<str>; NAMED_KERNELS]>);
 
 struct Graph {
     context: Arc<Context>,
     handle: Handle,
-    suspects: Suspects,
+    recent: RecentKernels,
 }
 
-impl Suspects {
+impl RecentKernels {
     fn add(&mut self, name: &Arc<str>) {
         if !self.0.contains(name) {
-            self.0.truncate(MAX_SUSPECTS - 1);
+            self.0.truncate(NAMED_KERNELS - 1);
             self.0.insert(0, name.clone());
         }
     }
 }
 
-impl fmt::Display for Suspects {
+impl fmt::Display for RecentKernels {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0.len() {
             0 => write!(formatter, "a command"),
-            MAX_SUSPECTS => write!(formatter, "kernel '{}' or an earlier one", self.0.join("', '")),
+            NAMED_KERNELS => {
+                write!(formatter, "kernel '{}' or an earlier one", self.0.join("', '"))
+            }
             _ => write!(formatter, "kernel '{}'", self.0.join("' or '")),
         }
     }
@@ -72,28 +75,28 @@ impl GpuStream {
         Ok(Self {
             context: context.clone(),
             handle: new_stream(&context.enter()?)?,
-            suspects: Suspects::default(),
-            earlier: Suspects::default(),
+            recent: RecentKernels::default(),
+            earlier: RecentKernels::default(),
             printf_buffer: None,
             staging: Staging::default(),
         })
     }
 
-    fn pass_suspects_on(&mut self) {
-        if !self.suspects.0.is_empty() {
-            self.earlier = std::mem::take(&mut self.suspects);
+    fn begin_interval(&mut self) {
+        if !self.recent.0.is_empty() {
+            self.earlier = std::mem::take(&mut self.recent);
         }
     }
 
-    /// A fault shows in whichever call comes next, and is then blamed on the kernels before it.
+    /// A fault shows in whichever call comes next, and is then put down to the kernels before it.
     fn check(
         &self,
         done: Result<(), sorrel_libcuda::Status>,
         action: impl fmt::Display,
     ) -> Result<()> {
         done.map_err(|status| match status.is_fault() {
-            true if self.suspects.0.is_empty() => self.context.error(status, &self.earlier),
-            true => self.context.error(status, &self.suspects),
+            true if self.recent.0.is_empty() => self.context.error(status, &self.earlier),
+            true => self.context.error(status, &self.recent),
             false => self.context.error(status, action),
         })
     }
@@ -109,9 +112,13 @@ impl GpuStream {
         printf: Option<DeviceAddress>,
     ) -> Result<()> {
         // SAFETY: as the caller promises.
-        let done = unsafe { kernel.launch(cuda, self.handle, launch, printf) };
+        let start = || unsafe { kernel.launch(cuda, self.handle, launch, printf) };
+        let done = match has_much_private_memory(kernel.limits()) {
+            true => self.context.stack_limit.watch(cuda, start),
+            false => start(),
+        };
         self.check(done, format_args!("launching kernel '{}'", kernel.name))?;
-        self.suspects.add(&kernel.name);
+        self.recent.add(&kernel.name);
         Ok(())
     }
 
@@ -155,9 +162,9 @@ impl GpuStream {
 fn needs_no_host(operation: &Operation<'_>) -> bool {
     let is_pinned = |place: Place| place.downcast::<Memory>().is_some();
     match *operation {
-        Operation::Launch(launch) => {
-            downcast::<Kernel>(launch.kernel).is_ok_and(|kernel| !kernel.description().uses_printf)
-        }
+        Operation::Launch(launch) => downcast::<Kernel>(launch.kernel).is_ok_and(|kernel| {
+            !kernel.description().uses_printf && !has_much_private_memory(kernel.limits())
+        }),
         Operation::Copy { from, to, .. } => is_pinned(from) && is_pinned(to),
         Operation::CopyRect { from, to, .. } => is_pinned(from.start) && is_pinned(to.start),
         Operation::Fill { .. } | Operation::FillRect { .. } | Operation::Prefetch { .. } => true,
@@ -165,8 +172,13 @@ fn needs_no_host(operation: &Operation<'_>) -> bool {
     }
 }
 
-impl Stream for GpuStream {
-    unsafe fn submit(&mut self, operation: &Operation<'_>) -> Result<()> {
+impl GpuStream {
+    /// Runs an operation, or records it if the stream is being captured.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Stream::submit`].
+    unsafe fn start(&mut self, operation: &Operation<'_>) -> Result<()> {
         let context = self.context.clone();
         let cuda = &context.enter()?;
         context.events.submissions.fetch_add(1, Ordering::Relaxed);
@@ -188,15 +200,9 @@ impl Stream for GpuStream {
                 Operation::Copy { from, to, bytes } => {
                     let (from, to) = (side(from)?, side(to)?);
                     if self.staging.suits(&context, cuda, from, to, bytes) {
-                        let suspects =
-                            if self.suspects.0.is_empty() { &self.earlier } else { &self.suspects };
-                        return self.staging.copy(
-                            &context,
-                            &transfers,
-                            suspects,
-                            (from, to),
-                            bytes,
-                        );
+                        let recent =
+                            if self.recent.0.is_empty() { &self.earlier } else { &self.recent };
+                        return self.staging.copy(&context, &transfers, recent, (from, to), bytes);
                     }
                     (transfers.copy(from, to, bytes), "a copy")
                 }
@@ -213,22 +219,34 @@ impl Stream for GpuStream {
                 Operation::Prefetch { .. } => return Ok(()),
                 Operation::Replay(recording) => {
                     let graph = downcast::<Graph>(recording)?;
-                    graph.suspects.0.iter().rev().for_each(|name| self.suspects.add(name));
+                    graph.recent.0.iter().rev().for_each(|name| self.recent.add(name));
                     ((cuda.launch_graph)(graph.handle, self.handle).result(), "a command buffer")
                 }
             }
         };
         self.check(done, action)
     }
+}
+
+impl Stream for GpuStream {
+    unsafe fn submit(&mut self, operation: &Operation<'_>) -> Result<()> {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.start(operation) }?;
+        self.context.activity.note_work(self.handle);
+        Ok(())
+    }
 
     fn fence(&mut self, timed: bool) -> Result<Arc<dyn Fence>> {
-        self.pass_suspects_on();
-        Ok(Arc::new(GpuFence::record(&self.context, self.handle, timed, self.earlier.clone())?))
+        self.begin_interval();
+        match GpuFence::record(&self.context, self.handle, timed, self.earlier.clone()) {
+            Err(_) if self.context.has_ended_cleanly() => Ok(Arc::new(Passed)),
+            fence => Ok(Arc::new(fence?)),
+        }
     }
 
     fn mark_end(&mut self) -> Result<Arc<dyn Fence>> {
-        self.pass_suspects_on();
-        match Flag::raise_after(&self.context, self.handle, &self.earlier) {
+        self.begin_interval();
+        match Flag::record(&self.context, self.handle, &self.earlier) {
             Some(flag) => Ok(Arc::new(flag)),
             None => self.fence(false),
         }
@@ -253,7 +271,7 @@ impl Stream for GpuStream {
         // SAFETY: a stream that captures runs nothing, and the graph is destroyed once, after use.
         let handle = unsafe {
             cuda.check((cuda.begin_capture)(capture.handle, CAPTURE_RELAXED), action)?;
-            let captured = operations.iter().try_for_each(|operation| capture.submit(operation));
+            let captured = operations.iter().try_for_each(|operation| capture.start(operation));
             let instance =
                 fetch(|graph| (cuda.end_capture)(capture.handle, graph)).and_then(|graph| {
                     let instance = fetch(|instance| (cuda.instantiate_graph)(instance, graph, 0));
@@ -263,14 +281,15 @@ impl Stream for GpuStream {
             captured?;
             instance.map_err(|status| self.context.error(status, action))?
         };
-        let suspects = std::mem::take(&mut capture.suspects);
-        Ok(Some(Arc::new(Graph { context: self.context.clone(), handle, suspects })))
+        let recent = std::mem::take(&mut capture.recent);
+        Ok(Some(Arc::new(Graph { context: self.context.clone(), handle, recent })))
     }
 }
 
 impl Drop for GpuStream {
     fn drop(&mut self) {
         if let Ok(cuda) = self.context.enter() {
+            self.context.activity.forget(self.handle);
             // SAFETY: the stream is ours.
             unsafe { (cuda.destroy_stream)(self.handle) };
         }

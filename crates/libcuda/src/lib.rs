@@ -1,9 +1,14 @@
-//! NVIDIA's driver API, opened at run time: as much of `cuda.h` as the GPU device and the
-//! compiler use. It comes with the display driver, so no toolkit is needed.
+//! NVIDIA's libraries, opened at run time: as much of the driver API (`cuda.h`) as the GPU device
+//! uses, and the PTX compiler. Both come with the display driver, so no toolkit is needed.
+
+mod ptx;
+
+pub use ptx::{PtxCompiler, Refusal};
 
 use libloading::Library;
 use sorrel_sys::sync::LazyLock;
-use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::ffi::{CStr, c_char, c_int, c_uint};
+use std::mem::ManuallyDrop;
 
 /// CUDA 11.8, whose driver reads the PTX that we write for every GPU up to `sm_90`.
 const OLDEST_VERSION: c_int = 11_080;
@@ -13,9 +18,9 @@ const OLDEST_VERSION: c_int = 11_080;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Status(pub c_uint);
 
-/// A context, stream, event, module, function, graph or link state.
+/// A context, stream, event, module, function, graph or memory pool.
 #[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Handle(pub usize);
 
 /// One side of a [`Copy3d`].
@@ -38,6 +43,39 @@ pub struct Copy3d {
     pub from: CopySide,
     pub to: CopySide,
     pub extent: [u64; 3],
+}
+
+/// `CUmemPoolProps`.
+#[repr(C)]
+pub struct PoolProperties {
+    allocation_type: c_uint,
+    handle_types: c_uint,
+    location_type: c_uint,
+    device: c_int,
+    reserved: [usize; 9],
+}
+
+impl PoolProperties {
+    /// A pool of this device's own memory, which no other process shares.
+    pub fn on(device: c_int) -> Self {
+        const PINNED: c_uint = 1;
+        const DEVICE: c_uint = 1;
+        let (handle_types, reserved) = (0, [0; 9]);
+        Self { allocation_type: PINNED, handle_types, location_type: DEVICE, device, reserved }
+    }
+}
+
+/// Why one of NVIDIA's libraries cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum Unavailable {
+    #[error("NVIDIA's driver cannot be loaded: {0}")]
+    Missing(#[from] libloading::Error),
+    #[error("NVIDIA's driver is broken or too old: it lacks {0:?}")]
+    Incomplete(&'static CStr),
+    #[error("NVIDIA's driver is too old: it has CUDA {}.{}, not 11.8", .0 / 1000, .0 % 1000 / 10)]
+    TooOld(c_int),
+    #[error("NVIDIA's driver does not start: {0}")]
+    Failed(String),
 }
 
 /// Values of `CUdevice_attribute`.
@@ -71,7 +109,6 @@ pub enum FunctionAttribute {
 pub enum JitOption {
     ErrorLog = 5,
     ErrorLogBytes = 6,
-    OptimisationLevel = 7,
 }
 
 pub const POINTER_MEMORY_TYPE: c_uint = 2;
@@ -81,32 +118,37 @@ pub const HOST_PORTABLE_AND_MAPPED: c_uint = 3;
 pub const STREAM_NON_BLOCKING: c_uint = 1;
 pub const EVENT_DISABLE_TIMING: c_uint = 2;
 pub const CAPTURE_RELAXED: c_uint = 2;
-pub const INPUT_PTX: c_uint = 1;
+pub const POOL_RELEASE_THRESHOLD: c_uint = 4;
 pub const LIMIT_STACK_BYTES: c_uint = 0;
 
+/// Defines a struct of a library's functions, each of which returns a [`Status`].
 macro_rules! functions {
-    ($($field:ident = $symbol:literal ($($parameter:ty),*);)*) => {
-        /// The driver's entry points. Each has the contract that `cuda.h` gives it.
-        pub struct Driver {
-            $(pub $field: unsafe extern "C" fn($($parameter),*) -> Status,)*
+    (
+        $(#[$doc:meta])* $visibility:vis struct $name:ident;
+        $($field:ident = $symbol:literal ($($parameter:ty),*);)*
+    ) => {
+        $(#[$doc])*
+        $visibility struct $name {
+            $($visibility $field: unsafe extern "C" fn($($parameter),*) -> $crate::Status,)*
         }
 
-        impl Driver {
-            fn resolve(library: &Library) -> Result<Self, String> {
+        impl $name {
+            /// `library` is never closed.
+            fn resolve(library: &libloading::Library) -> Result<Self, $crate::Unavailable> {
                 Ok(Self {
-                    // SAFETY: the symbol has this signature in `cuda.h`.
-                    $($field: unsafe {
-                        std::mem::transmute::<*mut c_void, unsafe extern "C" fn($($parameter),*) -> Status>(
-                            symbol(library, $symbol)?,
-                        )
-                    },)*
+                    // SAFETY: the symbol has this signature in NVIDIA's header.
+                    $($field: *unsafe { library.get($symbol.to_bytes_with_nul()) }
+                        .map_err(|_| $crate::Unavailable::Incomplete($symbol))?,)*
                 })
             }
         }
     };
 }
+use functions;
 
 functions! {
+    /// The entry points that every driver must have. Each has the contract that `cuda.h` gives it.
+    pub struct Core;
     init = c"cuInit"(c_uint);
     version = c"cuDriverGetVersion"(*mut c_int);
     error_text = c"cuGetErrorString"(Status, *mut *const c_char);
@@ -154,54 +196,89 @@ functions! {
     destroy_graph = c"cuGraphDestroy"(Handle);
     launch_graph = c"cuGraphLaunch"(Handle, Handle);
     destroy_graph_instance = c"cuGraphExecDestroy"(Handle);
-    create_link = c"cuLinkCreate_v2"(c_uint, *const JitOption, *mut usize, *mut Handle);
-    add_to_link = c"cuLinkAddData_v2"(Handle, c_uint, *const u8, usize, *const c_char, c_uint, usize, usize);
-    complete_link = c"cuLinkComplete"(Handle, *mut *const u8, *mut usize);
-    destroy_link = c"cuLinkDestroy"(Handle);
 }
 
-fn symbol(library: &Library, name: &CStr) -> Result<*mut c_void, String> {
-    // SAFETY: only the symbol's address is read, and the library is never closed.
-    let address = unsafe { library.get::<*mut c_void>(name.to_bytes_with_nul()) };
-    let too_old = || format!("NVIDIA's driver is broken or too old: it lacks {name:?}");
-    address.map(|address| *address).ok().filter(|address| !address.is_null()).ok_or_else(too_old)
+functions! {
+    /// The stream-ordered allocator.
+    pub struct Pools;
+    create = c"cuMemPoolCreate"(*mut Handle, *const PoolProperties);
+    set_attribute = c"cuMemPoolSetAttribute"(Handle, c_uint, *const u64);
+    allocate = c"cuMemAllocFromPoolAsync"(*mut u64, u64, Handle, Handle);
+    free = c"cuMemFreeAsync"(u64, Handle);
+    wait_for_stream = c"cuStreamSynchronize"(Handle);
+}
+
+functions! {
+    /// How a thread's calls are treated while some stream is being captured.
+    pub struct CaptureMode;
+    exchange = c"cuThreadExchangeStreamCaptureMode"(*mut c_uint);
+}
+
+functions! {
+    /// A number that a context keeps until it is reset. It came with CUDA 12.
+    pub struct ContextIds;
+    get = c"cuCtxGetId"(Handle, *mut u64);
+}
+
+/// The initialised driver. Sorrel does without each group of functions that it lacks.
+pub struct Driver {
+    core: Core,
+    version: c_int,
+    pub pools: Option<Pools>,
+    pub capture_mode: Option<CaptureMode>,
+    pub context_ids: Option<ContextIds>,
+}
+
+impl std::ops::Deref for Driver {
+    type Target = Core;
+
+    fn deref(&self) -> &Core {
+        &self.core
+    }
+}
+
+/// Opens a library for the rest of the process's life.
+fn open_library(name: &str) -> Result<ManuallyDrop<Library>, Unavailable> {
+    // SAFETY: NVIDIA's libraries may be loaded into any process.
+    Ok(ManuallyDrop::new(unsafe { Library::new(name) }?))
+}
+
+/// Names a version of CUDA, such as 12090 for 12.9.
+fn identity(version: c_int) -> String {
+    format!("CUDA {version}")
 }
 
 impl Driver {
-    /// The initialised driver, or a sentence that says why there is none.
-    pub fn get() -> Result<&'static Self, &'static str> {
-        static DRIVER: LazyLock<Result<Driver, String>> = LazyLock::new(Driver::open);
-        DRIVER.as_ref().map_err(String::as_str)
+    pub fn get() -> Result<&'static Self, &'static Unavailable> {
+        static DRIVER: LazyLock<Result<Driver, Unavailable>> = LazyLock::new(Driver::open);
+        DRIVER.as_ref()
     }
 
-    fn open() -> Result<Self, String> {
-        // SAFETY: NVIDIA's library may be loaded into any process.
-        let library = unsafe { Library::new("libcuda.so.1") }
-            .map_err(|why| format!("NVIDIA's driver cannot be loaded: {why}"))?;
-        let driver = Self::resolve(&std::mem::ManuallyDrop::new(library))?;
-        let mut version = 0;
-        // SAFETY: the version goes to a local, and `cuInit` takes no flags.
-        let status = unsafe {
-            (driver.version)(&mut version);
-            if version < OLDEST_VERSION {
-                let (major, minor) = (version / 1000, version % 1000 / 10);
-                return Err(format!(
-                    "NVIDIA's driver is too old: it has CUDA {major}.{minor}, not 11.8"
-                ));
-            }
-            (driver.init)(0)
+    fn open() -> Result<Self, Unavailable> {
+        let library = open_library("libcuda.so.1")?;
+        let core = Core::resolve(&library)?;
+        // SAFETY: `fetch` passes a valid place.
+        let version = fetch(|version| unsafe { (core.version)(version) }).unwrap_or(0);
+        if version < OLDEST_VERSION {
+            return Err(Unavailable::TooOld(version));
+        }
+        let driver = Self {
+            core,
+            version,
+            pools: Pools::resolve(&library).ok(),
+            capture_mode: CaptureMode::resolve(&library).ok(),
+            context_ids: ContextIds::resolve(&library).ok(),
         };
-        match status {
+        // SAFETY: `cuInit` takes no flags.
+        match unsafe { (driver.init)(0) } {
             Status::SUCCESS => Ok(driver),
-            _ => Err(format!("NVIDIA's driver does not start: {}", driver.describe(status))),
+            status => Err(Unavailable::Failed(driver.describe(status))),
         }
     }
 
     /// The version of CUDA that the driver implements, which decides the cubins that it takes.
     pub fn identity(&self) -> String {
-        // SAFETY: `fetch` passes a valid place.
-        let version = fetch(|version| unsafe { (self.version)(version) }).unwrap_or(0);
-        format!("CUDA {version}")
+        identity(self.version)
     }
 
     /// The driver's words for a status, and its number.
@@ -243,10 +320,18 @@ impl Driver {
 impl Status {
     pub const SUCCESS: Self = Self(0);
     pub const OUT_OF_MEMORY: Self = Self(2);
+    /// The driver's own exit handler has run.
+    pub const DEINITIALIZED: Self = Self(4);
     pub const NOT_READY: Self = Self(600);
+    pub const CONTEXT_IS_DESTROYED: Self = Self(709);
 
     pub fn result(self) -> Result<(), Self> {
         if self == Self::SUCCESS { Ok(()) } else { Err(self) }
+    }
+
+    /// Whether a module is damaged, or was made for another driver or GPU.
+    pub fn is_foreign_code(self) -> bool {
+        matches!(self.0, 200 | 209 | 300)
     }
 
     /// Whether a kernel did something after which its context can never be used again.

@@ -13,4 +13,6 @@ pub mod sync;
 mod host;
 
 pub use environment::log;
-pub use host::{child, clock, console, file, isolation, machine, memory, parent, path, thread};
+pub use host::{
+    child, clock, console, exit, file, isolation, machine, memory, parent, path, thread,
+};

@@ -11,8 +11,8 @@ pub enum CudaError {
         "the arguments of kernel {kernel} take {bytes} bytes, and the GPU's limit is {GPU_ARGUMENT_BYTES}"
     )]
     LargeArguments { kernel: String, bytes: u64 },
-    #[error("NVIDIA's driver refused the program: {status}\n{log}")]
-    Refused { status: String, log: String },
+    #[error(transparent)]
+    Refused(#[from] sorrel_libcuda::Refusal),
 }
 
 impl From<CudaError> for Error {

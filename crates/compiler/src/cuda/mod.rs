@@ -49,9 +49,6 @@ impl<'a> PtxGenerator<'a> {
 
 impl CodeGenerator for PtxGenerator<'_> {
     fn before_library(&mut self, module: Module) {
-        if self.job.listing.is_none() {
-            jit::start(self.sm);
-        }
         approximate::use_instructions(module, &self.job.options);
     }
 
@@ -86,7 +83,7 @@ fn generate(
     if job.listing == Some(Listing::Assembly) {
         *listing = Some(ptx.clone());
     }
-    let cubin = if job.listing.is_none() { jit::compile(&ptx, sm, job.effort)? } else { None };
+    let cubin = if job.listing.is_none() { jit::compile(&ptx, job, sm)? } else { None };
     Ok(program.into_executable(cubin.unwrap_or_else(|| ptx.into_bytes()), &job.options))
 }
 

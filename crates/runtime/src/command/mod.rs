@@ -161,6 +161,7 @@ impl Command {
         if let Work::Replay(batch) = &self.0.work {
             return batch.commands.iter().try_for_each(Self::fetch_memory);
         }
+        self.0.shared.iter().try_for_each(|shared| shared.allocation().require_mapping())?;
         // A copy within one object must fetch its source before it claims its destination.
         let (reads, rest): (SmallVec<[_; 8]>, SmallVec<[_; 8]>) =
             self.0.uses.iter().partition(|it| it.effect != Effect::Overwrite);

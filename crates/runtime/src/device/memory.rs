@@ -4,6 +4,7 @@
 //! allocation is mapped, and a device's kernels at a [`DeviceAddress`] if
 //! [`super::Device::address_of`] gives one. Either may be missing, and the two need not be equal.
 
+use crate::Result;
 use std::any::Any;
 
 /// An address that the process's own threads can follow.
@@ -67,6 +68,12 @@ pub trait Allocation: Any + Send + Sync {
     /// it is written.
     fn starts_zeroed(&self) -> bool {
         false
+    }
+
+    /// Refuses if the mapping has been taken away, as it may be when a device is lost. Asked before
+    /// each command that works in mapped memory.
+    fn require_mapping(&self) -> Result<()> {
+        Ok(())
     }
 }
 

@@ -130,7 +130,10 @@ impl Storage {
 
     /// Brings the current bytes of `range` to `site`, as far as `effect` needs them.
     pub fn fetch(&self, site: Site, range: &Range<u64>, effect: Effect) -> Result<()> {
-        let Self::Replicated(replicas) = self else { return Ok(()) };
+        let replicas = match self {
+            Self::Single(start) => return start.place().allocation.require_mapping(),
+            Self::Replicated(replicas) => replicas,
+        };
         let (site, mut copies) = (replicas.copy_for(site), replicas.copies.lock());
         replicas.start(&mut copies, site, site)?;
         if effect != Effect::Overwrite {
@@ -157,7 +160,7 @@ impl Replicas {
 
     fn start<'a>(&self, copies: &'a mut Copies, site: Site, user: Site) -> Result<&'a HeldPlace> {
         match &mut copies.starts[site.0] {
-            Some(start) => Ok(start),
+            Some(start) => start.place().allocation.require_mapping().map(|()| &*start),
             missing => Ok(missing.insert(self.allocate(site, user).map_err(refused)?)),
         }
     }

@@ -4,6 +4,7 @@ pub mod child;
 pub mod clock;
 pub mod console;
 mod descriptor;
+pub mod exit;
 pub mod file;
 pub(crate) mod futex;
 pub mod isolation;

@@ -1,5 +1,11 @@
 //! Tests that need an NVIDIA GPU. They have a harness of their own, which can report them as skipped.
 
+mod guest;
+
+use guest::{
+    a_build_gives_a_cubin_and_its_compiler_opens_no_gpu,
+    a_graph_is_captured_while_we_wait_for_a_kernel, the_stack_limit_ends_as_the_application_set_it,
+};
 use libtest_mimic::{Arguments, Trial};
 use sorrel_tests::{
     Child, Local, Range, Session, check, cl, create, device_info, platform, try_create,
@@ -28,6 +34,9 @@ fn main() {
         large_copies_of_odd_sizes_arrive_whole,
         queued_launches_keep_their_released_buffers,
         a_fault_with_no_event_fails_the_finish,
+        a_build_gives_a_cubin_and_its_compiler_opens_no_gpu,
+        a_graph_is_captured_while_we_wait_for_a_kernel,
+        the_stack_limit_ends_as_the_application_set_it,
     ];
     // SAFETY: there is no other thread yet.
     unsafe { std::env::set_var("SORREL_TEST_DEVICE", "gpu") };
@@ -67,32 +76,14 @@ fn first_device(kind: cl::cl_device_type) -> cl::cl_device_id {
     device
 }
 
-/// A session on each device, all in one context.
-fn sessions<const COUNT: usize>(kinds: [cl::cl_device_type; COUNT]) -> [Session; COUNT] {
-    let devices = kinds.map(first_device);
-    // SAFETY: the devices are valid, and each session gets a reference of its own to the context.
-    unsafe {
-        let context = create(|e| {
-            cl::clCreateContext(null(), COUNT as u32, devices.as_ptr(), None, null_mut(), e)
-        });
-        devices.map(|device| {
-            let mut session = Session::new();
-            check(cl::clRetainContext(context));
-            session.queue =
-                create(|e| cl::clCreateCommandQueueWithProperties(context, device, null(), e));
-            (session.device, session.context) = (device, context);
-            session
-        })
-    }
-}
-
 fn the_gpu_comes_first_and_is_the_default() {
     let device = gpu().device;
     assert_eq!([cl::CL_DEVICE_TYPE_ALL, cl::CL_DEVICE_TYPE_DEFAULT].map(first_device), [device; 2]);
 }
 
 fn a_buffer_follows_its_kernels_between_the_devices() {
-    let pair = sessions([cl::CL_DEVICE_TYPE_GPU, cl::CL_DEVICE_TYPE_CPU]);
+    let pair =
+        Session::together([cl::CL_DEVICE_TYPE_GPU, cl::CL_DEVICE_TYPE_CPU].map(first_device));
     let out = pair[0].zeros::<u32>(1000);
     for session in [0, 1, 0, 0, 1].map(|index| &pair[index]) {
         session.run(&session.build(RAMP, "").kernel("ramp"), 1000, &[&out]);

@@ -4,6 +4,7 @@ mod assumptions;
 mod binaries;
 mod cache;
 mod compiler;
+mod cuda_guest;
 mod guest;
 mod launches;
 mod nvidia;

@@ -10,11 +10,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::ptr::{null, null_mut};
 
-/// A child whose `libcuda.so.1` is made of this C code.
+/// A child whose libraries from NVIDIA are made of this C code.
 fn with_driver(name: &str, code: &str) -> Child {
     let folder = tree().cache.with_file_name(name);
-    if Child::is_parent() {
-        fs::create_dir(&folder).unwrap();
+    if Child::is_parent() && fs::create_dir(&folder).is_ok() {
+        std::os::unix::fs::symlink("libcuda.so.1", folder.join("libnvidia-ptxjitcompiler.so.1"))
+            .unwrap();
         fs::write(folder.join("driver.c"), code).unwrap();
         let arguments = ["-shared", "-fPIC", "-w", "-o", "libcuda.so.1", "driver.c"];
         assert!(
@@ -66,11 +67,11 @@ fn a_program_that_asks_for_the_cpu_never_loads_the_driver() {
     with_driver("trap", trap).run(|| ramp(3));
 }
 
-fn with_several_gpus(name: &str) -> Child {
-    with_driver(name, &completed(include_str!("several_gpus.c")))
+pub fn with_several_gpus(name: &str) -> Child {
+    with_driver(name, &completed(include_str!("mock_cuda.c")))
 }
 
-fn devices(kind: cl::cl_device_type) -> Vec<cl::cl_device_id> {
+pub fn devices(kind: cl::cl_device_type) -> Vec<cl::cl_device_id> {
     let (mut devices, mut count) = ([null_mut(); 8], 0);
     // SAFETY: there is room for eight devices.
     check(unsafe { cl::clGetDeviceIDs(platform(), kind, 8, devices.as_mut_ptr(), &mut count) });

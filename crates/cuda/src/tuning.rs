@@ -1,0 +1,37 @@
+//! The numbers that decide speed and never results, each with what chose it.
+
+use std::time::Duration;
+
+/// A wait spins for this long before it sleeps. A sleep overshoots by some 60 µs, which is then a
+/// few percent of the wait.
+pub const SPIN: Duration = Duration::from_millis(2);
+/// Each sleep is this fraction of the wait so far, so that it adds under one percent.
+pub const SLEEP_DIVISOR: u32 = 128;
+/// A thousand queries a second are no load on a core.
+pub const LONGEST_SLEEP: Duration = Duration::from_millis(1);
+/// A thread that submits in a loop does so more often than this: every 4.9 µs on an H100.
+pub const SUBMISSION_GAP: Duration = Duration::from_micros(8);
+/// A waiting thread gives way to a submitting one for this long, which is some twenty launches.
+pub const LONGEST_PAUSE: Duration = Duration::from_micros(100);
+/// CUDA gives times as single-precision differences from an origin, which is renewed at this age.
+/// They then resolve 30 ns, and the two clocks have no time to drift apart.
+pub const ORIGIN_NANOSECONDS: u64 = 500_000_000;
+
+/// Each of the two staging buffers. Moving one takes 250 µs at 16 GB/s, far more than its fence.
+pub const STAGING_CHUNK_BYTES: u64 = 4 << 20;
+/// For a smaller copy, waking the host's cores costs what they gain.
+pub const WORTH_STAGING_BYTES: u64 = 2 << 20;
+
+/// The private memory of one work-item from which it is worth giving back. An H100 holds 270,000
+/// threads, so this is 2 GiB.
+pub const MUCH_PRIVATE_BYTES: u64 = 8 << 10;
+
+/// The released memory that Sorrel may go on holding, on the GPU and pinned. It is a bound, and
+/// small beside the 4 GiB of the smallest supported card.
+pub const KEPT_BYTES: u64 = 128 << 20;
+/// What a module or a small block counts for in that bound, so that their number has one too.
+pub const LEAST_KEPT_BYTES: u64 = 1 << 20;
+
+/// How long an exit may be delayed by work that is still running. It is short enough to go
+/// unnoticed after Ctrl-C.
+pub const EXIT_PATIENCE: Duration = Duration::from_secs(1);

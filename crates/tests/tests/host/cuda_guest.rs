@@ -1,0 +1,195 @@
+//! Sorrel beside the application's own use of CUDA, on the mock of NVIDIA's driver.
+
+use crate::nvidia::{devices, with_several_gpus};
+use sorrel_tests::{Buffer, Child, ChildOutput, Kernel, Session, check, cl, try_create};
+use std::ffi::{CStr, c_void};
+use std::ptr::{null, null_mut};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
+
+const EMPTY: &str = "kernel void k() {}";
+
+/// A child with a cache of its own, which other children of this name share.
+fn on_mock(name: &str) -> Child {
+    let cache = sorrel_tests::tree().cache.with_file_name(format!("{name}-cache"));
+    with_several_gpus(name).env("SORREL_TEST_DEVICE", "gpu").env("SORREL_CACHE_DIR", cache)
+}
+
+fn symbol(name: &CStr) -> *mut c_void {
+    // SAFETY: the names are C strings, and the library is the mock.
+    unsafe { libc::dlsym(libc::dlopen(c"libcuda.so.1".as_ptr(), libc::RTLD_NOW), name.as_ptr()) }
+}
+
+/// One of the variables with which a test plays the application.
+fn variable(name: &CStr) -> &'static AtomicI64 {
+    // SAFETY: each is a `long` of a library that stays loaded.
+    unsafe { AtomicI64::from_ptr(symbol(name).cast()) }
+}
+
+/// What the mock has written under this heading.
+fn logged<'a>(output: &'a ChildOutput, heading: &str) -> Vec<&'a str> {
+    output.stderr.lines().filter_map(|line| line.strip_prefix(heading)).collect()
+}
+
+fn empty_kernel(session: &Session) -> Kernel {
+    session.build(EMPTY, "").kernel("k")
+}
+
+fn try_map(session: &Session, buffer: &Buffer<u32>) -> Result<*mut c_void, cl::cl_int> {
+    let (queue, flags) = (session.queue, cl::CL_MAP_READ);
+    // SAFETY: the handles are valid, and the buffer has at least four bytes.
+    try_create(|e| unsafe {
+        cl::clEnqueueMapBuffer(queue, buffer.raw, 1, flags, 0, 4, 0, null(), null_mut(), e)
+    })
+}
+
+/// The first status of a launch and of the finish after it that is not success.
+fn launch_and_finish(session: &Session, kernel: &Kernel) -> cl::cl_int {
+    // SAFETY: the queue is valid.
+    let statuses = [session.enqueue(kernel, 1), unsafe { cl::clFinish(session.queue) }];
+    statuses.into_iter().find(|&status| status != cl::CL_SUCCESS).unwrap_or(cl::CL_SUCCESS)
+}
+
+#[test]
+fn a_build_starts_only_its_own_gpu_and_the_compiler_starts_none() {
+    let output = on_mock("own-gpu").run(|| {
+        let [last] = Session::together([devices(cl::CL_DEVICE_TYPE_GPU)[1]]);
+        last.run(&empty_kernel(&last), 1, &[]);
+    });
+    assert_eq!(logged(&output, "context: "), ["Last Mock"]);
+    assert_eq!(logged(&output, "module: "), ["cubin 1"]);
+}
+
+#[test]
+fn code_for_another_driver_is_not_used_and_is_replaced_in_the_cache() {
+    let outputs = [("12", "1"), ("13", "1"), ("12", "2"), ("12", "2")].map(|(version, build)| {
+        let child = on_mock("foreign").env("MOCK_DRIVER", version).env("MOCK_BUILD", build);
+        child.run(|| drop(empty_kernel(&Session::new())))
+    });
+    let expected: [&[&str]; 4] = [&["cubin 1"], &["PTX"], &["cubin 1", "cubin 2"], &["cubin 2"]];
+    assert_eq!(outputs.each_ref().map(|output| logged(output, "module: ")), expected);
+}
+
+#[test]
+fn everything_works_while_the_application_captures_a_graph() {
+    on_mock("capture").run(|| {
+        let session = Session::new();
+        variable(c"capturing").store(1, SeqCst);
+        let buffer = session.buffer(&[7u32]);
+        session.run(&empty_kernel(&session), 1, &[]);
+        assert_eq!(session.read(&buffer), [7]);
+    });
+}
+
+#[test]
+fn only_a_rise_of_the_stack_limit_that_our_launch_caused_is_undone() {
+    on_mock("stack").run(|| {
+        let (session, limit) = (Session::new(), variable(c"stack_limit"));
+        let launched = |private_bytes| {
+            variable(c"private_bytes").store(private_bytes, SeqCst);
+            let kernel = empty_kernel(&session);
+            session.run(&kernel, 1, &[]);
+            kernel
+        };
+        let (small, large) = (launched(16384), launched(65536));
+        drop(large);
+        assert_eq!(limit.load(SeqCst), 65536);
+        drop(small);
+        assert_eq!(limit.load(SeqCst), 1024);
+
+        let kernel = launched(16384);
+        limit.store(32768, SeqCst);
+        drop(kernel);
+        assert_eq!(limit.load(SeqCst), 32768);
+        for private_bytes in [16384, 65536] {
+            drop(launched(private_bytes));
+            assert_eq!(limit.load(SeqCst), 32768);
+        }
+    });
+}
+
+#[test]
+fn a_release_waits_for_no_kernel_and_takes_effect_once_the_gpu_is_idle() {
+    on_mock("release").run(|| {
+        // The first GPU has a pool, and the other has none.
+        for gpu in devices(cl::CL_DEVICE_TYPE_GPU).into_iter().take(2) {
+            let ([session], held) = (Session::together([gpu]), variable(c"held"));
+            let running = empty_kernel(&session);
+            session.run(&running, 1, &[]);
+            let before = held.load(SeqCst);
+            let (buffer, program) = (session.buffer(&[1u32]), session.build(EMPTY, ""));
+            try_map(&session, &buffer).unwrap();
+            assert_eq!(held.load(SeqCst), before + 3);
+
+            variable(c"busy").store(1, SeqCst);
+            check(session.enqueue(&running, 1));
+            drop((buffer, program));
+            variable(c"busy").store(0, SeqCst);
+            session.finish();
+            assert_eq!(held.load(SeqCst), before);
+        }
+    });
+}
+
+#[test]
+fn after_a_reset_each_use_of_the_gpu_fails_with_a_sentence() {
+    on_mock("reset").run(|| {
+        let session = Session::new();
+        let (buffer, kernel) = (session.buffer(&[1u32]), empty_kernel(&session));
+        session.run(&kernel, 1, &[]);
+        try_map(&session, &buffer).unwrap();
+        // SAFETY: the mock's function takes and returns nothing.
+        unsafe { std::mem::transmute::<*mut c_void, extern "C" fn()>(symbol(c"reset"))() };
+        let is_told = || session.take_messages().concat().contains("cudaDeviceReset");
+        assert!(launch_and_finish(&session, &kernel) != cl::CL_SUCCESS && is_told());
+        assert!(try_map(&session, &buffer).is_err() && is_told());
+        assert!(session.try_build(EMPTY, "").unwrap_err().log.contains("cudaDeviceReset"));
+    });
+}
+
+#[test]
+fn an_exit_handler_that_outlives_the_driver_finishes_old_work_and_is_refused_new() {
+    static OBJECTS: Mutex<Option<(Session, Kernel)>> = Mutex::new(None);
+    extern "C" fn before_shutdown() {
+        let objects = OBJECTS.lock().unwrap();
+        let (session, kernel) = objects.as_ref().unwrap();
+        check(launch_and_finish(session, kernel));
+        check(session.enqueue(kernel, 1));
+    }
+    extern "C" fn after_shutdown() {
+        let (session, kernel) = OBJECTS.lock().unwrap().take().unwrap();
+        session.finish();
+        assert_ne!(launch_and_finish(&session, &kernel), cl::CL_SUCCESS);
+        eprintln!("told: {}", session.take_messages()[0]);
+    }
+    let output = on_mock("exit").run(|| {
+        // SAFETY: the handler is a plain function.
+        let register = |handler| assert_eq!(unsafe { libc::atexit(handler) }, 0);
+        register(after_shutdown);
+        let session = Session::new();
+        register(before_shutdown);
+        let kernel = empty_kernel(&session);
+        *OBJECTS.lock().unwrap() = Some((session, kernel));
+    });
+    assert!(logged(&output, "told: ")[0].contains("NVIDIA's driver has shut down"), "{output:?}");
+}
+
+#[test]
+fn device_usm_is_copied_between_two_gpus_on_any_queue() {
+    on_mock("usm").run(|| {
+        let (gpus, cpus) = (devices(cl::CL_DEVICE_TYPE_GPU), devices(cl::CL_DEVICE_TYPE_CPU));
+        let sessions = Session::together([gpus[0], gpus[1], cpus[0]]);
+        let [from, to] =
+            [0, 1].map(|it| sessions[it].usm(cl::CL_MEM_TYPE_DEVICE_INTEL, 8, 0).unwrap());
+        for (value, session) in (1u64..).zip(&sessions) {
+            let mut seen = 0u64;
+            // SAFETY: each side has eight bytes.
+            unsafe {
+                check(session.copy_usm(from, (&raw const value).cast(), 8));
+                check(session.copy_usm(to, from, 8));
+                check(session.copy_usm((&raw mut seen).cast(), to, 8));
+            }
+            assert_eq!(seen, value);
+        }
+    });
+}

@@ -1,0 +1,218 @@
+// A libcuda and a PTX compiler, with three GPUs whose streams run each copy at once, and no kernel.
+// It aborts on a call that the real driver would fail, wait or crash in.
+
+#define _GNU_SOURCE
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define REQUIRE(condition) \
+    if (!(condition)) fprintf(stderr, "%s: not %s\n", __func__, #condition), abort()
+
+typedef struct { const char *name; int major, minor; } Gpu;
+typedef struct { char *start; size_t size; const Gpu *owner; } Block;
+
+// A context, a stream and an event are each the address of their GPU.
+static const Gpu gpus[] = {{"First Mock", 9, 0}, {"Old Mock", 6, 1}, {"Last Mock", 7, 0}};
+static __thread const Gpu *pushed[8];
+static __thread int depth;
+
+static Block blocks[64];
+static int block_count;
+static pthread_mutex_t blocks_lock = PTHREAD_MUTEX_INITIALIZER;
+
+// A test sets these to play the application's own use of CUDA.
+volatile long capturing;           // a graph is being captured, in the global mode
+volatile long busy;                // a kernel is running, so that no stream is idle
+volatile long private_bytes;       // of each kernel that is loaded
+volatile long stack_limit = 1024;
+volatile long held;                // the allocations and modules that have not been given back
+
+enum { GLOBAL = 0, RELAXED = 2, DEINITIALIZED = 4, NO_BINARY = 209, NOT_READY = 600 };
+static __thread int capture_mode = GLOBAL;
+static volatile int resets, has_shut_down;
+
+static int number(const char *variable, int otherwise) {
+    return getenv(variable) ? atoi(getenv(variable)) : otherwise;
+}
+
+static const Gpu *current(void) {
+    REQUIRE(depth > 0 && !resets && !has_shut_down && (!capturing || capture_mode == RELAXED));
+    return pushed[depth - 1];
+}
+
+// The GPU whose device memory holds these bytes, or null for the host's memory.
+static const Gpu *owner(char *start, size_t size) {
+    const Gpu *found = NULL;
+    pthread_mutex_lock(&blocks_lock);
+    for (Block *block = blocks; block < blocks + block_count; block++) {
+        if (start >= block->start && start < block->start + block->size) {
+            REQUIRE(start + size <= block->start + block->size);
+            found = block->owner;
+        }
+    }
+    pthread_mutex_unlock(&blocks_lock);
+    return found;
+}
+
+// As after cudaDeviceReset and a new start: the same context, with nothing left in it.
+void reset(void) {
+    resets++;
+    for (Block *block = blocks; block < blocks + block_count; block++) {
+        mprotect(block->start, block->size, PROT_NONE);
+    }
+}
+
+static void shut_down(void) { has_shut_down = 1; }
+
+int cuInit() {
+    REQUIRE(strcmp(program_invocation_short_name, "sorrel-compiler") != 0);
+    return atexit(shut_down);
+}
+
+int cuDriverGetVersion(int *version) { *version = 1000 * number("MOCK_DRIVER", 12); return 0; }
+int cuDeviceGetCount(int *count) { *count = 3; return 0; }
+int cuDeviceGet(int *device, int ordinal) { *device = ordinal; return 0; }
+int cuDeviceGetName(char *name, int room, int device) { strcpy(name, gpus[device].name); return 0; }
+int cuDeviceGetUuid_v2(char *uuid, int device) { memset(uuid, device, 16); return 0; }
+int cuDeviceTotalMem_v2(size_t *bytes) { *bytes = 1 << 30; return 0; }
+
+int cuDeviceGetAttribute(int *value, int attribute, int device) {
+    *value = attribute == 75 ? gpus[device].major : attribute == 76 ? gpus[device].minor : 1024;
+    return 0;
+}
+
+int cuDevicePrimaryCtxRetain(const Gpu **context, int device) {
+    REQUIRE(gpus[device].major >= 7);
+    fprintf(stderr, "context: %s\n", gpus[device].name);
+    *context = &gpus[device];
+    return 0;
+}
+
+int cuCtxGetId(const Gpu *context, long *id) { *id = resets; return 0; }
+int cuCtxGetLimit(long *bytes) { current(); *bytes = stack_limit; return 0; }
+int cuCtxSetLimit(int limit, long bytes) { current(); stack_limit = bytes; return 0; }
+
+int cuCtxPushCurrent_v2(const Gpu *context) {
+    if (has_shut_down) return DEINITIALIZED;
+    REQUIRE(depth < 8);
+    pushed[depth++] = context;
+    return 0;
+}
+
+int cuCtxPopCurrent_v2(const Gpu **context) {
+    REQUIRE(depth > 1 || (depth == 1 && capture_mode == GLOBAL));
+    *context = pushed[--depth];
+    return 0;
+}
+
+int cuThreadExchangeStreamCaptureMode(int *mode) {
+    int before = capture_mode;
+    capture_mode = *mode;
+    *mode = before;
+    return 0;
+}
+
+static int hold(int count) { current(); __sync_fetch_and_add(&held, count); return 0; }
+
+// Nothing is unmapped, so no address has two owners.
+static int allocate(void **start, size_t size, const Gpu *owner) {
+    *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memset(*start, 0xCD, size);
+    pthread_mutex_lock(&blocks_lock);
+    REQUIRE(block_count < 64);
+    blocks[block_count++] = (Block){*start, size, owner};
+    pthread_mutex_unlock(&blocks_lock);
+    return hold(1);
+}
+
+int cuMemHostAlloc(void **start, size_t size) { return allocate(start, size, NULL); }
+int cuMemAlloc_v2(void **start, size_t size) { return allocate(start, size, current()); }
+int cuMemFree_v2(char *start) { REQUIRE(!busy && owner(start, 1) == current()); return hold(-1); }
+int cuMemFreeHost(char *start) { REQUIRE(!busy && !owner(start, 1)); return hold(-1); }
+
+// The last GPU has no pools.
+int cuMemPoolCreate(const Gpu **pool, const int *properties) {
+    REQUIRE(&gpus[properties[3]] == current());
+    *pool = current();
+    return *pool == &gpus[0] ? 0 : 801;
+}
+
+int cuMemAllocFromPoolAsync(void **start, size_t size, const Gpu *pool, const Gpu *stream) {
+    REQUIRE(pool == current() && stream == pool);
+    return allocate(start, size, pool);
+}
+
+int cuMemFreeAsync(char *start, const Gpu *stream) { REQUIRE(owner(start, 1) == stream); return hold(-1); }
+int cuStreamSynchronize(const Gpu *stream) { REQUIRE(stream == current()); return 0; }
+
+int cuMemcpyAsync(char *to, char *from, size_t size, const Gpu *stream) {
+    const Gpu *source = owner(from, size), *target = owner(to, size);
+    REQUIRE(stream == current() && (!source || source == stream) && (!target || target == stream));
+    fprintf(stderr, "copy: %s > %s\n", source ? source->name : "host", target ? target->name : "host");
+    memcpy(to, from, size);
+    return 0;
+}
+
+int cuMemsetD32Async(unsigned *to, unsigned value, size_t count, const Gpu *stream) {
+    REQUIRE(stream == current() && owner((char *)to, 4 * count) == stream);
+    while (count--) to[count] = value;
+    return 0;
+}
+
+int cuMemsetD8Async(char *to, char value, size_t count, const Gpu *stream) {
+    REQUIRE(stream == current() && owner(to, count) == stream);
+    memset(to, value, count);
+    return 0;
+}
+
+int cuStreamQuery(const Gpu *stream) { REQUIRE(stream == current()); return busy ? NOT_READY : 0; }
+int cuStreamCreate(const Gpu **stream) { *stream = current(); return 0; }
+int cuStreamDestroy_v2(const Gpu *stream) { REQUIRE(stream == current()); return 0; }
+int cuEventCreate(const Gpu **event) { *event = current(); return 0; }
+int cuEventQuery(const Gpu *event) { REQUIRE(event == current()); return busy ? NOT_READY : 0; }
+
+int cuEventRecord(const Gpu *event, const Gpu *stream) {
+    REQUIRE(event == current() && stream == current());
+    return 0;
+}
+
+int cuStreamWriteValue64_v2(const Gpu *stream, unsigned long *word, unsigned long value) {
+    REQUIRE(stream == current());
+    if (!busy) *word = value;
+    return 0;
+}
+
+// A cubin is a text that names the build of the driver, which alone loads it.
+int nvPTXCompilerGetVersion(int *major, int *minor) { *major = 12; *minor = 0; return 0; }
+int nvPTXCompilerCreate() { return 0; }
+int nvPTXCompilerCompile() { return 0; }
+int nvPTXCompilerDestroy() { return 0; }
+int nvPTXCompilerGetErrorLogSize() { return 0; }
+int nvPTXCompilerGetErrorLog() { return 0; }
+int nvPTXCompilerGetCompiledProgramSize(void *compiler, size_t *bytes) { *bytes = 32; return 0; }
+
+int nvPTXCompilerGetCompiledProgram(void *compiler, char *cubin) {
+    sprintf(cubin, "cubin %d", number("MOCK_BUILD", 1));
+    return 0;
+}
+
+int cuModuleLoadDataEx(void *module, const char *code) {
+    int build, is_cubin = sscanf(code, "cubin %d", &build) == 1;
+    fprintf(stderr, "module: %s\n", is_cubin ? code : "PTX");
+    return is_cubin && build != number("MOCK_BUILD", 1) ? NO_BINARY : hold(1);
+}
+
+// A function is the size of its private memory.
+int cuModuleUnload() { REQUIRE(!busy); return hold(-1); }
+int cuModuleGetFunction(long *function) { current(); *function = private_bytes; return 0; }
+int cuFuncGetAttribute(int *value, int name, long function) { *value = name ? function : 1024; return 0; }
+
+int cuLaunchKernel(long function) {
+    current();
+    if (function > stack_limit) stack_limit = function;
+    return 0;
+}
