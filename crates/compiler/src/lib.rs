@@ -30,6 +30,9 @@ const LLVM_OPTIONS: &[&str] = &[
     // These processors reorder instructions themselves, so a second scheduling only takes time.
     "-enable-post-misched=false",
     "-disable-post-ra",
+    // LLVM 22's x86 code generator can rewrite a sum for ever if one term is a vector of a hoisted
+    // constant, as the offset of a private array is. Constants still leave loops in a later pass.
+    "-disable-constant-hoisting",
     // Otherwise LLVM aborts while it reads an invalid module that has line tables.
     "-disable-auto-upgrade-debug-info",
 ];
