@@ -158,31 +158,27 @@ impl Builder<'_> {
 }
 
 fn evaluate(op: Binary, ty: Type, x: i64, y: i64) -> Option<i64> {
-    use Binary::{
-        AShr, Add, And, FAdd, FDiv, FMax, FMin, FMul, FRem, FSub, LShr, Mul, Or, SDiv, SMax, SMin,
-        SRem, Shl, Sub, UDiv, UMax, UMin, URem, Xor,
-    };
     let (ux, uy) = (ty.truncate(x as u64), ty.truncate(y as u64));
     let shift = (uy < ty.bits().into()).then_some(uy);
     Some(match op {
-        Add => x.wrapping_add(y),
-        Sub => x.wrapping_sub(y),
-        Mul => x.wrapping_mul(y),
-        UDiv => ux.checked_div(uy)? as i64,
-        URem => ux.checked_rem(uy)? as i64,
-        SDiv => x.checked_div(y)?,
-        SRem => x.checked_rem(y)?,
-        And => x & y,
-        Or => x | y,
-        Xor => x ^ y,
-        Shl => x << shift?,
-        LShr => (ux >> shift?) as i64,
-        AShr => x >> shift?,
-        SMin => x.min(y),
-        SMax => x.max(y),
-        UMin => ux.min(uy) as i64,
-        UMax => ux.max(uy) as i64,
-        FAdd | FSub | FMul | FDiv | FRem | FMin | FMax => return None,
+        Binary::Add => x.wrapping_add(y),
+        Binary::Sub => x.wrapping_sub(y),
+        Binary::Mul => x.wrapping_mul(y),
+        Binary::UDiv => ux.checked_div(uy)? as i64,
+        Binary::URem => ux.checked_rem(uy)? as i64,
+        Binary::SDiv => x.checked_div(y)?,
+        Binary::SRem => x.checked_rem(y)?,
+        Binary::And => x & y,
+        Binary::Or => x | y,
+        Binary::Xor => x ^ y,
+        Binary::Shl => x << shift?,
+        Binary::LShr => (ux >> shift?) as i64,
+        Binary::AShr => x >> shift?,
+        Binary::SMin => x.min(y),
+        Binary::SMax => x.max(y),
+        Binary::UMin => ux.min(uy) as i64,
+        Binary::UMax => ux.max(uy) as i64,
+        _ => return None,
     })
 }
 

@@ -28,6 +28,7 @@ pub use op::{
     Access, Atomic, Binary, Cast, Compare, Flags, Form, Math, MemoryOrder, MemoryScope, Op, Query,
     Space,
 };
+pub use text::{ParseError, parse_functions};
 pub use types::{Scalar, Type};
 use verify::debug_verify;
-pub use verify::verify;
+pub use verify::{VerifyError, verify};

@@ -34,6 +34,11 @@ impl Binary {
         matches!(self, Self::UDiv | Self::SDiv | Self::URem | Self::SRem)
     }
 
+    pub fn is_float(self) -> bool {
+        use Binary::{FAdd, FDiv, FMax, FMin, FMul, FRem, FSub};
+        matches!(self, FAdd | FSub | FMul | FDiv | FRem | FMin | FMax)
+    }
+
     pub fn commutes(self) -> bool {
         use Binary::{Add, And, Mul, Or, SMax, SMin, UMax, UMin, Xor};
         matches!(self, Add | Mul | And | Or | Xor | SMin | SMax | UMin | UMax)
@@ -95,6 +100,18 @@ named!(
     SAddSat = "sadd.sat", UAddSat = "uadd.sat", SSubSat = "ssub.sat", USubSat = "usub.sat",
     EstimateRecip = "estimate_recip", EstimateRsqrt = "estimate_rsqrt",
 });
+
+impl Math {
+    /// The number of operands.
+    pub fn arity(self) -> usize {
+        match self {
+            Self::Fma | Self::MulAdd | Self::FunnelLeft | Self::FunnelRight => 3,
+            Self::Minimum | Self::Maximum | Self::MinimumNum | Self::MaximumNum => 2,
+            Self::SAddSat | Self::UAddSat | Self::SSubSat | Self::USubSat | Self::CopySign => 2,
+            _ => 1,
+        }
+    }
+}
 
 named!(
     /// The address space of an access. Private addresses are offsets into a work-item's frame.

@@ -17,6 +17,7 @@ mod ssa;
 mod tally;
 mod unroll;
 
+pub use crate::tuning::TALLY_BYTES;
 pub use cuts::place_cuts;
 pub use fission::split_crowded_loops;
 pub use guards::{has_item_effect, require_guards, stop_at_guard};

@@ -1,4 +1,4 @@
-//! The text form, for listings and for tests.
+//! The text form, for listings and for tests. `docs/ir.md` describes it.
 //!
 //! ```text
 //! function twice {
@@ -15,3 +15,5 @@
 
 mod parse;
 mod print;
+
+pub use parse::{ParseError, parse_functions};

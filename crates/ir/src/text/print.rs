@@ -33,6 +33,9 @@ impl Display for Access {
         let (volatile, streaming) =
             (flag(self.volatile, ".volatile"), flag(self.streaming, ".streaming"));
         write!(out, "{}.{}{volatile}{streaming}", self.space.name(), self.align)?;
+        if let Some((start, bytes)) = self.array {
+            write!(out, ".array.{start}.{bytes}")?;
+        }
         if self.order != MemoryOrder::Relaxed {
             write!(out, ".{}", self.order.name())?;
         }
@@ -108,6 +111,15 @@ impl Names<'_> {
         }
     }
 
+    fn op(&self, op: &Op) -> String {
+        match op {
+            Op::Hold(header) if let Some(number) = self.blocks.get(header) => {
+                format!("{op}.b{number}")
+            }
+            _ => op.to_string(),
+        }
+    }
+
     fn values(&self, values: &[Value]) -> String {
         list(values.iter().map(|&value| self.value(value)), ", ")
     }
@@ -148,7 +160,8 @@ impl Display for Function {
         let names =
             Names { function: self, values, blocks: order.iter().copied().zip(0..).collect() };
         let declare = |value: Value| format!("{}: {}", names.value(value), self[value].ty);
-        writeln!(out, "function {} {{", self.name)?;
+        let marks = [flag(self.cold, " cold"), flag(self.reports_fault, " reports_fault")].concat();
+        writeln!(out, "function {}{marks} {{", self.name)?;
         for (number, &block) in order.iter().enumerate() {
             let data = &self[block];
             match data.params.is_empty() {
@@ -162,8 +175,11 @@ impl Display for Function {
             for value in &data.insts {
                 let result =
                     if named(value) { format!("{} = ", declare(*value)) } else { String::new() };
-                let line =
-                    format!("  {result}{} {}", self[*value].op, names.values(&self[*value].args));
+                let line = format!(
+                    "  {result}{} {}",
+                    names.op(&self[*value].op),
+                    names.values(&self[*value].args)
+                );
                 writeln!(out, "{}", line.trim_end())?;
             }
             writeln!(out, "  {}", names.terminator(&data.terminator).trim_end())?;
