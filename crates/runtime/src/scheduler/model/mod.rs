@@ -46,7 +46,7 @@ fn queue_on(context: &Arc<Context>, device: usize, out_of_order: bool) -> Arc<Qu
 
 fn buffer_in(context: &Arc<Context>, parts: u64) -> Arc<Memory> {
     let request = MemoryRequest { context, flags: 0, pointer: None, given_properties: Vec::new() };
-    Memory::buffer(request, parts * PART).unwrap()
+    Memory::buffer(request, parts * PART, false).unwrap()
 }
 
 fn after<'a>(wait_list: &'a [&'a Arc<Event>]) -> Submission<'a> {
@@ -70,7 +70,7 @@ fn read(queue: &Arc<Queue>, buffer: &Arc<Memory>, part: u64, wait_list: &[&Arc<E
     let mapped = Command::map_buffer(queue, buffer, access, part * PART, PART).unwrap();
     queue.enqueue(mapped.command, Submission { blocking: true, ..after(wait_list) }).unwrap();
     // SAFETY: the address is that of a mapping whose command has ended.
-    unsafe { *(mapped.address as *const u8) }
+    unsafe { *(mapped.address.as_ptr().cast_const()) }
 }
 
 fn wait(event: &Arc<Event>) -> Result<()> {
