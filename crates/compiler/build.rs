@@ -49,7 +49,7 @@ fn link_argument(argument: &str) {
 /// Starts compiling one file, unless its object is newer: Clang's headers are slow to parse.
 fn compile(name: &str, out: &Path) -> Option<Child> {
     let source = PathBuf::from(format!("cpp/{name}.cpp"));
-    let header = Path::new("cpp/remap.h");
+    let header = Path::new(if name == "clang" { "cpp/constraints.h" } else { "cpp/remap.h" });
     println!("cargo::rerun-if-changed={}", header.display());
     let object = out.join(format!("{name}.o"));
     println!("cargo::rerun-if-changed={}", source.display());

@@ -223,6 +223,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let target = target(&arguments.target)?;
     let parsed =
         options::parse(&text::from_bytes(arguments.options.as_encoded_bytes()), Stage::Build)?;
+    let notes = parsed.notes(target.features);
     let mut job =
         Job::new(vec![read_input(&arguments.file)?], parsed.options, target, Goal::Executable);
     job.listing = match arguments.emit {
@@ -243,7 +244,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     }
 
     let mut output = compile(arguments, &job)?;
-    output.log.insert_str(0, &parsed.notes);
+    output.log.insert_str(0, &notes);
     if let (Some(path), Some(product)) = (&arguments.output, &output.product) {
         let contents = output.listing.take().map(String::into_bytes).unwrap_or_else(|| {
             let (module, executable) = (product.module.clone(), product.executable.clone());

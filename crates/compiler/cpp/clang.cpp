@@ -1,5 +1,7 @@
 // Runs Clang's front end inside this process.
 
+#include "constraints.h"
+
 #include "clang/AST/ASTConsumer.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
@@ -212,9 +214,11 @@ struct Translate : ASTFrontendAction {
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &CI, StringRef Name) override {
     Preprocessor &PP = CI.getPreprocessor();
     auto Owned = std::make_unique<Guard>(H, PP);
-    PP.setTokenWatcher([Limits = Owned.get(), Nested = NestedVariables{CI}](const Token &T) mutable {
+    PP.setTokenWatcher([Limits = Owned.get(), Nested = NestedVariables{CI},
+                        Outputs = OutputConstraints{PP}](const Token &T) mutable {
       Limits->checkDepth(T.getLocation());
       Nested.see(T);
+      Outputs.see(T);
     });
     PP.addPPCallbacks(std::move(Owned));
     std::unique_ptr<CodeGenerator> Consumer(CreateLLVMCodeGen(

@@ -45,6 +45,8 @@ pub enum Error {
     NotLiteral { at: SourceLine, what: &'static str },
     #[error("{0}printf cannot print a struct or an array")]
     Unprintable(SourceLine),
+    #[error("{0}inline assembly is taken to be PTX, which only an NVIDIA GPU runs")]
+    Assembly(SourceLine),
 
     /// Linking or code generation failed.
     #[error(transparent)]

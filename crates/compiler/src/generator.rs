@@ -13,4 +13,9 @@ pub trait CodeGenerator {
     /// Supplies each [`crate::middle::primitives::Primitive`], gives each kernel its entry point and
     /// makes the code. It sets `listing` if the job asks for the text of one of its stages.
     fn generate(&mut self, program: Program, listing: &mut Option<String>) -> Result<Executable>;
+
+    /// Lines for the build log, once the code is made.
+    fn log(&self) -> &str {
+        ""
+    }
 }

@@ -58,6 +58,7 @@ impl Compiler {
         )?;
         output.listing = (job.listing == Some(Listing::Clean)).then(|| module.to_string());
         let mut executable = generator.generate(program, &mut output.listing)?;
+        output.log += generator.log();
         if let Some(facts) = specialisation {
             executable.kernels.iter_mut().for_each(|it| it.assumptions.extend(facts.assumptions()));
         }

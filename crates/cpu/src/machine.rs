@@ -42,6 +42,8 @@ pub fn properties(processor: CpuTarget, compute_units: u32) -> Properties {
             CpuVendor::Intel => 0x8086,
             CpuVendor::Other => 0,
         },
+        pci_address: None,
+        vendor_answers: Vec::new(),
         uuid,
         compute_units,
         clock_mhz: machine::clock_mhz().unwrap_or(0),

@@ -13,6 +13,7 @@ mod staging;
 mod stream;
 mod transfer;
 mod tuning;
+mod vendor;
 
 use context::Context;
 use sorrel_libcuda::{DeviceAttribute, Driver, Status, fetch};
@@ -80,14 +81,15 @@ fn properties(driver: &Driver, device: i32) -> Result<Properties, Status> {
             fetch(|bytes| (driver.device_memory)(bytes, device))?,
         )
     };
+    let pci_address = vendor::pci_address(driver, device)?;
     Ok(Properties {
         kind: DeviceKind::Gpu,
         target: Target::cuda(driver.architecture(device)?, driver.identity()),
         name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
-        // Programs take the vendor "NVIDIA" as leave to use inline PTX and to assume that warps
-        // run in lock step.
-        vendor: "Sorrel".to_owned(),
-        vendor_id: 0x10de,
+        vendor: vendor::NAME.to_owned(),
+        vendor_id: vendor::PCI_ID,
+        pci_address: Some(pci_address),
+        vendor_answers: vendor::answers(driver, device, pci_address)?,
         uuid,
         compute_units: attribute(Multiprocessors)?,
         clock_mhz: attribute(ClockKilohertz)? / 1000,

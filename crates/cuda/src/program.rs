@@ -6,7 +6,7 @@ use crate::kernel::{Code, Kernel};
 use sorrel_libcuda::{Handle, JitOption, Status};
 use sorrel_protocol::job::Product;
 use sorrel_protocol::metadata::{self, Executable};
-use sorrel_protocol::options::Options;
+use sorrel_protocol::options::{AssemblerOptions, Options};
 use sorrel_runtime::device::{BuiltProgram, LoadedKernel, LoadedProgram, Properties};
 use sorrel_runtime::{Error, ErrorKind, Result};
 use std::ffi::CStr;
@@ -21,6 +21,7 @@ pub struct Module {
     pub context: Arc<Context>,
     pub device: Properties,
     pub handle: Handle,
+    assembler: AssemblerOptions,
 }
 
 impl Program {
@@ -31,20 +32,38 @@ impl Program {
         options: &Options,
     ) -> Result<Self> {
         let built = BuiltProgram::new(product, options, &device.target)?;
-        Ok(Self { module: Module::load(context, device, &built.executable().code)?, built })
+        Ok(Self {
+            module: Module::load(context, device, &built.executable().code, options.assembler)?,
+            built,
+        })
     }
 }
 
 impl Module {
     /// `code` is a cubin, or PTX if it was made where there was no PTX compiler for this driver.
-    fn load(context: &Arc<Context>, device: &Properties, code: &[u8]) -> Result<Arc<Self>> {
+    fn load(
+        context: &Arc<Context>,
+        device: &Properties,
+        code: &[u8],
+        assembler: AssemblerOptions,
+    ) -> Result<Arc<Self>> {
         let (cuda, code) = (context.enter()?, [code, &[0]].concat());
         let (mut handle, mut log) = (Handle::default(), [0u8; 1024]);
-        let options = [JitOption::ErrorLog, JitOption::ErrorLogBytes];
-        let mut values = [log.as_mut_ptr() as usize, log.len() - 1];
+        let mut settings = JitOption::tuning(assembler.max_registers, assembler.level);
+        settings.extend([
+            (JitOption::ErrorLog, log.as_mut_ptr() as usize),
+            (JitOption::ErrorLogBytes, log.len() - 1),
+        ]);
+        let (options, mut values): (Vec<_>, Vec<_>) = settings.into_iter().unzip();
         // SAFETY: the code ends in a zero byte, and each option has its value.
         let status = unsafe {
-            (cuda.load_module)(&mut handle, code.as_ptr(), 2, options.as_ptr(), values.as_mut_ptr())
+            (cuda.load_module)(
+                &mut handle,
+                code.as_ptr(),
+                options.len() as u32,
+                options.as_ptr(),
+                values.as_mut_ptr(),
+            )
         };
         if status != Status::SUCCESS {
             let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
@@ -53,7 +72,7 @@ impl Module {
                 if status.is_foreign_code() { ErrorKind::InvalidBinary } else { error.kind() };
             return Err(Error::new(kind, format!("{error}\n{log}").trim_end()));
         }
-        Ok(Arc::new(Self { context: context.clone(), device: device.clone(), handle }))
+        Ok(Arc::new(Self { context: context.clone(), device: device.clone(), handle, assembler }))
     }
 }
 
@@ -72,7 +91,8 @@ impl LoadedProgram for Program {
         let (description, base) = (built.kernel(index)?, module.clone());
         let general = Code::new(module.clone(), built.executable(), description, index)?;
         let load = move |executable: &Executable, kernel: &metadata::Kernel| {
-            let module = Module::load(&base.context, &base.device, &executable.code)?;
+            let module =
+                Module::load(&base.context, &base.device, &executable.code, base.assembler)?;
             Code::new(module, executable, kernel, 0)
         };
         // A variant is a module of its own, and so could not share the program's variables.

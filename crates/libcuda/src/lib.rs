@@ -85,10 +85,17 @@ pub enum DeviceAttribute {
     MaxBlockX = 2,
     MaxBlockY = 3,
     MaxBlockZ = 4,
+    MaxRegistersPerBlock = 12,
     ClockKilohertz = 13,
     Multiprocessors = 16,
+    KernelTimeout = 17,
+    Integrated = 18,
     EccEnabled = 32,
+    PciBus = 33,
+    PciDevice = 34,
     L2Bytes = 38,
+    CopyEngines = 40,
+    PciDomain = 50,
     Major = 75,
     Minor = 76,
     MaxSharedBytesOptIn = 97,
@@ -107,8 +114,20 @@ pub enum FunctionAttribute {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub enum JitOption {
+    MaxRegisters = 0,
     ErrorLog = 5,
     ErrorLogBytes = 6,
+    OptimisationLevel = 7,
+}
+
+impl JitOption {
+    /// The options and values that stand for `ptxas --maxrregcount` and `--opt-level`.
+    pub fn tuning(max_registers: Option<u32>, level: Option<u32>) -> Vec<(Self, usize)> {
+        // The highest level is 3 for `ptxas`, and 4 here.
+        let level = level.filter(|&it| it < 3).unwrap_or(4);
+        let registers = max_registers.map(|count| (Self::MaxRegisters, count as usize));
+        [(Self::OptimisationLevel, level as usize)].into_iter().chain(registers).collect()
+    }
 }
 
 pub const POINTER_MEMORY_TYPE: c_uint = 2;

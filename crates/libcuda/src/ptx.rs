@@ -3,7 +3,7 @@
 //! The driver API compiles only under a context, which takes half a gigabyte of some GPU, and all of
 //! one that is in exclusive mode. The library behind it needs neither a context nor a GPU.
 
-use crate::{Handle, Status, Unavailable, fetch, functions, identity, open_library};
+use crate::{Handle, Unavailable, fetch, functions, identity, open_library};
 use sorrel_sys::sync::LazyLock;
 use std::ffi::{CStr, CString, c_char, c_int, c_uint};
 
@@ -17,6 +17,8 @@ functions! {
     cubin = c"nvPTXCompilerGetCompiledProgram"(Handle, *mut u8);
     log_bytes = c"nvPTXCompilerGetErrorLogSize"(Handle, *mut usize);
     log = c"nvPTXCompilerGetErrorLog"(Handle, *mut u8);
+    report_bytes = c"nvPTXCompilerGetInfoLogSize"(Handle, *mut usize);
+    report = c"nvPTXCompilerGetInfoLog"(Handle, *mut u8);
 }
 
 pub struct PtxCompiler(Functions);
@@ -44,36 +46,37 @@ impl PtxCompiler {
         identity((major * 1000 + minor * 10) as c_int)
     }
 
-    /// A cubin for the compute capability `sm`. `level` is that of `ptxas -O`.
-    pub fn compile(&self, ptx: &str, sm: u32, level: u32) -> Result<Vec<u8>, Refusal> {
-        let refusal = |status: Status, log: Vec<u8>| {
-            let log = CStr::from_bytes_until_nul(&log).unwrap_or_default();
-            Refusal { status: status.0, log: log.to_string_lossy().into_owned() }
-        };
-        let text = |text: String| CString::new(text).unwrap_or_default();
-        let options = [format!("--gpu-name=sm_{sm}"), format!("--opt-level={level}")].map(text);
-        let (ptx, options) = (text(ptx.to_owned()), options.each_ref().map(|it| it.as_ptr()));
+    /// A cubin, and what the compiler has to say of it. The options are those of `ptxas`.
+    pub fn compile(&self, ptx: &str, options: &[String]) -> Result<(Vec<u8>, String), Refusal> {
+        let text = |text: &str| CString::new(text).unwrap_or_default();
+        let (ptx, options) = (text(ptx), options.iter().map(|it| text(it)).collect::<Vec<_>>());
+        let options: Vec<_> = options.iter().map(|it| it.as_ptr()).collect();
         let api = &self.0;
         // SAFETY: the texts are C strings that outlive the handle, each result gets the room that
         // the compiler asks for and a byte for a closing zero, and the handle is destroyed last.
         unsafe {
             let mut handle = fetch(|handle| (api.create)(handle, ptx.count_bytes(), ptx.as_ptr()))
-                .map_err(|status| refusal(status, Vec::new()))?;
+                .map_err(|status| Refusal { status: status.0, log: String::new() })?;
             let cubin = (api.compile)(handle, options.len() as c_int, options.as_ptr()).result();
             let cubin = cubin.and_then(|()| {
                 let mut cubin = vec![0; fetch(|bytes| (api.cubin_bytes)(handle, bytes))?];
                 (api.cubin)(handle, cubin.as_mut_ptr()).result().map(|()| cubin)
             });
-            let cubin = cubin.map_err(|status| {
-                let log = fetch(|bytes| (api.log_bytes)(handle, bytes)).map(|bytes| {
-                    let mut log = vec![0; bytes + 1];
-                    (api.log)(handle, log.as_mut_ptr());
-                    log
-                });
-                refusal(status, log.unwrap_or_default())
+            let (size, read) = if cubin.is_ok() {
+                (api.report_bytes, api.report)
+            } else {
+                (api.log_bytes, api.log)
+            };
+            let log = fetch(|bytes| size(handle, bytes)).map_or(String::new(), |bytes| {
+                let mut log = vec![0; bytes + 1];
+                read(handle, log.as_mut_ptr());
+                CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy().into_owned()
             });
             (api.destroy)(&mut handle);
-            cubin
+            match cubin {
+                Ok(cubin) => Ok((cubin, log)),
+                Err(status) => Err(Refusal { status: status.0, log }),
+            }
         }
     }
 }

@@ -92,6 +92,10 @@ const TABLE: &[Feature] = &[
     kernel("cl_khr_depth_images").needs(&["__opencl_c_images"]),
     kernel("cl_khr_3d_image_writes").needs(&["__opencl_c_3d_image_writes"]),
     kernel("cl_khr_srgb_image_writes").needs(&["__opencl_c_images"]),
+    host("cl_khr_pci_bus_info").of_hardware(),
+    kernel("cl_nv_compiler_options").of_hardware(),
+    kernel("cl_nv_device_attribute_query").of_hardware(),
+    kernel("cl_nv_pragma_unroll").of_hardware(),
     language("__opencl_c_int64"),
     language("__opencl_c_fp64").needs(&["cl_khr_fp64"]),
     language("__opencl_c_atomic_order_acq_rel"),
@@ -170,6 +174,8 @@ pub struct Feature {
     pub version: [u32; 3],
     /// Whether kernels see a macro of this name. Extensions of the host API alone have none.
     pub has_macro: bool,
+    /// Whether it is about one kind of hardware, and so no part of [`Features::ALL`].
+    is_of_hardware: bool,
     /// The rows without which no device has this one.
     needs: &'static [&'static str],
     /// What a device that has it lists for SPIR-V.
@@ -182,7 +188,22 @@ pub struct Feature {
 pub struct Features(u128);
 
 impl Features {
-    pub const ALL: Self = Self(u128::MAX >> (u128::BITS as usize - TABLE.len()));
+    /// All that the compiler and the runtime can give any device. A row about one kind of hardware
+    /// takes [`Self::with`].
+    pub const ALL: Self = {
+        let (mut bits, mut index) = (0, 0);
+        while index < TABLE.len() {
+            bits |= (!TABLE[index].is_of_hardware as u128) << index;
+            index += 1;
+        }
+        Self(bits)
+    };
+
+    /// # Panics
+    /// If the list has no row of one of the names.
+    pub fn with(self, names: &[&str]) -> Self {
+        Self(names.iter().fold(self.0, |bits, name| bits | known_bit(name)))
+    }
 
     /// Takes away these rows, and all that need them.
     ///
@@ -190,7 +211,7 @@ impl Features {
     /// If the list has no row of one of the names.
     pub fn without(self, names: &[&str]) -> Self {
         names.iter().fold(self, |set, name| {
-            let bit = bit(name).unwrap_or_else(|| panic!("there is no feature {name}"));
+            let bit = known_bit(name);
             if set.0 & bit == 0 {
                 return set;
             }
@@ -234,6 +255,10 @@ fn bit(name: &str) -> Option<u128> {
     TABLE.iter().position(|row| row.name == name).map(|index| 1 << index)
 }
 
+fn known_bit(name: &str) -> u128 {
+    bit(name).unwrap_or_else(|| panic!("there is no feature {name}"))
+}
+
 fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
     let mut items: Vec<T> = items.collect();
     items.sort_unstable();
@@ -246,6 +271,7 @@ const fn host(name: &'static str) -> Feature {
         name,
         version: [1, 0, 0],
         has_macro: false,
+        is_of_hardware: false,
         needs: &[],
         spirv_extensions: &[],
         capabilities: &[],
@@ -268,6 +294,10 @@ impl Feature {
 
     const fn version(self, version: [u32; 3]) -> Self {
         Self { version, ..self }
+    }
+
+    const fn of_hardware(self) -> Self {
+        Self { is_of_hardware: true, ..self }
     }
 
     const fn needs(self, needs: &'static [&'static str]) -> Self {
@@ -297,7 +327,7 @@ mod tests {
     #[test]
     fn what_needs_a_missing_feature_goes_with_it() {
         let set = Features::ALL.without(&["cl_khr_fp64", "__opencl_c_images"]);
-        for row in TABLE {
+        for row in Features::ALL.iter() {
             let is_gone = row.name.contains("fp64") || row.name.contains("image");
             assert_eq!(set.has(row.name), !is_gone, "{}", row.name);
         }

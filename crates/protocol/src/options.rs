@@ -51,4 +51,27 @@ pub struct Options {
     pub enable_link_options: bool,
     /// `-sorrel-no-source`: keeps the source text out of the program's binary.
     pub omit_source: bool,
+    pub assembler: AssemblerOptions,
+}
+
+/// The options of `cl_nv_compiler_options`, which go to the compiler of PTX.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct AssemblerOptions {
+    /// `-cl-nv-maxrregcount`.
+    pub max_registers: Option<u32>,
+    /// `-cl-nv-opt-level`, from 0 to 3.
+    pub level: Option<u32>,
+    /// `-cl-nv-verbose`.
+    pub verbose: bool,
+}
+
+impl AssemblerOptions {
+    /// Takes from `other` what these leave unsaid.
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            max_registers: self.max_registers.or(other.max_registers),
+            level: self.level.or(other.level),
+            verbose: self.verbose || other.verbose,
+        }
+    }
 }

@@ -23,6 +23,7 @@ pub struct Target {
     pub max_group_size: u64,
     pub floats: Floats,
     pub hardware: Hardware,
+    pub dialect: Dialect,
     /// What the code tests as it runs.
     pub checks: Option<Checks>,
     /// Whether a debugger can step through the code. If not, nothing is left unoptimised for one.
@@ -124,4 +125,16 @@ pub struct Hardware {
     pub wide_multiply: bool,
     /// There are instructions for `exp2`, `sin` and `cos` of a `float`.
     pub special_functions: bool,
+}
+
+/// What programs read into the name of the device's vendor, beyond OpenCL. The default is nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Dialect {
+    /// What the vendor's own compiler defines, each as `NAME=VALUE`.
+    pub macros: Vec<String>,
+    /// The code generator takes inline assembly.
+    pub inline_assembly: bool,
+    /// The work-items of a sub-group run in lock step, so they may pass values through local memory
+    /// with no barrier.
+    pub lock_step: bool,
 }

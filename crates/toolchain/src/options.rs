@@ -2,9 +2,9 @@
 
 mod words;
 
-use sorrel_protocol::options::{Language, Macro, Options};
+use sorrel_protocol::features::Features;
+use sorrel_protocol::options::{AssemblerOptions, Language, Macro, Options};
 use sorrel_protocol::text::{from_bytes, to_os_string};
-use std::fmt::Write;
 use words::split;
 
 /// The call that the options were given to.
@@ -18,8 +18,8 @@ pub enum Stage {
 #[derive(Clone, Debug, Default)]
 pub struct Parsed {
     pub options: Options,
-    /// Lines for the build log, about options that were ignored.
-    pub notes: String,
+    /// Other compilers' options, as they were written.
+    ignored: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -59,6 +59,10 @@ const SWITCHES: &[(&str, Field)] = &[
     ("-sorrel-no-source", |o| &mut o.omit_source),
 ];
 
+const MAX_REGISTERS: &str = "-cl-nv-maxrregcount";
+const ASSEMBLER_LEVEL: &str = "-cl-nv-opt-level";
+const ASSEMBLER_VERBOSE: &str = "-cl-nv-verbose";
+
 const LANGUAGES: &[(&str, Language)] = &[
     ("CL1.0", Language::C10),
     ("CL1.1", Language::C11),
@@ -86,8 +90,7 @@ const FOREIGN: &[&str] = &[
 ];
 
 /// Other vendors' options that take the next word too.
-const FOREIGN_WITH_VALUE: &[&str] =
-    &["-s", "-mllvm", "-Xptxas", "-igc_opts", "-cl-nv-maxrregcount", "-cl-nv-arch"];
+const FOREIGN_WITH_VALUE: &[&str] = &["-s", "-mllvm", "-Xptxas", "-igc_opts", "-cl-nv-arch"];
 
 /// Parses `text`, and after it `SORREL_BUILD_OPTIONS`.
 pub fn parse(text: &str, stage: Stage) -> Result<Parsed, OptionError> {
@@ -106,7 +109,18 @@ pub(crate) fn to_stored(options: &Options) -> String {
     let switches = SWITCHES.iter().filter(|(_, field)| *field(&mut copy));
     let language = LANGUAGES.iter().filter(|(_, language)| options.language == Some(*language));
     let words = switches.map(|(name, _)| (*name).to_owned());
-    words.chain(language.map(|(name, _)| format!("-cl-std={name}"))).collect::<Vec<_>>().join(" ")
+    words
+        .chain(language.map(|(name, _)| format!("-cl-std={name}")))
+        .chain(assembler_words(options.assembler))
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+fn assembler_words(options: AssemblerOptions) -> impl Iterator<Item = String> {
+    let numbers = [(MAX_REGISTERS, options.max_registers), (ASSEMBLER_LEVEL, options.level)];
+    let numbers =
+        numbers.into_iter().filter_map(|(name, value)| Some(format!("{name}={}", value?)));
+    numbers.chain(options.verbose.then(|| ASSEMBLER_VERBOSE.into()))
 }
 
 /// Reads [`to_stored`]. Words that a later release added are passed over.
@@ -138,6 +152,15 @@ fn expand(options: &mut Options) {
 }
 
 impl Parsed {
+    /// Lines for the build log, about the options that a device with these features ignores.
+    pub fn notes(&self, features: Features) -> String {
+        let assembler = assembler_words(self.options.assembler);
+        let unused = assembler.filter(|_| !features.has("cl_nv_compiler_options"));
+        let note =
+            |option| format!("note: '{option}' is another compiler's option, and is ignored\n");
+        self.ignored.iter().cloned().chain(unused).map(note).collect()
+    }
+
     fn read(&mut self, text: &str) -> Result<(), OptionError> {
         let mut words = split(text)?.into_iter();
         while let Some(word) = words.next() {
@@ -172,19 +195,24 @@ impl Parsed {
         } else if word == "-x" || word == "-xspir" {
             expect("-x", value("-x")?, "spir")?;
             options.spir = true;
+        } else if word == ASSEMBLER_VERBOSE {
+            options.assembler.verbose = true;
+        } else if let Some(name @ (MAX_REGISTERS | ASSEMBLER_LEVEL)) = word.split('=').next() {
+            let value = value(name)?;
+            match (name, value.parse::<u32>()) {
+                (MAX_REGISTERS, Ok(count @ 1..)) => options.assembler.max_registers = Some(count),
+                (ASSEMBLER_LEVEL, Ok(level)) => options.assembler.level = Some(level.min(3)),
+                // The option only tunes, so a value that makes no sense is no reason to fail.
+                _ => self.ignored.push(format!("{name}={value}")),
+            }
         } else if FOREIGN_WITH_VALUE.contains(&word) {
-            self.ignore(&format!("{word} {}", value(word)?));
+            self.ignored.push(format!("{word} {}", value(word)?));
         } else if FOREIGN.iter().any(|pattern| matches(pattern, word)) {
-            self.ignore(word);
+            self.ignored.push(word.to_owned());
         } else if !word.is_empty() && !PERMISSIONS.contains(&word) {
             return Err(OptionError::Unknown(word.to_owned()));
         }
         Ok(())
-    }
-
-    fn ignore(&mut self, option: &str) {
-        let _ =
-            writeln!(self.notes, "note: '{option}' is another compiler's option, and is ignored");
     }
 }
 
@@ -213,7 +241,8 @@ fn expect(option: &'static str, value: String, expected: &'static str) -> Result
 #[cfg(test)]
 mod tests {
     use super::{SWITCHES, Stage, from_stored, to_stored};
-    use sorrel_protocol::options::{Macro, Options};
+    use sorrel_protocol::features::Features;
+    use sorrel_protocol::options::{AssemblerOptions, Macro, Options};
 
     fn build(text: &str) -> Options {
         super::parse(text, Stage::Build).unwrap().options
@@ -249,10 +278,22 @@ mod tests {
 
     #[test]
     fn vendor_options_are_ignored_with_a_note() {
-        let parsed = super::parse("-cl-nv-verbose -O3 -mllvm -foo -Wall", Stage::Build).unwrap();
+        let parsed = super::parse("-cl-nv-arch sm_70 -O3 -mllvm -foo -Wall", Stage::Build).unwrap();
         assert_eq!(parsed.options, Options::default());
-        assert_eq!(parsed.notes.lines().count(), 4);
-        assert!(parsed.notes.contains("'-mllvm -foo'"));
+        assert_eq!(parsed.notes(Features::ALL).lines().count(), 4);
+        assert!(parsed.notes(Features::ALL).contains("'-mllvm -foo'"));
+    }
+
+    #[test]
+    fn nvidias_options_count_where_the_device_has_their_extension() {
+        let text = "-cl-nv-maxrregcount=40 -cl-nv-opt-level 1 -cl-nv-verbose";
+        let parsed = super::parse(text, Stage::Build).unwrap();
+        let wanted = AssemblerOptions { max_registers: Some(40), level: Some(1), verbose: true };
+        assert_eq!(parsed.options.assembler, wanted);
+        assert_eq!(from_stored(&to_stored(&parsed.options)), parsed.options);
+        assert_eq!(parsed.notes(Features::ALL).lines().count(), 3);
+        assert_eq!(parsed.notes(Features::ALL.with(&["cl_nv_compiler_options"])), "");
+        assert_eq!(build("-cl-nv-maxrregcount=many -cl-nv-maxrregcount 0"), Options::default());
     }
 
     #[test]

@@ -1,9 +1,11 @@
 //! NVIDIA's instructions for the operations that may be approximate.
 
+use super::inline_ptx;
 use crate::approximate::{self, Approximation};
 use crate::error::Result;
-use crate::llvm::Module;
+use crate::llvm::{Module, Value};
 use crate::middle::Program;
+use crate::middle::calls::CallGraph;
 use sorrel_protocol::options::Options;
 
 pub fn use_instructions(module: Module, options: &Options) {
@@ -28,5 +30,12 @@ pub fn use_instructions(module: Module, options: &Options) {
 }
 
 pub fn note_uses(program: &mut Program) -> Result<()> {
-    approximate::note_uses(program, |function| function.name().starts_with("llvm.nvvm."))
+    approximate::note_uses(program, |function| function.name().starts_with("llvm.nvvm."))?;
+    let roots: Vec<Value> = program.kernels.iter().map(|kernel| kernel.function).collect();
+    let reaching =
+        CallGraph::new(&roots)?.reaching(|it| it.instructions().any(inline_ptx::is_approximate));
+    for kernel in &mut program.kernels {
+        kernel.metadata.approximates |= reaching.contains(&kernel.function);
+    }
+    Ok(())
 }

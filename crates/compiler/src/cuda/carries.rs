@@ -11,6 +11,10 @@ use std::collections::HashMap;
 const DEPTH: u32 = 2;
 
 pub fn chain(function: Value) {
+    // The program may keep a carry of its own in the flag from one statement to the next.
+    if function.instructions().any(super::inline_ptx::uses_carry_flag) {
+        return;
+    }
     let extends = |it: &Value| it.is(Opcode::LLVMZExt) && it.ty().is_int();
     let mut carries = HashMap::new();
     for extension in function.instructions().filter(extends).collect::<Vec<_>>() {

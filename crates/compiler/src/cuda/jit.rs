@@ -6,10 +6,25 @@ use sorrel_protocol::job::{Effort, Job};
 
 /// A cubin, or `None` if the application's own process will have to make it. That is so where the
 /// PTX compiler cannot be found, or belongs to another driver than the one that will load the code.
-pub fn compile(ptx: &str, job: &Job, sm: u32) -> Result<Option<Vec<u8>>, CudaError> {
+/// `log` gets what `-cl-nv-verbose` asks for.
+pub fn compile(
+    ptx: &str,
+    job: &Job,
+    sm: u32,
+    log: &mut String,
+) -> Result<Option<Vec<u8>>, CudaError> {
     let driver = &job.target.driver;
     let compiler = if driver.is_empty() { None } else { PtxCompiler::get().ok() };
     let Some(compiler) = compiler.filter(|it| it.identity() == *driver) else { return Ok(None) };
-    let level = if job.effort == Effort::Full { 3 } else { 1 };
-    Ok(Some(compiler.compile(ptx, sm, level)?))
+    let asked = job.options.assembler;
+    let highest = if job.effort == Effort::Full { 3 } else { 1 };
+    let mut options = vec![
+        format!("--gpu-name=sm_{sm}"),
+        format!("--opt-level={}", asked.level.unwrap_or(highest).min(highest)),
+    ];
+    options.extend(asked.max_registers.map(|count| format!("--maxrregcount={count}")));
+    options.extend(asked.verbose.then(|| "--verbose".into()));
+    let (cubin, report) = compiler.compile(ptx, &options)?;
+    log.extend(report.lines().filter(|_| asked.verbose).map(|line| format!("{line}\n")));
+    Ok(Some(cubin))
 }

@@ -4,6 +4,7 @@ mod approximate;
 mod carries;
 mod entry;
 mod error;
+mod inline_ptx;
 mod jit;
 mod memory;
 mod narrow_stores;
@@ -39,21 +40,27 @@ const SUBSTITUTE: &str = "function(gvn<no-pre;no-load-pre;no-memdep>)";
 pub struct PtxGenerator<'a> {
     job: &'a Job,
     sm: u32,
+    log: String,
 }
 
 impl<'a> PtxGenerator<'a> {
     pub fn new(job: &'a Job, sm: u32) -> Self {
-        Self { job, sm }
+        Self { job, sm, log: String::new() }
     }
 }
 
 impl CodeGenerator for PtxGenerator<'_> {
     fn before_library(&mut self, module: Module) {
+        inline_ptx::describe(module);
         approximate::use_instructions(module, &self.job.options);
     }
 
     fn generate(&mut self, program: Program, listing: &mut Option<String>) -> Result<Executable> {
-        generate(program, self.job, self.sm, listing)
+        generate(program, self.job, self.sm, listing, &mut self.log)
+    }
+
+    fn log(&self) -> &str {
+        &self.log
     }
 }
 
@@ -62,6 +69,7 @@ fn generate(
     job: &Job,
     sm: u32,
     listing: &mut Option<String>,
+    log: &mut String,
 ) -> Result<Executable> {
     let Some(architecture) = ARCHITECTURES.into_iter().rfind(|&known| known <= sm) else {
         return Err(CudaError::TooOld { sm, oldest: ARCHITECTURES[0] }.into());
@@ -78,12 +86,12 @@ fn generate(
     if job.listing == Some(Listing::Llvm) {
         *listing = Some(module.to_string());
     }
-    let ptx =
-        reductions::drop_unused_results(&narrow_stores::keep_bits(&machine.assembly(module)?));
+    let ptx = inline_ptx::drop_empty_statements(&machine.assembly(module)?);
+    let ptx = reductions::drop_unused_results(&narrow_stores::keep_bits(&ptx));
     if job.listing == Some(Listing::Assembly) {
         *listing = Some(ptx.clone());
     }
-    let cubin = if job.listing.is_none() { jit::compile(&ptx, job, sm)? } else { None };
+    let cubin = if job.listing.is_none() { jit::compile(&ptx, job, sm, log)? } else { None };
     Ok(program.into_executable(cubin.unwrap_or_else(|| ptx.into_bytes()), &job.options))
 }
 
@@ -115,8 +123,10 @@ fn lower(program: &Program, job: &Job, machine: &Machine) -> Result<()> {
         }
     }
     module.run_passes(INLINE, Some(machine));
+    module.definitions().for_each(middle::unroll::restore_factors);
     let passes = if job.effort == Effort::Full { OPTIMISE } else { SUBSTITUTE };
     module.run_passes(passes, Some(machine));
+    inline_ptx::replace_markers(module);
     module.definitions().for_each(carries::chain);
     if !job.options.denorms_are_zero {
         module.definitions().for_each(tiny_sums::keep_denormals);

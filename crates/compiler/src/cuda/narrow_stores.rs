@@ -5,8 +5,16 @@
 //! for a float, and stores its value as an integer. It keeps the bits of an integer instruction's
 //! result, so each narrow store gets one.
 
+use super::inline_ptx::{BEGIN, END};
+
+/// The program's inline PTX stays as it was written.
 pub fn keep_bits(ptx: &str) -> String {
-    ptx.lines().map(|line| with_masks(line).unwrap_or_else(|| line.to_owned()) + "\n").collect()
+    let mut is_inline = false;
+    let edit = |line: &str| {
+        is_inline = line.trim() == BEGIN || is_inline && line.trim() != END;
+        with_masks(line).filter(|_| !is_inline).unwrap_or_else(|| line.to_owned()) + "\n"
+    };
+    ptx.lines().map(edit).collect()
 }
 
 /// For a line such as `st.global.v2.b8 [%rd1+4], {%rs1, %rs2};`, if it stores part of a register.
@@ -43,6 +51,8 @@ mod tests {
         let whole =
             "\tst.global.b32 \t[%rd1], %r2;\n\tld.global.b8 \t%r1, [%rd1];\n\tst.b8 [%rd1], 7;\n";
         assert_eq!(keep_bits(whole), whole);
+        let inline = "\t// begin inline asm\n\t{ st.b8 [%rd1], %r1;\n}\n\t// end inline asm\n";
+        assert_eq!(keep_bits(inline), inline);
         assert_eq!(
             keep_bits("\tst.shared.v2.b8 [%rd1+4], {%rs1, 0};"),
             "\t{ .reg .b16 %low1; and.b16 %low1, %rs1, 255; st.shared.v2.b8 [%rd1+4], {%low1, 0}; }\n"

@@ -8,8 +8,9 @@ use std::collections::HashMap;
 const OPERATIONS: [&str; 6] = ["add", "min", "max", "and", "or", "xor"];
 
 pub fn drop_unused_results(ptx: &str) -> String {
-    // A fence can acquire through an `atom`, but not through a `red`.
-    if ptx.contains("\tfence.") || ptx.contains("\tmembar.") || !ptx.contains("\tatom.") {
+    // A fence can acquire through an `atom`, but not through a `red`. Inline PTX may hold one.
+    let fences = ["\tfence.", "\tmembar.", super::inline_ptx::BEGIN];
+    if fences.iter().any(|fence| ptx.contains(fence)) || !ptx.contains("\tatom.") {
         return ptx.to_owned();
     }
     ptx.split_inclusive("\n}\n").map(in_function).collect()
@@ -41,7 +42,11 @@ mod tests {
             drop_unused_results(&format!("{read}{add}")),
             format!("{read}\tred.global.add.u32 [%rd3], %r10;\n")
         );
-        for kept in [add.replace("add.u32", "exch.b32"), format!("{add}\tfence.acq_rel.gpu;\n")] {
+        for kept in [
+            add.replace("add.u32", "exch.b32"),
+            format!("{add}\tfence.acq_rel.gpu;\n"),
+            format!("\t// begin inline asm\n{add}"),
+        ] {
             assert_eq!(drop_unused_results(&kept), kept);
         }
     }

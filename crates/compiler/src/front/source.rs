@@ -24,7 +24,7 @@ const HEADERS: [(&str, &[u8]); 2] = [
 /// Real programs pun types and pass uninitialised values, so neither may count as impossible.
 const FIXED_ARGUMENTS: &str = "-triple spir64 -x cl -O2 -fdeclare-opencl-builtins \
     -cl-kernel-arg-info -relaxed-aliasing -no-enable-noundef-analysis -fno-builtin \
-    -nostdsysteminc -nobuiltininc -ferror-limit 20 -fbracket-depth 1024 -Wno-psabi \
+    -fgnu-keywords -nostdsysteminc -nobuiltininc -ferror-limit 20 -fbracket-depth 1024 -Wno-psabi \
     -fdebug-compilation-dir=. -dwarf-version=4 -I .";
 
 /// Errors in Clang 22 that the drivers for which clBLAS and clFFT were written let pass.
@@ -132,6 +132,7 @@ fn language_arguments(job: &Job) -> Vec<String> {
     // Clang defines only the macros that it knows, and some of those only from OpenCL C 2.0 on.
     words.extend(names.map(|name| format!("-D{name}=1")));
     words.extend(["-D__OPENCL_VERSION__=310".into(), "-DCL_VERSION_3_1=310".into()]);
+    words.extend(job.target.dialect.macros.iter().map(|definition| format!("-D{definition}")));
     if language == Language::C31 {
         words.extend(["-U__OPENCL_C_VERSION__".into(), "-D__OPENCL_C_VERSION__=310".into()]);
     }

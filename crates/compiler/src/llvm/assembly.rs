@@ -1,6 +1,7 @@
 //! Inline assembly.
 
-use super::{Opcode, Value, ValueKind, borrowed_text};
+use super::{Builder, Opcode, Type, Value, ValueKind, borrowed_text};
+use llvm_sys::LLVMInlineAsmDialect;
 
 /// What a call of inline assembly runs.
 #[derive(Clone, Debug, Default)]
@@ -26,5 +27,24 @@ impl Value {
             ),
             is_volatile: ffi!(LLVMGetInlineAsmHasSideEffects(code)) != 0,
         })
+    }
+}
+
+impl Builder {
+    pub fn call_assembly(&self, code: &Assembly, result: Type, arguments: &[Value]) -> Value {
+        let Assembly { text, constraints, is_volatile } = code;
+        let signature = result.function(&arguments.iter().map(|it| it.ty()).collect::<Vec<_>>());
+        let target = Value(ffi!(LLVMGetInlineAsm(
+            signature.0,
+            text.as_ptr().cast(),
+            text.len(),
+            constraints.as_ptr().cast(),
+            constraints.len(),
+            (*is_volatile).into(),
+            0,
+            LLVMInlineAsmDialect::LLVMInlineAsmDialectATT,
+            0,
+        )));
+        self.call_pointer(signature, target, arguments)
     }
 }

@@ -28,6 +28,7 @@ mod module;
 mod types;
 mod value;
 
+pub use assembly::Assembly;
 pub use builder::Builder;
 pub use function::{Block, Loop, Place};
 pub use llvm_sys::{

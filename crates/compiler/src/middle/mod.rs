@@ -5,6 +5,7 @@
 //! about work-items, sub-groups, generic pointers, estimates and the `printf` buffer.
 
 pub mod access;
+mod assembly;
 mod bound;
 pub mod calls;
 mod choices;
@@ -14,13 +15,14 @@ mod inline;
 mod instrumentation;
 mod library;
 mod locals;
+pub mod lock_step;
 mod normalise;
 pub mod parameter;
 pub mod primitives;
 mod printf;
 mod rounding;
 mod signature;
-mod unroll;
+pub mod unroll;
 mod variables;
 mod walks;
 
@@ -138,6 +140,9 @@ pub fn prepare(
     let graph = CallGraph::new(&roots)?;
     facts::fold_launch_facts(&graph, &kernels, &launch);
     checker.iter_mut().for_each(|checker| checker.after_inlining(&graph, &mut kernels));
+    if target.dialect.lock_step {
+        graph.bottom_up.iter().copied().for_each(lock_step::keep_order);
+    }
     if !for_debugger {
         cleanup::optimise(module, &graph, job.effort);
     }
@@ -146,6 +151,9 @@ pub fn prepare(
     module.run_passes("globaldce", None);
 
     let graph = CallGraph::new(&roots)?;
+    if !target.dialect.inline_assembly {
+        assembly::refuse(&graph)?;
+    }
     for kernel in &mut kernels {
         locals::attach(kernel, &graph, &offsets);
         access::summarise(kernel, &graph);

@@ -176,7 +176,10 @@ pub fn drop_idle_volatile(module: Module) {
 /// Such a function also loses `restrict`: LLVM would conclude that a barrier, which is not given the
 /// pointer, cannot change what it points to.
 pub fn mark_convergence(graph: &CallGraph) {
-    let convergent = graph.reaching(super::primitives::is_convergent);
+    let convergent = graph.reaching(|it| {
+        super::primitives::is_convergent(it)
+            || it.instructions().any(super::assembly::is_convergent)
+    });
     for &function in &graph.bottom_up {
         for call in function.instructions().filter(|it| it.callee().is_some()) {
             call.remove_attribute(Place::Function, "convergent");

@@ -45,20 +45,42 @@ pub fn mark(function: Value, budget: &mut u64) -> bool {
 
 /// Renames the source's unrolling hints, so that LLVM obeys [`mark`] alone.
 pub fn hide_pragmas(function: Value) {
-    let context = function.context();
     for branch in function.blocks().map(Block::terminator) {
         let Some(hint) = hint(branch) else { continue };
-        let name = if hint == Hint::Unroll { WANTED } else { "llvm.loop.unroll.disable" };
-        let property = context.metadata_node(&[context.metadata_text(name)]);
-        branch.set_metadata("llvm.loop", context.loop_node(&[property]));
+        match hint {
+            Hint::Unroll { factor } => set_property(branch, WANTED, factor),
+            Hint::Keep => set_property(branch, "llvm.loop.unroll.disable", None),
+        }
     }
+}
+
+/// Gives LLVM back the factor of `#pragma unroll 4` on the innermost loops that are left, for a
+/// device that gains from partial unrolling. A function may grow by as much as one loop with a pragma.
+pub fn restore_factors(function: Value) {
+    let (loops, mut budget) = (function.loops(), PRAGMA_LOOP);
+    for (index, candidate) in loops.iter().enumerate() {
+        let Some(Hint::Unroll { factor: Some(factor) }) = hint(candidate.latch) else { continue };
+        let unrolled =
+            candidate.blocks.iter().copied().map(block_size).sum::<u64>() * u64::from(factor);
+        if unrolled <= budget && loops.iter().all(|other| other.parent != Some(index)) {
+            budget -= unrolled;
+            set_property(candidate.latch, "llvm.loop.unroll.count", Some(factor));
+        }
+    }
+}
+
+fn set_property(latch: Value, name: &str, number: Option<u32>) {
+    let context = latch.context();
+    let items: Vec<_> =
+        [context.metadata_text(name)].into_iter().chain(number.map(|it| context.i32(it))).collect();
+    latch.set_metadata("llvm.loop", context.loop_node(&[context.metadata_node(&items)]));
 }
 
 const WANTED: &str = "sorrel.unroll";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Hint {
-    Unroll,
+    Unroll { factor: Option<u32> },
     Keep,
 }
 
@@ -66,11 +88,12 @@ fn hint(latch: Value) -> Option<Hint> {
     let properties = latch.metadata("llvm.loop")?.items();
     properties.into_iter().skip(1).find_map(|property| {
         let items = property.items();
+        let factor = items.get(1).and_then(|it| it.as_u64()).map(|it| it as u32);
         match items.first()?.as_text()?.as_str() {
             "llvm.loop.unroll.disable" => Some(Hint::Keep),
-            "llvm.loop.unroll.count" if items.get(1)?.as_u64() == Some(1) => Some(Hint::Keep),
-            WANTED => Some(Hint::Unroll),
-            name => name.starts_with("llvm.loop.unroll.").then_some(Hint::Unroll),
+            "llvm.loop.unroll.count" if factor == Some(1) => Some(Hint::Keep),
+            WANTED => Some(Hint::Unroll { factor }),
+            name => name.starts_with("llvm.loop.unroll.").then_some(Hint::Unroll { factor }),
         }
     })
 }
@@ -102,7 +125,7 @@ fn allowance(candidate: &Loop) -> u64 {
     let instructions = candidate.blocks.iter().flat_map(|block| block.instructions());
     match hint(candidate.latch) {
         Some(Hint::Keep) => 0,
-        Some(Hint::Unroll) => PRAGMA_LOOP,
+        Some(Hint::Unroll { .. }) => PRAGMA_LOOP,
         None => instructions.map(allowance_for).fold(SMALL_LOOP, u64::max),
     }
 }

@@ -351,6 +351,17 @@ fn languages(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
             info.list(&target.features.spirv_capabilities())
         }
         cl::CL_DEVICE_SPIR_VERSIONS if device.has("cl_khr_spir") => info.text("1.2"),
-        _ => info.unknown(name),
+        _ => hardware(device, name, info),
+    }
+}
+
+fn hardware(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
+    let properties = device.properties();
+    if let (cl::CL_DEVICE_PCI_BUS_INFO_KHR, Some(pci)) = (name, properties.pci_address) {
+        return info.list(&[pci.domain, pci.bus, pci.device, pci.function]);
+    }
+    match properties.vendor_answers.iter().find(|(query, _)| *query == name) {
+        Some(&(_, value)) => info.uint(value),
+        None => info.unknown(name),
     }
 }

@@ -1,7 +1,7 @@
 //! The description of an NVIDIA GPU.
 
 use crate::features::Features;
-use crate::target::{Arithmetic, Floats, Generator, Hardware, SubGroups, Target};
+use crate::target::{Arithmetic, Dialect, Floats, Generator, Hardware, SubGroups, Target};
 
 /// The threads of a warp, which is a sub-group.
 pub const WARP_SIZE: u32 = 32;
@@ -12,7 +12,12 @@ impl Target {
         Self {
             generator: Generator::Cuda { sm },
             driver,
-            features: Features::ALL,
+            features: Features::ALL.with(&[
+                "cl_khr_pci_bus_info",
+                "cl_nv_compiler_options",
+                "cl_nv_device_attribute_query",
+                "cl_nv_pragma_unroll",
+            ]),
             sub_groups: SubGroups::only(WARP_SIZE),
             max_group_size: 1024,
             floats: Floats::all(Arithmetic::IEEE_754),
@@ -24,6 +29,11 @@ impl Target {
                 native_min_max: true,
                 wide_multiply: true,
                 special_functions: true,
+            },
+            dialect: Dialect {
+                macros: vec!["__NV_CL_C_VERSION=120".into()],
+                inline_assembly: true,
+                lock_step: true,
             },
             checks: None,
             debuggable: false,

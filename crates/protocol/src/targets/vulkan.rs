@@ -4,7 +4,7 @@
 //! only if the device was created with the features that it names.
 
 use crate::features::Features;
-use crate::target::{Arithmetic, Floats, Generator, Hardware, SubGroups, Target};
+use crate::target::{Arithmetic, Dialect, Floats, Generator, Hardware, SubGroups, Target};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -137,6 +137,7 @@ impl Target {
                 native_min_max: true,
                 ..Hardware::default()
             },
+            dialect: Dialect::default(),
             checks: None,
             debuggable: false,
         }

@@ -20,7 +20,7 @@ pub use built::BuiltProgram;
 pub use local_size::fit_local_size;
 pub use memory::{Allocation, DeviceAddress, HostAddress, MemoryKind, Place, Strided};
 pub use operation::{CheckedMemory, Launch, NdRange, Operation, PointerArgument};
-pub use properties::{DeviceKind, MemoryModel, Properties, SharedMemory};
+pub use properties::{DeviceKind, MemoryModel, PciAddress, Properties, SharedMemory};
 
 use crate::host_memory::HostMemory;
 use crate::{Result, bail};

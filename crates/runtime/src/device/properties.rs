@@ -34,6 +34,14 @@ pub enum SharedMemory {
     System,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PciAddress {
+    pub domain: u32,
+    pub bus: u32,
+    pub device: u32,
+    pub function: u32,
+}
+
 /// Whatever the compiler must know too, such as features and group sizes, is in `target`.
 #[derive(Clone, Debug)]
 pub struct Properties {
@@ -44,6 +52,10 @@ pub struct Properties {
     pub vendor: String,
     /// The PCI vendor id.
     pub vendor_id: u32,
+    /// For `cl_khr_pci_bus_info`.
+    pub pci_address: Option<PciAddress>,
+    /// The queries that the vendor's own extensions add, each with its `cl_uint`.
+    pub vendor_answers: Vec<(u32, u32)>,
     /// The same in every process, for the same hardware.
     pub uuid: [u8; 16],
     pub compute_units: u32,

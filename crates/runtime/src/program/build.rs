@@ -4,7 +4,7 @@ use super::{Artefact, Build, BuildStatus, Loaded, Origin, Program, Stored, names
 use crate::trace::{self, Activity};
 use crate::{Context, Error, ErrorKind, LogicalDevice, Result, bail, ensure};
 use sorrel_protocol::job::{Goal, Input, Job, Output, SourceFile};
-use sorrel_protocol::options::Options;
+use sorrel_protocol::options::{AssemblerOptions, Options};
 use sorrel_sys::clock::now;
 use sorrel_toolchain::binary::Kind;
 use sorrel_toolchain::options::{self, Parsed, Stage};
@@ -169,7 +169,7 @@ impl Program {
             let mut build = Build { options: options.into(), ..Build::default() };
             let made = match &parsed {
                 Ok(parsed) => {
-                    build.log.clone_from(&parsed.notes);
+                    build.log = parsed.notes(device.properties().target.features);
                     build.follow(recipe(index, &parsed.options), device, errors(stage).1)
                 }
                 Err(error) => {
@@ -305,6 +305,8 @@ fn merged(own: &Options, parts: &[&Arc<Artefact>]) -> Options {
         finite_math_only: all(|it| it.finite_math_only),
         fast_relaxed_math: all(|it| it.fast_relaxed_math),
         uniform_work_group_size: all(|it| it.uniform_work_group_size),
+        assembler: (parts.iter().map(|part| part.options.assembler))
+            .fold(own.assembler, AssemblerOptions::or),
         ..own.clone()
     }
 }

@@ -65,3 +65,19 @@ fn utf16_source_is_refused_by_name() {
     let source: Vec<u8> = units.flat_map(u16::to_le_bytes).collect();
     assert_mentions(&refusal(source, ""), "UTF-16");
 }
+
+#[test]
+fn inline_ptx_gets_one_sentence_unless_it_never_runs() {
+    let helper = "ulong clock(void) { ulong now;\n asm(\"mov.u64 %0, %%clock64;\" : \"=l\"(now)); return now; }";
+    let log = refusal(format!("{helper} kernel void k(global uint *o) {{ o[0] = clock(); }}"), "");
+    let sentence = "inline assembly is taken to be PTX, which only an NVIDIA GPU runs";
+    assert_eq!(log, format!("error: program.cl:2: {sentence}\n"));
+    let harmless = "kernel void k(global uint *o) { asm volatile(\"\" ::: \"memory\"); o[0] = 5; }";
+    assert_eq!(results(format!("{helper} {harmless}"), "")[0], 5);
+}
+
+#[test]
+fn nvidias_options_are_noted_as_ignored() {
+    let log = Session::new().build("kernel void k() {}", "-cl-nv-maxrregcount 32").log();
+    assert_mentions(&log, "'-cl-nv-maxrregcount=32' is another compiler's option");
+}

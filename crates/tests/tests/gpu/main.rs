@@ -37,6 +37,8 @@ fn main() {
         a_build_gives_a_cubin_and_its_compiler_opens_no_gpu,
         a_graph_is_captured_while_we_wait_for_a_kernel,
         the_stack_limit_ends_as_the_application_set_it,
+        kernels_in_nvidias_dialect_give_their_results,
+        the_register_limit_holds_and_is_reported,
     ];
     // SAFETY: there is no other thread yet.
     unsafe { std::env::set_var("SORREL_TEST_DEVICE", "gpu") };
@@ -269,4 +271,34 @@ fn a_fault_with_no_event_fails_the_finish() {
         assert_eq!(unsafe { cl::clFinish(session.queue) }, cl::CL_OUT_OF_RESOURCES);
         assert!(session.take_messages().concat().contains("kernel 'wild'"));
     });
+}
+
+fn kernels_in_nvidias_dialect_give_their_results() {
+    let session = gpu();
+    let program = session.build(include_str!("dialect.cl"), "-cl-std=CL3.0");
+    let check_kernel = |name: &str, expected: fn(u32) -> u32| {
+        let data = session.buffer(&(0..64).collect::<Vec<u32>>());
+        session.run(&program.kernel(name), Range::new(&[64], &[64]), &[&data]);
+        assert_eq!(session.read(&data), (0..64).map(expected).collect::<Vec<_>>(), "{name}");
+    };
+    check_kernel("operands", |id| id % 32 + id + id / 2 + 4 * id);
+    check_kernel("carry", |id| id + u32::from(id >= 10));
+    check_kernel("memory_and_lanes", |id| 2 * (id ^ 31) + 1);
+    check_kernel("lock_step", |id| if id % 8 == 0 { 8 * id + 28 } else { id });
+    check_kernel("by_three", |id| 2 * id);
+}
+
+fn the_register_limit_holds_and_is_reported() {
+    let source = "kernel void k(global float *data, int rounds) {
+        float own[64];
+        for (int i = 0; i < 64; i++) own[i] = data[i];
+        while (rounds--) for (int i = 0; i < 64; i++) own[i] *= own[(i + 17) % 64];
+        for (int i = 0; i < 64; i++) data[i] = own[i];
+    }";
+    let registers = |options: &str| {
+        let log = gpu().build(source, &format!("-cl-nv-verbose {options}")).log();
+        let before = log.split_once(" registers").unwrap_or_else(|| panic!("{log}")).0;
+        before.rsplit(' ').next().unwrap().parse::<u32>().unwrap()
+    };
+    assert!(registers("") > 64 && registers("-cl-nv-maxrregcount=32") <= 32);
 }

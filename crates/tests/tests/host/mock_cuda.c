@@ -81,7 +81,17 @@ int cuDeviceGetUuid_v2(char *uuid, int device) { memset(uuid, device, 16); retur
 int cuDeviceTotalMem_v2(size_t *bytes) { *bytes = 1 << 30; return 0; }
 
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
-    *value = attribute == 75 ? gpus[device].major : attribute == 76 ? gpus[device].minor : 1024;
+    enum { TIMEOUT = 17, INTEGRATED = 18, BUS = 33, SLOT = 34, ENGINES = 40, DOMAIN = 50, MAJOR = 75, MINOR = 76 };
+    switch (attribute) {
+    case TIMEOUT: case INTEGRATED: *value = 0; break;
+    case BUS: *value = 0x40 + device; break;
+    case SLOT: *value = 5; break;
+    case ENGINES: *value = 3; break;
+    case DOMAIN: *value = 2; break;
+    case MAJOR: *value = gpus[device].major; break;
+    case MINOR: *value = gpus[device].minor; break;
+    default: *value = 1024;
+    }
     return 0;
 }
 
@@ -189,7 +199,18 @@ int cuStreamWriteValue64_v2(const Gpu *stream, unsigned long *word, unsigned lon
 // A cubin is a text that names the build of the driver, which alone loads it.
 int nvPTXCompilerGetVersion(int *major, int *minor) { *major = 12; *minor = 0; return 0; }
 int nvPTXCompilerCreate() { return 0; }
-int nvPTXCompilerCompile() { return 0; }
+
+// The PTX compiler's report is the options that it was given.
+static char report[256];
+
+int nvPTXCompilerCompile(void *compiler, int count, const char **options) {
+    *report = 0;
+    for (int index = 0; index < count; index++) strcat(strcat(report, options[index]), "\n");
+    return 0;
+}
+
+int nvPTXCompilerGetInfoLogSize(void *compiler, size_t *bytes) { *bytes = strlen(report); return 0; }
+int nvPTXCompilerGetInfoLog(void *compiler, char *log) { strcpy(log, report); return 0; }
 int nvPTXCompilerDestroy() { return 0; }
 int nvPTXCompilerGetErrorLogSize() { return 0; }
 int nvPTXCompilerGetErrorLog() { return 0; }

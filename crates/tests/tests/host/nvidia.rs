@@ -3,7 +3,9 @@
 use crate::ramp;
 use sorrel_protocol::job::{Goal, Input, Job, Listing, SourceFile};
 use sorrel_protocol::target::Target;
-use sorrel_tests::{Buffer, Child, Program, check, cl, create, platform, query_text, tree};
+use sorrel_tests::{
+    Buffer, Child, Program, Session, check, cl, create, platform, query_text, tree,
+};
 use sorrel_toolchain::options::{self, Stage};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -95,6 +97,53 @@ fn several_gpus_come_before_the_cpu_and_an_old_one_is_left_out() {
     assert!(output.stderr.contains("Old Mock is sm_61, and Sorrel needs sm_70"), "{output:?}");
 }
 
+#[test]
+fn a_gpu_answers_as_nvidias_own_driver_does_and_the_cpu_does_not() {
+    with_several_gpus("identity").run(|| {
+        let words = |device, name| {
+            let (mut words, mut bytes) = ([0u32; 4], 0);
+            // SAFETY: there is room for 16 bytes.
+            let status = unsafe {
+                cl::clGetDeviceInfo(device, name, 16, words.as_mut_ptr().cast(), &mut bytes)
+            };
+            (status == cl::CL_SUCCESS).then(|| words[..bytes / 4].to_vec())
+        };
+        let text = |device, name| {
+            // SAFETY: `query_text` passes a buffer of the size that it states.
+            query_text(|size, text, used| unsafe {
+                cl::clGetDeviceInfo(device, name, size, text, used)
+            })
+        };
+        let [_, gpu, cpu] = devices(cl::CL_DEVICE_TYPE_ALL)[..] else { panic!("there are three") };
+        assert_eq!(text(gpu, cl::CL_DEVICE_VENDOR), "NVIDIA Corporation");
+        let queries = cl::CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV..=cl::CL_DEVICE_PCI_SLOT_ID_NV + 1;
+        let answers: Vec<u32> =
+            queries.clone().flat_map(|name| words(gpu, name).unwrap()).collect();
+        assert_eq!(answers, [7, 0, 1024, 32, 1, 0, 0, 3, 0x42, 5 << 3, 2]);
+        assert_eq!(words(gpu, cl::CL_DEVICE_PCI_BUS_INFO_KHR), Some(vec![2, 0x42, 5, 0]));
+        assert!(
+            queries.chain([cl::CL_DEVICE_PCI_BUS_INFO_KHR]).all(|name| words(cpu, name).is_none())
+        );
+        for name in ["cl_nv_device_attribute_query", "cl_khr_pci_bus_info"] {
+            let listed = [gpu, cpu].map(|it| text(it, cl::CL_DEVICE_EXTENSIONS).contains(name));
+            assert_eq!(listed, [true, false]);
+        }
+    });
+}
+
+#[test]
+fn nvidias_build_options_reach_its_compiler() {
+    with_several_gpus("options").env("SORREL_TEST_DEVICE", "gpu").run(|| {
+        let log = |options| Session::new().build("kernel void k() {}", options).log();
+        assert_eq!(log("-cl-nv-maxrregcount=40"), "");
+        assert_eq!(log("-cl-nv-verbose"), "--gpu-name=sm_90\n--opt-level=3\n--verbose\n");
+        assert_eq!(
+            log("-cl-nv-verbose -cl-nv-maxrregcount 40 -cl-nv-opt-level=1"),
+            "--gpu-name=sm_90\n--opt-level=1\n--maxrregcount=40\n--verbose\n"
+        );
+    });
+}
+
 /// A value starts on one GPU, is copied on the other, grows on the CPU, and is read on the first.
 fn pass_a_buffer_around() -> [u32; 4] {
     let all = devices(cl::CL_DEVICE_TYPE_ALL);
@@ -177,6 +226,15 @@ fn ptx(source: &str, sm: u32) -> Option<String> {
     output.listing
 }
 
+fn assemble(ptx: &str, sm: u32, name: &str) {
+    let file = tree().cache.with_file_name(format!("{}.ptx", std::process::id()));
+    fs::write(&file, ptx).unwrap();
+    let mut ptxas = Command::new("ptxas");
+    ptxas.args(["-O0", "-w", &format!("-arch=sm_{sm}"), "-o"]).arg(file.with_extension("cubin"));
+    let output = ptxas.arg(&file).output().expect("ptxas is on PATH: `./dev test` puts it there");
+    assert!(output.status.success(), "{name}: {}", String::from_utf8_lossy(&output.stderr));
+}
+
 fn compiling_child() -> Child {
     Child::new().env("SORREL_COMPILER", &tree().compiler).env("SORREL_CACHE_SIZE", "0")
 }
@@ -184,25 +242,13 @@ fn compiling_child() -> Child {
 #[test]
 fn every_kernel_case_becomes_ptx_that_assembles() {
     compiling_child().run(|| {
-        let file = tree().cache.with_file_name("case.ptx");
         let mut cases =
             kernel_cases(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/kernels/cases"));
         cases.sort();
         assert!(!cases.is_empty());
         for (case, sm) in cases.iter().zip([70, 90].into_iter().cycle()) {
             let Some(ptx) = ptx(&fs::read_to_string(case).unwrap(), sm) else { continue };
-            fs::write(&file, ptx).unwrap();
-            let mut ptxas = Command::new("ptxas");
-            ptxas
-                .args(["-O0", "-w", &format!("-arch=sm_{sm}"), "-o"])
-                .arg(file.with_extension("cubin"));
-            let output =
-                ptxas.arg(&file).output().expect("ptxas is on PATH: `./dev test` puts it there");
-            assert!(
-                output.status.success(),
-                "{case:?}: {}",
-                String::from_utf8_lossy(&output.stderr)
-            );
+            assemble(&ptx, sm, &case.to_string_lossy());
         }
     });
 }
@@ -240,5 +286,23 @@ fn the_ptx_uses_what_the_hardware_has() {
             assert!(ptx.contains(wanted), "no {wanted} in\n{ptx}");
         }
         assert!(!ptx.contains(".local"), "{ptx}");
+    });
+}
+
+#[test]
+fn kernels_in_nvidias_dialect_become_the_ptx_that_they_count_on() {
+    compiling_child().run(|| {
+        let source = format!("//! options -cl-std=CL3.0\n{}", include_str!("../gpu/dialect.cl"));
+        let ptx = ptx(&source, 90).unwrap();
+        assemble(&ptx, 90, "dialect.cl");
+        let kernel = |name: &str| ptx.split(".entry ").find(|it| it.starts_with(name)).unwrap();
+        let (before, after) = kernel("carry").split_once("add.cc.u32").unwrap();
+        assert!(!before.contains("addc") && after.contains("addc.u32"), "{ptx}");
+        let (_, after) = kernel("memory_and_lanes").split_once("bar.sync 0;").unwrap();
+        assert!(after.contains("ld.global"), "{ptx}");
+        // The first store, and one for each of the three steps.
+        assert_eq!(kernel("lock_step").matches("st.shared").count(), 4, "{ptx}");
+        // Three in the loop, and those for the remainder.
+        assert!(matches!(kernel("by_three").matches("sad.u32").count(), 4 | 5), "{ptx}");
     });
 }

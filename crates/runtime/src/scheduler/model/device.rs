@@ -58,6 +58,8 @@ impl Model {
             name: "model".into(),
             vendor: String::new(),
             vendor_id: 0,
+            pci_address: None,
+            vendor_answers: Vec::new(),
             uuid: [0; 16],
             compute_units: 2,
             clock_mhz: 1,

@@ -1,0 +1,63 @@
+//! A program's inline PTX, which passes through LLVM as text.
+
+use crate::llvm::{Assembly, Builder, Module, Place, Value};
+use crate::middle::{lock_step, primitives};
+
+/// LLVM writes these lines around each statement.
+pub const BEGIN: &str = "// begin inline asm";
+pub const END: &str = "// end inline asm";
+
+/// Parts of the names of the instructions that involve other threads.
+const COLLECTIVE: [&str; 5] = ["bar", "sync", "vote", "shfl", "activemask"];
+/// Of those that set or read the carry flag.
+const CARRYING: [&str; 4] = [".cc", "addc", "subc", "madc"];
+/// Of those that NVIDIA's compiler folds to other values than the hardware gives.
+const APPROXIMATE: [&str; 2] = [".approx", "div.full"];
+
+fn mentions(instruction: Value, words: &[&str]) -> bool {
+    instruction.assembly().is_some_and(|code| words.iter().any(|word| code.text.contains(word)))
+}
+
+pub fn uses_carry_flag(instruction: Value) -> bool {
+    mentions(instruction, &CARRYING)
+}
+
+pub fn is_approximate(instruction: Value) -> bool {
+    mentions(instruction, &APPROXIMATE)
+}
+
+/// Tells LLVM what the text says. A statement that works on its own thread's values may be moved and
+/// copied like any arithmetic, and those that share the carry flag keep their order.
+pub fn describe(module: Module) {
+    for mut call in module.definitions().flat_map(Value::instructions) {
+        let Some(code) = call.assembly() else { continue };
+        if uses_carry_flag(call) && !code.is_volatile && !code.constraints.contains('*') {
+            let code = Assembly { is_volatile: true, ..code };
+            let ordered = Builder::before(call).call_assembly(&code, call.ty(), &call.arguments());
+            ordered.add_attribute(Place::Function, "convergent");
+            call.replace(ordered);
+            call = ordered;
+        }
+        if !mentions(call, &COLLECTIVE) {
+            call.remove_attribute(Place::Function, "convergent");
+        }
+    }
+}
+
+/// Turns each marker of [`lock_step`] into a statement with no text, which the passes of LLVM's code
+/// generator move no access across. NVIDIA's compiler then sees the accesses in the source's order.
+pub fn replace_markers(module: Module) {
+    let code =
+        Assembly { constraints: "~{memory}".into(), is_volatile: true, ..Assembly::default() };
+    for marker in primitives::calls(module, lock_step::MARKER) {
+        let statement = Builder::before(marker).call_assembly(&code, marker.ty(), &[]);
+        statement.add_attribute(Place::Function, "nounwind");
+        statement.add_attribute(Place::Function, "willreturn");
+        marker.erase();
+    }
+}
+
+/// Takes the statements with no text out of finished PTX.
+pub fn drop_empty_statements(ptx: &str) -> String {
+    ptx.replace(&format!("\t{BEGIN}\n\t{END}\n"), "")
+}

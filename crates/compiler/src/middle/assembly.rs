@@ -1,0 +1,23 @@
+//! What the common passes must know of inline assembly. They cannot read its text.
+//!
+//! A statement with no text only keeps the compiler from moving code, so every device takes it.
+
+use super::calls::{CallGraph, source_line};
+use crate::error::{Error, Result};
+use crate::llvm::{Place, Value};
+
+fn has_instructions(instruction: Value) -> bool {
+    instruction.assembly().is_some_and(|code| !code.text.trim().is_empty())
+}
+
+/// Whether a statement may wait for other work-items. Clang says so of all, and a code generator
+/// takes that back where it knows better.
+pub fn is_convergent(instruction: Value) -> bool {
+    has_instructions(instruction) && instruction.has_attribute(Place::Function, "convergent")
+}
+
+/// For a device that has no inline assembly. This comes after the clean-up, so dead code may have it.
+pub fn refuse(graph: &CallGraph) -> Result<()> {
+    let mut all = graph.bottom_up.iter().flat_map(|function| function.instructions());
+    all.find(|&it| has_instructions(it)).map_or(Ok(()), |it| Err(Error::Assembly(source_line(it))))
+}
