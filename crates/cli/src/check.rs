@@ -2,6 +2,7 @@
 
 use crate::output::{self, counted, table};
 use crate::run;
+use crate::watch::Watch;
 use anyhow::{Context, Result};
 use serde_json::json;
 use sorrel_protocol::check::Finding;
@@ -14,6 +15,7 @@ use std::process::ExitCode;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Reports go to standard error. The exit status is 1 after a finding, and otherwise the program's.
+If that is 0 but no kernel has run, it is 2.
 
 Examples:
   sorrel check -- ./simulate input.dat
@@ -32,33 +34,63 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     arguments.json.iter().try_for_each(|path| output::require_writable(path))?;
     let log = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
+    let watch = Watch::new().context("cannot make a temporary folder")?;
     // A kernel that ran on a GPU would pass unchecked.
-    let status = arguments.program.wait(&[
-        ("SORREL_CHECK", if arguments.races { "races" } else { "1" }.as_ref()),
-        ("SORREL_CHECK_LOG", log.path().as_ref()),
-        ("SORREL_DEVICES", "cpu".as_ref()),
-    ])?;
+    let status = arguments.program.wait(
+        &watch,
+        &[
+            ("SORREL_CHECK", if arguments.races { "races" } else { "1" }.as_ref()),
+            ("SORREL_CHECK_LOG", log.path().as_ref()),
+            ("SORREL_DEVICES", "cpu".as_ref()),
+        ],
+    )?;
     let (findings, status) = (gather(log.as_file())?, run::shell_status(status));
+    let kernels = watch.launches();
+    let launches: u64 = kernels.values().flat_map(|modes| modes.values()).sum();
+    let checked = format!(
+        "sorrel check: checked {} of {}{}",
+        counted(launches as usize, "run"),
+        counted(kernels.len(), "kernel"),
+        if arguments.races { ", also for races" } else { "" }
+    );
     match &arguments.json {
         Some(path) => {
-            let summary = json!({ "exit_status": status, "findings": findings });
+            let summary = json!({
+                "exit_status": status, "findings": findings,
+                "kernels": kernels.keys().collect::<Vec<_>>(), "runs": launches,
+            });
             output::write_file(path, &serde_json::to_vec_pretty(&summary)?)?;
         }
-        None if findings.is_empty() => eprintln!("sorrel check: no finding"),
+        None if findings.is_empty() && launches == 0 => {}
+        None if findings.is_empty() => eprintln!("{checked}\nsorrel check: no finding"),
         None => {
-            let row = |it: &Finding| {
-                vec![
-                    it.kind.title().into(),
-                    it.kernel.clone(),
-                    it.place.position(),
-                    it.count.to_string(),
-                ]
-            };
-            let rows = table(&["finding", "kernel", "place", "times"], 3, findings.iter().map(row));
-            anstream::eprintln!("\n{rows}\n\nsorrel check: {}", counted(findings.len(), "finding"));
+            let rows = grouped(&findings);
+            let found = counted(rows.len(), "finding");
+            let rows = table(&["finding", "kernel", "place", "times"], 3, rows);
+            anstream::eprintln!("\n{rows}\n\n{checked}\nsorrel check: {found}");
         }
     }
+    if findings.is_empty() && launches == 0 {
+        eprintln!("sorrel check: nothing was checked: {}", watch.idle_reason());
+        return Ok(ExitCode::from(if status == 0 { 2 } else { status }));
+    }
     Ok(ExitCode::from(if findings.is_empty() { status } else { 1 }))
+}
+
+/// The rows of the closing table: one for each kind of fault at a line of a kernel, however many
+/// objects it touches and other lines it races with.
+fn grouped(findings: &[Finding]) -> Vec<Vec<String>> {
+    let mut rows: Vec<([String; 3], u64)> = Vec::new();
+    for finding in findings {
+        let key = [finding.kind.title().into(), finding.kernel.clone(), finding.place.position()];
+        match rows.iter_mut().find(|(known, _)| *known == key) {
+            Some((_, count)) => *count += finding.count,
+            None => rows.push((key, finding.count)),
+        }
+    }
+    rows.into_iter()
+        .map(|(key, count)| key.into_iter().chain([count.to_string()]).collect())
+        .collect()
 }
 
 /// Each fault once, in the order of first appearance, with the count of all its repeats.

@@ -13,8 +13,10 @@ mod probe;
 mod profile;
 mod registry;
 mod run;
+mod supervise;
 mod survey;
 mod tree;
+mod watch;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};

@@ -1,13 +1,15 @@
 //! `sorrel profile`: runs a program with the driver's trace on, and sums the trace up.
 
 use crate::output::{self, counted, table};
-use crate::run;
+use crate::watch::{Launches, Watch};
+use crate::{explain, run};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use sorrel_protocol::watch::{Mode, kept_part};
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
 
@@ -18,7 +20,8 @@ The tables go to standard error, so that the program's own output stays apart.
 
 Examples:
   sorrel profile -- ./simulate input.dat
-  sorrel profile --trace trace.json -- python3 train.py")]
+  sorrel profile --trace trace.json -- python3 train.py
+  sorrel profile --explain --save programs -- ./simulate input.dat")]
 pub struct Arguments {
     /// Write a timeline that Perfetto opens
     #[arg(long, value_name = "FILE")]
@@ -26,6 +29,12 @@ pub struct Arguments {
     /// Write the tables as JSON, in place of printing them
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Say by source line how each kernel that ran on the CPU was vectorised, or why it was not
+    #[arg(long)]
+    explain: bool,
+    /// Keep the source and the options of each program that is built, for `sorrel build`
+    #[arg(long, value_name = "FOLDER")]
+    save: Option<PathBuf>,
     #[command(flatten)]
     program: run::Arguments,
 }
@@ -44,6 +53,8 @@ struct Event {
     kind: Kind,
     name: String,
     device: String,
+    #[serde(default)]
+    on_host: bool,
     pid: u32,
     queue: u64,
     start_ns: u64,
@@ -91,6 +102,9 @@ struct Total {
     nanoseconds: u64,
     longest: u64,
     amount: u64,
+    is_on_host: bool,
+    /// For a kernel that ran on the host's cores.
+    launches: Launches,
 }
 
 type Row = ((Kind, String, String), Total);
@@ -102,8 +116,15 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         .chain(&arguments.json)
         .try_for_each(|it| output::require_writable(it))?;
     let log = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
+    let watch = Watch::new().context("cannot make a temporary folder")?;
+    if arguments.explain {
+        watch.ask_for_explanations()?;
+    }
+    let saved = arguments.save.as_deref().map(make_folder).transpose()?;
+    let mut variables = vec![("SORREL_PROFILE", log.path().as_os_str())];
+    variables.extend(saved.iter().map(|folder| ("SORREL_SAVE_DIR", folder.as_os_str())));
     let started = Instant::now();
-    let status = arguments.program.wait(&[("SORREL_PROFILE", log.path().as_ref())])?;
+    let status = arguments.program.wait(&watch, &variables)?;
     let seconds = started.elapsed().as_secs_f64();
 
     let (mut totals, mut timeline) = (BTreeMap::<_, Total>::new(), Vec::new());
@@ -113,6 +134,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         let total =
             totals.entry((event.kind, event.title().into(), event.device.clone())).or_default();
         total.count += 1;
+        total.is_on_host = event.on_host;
         total.nanoseconds += event.nanoseconds();
         total.longest = total.longest.max(event.nanoseconds());
         total.amount = total.amount.saturating_add(event.amount());
@@ -121,6 +143,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         }
     }
     let mut rows: Vec<Row> = totals.into_iter().collect();
+    attach_launches(&mut rows, &watch.launches());
     rows.sort_by_key(|((kind, ..), total)| (*kind, std::cmp::Reverse(total.nanoseconds)));
 
     match &arguments.json {
@@ -129,6 +152,14 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         }
         None => print(&rows, seconds),
     }
+    if arguments.explain {
+        explain::print_of_run(&watch.explanations());
+    } else if arguments.json.is_none()
+        && rows.iter().any(|(_, total)| mark(&total.launches).is_some())
+    {
+        eprintln!("The kernels that are marked ran one work-item at a time. --explain says why.");
+    }
+    arguments.program.print_advice(&watch, status);
     if let Some(path) = &arguments.trace {
         output::write_file(
             path,
@@ -136,6 +167,31 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         )?;
     }
     Ok(ExitCode::from(run::shell_status(status)))
+}
+
+/// The program may change its working directory, so the path is absolute.
+fn make_folder(path: &Path) -> Result<PathBuf> {
+    let made = std::fs::create_dir_all(path).and_then(|()| std::path::absolute(path));
+    made.with_context(|| format!("cannot make the folder {}", path.display()))
+}
+
+fn attach_launches(rows: &mut [Row], launches: &BTreeMap<String, Launches>) {
+    for ((kind, name, _), total) in rows {
+        if *kind == Kind::Kernel && total.is_on_host {
+            total.launches = launches.get(kept_part(name)).cloned().unwrap_or_default();
+        }
+    }
+}
+
+/// What to say of a kernel whose work-items did not always run in SIMD lanes.
+fn mark(launches: &Launches) -> Option<String> {
+    let (&slowest, count) = launches.last_key_value().filter(|(mode, _)| **mode != Mode::Vector)?;
+    let how = if slowest == Mode::Fibers { "fibers" } else { "scalar" };
+    Some(if launches.len() == 1 {
+        format!("[{how}]")
+    } else {
+        format!("[{how} in {}]", counted(*count as usize, "run"))
+    })
 }
 
 fn summary(rows: &[Row], seconds: f64) -> Value {
@@ -148,6 +204,9 @@ fn summary(rows: &[Row], seconds: f64) -> Value {
             });
             if let Some(amount) = amount {
                 row[amount] = total.amount.into();
+            }
+            if !total.launches.is_empty() {
+                row["runs_by_mode"] = json!(total.launches);
             }
             row
         })
@@ -194,6 +253,9 @@ fn cells(((kind, name, device), total): &Row, with_device: bool) -> Vec<String> 
     }
     if with_device {
         title += &format!(" on {device}");
+    }
+    if let Some(mark) = mark(&total.launches) {
+        title += &format!(" {mark}");
     }
     let milliseconds = |nanoseconds: u64| format!("{:.3}", nanoseconds as f64 / 1e6);
     let rate = |factor: f64| match total.amount.min(total.nanoseconds) {

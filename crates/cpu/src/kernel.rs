@@ -122,6 +122,7 @@ impl Kernel {
             },
         };
         let name = &self.description.name;
+        let _running = code.watched.as_ref().and_then(|it| it.begin(&self.product.module.sources));
         let spent = Workspace::with(run.needs, |own| run.all(&cpu.units, expected, own)).map_err(
             |why| {
                 let bytes = run.needs.stack.saturating_add(run.needs.scratch);

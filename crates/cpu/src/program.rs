@@ -7,6 +7,7 @@ use sorrel_protocol::check::Table;
 use sorrel_protocol::metadata::{self, CpuCode, Executable, PrintfSite};
 use sorrel_runtime::device::{BuiltProgram, LoadedKernel, LoadedProgram};
 use sorrel_runtime::specialise::Specialiser;
+use sorrel_runtime::watch::WatchedCode;
 use sorrel_runtime::{Result, error};
 use std::sync::Arc;
 
@@ -25,6 +26,7 @@ pub struct Code {
     pub printf_sites: Option<Vec<PrintfSite>>,
     pub flush_denormals: bool,
     pub checks: Option<Table>,
+    pub watched: Option<WatchedCode>,
     _image: Arc<Image>,
 }
 
@@ -41,6 +43,7 @@ impl Code {
         Ok(Self {
             // SAFETY: the compiler gives this symbol that signature, and `image` keeps it mapped.
             entry: unsafe { std::mem::transmute::<usize, Entry>(address) },
+            watched: WatchedCode::new(kernel, &traits),
             traits,
             printf_sites: kernel.uses_printf.then(|| executable.printf_sites.clone()),
             flush_denormals: executable.flush_denormals,

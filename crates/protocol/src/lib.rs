@@ -14,5 +14,6 @@ pub mod shader;
 pub mod target;
 mod targets;
 pub mod text;
+pub mod watch;
 pub mod wire;
 pub mod work_item;

@@ -22,6 +22,7 @@ pub mod specialise;
 mod sync;
 mod trace;
 mod tuning;
+pub mod watch;
 
 pub use context::{Context, Listener};
 pub use error::{Error, ErrorKind, Result};

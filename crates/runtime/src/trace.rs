@@ -45,6 +45,8 @@ struct Line<'a> {
     #[serde(flatten)]
     activity: Activity<'a>,
     device: &'a str,
+    /// Whether the device is the host's own cores.
+    on_host: bool,
     pid: u32,
     queue: u64,
     start_ns: u64,
@@ -63,8 +65,10 @@ pub(crate) fn clock() -> Option<u64> {
 }
 
 pub(crate) fn record(activity: Activity<'_>, device: &LogicalDevice, queue: u64, time: Range<u64>) {
+    let on_host = device.properties().uses_host_cores;
     let (device, pid) = (&device.properties().name, std::process::id());
-    let line = Line { activity, device, pid, queue, start_ns: time.start, end_ns: time.end };
+    let line =
+        Line { activity, device, on_host, pid, queue, start_ns: time.start, end_ns: time.end };
     if let (Some(file), Ok(mut text)) = (FILE.as_ref(), serde_json::to_vec(&line)) {
         text.push(b'\n');
         // A full disk is no reason to fail the command.

@@ -11,7 +11,10 @@ const PLANT: &str = "SORREL_BUILD_OPTIONS='-Datomic_inc(p)=atomic_add(p+1,1)'";
 fn a_right_program_passes_with_its_own_status() {
     let machine = Machine::with_sorrel();
     let ran = machine.ask(&["check", "sh", "-c", "\"$0\" && exit 7", primes(&machine)]);
-    assert_eq!((ran.status, ran.stderr.as_str()), (7, "sorrel check: no finding\n"));
+    assert_eq!(
+        (ran.status, ran.stderr.as_str()),
+        (7, "sorrel check: checked 1 run of 1 kernel\nsorrel check: no finding\n")
+    );
 }
 
 #[test]
@@ -27,5 +30,11 @@ fn the_findings_of_child_processes_add_up() {
     assert_eq!(found["exit_status"], 0);
 
     let ran = machine.ask(&["check", "sh", "-c", &twice, primes(&machine)]);
-    assert!(ran.stderr.ends_with("156996\n\nsorrel check: 1 finding\n"), "{}", ran.stderr);
+    assert!(
+        ran.stderr.ends_with(
+            "156996\n\nsorrel check: checked 2 runs of 1 kernel\nsorrel check: 1 finding\n"
+        ),
+        "{}",
+        ran.stderr
+    );
 }

@@ -1,5 +1,6 @@
 //! Runs the `sorrel` command on made-up machines. `UPDATE_EXPECT=1` rewrites the snapshots.
 
+mod advice;
 mod build;
 mod check;
 mod commands;

@@ -6,9 +6,11 @@ use sorrel_sys::sync::{LazyLock, Mutex};
 use sorrel_sys::{console, environment};
 use std::collections::BTreeSet;
 
-type Identity = (String, String, Kind, Option<String>, Option<String>);
+/// A kernel, a line, a kind of fault and an object.
+type Fault = (String, String, Kind, Option<String>);
 
-static PRINTED: Mutex<BTreeSet<Identity>> = Mutex::new(BTreeSet::new());
+/// A line that races with many others is printed once. The log has each pair.
+static PRINTED: Mutex<BTreeSet<Fault>> = Mutex::new(BTreeSet::new());
 
 static LOG: LazyLock<Option<LogFile>> = LazyLock::new(|| {
     let path = environment::path("SORREL_CHECK_LOG")?;
@@ -21,7 +23,8 @@ pub fn report(finding: &Finding) {
         line.push(b'\n');
         let _ = file.append(&line);
     }
-    if PRINTED.lock().insert(finding.identity()) {
+    let (kernel, line, kind, object, _) = finding.identity();
+    if PRINTED.lock().insert((kernel, line, kind, object)) {
         let mut lines =
             vec![format!("sorrel: {} in kernel '{}'", finding.kind.title(), finding.kernel)];
         lines.extend([&finding.place].into_iter().chain(&finding.other).flat_map(place_lines));

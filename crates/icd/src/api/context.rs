@@ -4,6 +4,7 @@ use super::device;
 use super::platform::Platform;
 use crate::abi::{Handle, Info, List, Properties, UserData};
 use opencl_sys as cl;
+use sorrel_runtime::watch::{self, Counter};
 use sorrel_runtime::{Context, ErrorKind, Listener, LogicalDevice, Result, ensure, error};
 use std::ffi::{CString, c_char, c_void};
 use std::sync::Arc;
@@ -43,7 +44,9 @@ fn create(
         let is_flag = user_sync.is_none_or(|value| value <= 1);
         ensure!(is_flag, InvalidProperty, "CL_CONTEXT_INTEROP_USER_SYNC must be true or false");
         data.require_callback(notify)?;
-        Context::new(&devices()?, given, listener())
+        let context = Context::new(&devices()?, given, listener())?;
+        watch::count(Counter::Contexts);
+        Ok(context)
     };
     let tell =
         |error: &_| listener().into_iter().for_each(|it| it(&format!("clCreateContext: {error}")));

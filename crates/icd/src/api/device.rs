@@ -1,7 +1,8 @@
 //! Finding devices, and dividing them.
 
-use super::device_info;
+use super::disguise::type_bit;
 use super::platform::Platform;
+use super::{device_info, listings};
 use crate::abi::{Handle, Info, Listing, Out, Properties};
 use opencl_sys as cl;
 use sorrel_runtime::device::{DeviceKind, Provider};
@@ -18,13 +19,6 @@ type Roots = Vec<Arc<LogicalDevice>>;
 /// Only the first call counts.
 pub fn set_providers(providers: &'static [Provider]) {
     PROVIDERS.get_or_init(|| providers.iter().map(|it| (it, OnceLock::new())).collect());
-}
-
-pub fn type_bit(kind: DeviceKind) -> u64 {
-    match kind {
-        DeviceKind::Cpu => cl::CL_DEVICE_TYPE_CPU,
-        DeviceKind::Gpu => cl::CL_DEVICE_TYPE_GPU,
-    }
 }
 
 /// The devices that `provider` finds, unless `SORREL_DEVICES` hides their kind.
@@ -47,6 +41,7 @@ pub fn of_type(types: u64) -> Result<Roots> {
     let is_valid =
         types == cl::CL_DEVICE_TYPE_ALL || types == u64::MAX || (1..=known).contains(&types);
     ensure!(is_valid, InvalidDeviceType, "{types:#x} is not a device type");
+    listings::note_request(types);
     let mut devices = Vec::new();
     for (provider, found) in PROVIDERS.get().into_iter().flatten() {
         let found = || found.get_or_init(|| roots(provider));
@@ -79,6 +74,9 @@ entry_points!(
         platform.require_own_or_null()?;
         listing.require_purpose()?;
         let devices = of_type(types).inspect_err(|_| listing.give(0, []))?;
+        if listing.wants_items() {
+            listings::note_given(&devices);
+        }
         listing.give(devices.len(), devices.iter().map(|device| Handle::of(&**device)));
         Ok(())
     }

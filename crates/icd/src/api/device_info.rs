@@ -1,6 +1,7 @@
 //! `clGetDeviceInfo`. The answers come from the device's properties, and from the description of
 //! its target, which the compiler reads too.
 
+use super::disguise;
 use super::platform::{
     NameVersion, Platform, RELEASE, VERSION, names, packed_version, version_text,
 };
@@ -12,6 +13,7 @@ use sorrel_protocol::features::{SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS};
 use sorrel_protocol::target::Arithmetic;
 use sorrel_runtime::device::{MemoryModel, SharedMemory};
 use sorrel_runtime::memory::{MAX_PACKET_BYTES, image_limits};
+use sorrel_runtime::watch::{self, Counter};
 use sorrel_runtime::{LogicalDevice, Partition, Result};
 
 pub const QUEUE_PROPERTIES: u64 =
@@ -25,9 +27,15 @@ pub fn answer(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
     let properties = device.properties();
     let target = &properties.target;
     match name {
-        cl::CL_DEVICE_TYPE => info.ulong(super::device::type_bit(properties.kind)),
+        cl::CL_DEVICE_TYPE => {
+            watch::count(Counter::ReadType);
+            info.ulong(disguise::type_bit(properties.kind))
+        }
         cl::CL_DEVICE_NAME => info.text(&properties.name),
-        cl::CL_DEVICE_VENDOR => info.text(&properties.vendor),
+        cl::CL_DEVICE_VENDOR => {
+            watch::count(Counter::ReadVendor);
+            info.text(disguise::vendor(&properties.vendor))
+        }
         cl::CL_DEVICE_VENDOR_ID => info.uint(properties.vendor_id),
         cl::CL_DEVICE_PLATFORM => info.ulong(Platform::own().0),
         cl::CL_DEVICE_PROFILE => info.text("FULL_PROFILE"),

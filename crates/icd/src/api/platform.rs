@@ -1,9 +1,11 @@
 //! The one platform, and the loader's way in.
 
+use super::disguise;
 use crate::abi::{Info, Listing, Subject, Text, set_dispatch_data, stamp};
 use crate::dispatch;
 use opencl_sys as cl;
 use sorrel_protocol::features::{Feature, Features};
+use sorrel_runtime::watch::{self, Counter};
 use sorrel_runtime::{Header, Result, ensure};
 use sorrel_sys::sync::LazyLock;
 
@@ -83,7 +85,11 @@ entry_points!(
             cl::CL_PLATFORM_PROFILE => info.text("FULL_PROFILE"),
             cl::CL_PLATFORM_VERSION => info.text(version_text()),
             cl::CL_PLATFORM_NUMERIC_VERSION => info.uint(packed_version(VERSION)),
-            cl::CL_PLATFORM_NAME | cl::CL_PLATFORM_VENDOR => info.text("Sorrel"),
+            cl::CL_PLATFORM_NAME => info.text("Sorrel"),
+            cl::CL_PLATFORM_VENDOR => {
+                watch::count(Counter::ReadVendor);
+                info.text(disguise::vendor("Sorrel"))
+            }
             cl::CL_PLATFORM_ICD_SUFFIX_KHR => info.text("SORREL"),
             cl::CL_PLATFORM_EXTENSIONS => info.text(names(Features::ALL.extensions())),
             cl::CL_PLATFORM_EXTENSIONS_WITH_VERSION => {

@@ -2,6 +2,7 @@
 
 use super::{Artefact, Build, BuildStatus, Loaded, Origin, Program, Stored, names};
 use crate::trace::{self, Activity};
+use crate::watch::{self, Counter};
 use crate::{Context, Error, ErrorKind, LogicalDevice, Result, bail, ensure};
 use sorrel_protocol::job::{Goal, Input, Job, Output, SourceFile};
 use sorrel_protocol::options::{AssemblerOptions, Options};
@@ -170,7 +171,11 @@ impl Program {
             let made = match &parsed {
                 Ok(parsed) => {
                     build.log = parsed.notes(device.properties().target.features);
-                    build.follow(recipe(index, &parsed.options), device, errors(stage).1)
+                    let recipe = recipe(index, &parsed.options);
+                    if let Recipe::Compile { inputs, .. } = &recipe {
+                        super::save::save(inputs, options);
+                    }
+                    build.follow(recipe, device, errors(stage).1)
                 }
                 Err(error) => {
                     // Nothing was attempted, so what an earlier call made is still good.
@@ -180,6 +185,7 @@ impl Program {
                 }
             };
             build.status = if made.is_ok() { BuildStatus::Succeeded } else { BuildStatus::Failed };
+            watch::count(if made.is_ok() { Counter::Builds } else { Counter::FailedBuilds });
             if let Some(began) = began {
                 let kernels = build.loaded.as_ref().map(|loaded| names(loaded.kernels()));
                 let name = &kernels.unwrap_or_default().join(",");

@@ -1,6 +1,7 @@
 //! Programs: where their code came from, and what has been made of it for each device.
 
 mod build;
+mod save;
 
 use crate::device::{LoadedKernel, LoadedProgram};
 use crate::sync::Mutex;

@@ -10,7 +10,8 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::os::unix::fs::OpenOptionsExt;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 /// A guard that is made by protecting a page splits its mapping, and a process may have 65,530
 /// mappings by default. This many guards take a quarter of those.
@@ -30,6 +31,22 @@ pub fn huge_page_size() -> Option<usize> {
     });
     // It is what one page of 8-byte entries in a page table covers.
     ENABLED.then(|| page_size() / 8 * page_size())
+}
+
+/// Maps a private file of exactly `count` words for as long as the process lives. All that map it
+/// see each other's changes. No descriptor stays open.
+pub fn shared_words(path: &Path, count: usize) -> io::Result<&'static [AtomicU64]> {
+    let pages = isolation::run(|| {
+        let file = file::private_options().read(true).write(true).open(path)?;
+        let status = file.metadata()?;
+        if !file::is_trusted(&status) || status.len() != (count * size_of::<u64>()) as u64 {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        MmapOptions::new().map_raw(&file)
+    })?;
+    let start = std::mem::ManuallyDrop::new(pages).as_mut_ptr();
+    // SAFETY: the pages hold that many words and are never unmapped, and atomics may be shared.
+    Ok(unsafe { std::slice::from_raw_parts(start.cast(), count) })
 }
 
 /// Zeroed pages that take memory only once they are touched. It hands out no references.
