@@ -223,9 +223,10 @@ impl Function {
         (!ty.is_float() && ty.bits() <= 64).then(|| ty.signed(bits))
     }
 
-    /// Gives the type `new` to every value and result of type `old`.
+    /// Gives the type `new` to every value, variable and result of type `old`.
     pub fn retype(&mut self, old: Type, new: Type) {
         let types = self.values.values_mut().map(|inst| &mut inst.ty).chain(&mut self.results);
+        let types = types.chain(self.vars.values_mut());
         types.filter(|ty| **ty == old).for_each(|ty| *ty = new);
         self.floating.retain(|(_, ty), _| *ty != old);
     }

@@ -17,5 +17,5 @@ pub use divergence::{Divergence, Extent, Seeds, Tile, is_convergent};
 pub use shape::{Lanes, MAX_WRAPPED_STRIDE, Shape, small_id};
 pub use step::{Step, increment};
 pub use structure::Structure;
-pub use waiting::waiting_loop;
+pub use waiting::{waiting_loop, waiting_loops};
 pub use windows::{Window, Windows};

@@ -14,14 +14,20 @@ use rustc_hash::FxHashSet;
 
 /// Where a normalised function reads something that a loop may wait for, if it does.
 pub fn waiting_loop(functions: &Functions, function: &Function) -> Option<Location> {
+    waiting_loops(functions, function).first().map(|&(_, location)| location)
+}
+
+/// The header of each loop that may wait, and where it reads what it waits for.
+pub fn waiting_loops(functions: &Functions, function: &Function) -> Vec<(Block, Location)> {
     let cfg = &Cfg::new(function);
     let lock_free = &LockFree::new(function, cfg);
-    cfg.order.iter().filter(|&&block| cfg.is_header(block)).find_map(|&header| {
+    let waits = |&header: &Block| {
         let blocks: Vec<Block> =
             cfg.order.iter().copied().filter(|&block| cfg.in_loop(header, block)).collect();
         let insts = blocks.iter().flat_map(|&block| &function[block].insts).copied().collect();
-        Loop { functions, function, cfg, lock_free, header, blocks, insts }.waits()
-    })
+        Some((header, Loop { functions, function, cfg, lock_free, header, blocks, insts }.waits()?))
+    };
+    cfg.order.iter().filter(|&&block| cfg.is_header(block)).filter_map(waits).collect()
 }
 
 struct Loop<'a> {

@@ -8,16 +8,15 @@
 //! Work-items go round such a loop out of step. So whatever reaches a barrier or a sub-group
 //! operation is inlined, and each other call that it makes gets a loop of its own.
 
+use super::dispatch::{jump_to_one_of, keep_values};
 use crate::translate::{Step, copy_body, same_type, translate, with_signature};
 use crate::{Error, MAX_INSTRUCTIONS};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
-use sorrel_ir::analysis::Cfg;
-use sorrel_ir::passes::{callees_first, demote};
+use sorrel_ir::passes::callees_first;
 use sorrel_ir::{
-    Block, Builder, Compare, Function, FunctionId, Functions, Op, Terminator, Type, Value, Values,
-    Var,
+    Block, Builder, Function, FunctionId, Functions, Op, Terminator, Type, Value, Values, Var,
 };
 
 /// Inlining may give this many instructions, beside some copies of the source. Mesa compiles that
@@ -59,9 +58,7 @@ impl Graph {
         let mut nodes = SecondaryMap::<FunctionId, Node>::new();
         for &id in &order {
             let function = &functions[id];
-            let is_collective =
-                |op: &Op| matches!(op, Op::Meet | Op::Ballot | Op::ReadLane | Op::Fold(..));
-            let is_convergent = function.has_barrier() || function.any_op(is_collective);
+            let is_convergent = function.has_barrier() || function.any_op(super::is_collective);
             let mut node = Node { size: 1, is_convergent, ..Node::default() };
             for value in function.insts() {
                 node.size += 1;
@@ -219,8 +216,8 @@ impl<'a> Dispatcher<'a> {
         this.go_to(&mut b, first);
         b.block = header;
         let number = b.get(next);
-        this.dispatch(&mut b, number, 0..this.pieces.len());
-        keep_values_across_calls(&mut function);
+        jump_to_one_of(&mut b, number, 0, &this.pieces);
+        keep_values(&mut function);
         function
     }
 
@@ -276,34 +273,4 @@ impl<'a> Dispatcher<'a> {
         b.set(self.next, number);
         b.jump(self.header);
     }
-
-    /// Goes to one of these pieces by a binary search.
-    fn dispatch(&self, b: &mut Builder, number: Value, range: std::ops::Range<usize>) {
-        if range.len() == 1 {
-            return b.jump(self.pieces[range.start]);
-        }
-        let middle = range.start + range.len() / 2;
-        let is_low = b.compare_with(Compare::ULt, number, middle as i64);
-        let [low, high] = [(); 2].map(|()| b.function.add_block());
-        b.branch(is_low, low, high, None);
-        for (block, half) in [(low, range.start..middle), (high, middle..range.end)] {
-            b.block = block;
-            self.dispatch(b, number, half);
-        }
-    }
-}
-
-/// Moves to variables the values that no longer dominate their uses.
-fn keep_values_across_calls(function: &mut Function) {
-    let cfg = Cfg::new(function);
-    let homes = cfg.homes(function);
-    let mut vars = FxHashMap::default();
-    for &block in &cfg.order {
-        for value in function.operands(block).collect::<Vec<_>>() {
-            if homes[value].is_some_and(|home| !cfg.dominates(home, block)) {
-                vars.entry(value).or_insert_with(|| function.vars.push(function.values[value].ty));
-            }
-        }
-    }
-    demote(function, &vars);
 }

@@ -1,18 +1,20 @@
 //! Expands the floating-point operations that Vulkan lacks, or has with too little accuracy.
 //!
-//! Arithmetic on `half` is in `float` by now. What is left of the type becomes a 16-bit integer.
+//! Arithmetic on `half` is done in `float`. What is left of the type becomes a 16-bit integer.
 
 use super::division::Real;
 use super::format::Format;
 use crate::foreign::Foreign;
 use crate::translate::{Step, translate};
 use smallvec::smallvec;
-use sorrel_ir::{Binary, Builder, Cast, Compare, Function, Math, Op, Type, Value};
+use sorrel_ir::{Binary, Builder, Cast, Compare, Function, Math, Op, Type, Value, passes};
 use sorrel_protocol::target::VulkanTarget;
 
 pub fn expand(function: &Function, target: &VulkanTarget) -> Function {
+    let mut function = function.clone();
+    passes::widen_halves(&mut function);
     let carrier = |ty: Type| if ty == Format::HALF.float() { ty.as_int() } else { ty };
-    translate(function, &|ty| smallvec![carrier(ty)], |b, step| {
+    translate(&function, &|ty| smallvec![carrier(ty)], |b, step| {
         let ty = carrier(step.inst.ty);
         smallvec![operation(b, step, ty, target).unwrap_or_else(|| step.copy_as(b, ty))]
     })

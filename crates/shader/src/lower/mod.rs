@@ -4,6 +4,7 @@ mod access;
 mod atomics;
 mod calls;
 mod combine;
+mod dispatch;
 mod division;
 mod floats;
 mod format;
@@ -13,12 +14,15 @@ mod launch;
 mod ordering;
 mod private;
 mod record;
+#[cfg(test)]
+mod tests;
+mod waits;
 mod widths;
 
 use crate::{Error, Request};
 pub use private::PrivateMemory;
 pub use record::Record;
-use sorrel_ir::{Function, FunctionId, Functions, passes};
+use sorrel_ir::{Function, FunctionId, Functions, Op, passes};
 
 pub struct Lowered {
     /// In the form that [`passes::normalise`] gives.
@@ -36,13 +40,12 @@ pub fn lower(
     let target = &request.target;
     functions.values_mut().for_each(passes::simplify);
     let private = private::place(&mut functions, kernel)?;
-    for function in functions.values_mut() {
-        *function = generic::resolve(function, request.has_local_memory, private.frame_bytes > 0);
-        *function = ordering::order_totally(&atomics::expand(function, target));
-        passes::widen_halves(function);
-    }
     let (mut function, shared_functions) = calls::link(&functions, kernel)?;
-    let stages: [&dyn Fn(&Function) -> Function; 6] = [
+    let has_frame = private.frame_bytes > 0;
+    let stages: [&dyn Fn(&Function) -> Function; 9] = [
+        &waits::yield_while_waiting,
+        &|function| generic::resolve(function, request.has_local_memory, has_frame),
+        &|function| ordering::order_totally(&atomics::expand(function, target)),
         &|function| launch::answer_queries(function, request),
         &|function| combine::combine_accesses(function, target),
         &|function| floats::expand(function, target),
@@ -58,4 +61,9 @@ pub fn lower(
     let record = record::push_words(&mut function, target.push_bytes);
     passes::normalise(&mut function);
     Ok(Lowered { function, private, record, shared_functions })
+}
+
+/// Whether the lanes of a sub-group must run this together.
+fn is_collective(op: &Op) -> bool {
+    matches!(op, Op::Meet | Op::Ballot | Op::ReadLane | Op::Fold(..))
 }

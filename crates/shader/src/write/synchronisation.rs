@@ -2,9 +2,7 @@
 
 use super::Writer;
 use super::module::Id;
-use sorrel_ir::{
-    self as ir, Access, Atomic, Binary, Form, Inst, MemoryOrder, MemoryScope, Space, Type,
-};
+use sorrel_ir::{self as ir, Access, Atomic, Binary, Form, Inst, MemoryOrder, MemoryScope, Type};
 use spirv::{BuiltIn, Capability, GroupOperation, MemorySemantics, Op, Scope};
 
 const ALL_MEMORY: MemorySemantics =
