@@ -127,6 +127,10 @@ impl Device for Gpu {
         &self.properties
     }
 
+    fn is_started(&self) -> bool {
+        self.context.is_started()
+    }
+
     fn allocate(&self, kind: MemoryKind, size: u64, alignment: u64) -> Result<Box<dyn Allocation>> {
         Ok(Box::new(memory::Memory::new(&self.context, kind, size, alignment)?))
     }

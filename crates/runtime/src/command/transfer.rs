@@ -6,6 +6,7 @@ use crate::{ErrorKind, HostPointer, LogicalDevice, Queue, Result, ensure};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
+/// The size of `double16`, as the specification says.
 const MAX_PATTERN_BYTES: usize = 128;
 
 /// What the host does with a memory object.

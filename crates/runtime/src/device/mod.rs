@@ -34,6 +34,12 @@ use std::sync::Arc;
 pub trait Device: Send + Sync {
     fn properties(&self) -> &Properties;
 
+    /// False while using the device would first have to start it, which takes time and memory.
+    /// Where any of a context's devices would do, the runtime takes one that has started.
+    fn is_started(&self) -> bool {
+        true
+    }
+
     /// Allocates at least `size` bytes, aligned to `alignment` (zero or a power of two) and to
     /// [`sorrel_protocol::abi::ALIGNMENT`]. A device may refuse [`MemoryKind::Host`] unless it is
     /// [`MemoryModel::Integrated`] or offers SVM. The default suits [`MemoryModel::Process`].

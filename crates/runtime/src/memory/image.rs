@@ -9,7 +9,8 @@ use sorrel_protocol::abi::ImageDescriptor;
 use sorrel_protocol::metadata::ImageType;
 use std::sync::Arc;
 
-/// The most pixels along each side.
+/// The most pixels along each side. Images are plain memory, so these are a choice: each is at
+/// least the specification's minimum, and keeps a coordinate exact in a `float` or an `int`.
 pub mod image_limits {
     pub const SIDE_2D: u64 = 1 << 15;
     pub const SIDE_3D: u64 = 1 << 12;

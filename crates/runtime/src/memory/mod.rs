@@ -30,6 +30,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use storage::Storage;
 
+/// A choice: a packet is a private variable, and the specification asks for 1024 bytes.
 pub const MAX_PACKET_BYTES: u32 = 1 << 16;
 
 #[repr(C)]

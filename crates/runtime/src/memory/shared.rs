@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// The largest alignment that can be asked for.
+/// The largest alignment that can be asked for: a huge page, which host memory has anyway.
 const MAX_ALIGNMENT: u64 = 2 << 20;
 
 #[derive(Clone)]
@@ -117,14 +117,19 @@ impl Context {
     }
 
     /// The device that allocates mapped memory for all. Any memory does for a device that reaches
-    /// the whole process, so the others come first, and among those the one that was `named`.
+    /// the whole process, so the others come first. Among those, the one that was `named` comes
+    /// first, and then one that has started.
     fn allocator_for_all<'a>(
         &'a self,
         named: Option<&'a Arc<LogicalDevice>>,
     ) -> &'a Arc<LogicalDevice> {
+        let is_in_use = |device: &Arc<LogicalDevice>| {
+            named.is_some_and(|it| Arc::ptr_eq(it, device)) || device.backend().is_started()
+        };
         let able = named.into_iter().chain(self.devices());
         let able = able.filter(|device| device.properties().shared_memory >= SharedMemory::Coarse);
-        able.min_by_key(|device| !device.allocates_its_own()).unwrap_or(&self.devices()[0])
+        able.min_by_key(|device| (!device.allocates_its_own(), !is_in_use(device)))
+            .unwrap_or(&self.devices()[0])
     }
 
     pub fn allocate_svm(

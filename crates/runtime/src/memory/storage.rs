@@ -178,7 +178,9 @@ impl Replicas {
         let pinner = match self.pinning {
             Pinning::Never => None,
             Pinning::OnDemand => self.device(user),
-            Pinning::Always => self.device(user).or(Some(&self.devices[0])),
+            Pinning::Always => self.device(user).or_else(|| {
+                self.devices.iter().map(Arc::as_ref).min_by_key(|it| !it.backend().is_started())
+            }),
         };
         let pinned = pinner.and_then(|device| through(device, MemoryKind::Host).ok());
         pinned.map_or_else(|| HeldPlace::on_host(self.size), Ok)

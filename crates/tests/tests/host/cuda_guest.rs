@@ -1,7 +1,7 @@
 //! Sorrel beside the application's own use of CUDA, on the mock of NVIDIA's driver.
 
 use crate::nvidia::{devices, with_several_gpus};
-use sorrel_tests::{Buffer, Child, ChildOutput, Kernel, Session, check, cl, try_create};
+use sorrel_tests::{Buffer, Child, ChildOutput, Kernel, Session, check, cl, create, try_create};
 use std::ffi::{CStr, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::Mutex;
@@ -58,6 +58,27 @@ fn a_build_starts_only_its_own_gpu_and_the_compiler_starts_none() {
     });
     assert_eq!(logged(&output, "context: "), ["Last Mock"]);
     assert_eq!(logged(&output, "module: "), ["cubin 1"]);
+}
+
+#[test]
+fn memory_for_a_whole_context_is_pinned_by_the_gpu_that_is_in_use() {
+    let output = on_mock("pinned").run(|| {
+        let (gpus, cpus) = (devices(cl::CL_DEVICE_TYPE_GPU), devices(cl::CL_DEVICE_TYPE_CPU));
+        let [mut session] = Session::together([gpus[1]]);
+        let (all, flags) = ([gpus[0], gpus[1], cpus[0]], cl::CL_MEM_ALLOC_HOST_PTR);
+        // SAFETY: the three devices are valid, and the session takes the new references over.
+        let raw = unsafe {
+            let context =
+                create(|e| cl::clCreateContext(null(), 3, all.as_ptr(), None, null_mut(), e));
+            session.context = context;
+            session.queue =
+                create(|e| cl::clCreateCommandQueueWithProperties(context, cpus[0], null(), e));
+            create(|e| cl::clCreateBuffer(context, flags, 4, null_mut(), e))
+        };
+        session.usm(cl::CL_MEM_TYPE_HOST_INTEL, 4, 0).unwrap();
+        try_map(&session, &Buffer::adopt(raw, 1)).unwrap();
+    });
+    assert_eq!(logged(&output, "context: "), ["Last Mock"]);
 }
 
 #[test]

@@ -70,7 +70,7 @@ fn read(queue: &Arc<Queue>, buffer: &Arc<Memory>, part: u64, wait_list: &[&Arc<E
     let mapped = Command::map_buffer(queue, buffer, access, part * PART, PART).unwrap();
     queue.enqueue(mapped.command, Submission { blocking: true, ..after(wait_list) }).unwrap();
     // SAFETY: the address is that of a mapping whose command has ended.
-    unsafe { *(mapped.address.as_ptr().cast_const()) }
+    unsafe { *mapped.address.as_ptr() }
 }
 
 fn wait(event: &Arc<Event>) -> Result<()> {
