@@ -4,11 +4,12 @@ use crate::support::{Event, incrementer, input, launch, map, output, usm_kinds};
 use sorrel_tests::cl::{
     CL_COMPLETE, CL_INVALID_PROPERTY, CL_INVALID_VALUE, CL_MEM_ALLOC_BASE_PTR_INTEL,
     CL_MEM_ALLOC_TYPE_INTEL, CL_MEM_TYPE_DEVICE_INTEL, CL_MEM_TYPE_UNKNOWN_INTEL,
-    CL_MEM_USE_HOST_PTR, CL_RUNNING, cl_command_queue, cl_context, cl_event, clCreateBuffer,
-    clEnqueueReadBuffer, clEnqueueUnmapMemObject, clEnqueueWriteBuffer,
+    CL_MEM_USE_HOST_PTR, CL_RUNNING, cl_command_queue, cl_context, cl_event, cl_kernel,
+    clCreateBuffer, clEnqueueReadBuffer, clEnqueueUnmapMemObject, clEnqueueWriteBuffer,
 };
 use sorrel_tests::{Buffer, Session};
 use std::ffi::c_void;
+use std::ptr::{null, null_mut};
 
 type List = *const cl_event;
 
@@ -103,6 +104,43 @@ fn a_blocking_free_does_not_wait_for_commands_on_other_memory() {
     assert!(write.status() > CL_RUNNING);
     gate.set(CL_COMPLETE);
     assert_eq!(session.read(&buffer), [1]);
+}
+
+#[test]
+fn a_blocking_free_waits_for_the_replays_that_use_the_allocation_and_no_others() {
+    type Handle = *mut c_void;
+    type Sizes = *const usize;
+    extension!(clCreateCommandBufferKHR:
+        fn(u32, *const cl_command_queue, *const u64, *mut i32) -> Handle);
+    extension!(clFinalizeCommandBufferKHR: fn(Handle) -> i32);
+    extension!(clEnqueueCommandBufferKHR:
+        fn(u32, *const cl_command_queue, Handle, u32, List, *mut cl_event) -> i32);
+    extension!(clCommandNDRangeKernelKHR: fn(
+        Handle, Handle, Sizes, cl_kernel, u32, Sizes, Sizes, Sizes, u32, Sizes, Handle, Handle
+    ) -> i32);
+    let session = Session::new();
+    let (Some(used), Some(idle)) = (on_device(&session, &[1]), on_device(&session, &[2])) else {
+        return;
+    };
+    let kernel = incrementer(&session, &session.zeros(1));
+    ok!(kernel.set_usm(0, used));
+    let commands = new!(clCreateCommandBufferKHR(1, &raw const session.queue, null()));
+    let (no, none, one) = (null(), null_mut(), [1].as_ptr());
+    ok!(clCommandNDRangeKernelKHR(
+        commands, none, no, kernel.raw, 1, no, one, no, 0, no, none, none
+    ));
+    ok!(clFinalizeCommandBufferKHR(commands));
+    let gate = Event::user(&session);
+    let replay = enqueue!(clEnqueueCommandBufferKHR(0, null(), commands), gate);
+    ok!(session.free_usm(idle));
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            gate.set(CL_COMPLETE);
+        });
+        ok!(session.free_usm(used));
+        assert_eq!(replay.status(), CL_COMPLETE);
+    });
 }
 
 #[test]
