@@ -104,7 +104,7 @@ fn target(name: &str) -> Result<Target> {
     if let Some(&sm) = GPUS.iter().find(|sm| name == format!("sm_{sm}")) {
         return Ok(Target::cuda(sm, String::new()));
     }
-    let host = sorrel_toolchain::processor::detect()?;
+    let host = sorrel_cpu::detect_processor()?;
     let level = match name {
         "host" => host.level,
         "sse4.2" => SimdLevel::Sse42,
@@ -114,7 +114,7 @@ fn target(name: &str) -> Result<Target> {
             "the target {name:?} is unknown; use host, sse4.2, avx2, avx512 or one of sm_70 to sm_121"
         ),
     };
-    Ok(sorrel_toolchain::processor::target(CpuTarget { level, ..host }))
+    Ok(sorrel_cpu::target(CpuTarget { level, ..host }))
 }
 
 fn read_input(path: &Path) -> Result<Input> {

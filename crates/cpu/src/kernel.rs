@@ -6,7 +6,7 @@ use crate::machine::PRINTF_BUFFER_BYTES;
 use crate::pool::{Claims, Pool, scale};
 use crate::program::{Code, Program};
 use crate::tiling::{self, product};
-use crate::tuning::QUICK_INSTRUCTIONS;
+use crate::tuning::{MAX_SCRATCH_BYTES, QUICK_INSTRUCTIONS, STREAMING_NANOSECONDS};
 use crate::workspace::{Needs, Workspace};
 use sorrel_protocol::abi::{self, MAX_CPU_GROUP_SIZE, PrintfHeader};
 use sorrel_protocol::job::Product;
@@ -19,11 +19,6 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
-
-/// The scratch that one thread may need for a group of the largest size that we allow a kernel.
-const MAX_SCRATCH_BYTES: u64 = 1 << 30;
-/// A launch that is over sooner has not been through enough memory to flush the caches.
-const STREAMING_NANOSECONDS: u64 = 300_000;
 
 pub struct Kernel {
     description: metadata::Kernel,

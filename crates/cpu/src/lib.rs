@@ -16,8 +16,11 @@ mod tuning;
 mod wait;
 mod workspace;
 
+pub use arch::processor::{UnsupportedProcessor, detect as detect_processor};
+pub use machine::target;
+
 use kernel::Kernel;
-use loader::Image;
+use loader::LoadedObject;
 use pool::Pool;
 use program::Program;
 use sorrel_protocol::job::Product;
@@ -42,8 +45,7 @@ pub const PROVIDER: Provider = Provider {
 
 /// The processor as a device. Making it starts no thread and writes nothing.
 pub fn device() -> Result<Arc<dyn Device>> {
-    let processor =
-        sorrel_toolchain::processor::detect().map_err(|why| error!(DeviceNotAvailable, "{why}"))?;
+    let processor = detect_processor().map_err(|why| error!(DeviceNotAvailable, "{why}"))?;
     let units = Pool::get().units();
     Ok(Arc::new(Cpu { properties: machine::properties(processor, units), units: 0..units }))
 }
@@ -71,7 +73,7 @@ impl Device for Cpu {
 
     fn load(&self, product: &Arc<Product>, options: &Options) -> Result<Arc<dyn LoadedProgram>> {
         let built = BuiltProgram::new(product, options, &self.properties.target)?;
-        let image = Arc::new(Image::load(&built.executable().code, None)?);
+        let image = Arc::new(LoadedObject::load(&built.executable().code, None)?);
         Ok(Arc::new(Program { built, image, compute_units: self.properties.compute_units }))
     }
 

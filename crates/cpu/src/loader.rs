@@ -48,13 +48,13 @@ pub struct Relocation {
 }
 
 /// An object in memory, ready to run.
-pub struct Image {
+pub struct LoadedObject {
     symbols: HashMap<Box<[u8]>, usize>,
     _announcement: debugger::Announcement,
     _mapping: Option<Mapping>,
 }
 
-impl Image {
+impl LoadedObject {
     /// The object's undefined symbols may be those of `base`, which must then outlive the result.
     pub fn load(object: &[u8], base: Option<&Self>) -> Result<Self> {
         let malformed = |why| error!(InvalidBinary, "the program's code cannot be loaded: {why}");
@@ -105,7 +105,7 @@ impl Image {
 
 struct Linker<'a> {
     object: &'a [u8],
-    base: Option<&'a Image>,
+    base: Option<&'a LoadedObject>,
     sections: SectionTable<'a, Header>,
     symbols: SymbolTable<'a, Header>,
     /// Where each section goes, if it is loaded. Offsets count from `start`.
@@ -119,7 +119,7 @@ struct Linker<'a> {
 }
 
 impl<'a> Linker<'a> {
-    fn lay_out(object: &'a [u8], base: Option<&'a Image>) -> Checked<Self> {
+    fn lay_out(object: &'a [u8], base: Option<&'a LoadedObject>) -> Checked<Self> {
         let header = Header::parse(object)?;
         if header.e_machine(Le) != MACHINE || header.e_type(Le) != elf::ET_REL {
             return Err(Malformed::Foreign);

@@ -2,9 +2,10 @@
 
 use crate::arch;
 use sorrel_protocol::abi::MAX_CPU_GROUP_SIZE;
-use sorrel_protocol::target::{CpuTarget, CpuVendor};
+use sorrel_protocol::check::Checks;
+use sorrel_protocol::target::{CpuTarget, CpuVendor, Target};
 use sorrel_runtime::device::{DeviceKind, MemoryModel, Properties, SharedMemory};
-use sorrel_sys::environment::number;
+use sorrel_sys::environment::{choice, number};
 use sorrel_sys::machine;
 
 pub const PRINTF_BUFFER_BYTES: u64 = 16 << 20;
@@ -26,6 +27,12 @@ fn memory_bytes() -> u64 {
     machine::memory_bytes().min(cap.unwrap_or(u64::MAX))
 }
 
+/// The description of `processor`, with the checks that `SORREL_CHECK` asks for.
+pub fn target(processor: CpuTarget) -> Target {
+    let modes = [("0", None), ("1", Some(Checks::Faults)), ("races", Some(Checks::Races))];
+    Target::cpu(processor, choice("SORREL_CHECK", &modes).flatten())
+}
+
 pub fn properties(processor: CpuTarget, compute_units: u32) -> Properties {
     let name = arch::processor_name();
     let memory_bytes = memory_bytes();
@@ -34,7 +41,7 @@ pub fn properties(processor: CpuTarget, compute_units: u32) -> Properties {
     blake3::Hasher::new().update(name.as_bytes()).finalize_xof().fill(&mut uuid);
     Properties {
         kind: DeviceKind::Cpu,
-        target: sorrel_toolchain::processor::target(processor),
+        target: target(processor),
         name,
         vendor: arch::vendor_name(),
         vendor_id: match processor.vendor {

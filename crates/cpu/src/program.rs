@@ -1,7 +1,7 @@
 //! A program's machine code in memory.
 
 use crate::kernel::Kernel;
-use crate::loader::Image;
+use crate::loader::LoadedObject;
 use sorrel_protocol::abi::Entry;
 use sorrel_protocol::check::Table;
 use sorrel_protocol::metadata::{self, CpuCode, Executable, PrintfSite};
@@ -14,7 +14,7 @@ use std::sync::Arc;
 /// The general code of every kernel, and what it takes to compile special code.
 pub struct Program {
     pub built: Arc<BuiltProgram>,
-    pub image: Arc<Image>,
+    pub image: Arc<LoadedObject>,
     pub compute_units: u32,
 }
 
@@ -27,13 +27,13 @@ pub struct Code {
     pub flush_denormals: bool,
     pub checks: Option<Table>,
     pub watched: Option<WatchedCode>,
-    _image: Arc<Image>,
+    _image: Arc<LoadedObject>,
 }
 
 impl Code {
     /// `image` is the loaded code of `executable`, and `kernel` one of its kernels.
     pub fn new(
-        image: Arc<Image>,
+        image: Arc<LoadedObject>,
         executable: &Executable,
         kernel: &metadata::Kernel,
     ) -> Result<Self> {
@@ -58,7 +58,11 @@ impl LoadedProgram for Program {
         let (description, base) = (self.built.kernel(index)?, self.image.clone());
         let general = Code::new(self.image.clone(), self.built.executable(), description)?;
         let load = move |executable: &Executable, kernel: &metadata::Kernel| {
-            Code::new(Arc::new(Image::load(&executable.code, Some(&base))?), executable, kernel)
+            Code::new(
+                Arc::new(LoadedObject::load(&executable.code, Some(&base))?),
+                executable,
+                kernel,
+            )
         };
         let specialiser =
             Specialiser::new(&self.built, description, general.traits.specialisable, load);

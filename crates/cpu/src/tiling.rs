@@ -1,18 +1,9 @@
 //! Chooses the shape of work-groups, where the choice is ours.
 
 use crate::pool::scale;
+use crate::tuning::{GROUPS_PER_UNIT, INVISIBLE_GROUP, SCRATCH_BYTES, VISIBLE_GROUP};
 use sorrel_protocol::metadata::CpuCode;
 use sorrel_runtime::device::fit_local_size;
-
-/// The largest group for a kernel that can see its groups. Such kernels were written for GPUs, and
-/// often size their arrays for no more than this.
-const VISIBLE_GROUP: u64 = 256;
-/// The largest group for a kernel that cannot. Starting one costs next to nothing by then.
-const INVISIBLE_GROUP: u64 = 4096;
-/// The scratch of a group that we shape should stay in the core's own cache.
-const SCRATCH_BYTES: u64 = 256 << 10;
-/// Enough groups for each core to even out their loads.
-const GROUPS_PER_UNIT: u64 = 16;
 
 pub fn product(sizes: [u64; 3]) -> u64 {
     sizes.into_iter().fold(1, u64::saturating_mul)
@@ -54,7 +45,7 @@ pub fn free(code: &CpuCode, global: [u64; 3], units: u32) -> [u64; 3] {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{CpuCode, free, product, suggest};
 
     fn code(step: [u32; 3]) -> CpuCode {
         CpuCode { step, ..CpuCode::default() }

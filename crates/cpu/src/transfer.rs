@@ -3,13 +3,9 @@
 use crate::Cpu;
 use crate::arch::{CACHE_LINE, finish_streaming, stream_line};
 use crate::pool::{Claims, Pool};
+use crate::tuning::{BYTES_PER_NANOSECOND, PIECE, ROW_NANOSECONDS};
 use sorrel_runtime::device::{HostAddress, Operation, Place, Strided};
 
-/// The longest part of a row that is one unit of the pool's work.
-const PIECE: u64 = 16 << 10;
-/// A low guess at one core's speed, and at the cost of starting a row.
-const BYTES_PER_NANOSECOND: u64 = 32;
-const ROW_NANOSECONDS: u64 = 4;
 /// Every pattern's length divides this.
 const PERIOD: usize = 128;
 
@@ -147,7 +143,7 @@ unsafe fn fill(pattern: &[u8], to: *mut u8, bytes: usize, streaming: bool) {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{fill, stream_copy};
 
     #[test]
     fn fills_and_streaming_copies_write_their_bytes_alone_at_any_alignment() {

@@ -1,4 +1,6 @@
 //! The crate's tuning constants, each with what chose it.
+//!
+//! "Judgement" marks a value that was reasoned out, and not found by trying others.
 
 use std::time::Duration;
 
@@ -14,6 +16,34 @@ pub const QUICK_INSTRUCTIONS: u64 = 1 << 23;
 /// A core's own cache, and its part of the shared ones, on machines with many cores. Judgement, from
 /// the cache sizes of current server processors.
 pub const CACHE_BYTES_PER_UNIT: u64 = 2 << 20;
+
+/// A launch that is over sooner does not write past the caches. Judgement: it has not been through
+/// enough memory to flush them.
+pub const STREAMING_NANOSECONDS: u64 = 300_000;
+
+// The shape of work-groups.
+
+/// The largest group that we choose for a kernel that can see its groups. Such kernels were written
+/// for GPUs, where this is the usual size, and often size their arrays for no more.
+pub const VISIBLE_GROUP: u64 = 256;
+/// The largest for a kernel that cannot. Judgement: starting one costs next to nothing by then.
+pub const INVISIBLE_GROUP: u64 = 4096;
+/// The most scratch for a group that we shape. Judgement: it fits any core's second-level cache.
+pub const SCRATCH_BYTES: u64 = 256 << 10;
+/// Judgement: with this many groups each, the cores end within a sixteenth of one another.
+pub const GROUPS_PER_UNIT: u64 = 16;
+/// The scratch that one thread may need for the largest group that a kernel is allowed. Judgement:
+/// machines have about this much memory for each core.
+pub const MAX_SCRATCH_BYTES: u64 = 1 << 30;
+
+// Copies and fills.
+
+/// The longest part of a row that is one unit of the pool's work. Judgement: about the smallest claim.
+pub const PIECE: u64 = 16 << 10;
+/// One core's speed within its caches, and the cost of starting a row. Judgement: they only decide
+/// how many threads take part.
+pub const BYTES_PER_NANOSECOND: u64 = 32;
+pub const ROW_NANOSECONDS: u64 = 4;
 
 // The pool. These are judgement, from the tenth of a microsecond that a cache line takes to pass
 // between two cores. The benchmark's small launches would show a change in any of them.

@@ -21,7 +21,7 @@ pub enum Failure {
     #[error("the build needed more than {0} MiB, the limit that SORREL_BUILD_MEMORY sets")]
     Memory(u64),
     #[error("the compiler could not be started: {0}")]
-    Missing(&'static CompilerNotFound),
+    Missing(CompilerNotFound),
     #[error("the compiler could not be started: {}: {}", .0.display(), .1)]
     Start(&'static Path, io::Error),
     #[error("the job could not be encoded: {0}")]

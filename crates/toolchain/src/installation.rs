@@ -3,7 +3,7 @@
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{LittleEndian, ReadCache, elf};
 use sorrel_protocol::wire;
-use sorrel_sys::sync::LazyLock;
+use sorrel_sys::sync::{LazyLock, OnceLock};
 use sorrel_sys::{environment, isolation, path};
 use std::fs::File;
 use std::io;
@@ -22,9 +22,13 @@ pub enum CompilerNotFound {
     InInstallation([PathBuf; 2]),
 }
 
-pub fn compiler_path() -> Result<&'static Path, &'static CompilerNotFound> {
-    static PATH: LazyLock<Result<PathBuf, CompilerNotFound>> = LazyLock::new(find_compiler);
-    PATH.as_deref()
+/// A failure is not remembered, since its cause may pass.
+pub fn compiler_path() -> Result<&'static Path, CompilerNotFound> {
+    static PATH: OnceLock<PathBuf> = OnceLock::new();
+    match PATH.get() {
+        Some(path) => Ok(path),
+        None => find_compiler().map(|found| PATH.get_or_init(|| found).as_path()),
+    }
 }
 
 /// Bytes that differ between any two builds of the compiler. Empty if there is no compiler.

@@ -7,7 +7,6 @@ mod installation;
 mod limits;
 pub mod options;
 mod pool;
-pub mod processor;
 mod service;
 mod tuning;
 

@@ -16,7 +16,7 @@ use sorrel_sys::{machine, thread};
 use std::time::Instant;
 
 #[derive(Default)]
-struct Pool {
+struct Compilers {
     state: Mutex<State>,
     vacancy: Condvar,
     /// Tells the reaper that it may have nothing left to watch.
@@ -33,9 +33,9 @@ struct State {
     has_reaper: bool,
 }
 
-fn pool() -> &'static Pool {
-    static POOL: PerProcess<Pool> = PerProcess::new();
-    POOL.get(Pool::default)
+fn pool() -> &'static Compilers {
+    static POOL: PerProcess<Compilers> = PerProcess::new();
+    POOL.get(Compilers::default)
 }
 
 /// Ends the compilers that have nothing to do. The next build starts a new one.

@@ -20,7 +20,9 @@ struct Entry {
 
 /// Does a job. Any failure, the compiler's own too, is an output with a log and no product.
 pub fn build(job: &Job) -> Output {
-    let Some(slot) = Slot::of(job) else { return Lease::with(|lease| compile(job, lease).output) };
+    let Some(slot) = CacheSlot::of(job) else {
+        return Lease::with(|lease| compile(job, lease).output);
+    };
     if let Some(output) = isolation::run(|| slot.load()) {
         return output;
     }
@@ -39,14 +41,14 @@ pub fn build(job: &Job) -> Output {
 pub fn rebuild(job: &Job) -> Output {
     Lease::with(|lease| {
         let entry = compile(job, lease);
-        Slot::of(job).inspect(|slot| slot.store(&entry));
+        CacheSlot::of(job).inspect(|slot| slot.store(&entry));
         entry.output
     })
 }
 
 /// The job's output, if the cache has it.
 pub fn cached(job: &Job) -> Option<Output> {
-    let slot = Slot::of(job)?;
+    let slot = CacheSlot::of(job)?;
     isolation::run(|| slot.load())
 }
 
@@ -70,7 +72,7 @@ fn compile(job: &Job, lease: &mut Lease) -> Entry {
 }
 
 /// A job's place in the cache.
-struct Slot<'a> {
+struct CacheSlot<'a> {
     cache: &'static Cache,
     directory: &'a Path,
     /// The key of an output that depends on no file, and so holds in any working directory.
@@ -78,7 +80,7 @@ struct Slot<'a> {
     here: Key,
 }
 
-impl<'a> Slot<'a> {
+impl<'a> CacheSlot<'a> {
     fn of(job: &'a Job) -> Option<Self> {
         static CACHE: LazyLock<Option<Cache>> = LazyLock::new(|| {
             let opened = Cache::open().inspect_err(|why| log(format_args!("no cache: {why}")));

@@ -9,13 +9,14 @@ use object::{LittleEndian as Le, elf, pod};
 use sorrel_sys::sync::Mutex;
 use std::ptr::{NonNull, null_mut};
 
+// Rust cannot hide a symbol with a fixed name. `ret` is the same word on x86-64, AArch64 and RISC-V.
 std::arch::global_asm!(
     ".pushsection .text",
     ".globl __jit_debug_register_code",
     ".hidden __jit_debug_register_code",
     ".type __jit_debug_register_code, @function",
     "__jit_debug_register_code: ret",
-    ".size __jit_debug_register_code, 1",
+    ".size __jit_debug_register_code, . - __jit_debug_register_code",
     ".popsection",
     ".pushsection .data",
     ".balign 8",
@@ -29,14 +30,14 @@ std::arch::global_asm!(
 
 unsafe extern "C" {
     fn __jit_debug_register_code();
-    static mut __jit_debug_descriptor: Descriptor;
+    static mut __jit_debug_descriptor: JitDescriptor;
 }
 
 const REGISTER: u32 = 1;
 const UNREGISTER: u32 = 2;
 
 #[repr(C)]
-struct Descriptor {
+struct JitDescriptor {
     version: u32,
     action: u32,
     relevant: *mut Link,

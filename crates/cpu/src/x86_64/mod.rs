@@ -1,6 +1,7 @@
 //! All that the crate knows about the x86-64 instruction set. The rest of it sees this module as
 //! `arch`, so another instruction set is another folder with the same items.
 
+pub mod processor;
 pub mod relocation;
 pub mod stack;
 

@@ -1,7 +1,6 @@
-//! Picks the target for the processor that this process runs on.
+//! Finds out what code suits the processor that this process runs on.
 
-use sorrel_protocol::check::Checks;
-use sorrel_protocol::target::{CpuTarget, CpuVendor, Lowering, SimdLevel, Target};
+use sorrel_protocol::target::{CpuTarget, CpuVendor, Lowering, SimdLevel};
 use sorrel_sys::environment::choice;
 use std::arch::x86_64::__cpuid;
 
@@ -11,12 +10,6 @@ pub struct UnsupportedProcessor;
 
 macro_rules! detected {
     ($($feature:tt),*) => { $(is_x86_feature_detected!($feature))&&* };
-}
-
-/// The description of `processor`, with the checks that `SORREL_CHECK` asks for.
-pub fn target(processor: CpuTarget) -> Target {
-    let modes = [("0", None), ("1", Some(Checks::Faults)), ("races", Some(Checks::Races))];
-    Target::cpu(processor, choice("SORREL_CHECK", &modes).flatten())
 }
 
 /// The best that this processor can run, within `SORREL_CPU_LEVEL` and `SORREL_CPU_LOWERING`.
