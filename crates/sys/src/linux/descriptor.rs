@@ -16,23 +16,23 @@ use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 pub const FIRST_FREE: RawFd = 3;
 
 /// Ours that are in the application's table, for a forked child to close.
-static SHARED: Mutex<Vec<Known>> = Mutex::new(Vec::new());
+static SHARED: Mutex<Vec<OpenFile>> = Mutex::new(Vec::new());
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Known {
+struct OpenFile {
     number: RawFd,
     identity: file::Identity,
 }
 
 pub struct Descriptor {
     file: ManuallyDrop<File>,
-    known: Known,
+    known: OpenFile,
     /// The process that it is open in, or `None` once it is known to be lost.
     generation: Option<u32>,
     is_shared: bool,
 }
 
-impl Known {
+impl OpenFile {
     fn is_still_open(self) -> bool {
         // SAFETY: the number is only asked for its status, which fails if it is not open.
         let file = ManuallyDrop::new(unsafe { File::from_raw_fd(self.number) });
@@ -52,7 +52,8 @@ impl Descriptor {
         // No fork may come between opening it and listing it.
         let _section = CriticalSection::enter();
         let file = File::from(above_standard(make()?)?);
-        let known = Known { number: file.as_raw_fd(), identity: file::identity(&file.metadata()?) };
+        let known =
+            OpenFile { number: file.as_raw_fd(), identity: file::identity(&file.metadata()?) };
         let is_shared = !isolation::is_active();
         if is_shared {
             SHARED.lock().push(known);
@@ -103,7 +104,7 @@ pub fn above_standard(opened: OwnedFd) -> io::Result<OwnedFd> {
 
 /// In a forked child. Its copies would keep the parent's compilers alive and its files locked.
 pub fn close_inherited() {
-    SHARED.lock().drain(..).for_each(Known::close);
+    SHARED.lock().drain(..).for_each(OpenFile::close);
 }
 
 /// Closes all of the calling thread's descriptors but those in `kept`.

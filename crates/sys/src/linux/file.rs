@@ -1,6 +1,7 @@
 //! Private files, locks between processes, and files of lines that many processes append to.
 
 use super::descriptor::Descriptor;
+use super::{isolation, thread};
 use crate::sync::Mutex;
 use rustix::process::{Resource, geteuid, getrlimit};
 use std::fs::{DirBuilder, File, Metadata, OpenOptions};
@@ -103,6 +104,10 @@ impl Drop for LockFile {
 
 /// A file that is only appended to. It is opened again after a fork, and if the application closes
 /// its descriptor.
+///
+/// Our threads write to it too, and a thread in [`isolation`] for each line would distort a profile.
+/// So its descriptor has a high number: one that is closed just after it was checked is not the next
+/// that the application gets.
 pub struct LogFile {
     path: PathBuf,
     file: Mutex<Descriptor>,
@@ -111,26 +116,41 @@ pub struct LogFile {
 impl LogFile {
     pub fn open(path: &Path) -> io::Result<Self> {
         let path = std::path::absolute(path)?;
-        Ok(Self { file: Mutex::new(open_to_append(&path)?), path })
+        Ok(Self { file: Mutex::new(open_high(&path)?), path })
     }
 
     /// One write keeps the lines of threads and processes apart.
     pub fn append(&self, line: &[u8]) -> io::Result<()> {
         let mut descriptor = self.file.lock();
-        let status = match descriptor.get() {
-            Ok(file) => file.metadata()?,
-            Err(_) => {
-                // The new descriptor may get the old one's number, and name the same file.
-                descriptor.disown();
-                *descriptor = open_to_append(&self.path)?;
-                descriptor.get()?.metadata()?
+        if let Ok(file) = descriptor.get() {
+            match append_to(file, line) {
+                Err(error) if error.raw_os_error() == Some(libc::EBADF) => {}
+                result => return result,
             }
-        };
-        require_allowed_size(if status.is_file() { status.len() + line.len() as u64 } else { 0 })?;
-        descriptor.get()?.write_all(line)
+        }
+        if thread::is_ours() {
+            drop(descriptor);
+            return isolation::run(|| append_to(&open_to_append(&self.path)?, line));
+        }
+        // The new descriptor may get the old one's number, and name the same file.
+        descriptor.disown();
+        *descriptor = open_high(&self.path)?;
+        append_to(descriptor.get()?, line)
     }
 }
 
-fn open_to_append(path: &Path) -> io::Result<Descriptor> {
-    Descriptor::open(|| Ok(File::options().append(true).create(true).open(path)?.into()))
+fn append_to(mut file: &File, line: &[u8]) -> io::Result<()> {
+    let status = file.metadata()?;
+    require_allowed_size(if status.is_file() { status.len() + line.len() as u64 } else { 0 })?;
+    file.write_all(line)
+}
+
+fn open_to_append(path: &Path) -> io::Result<File> {
+    File::options().append(true).create(true).open(path)
+}
+
+fn open_high(path: &Path) -> io::Result<Descriptor> {
+    let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).min(1024);
+    let first = (limit - limit / 8) as i32;
+    Descriptor::open(|| Ok(rustix::io::fcntl_dupfd_cloexec(open_to_append(path)?, first)?))
 }
