@@ -70,6 +70,21 @@ fn a_signal_for_the_command_reaches_the_program() {
 }
 
 #[test]
+fn after_such_a_signal_the_report_still_comes_and_no_file_is_left() {
+    let machine = Machine::with_sorrel();
+    for (command, variable) in [("profile", "SORREL_PROFILE"), ("check", "SORREL_CHECK_LOG")] {
+        // The signal comes from another process than the program, as a job scheduler's does.
+        let script =
+            format!("printf %s \"${variable}\" >log-name; (kill -TERM $PPID); exec sleep 600");
+        machine.ask(&[command, "--json=report.json", "sh", "-c", &script]);
+        assert!(machine.read("report.json").starts_with('{'), "{command}");
+        let log = machine.read("log-name");
+        assert!(!log.is_empty() && !std::fs::exists(log).unwrap(), "{command}");
+        machine.write("report.json", "");
+    }
+}
+
+#[test]
 fn run_works_with_no_temporary_folder() {
     let machine = machine();
     machine

@@ -3,10 +3,10 @@ use sorrel_tests::cl::{
     CL_COMPLETE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_INVALID_OPERATION,
     CL_PROFILING_COMMAND_COMPLETE, CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_QUEUED,
     CL_PROFILING_INFO_NOT_AVAILABLE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
-    CL_QUEUE_PROFILING_ENABLE, CL_RUNNING, CL_SUBMITTED, cl_command_queue, cl_event,
-    clEnqueueBarrierWithWaitList, clEnqueueFillBuffer, clEnqueueMarkerWithWaitList,
-    clEnqueueReadBuffer, clFinish, clGetEventProfilingInfo, clGetHostTimer, clSetEventCallback,
-    clSetUserEventStatus,
+    CL_QUEUE_PROFILING_ENABLE, CL_RUNNING, CL_SUBMITTED, cl_command_queue, cl_event, cl_mem,
+    clCreateBuffer, clEnqueueBarrierWithWaitList, clEnqueueFillBuffer, clEnqueueMarkerWithWaitList,
+    clEnqueueReadBuffer, clFinish, clGetEventProfilingInfo, clGetHostTimer, clReleaseMemObject,
+    clSetEventCallback, clSetMemObjectDestructorCallback, clSetUserEventStatus,
 };
 use sorrel_tests::{Buffer, Session, check};
 use std::ffi::c_void;
@@ -211,4 +211,73 @@ fn a_loop_of_callbacks_does_not_overflow_the_stack() {
     let (done, ending) = channel();
     step(Session::new().into(), 20_000, done);
     assert_eq!(ending.recv_timeout(PATIENCE), Ok(()));
+}
+
+#[test]
+fn a_callback_never_runs_on_the_application_s_thread() {
+    let session = Session::new();
+    let (lock, (sender, threads)) = (std::sync::Arc::new(std::sync::Mutex::new(())), channel());
+    let held = lock.lock().unwrap();
+    let (gate, past) =
+        (Event::user(&session), enqueue!(clEnqueueMarkerWithWaitList(session.queue)));
+    check(past.wait());
+    let command = fill(session.queue, &session.buffer(&[0]), 1, &gate);
+    for event in [&past, &gate, &command] {
+        let (lock, sender) = (lock.clone(), sender.clone());
+        on(event, CL_COMPLETE, move |_| {
+            drop(lock.lock());
+            sender.send(std::thread::current().id()).unwrap();
+        });
+    }
+    gate.set(CL_COMPLETE);
+    session.finish();
+    drop(held);
+    for _ in 0..3 {
+        assert_ne!(threads.recv_timeout(PATIENCE).unwrap(), std::thread::current().id());
+    }
+}
+
+#[test]
+fn a_chain_of_user_events_does_not_overflow_the_stack() {
+    let (session, (sender, statuses)) = (Session::new(), channel());
+    let mut first = Event::user(&session);
+    on(&first, CL_COMPLETE, sending(&sender));
+    for _ in 0..30_000 {
+        let next = std::mem::replace(&mut first, Event::user(&session));
+        on(&first, CL_COMPLETE, move |_| next.set(CL_COMPLETE));
+    }
+    first.set(CL_COMPLETE);
+    assert_eq!(statuses.recv_timeout(PATIENCE), Ok(CL_COMPLETE));
+}
+
+#[test]
+fn a_chain_of_destructors_does_not_overflow_the_stack() {
+    extern "C" fn release_next(_: cl_mem, next: *mut c_void) {
+        ok!(clReleaseMemObject(next));
+    }
+    extern "C" fn note_end(_: cl_mem, has_ended: *mut c_void) {
+        // SAFETY: it is the flag below, and the whole chain is released on the test's thread.
+        unsafe { has_ended.cast::<bool>().write(true) };
+    }
+    let (session, mut has_ended) = (Session::new(), false);
+    let mut first = new!(clCreateBuffer(session.context, 0, 4, null_mut()));
+    ok!(clSetMemObjectDestructorCallback(first, Some(note_end), (&raw mut has_ended).cast()));
+    for _ in 0..30_000 {
+        let next =
+            std::mem::replace(&mut first, new!(clCreateBuffer(session.context, 0, 4, null_mut())));
+        ok!(clSetMemObjectDestructorCallback(first, Some(release_next), next));
+    }
+    ok!(clReleaseMemObject(first));
+    assert!(has_ended);
+}
+
+#[test]
+fn a_callback_may_wait_for_a_later_one() {
+    let session = Session::new();
+    let (events, (early, late)) = ([(); 2].map(|()| Event::user(&session)), channel());
+    let (sender, statuses) = channel();
+    on(&events[0], CL_COMPLETE, move |_| sender.send(late.recv().unwrap()).unwrap());
+    on(&events[1], CL_COMPLETE, sending(&early));
+    events.iter().for_each(|event| event.set(CL_COMPLETE));
+    assert_eq!(statuses.recv_timeout(PATIENCE), Ok(CL_COMPLETE));
 }

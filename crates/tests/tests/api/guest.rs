@@ -1,11 +1,12 @@
 //! The runtime as a guest in the application's process.
 
-use crate::support::{Event, incrementer, launch, sub_buffer};
+use crate::support::{Event, incrementer, is_cpu, launch, sub_buffer};
 use sorrel_tests::cl::{
-    CL_COMPLETE, CL_MEM_OBJECT_ALLOCATION_FAILURE, clCreateBuffer, clEnqueueBarrierWithWaitList,
+    CL_COMPLETE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_MEM_USE_HOST_PTR, CL_OUT_OF_RESOURCES,
+    CL_SUCCESS, clCreateBuffer, clEnqueueBarrierWithWaitList, clEnqueueMarkerWithWaitList,
 };
-use sorrel_tests::{Child, ChildOutput, Session};
-use std::ptr::null_mut;
+use sorrel_tests::{Child, ChildOutput, Session, check};
+use std::ptr::{null, null_mut};
 
 /// Large enough to leave the calling thread.
 const ITEMS: usize = 1 << 20;
@@ -92,5 +93,58 @@ fn with_no_room_for_threads_or_buffers_commands_still_run() {
         assert!(session.take_messages()[0].contains("the system refused 67108864 bytes"));
         launch_in_background(&session, &kernel);
         assert_eq!(session.read(&sub_buffer(&buffer, 0, 0, 4).unwrap()), [1]);
+    });
+}
+
+#[test]
+fn an_enqueue_returns_though_a_kernel_that_was_quick_now_waits_for_the_host() {
+    use std::sync::atomic::{AtomicU32, Ordering};
+    on_cpu(|| {
+        let session = Session::new();
+        let source = "kernel void await(volatile global uint *go) { while (!*go) {} }";
+        let (kernel, go) = (session.build(source, "").kernel("await"), AtomicU32::new(1));
+        let flag =
+            new!(clCreateBuffer(session.context, CL_MEM_USE_HOST_PTR, 4, go.as_ptr().cast()));
+        (0..20).for_each(|_| session.run(&kernel, 1, &[&flag]));
+        // SAFETY: the call takes an integer. It ends a child that hangs.
+        unsafe { libc::alarm(60) };
+        go.store(0, Ordering::SeqCst);
+        check(session.enqueue(&kernel, 1));
+        go.store(1, Ordering::SeqCst);
+        session.finish();
+    });
+}
+
+#[test]
+fn a_small_launch_with_no_loop_ends_inside_its_enqueue() {
+    on_cpu(|| {
+        let session = Session::new();
+        let buffer = session.zeros(1);
+        let kernel = incrementer(&session, &buffer);
+        let has_ended = || {
+            session.finish();
+            launch(session.queue, &kernel, 1).status() == CL_COMPLETE
+        };
+        assert!((0..1000).filter(|_| has_ended()).count() > 500);
+    });
+}
+
+#[test]
+fn a_forked_child_is_refused_a_gpu_with_a_sentence() {
+    Child::new().run(|| {
+        let session = Session::new();
+        let expected = if is_cpu() { CL_SUCCESS } else { CL_OUT_OF_RESOURCES };
+        // SAFETY: the child only uses OpenCL, and leaves through `_exit`.
+        unsafe {
+            let child = libc::fork();
+            if child == 0 {
+                let status = clEnqueueMarkerWithWaitList(session.queue, 0, null(), null_mut());
+                let is_told = session.take_messages().concat().contains("forked");
+                libc::_exit((status != expected || is_told == is_cpu()).into());
+            }
+            let mut status = -1;
+            libc::waitpid(child, &mut status, 0);
+            assert_eq!(status, 0);
+        }
     });
 }

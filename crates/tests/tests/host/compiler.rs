@@ -28,7 +28,8 @@ fn failure_log() -> String {
     failure.log
 }
 
-const HANG: &str = "exec sleep 60";
+const HANG: &str = "exec sleep 600";
+const SPIN: &str = "while :; do :; done";
 
 #[test]
 fn a_crash_fails_one_build_and_its_log_has_the_last_words() {
@@ -42,11 +43,28 @@ fn a_crash_fails_one_build_and_its_log_has_the_last_words() {
 
 #[test]
 fn a_slow_build_is_tried_again_at_low_effort() {
-    with_faulty_compilers(&[HANG]).env("SORREL_BUILD_TIMEOUT", "3").run(|| {
+    with_faulty_compilers(&[SPIN]).env("SORREL_BUILD_TIMEOUT", "3").run(|| {
         let session = Session::new();
         let program = session.build(RAMP, "-DFACTOR=3");
         assert!(program.log().contains("cheaper optimisation"));
         check_ramp(&session, &program, 3);
+    });
+}
+
+#[test]
+fn time_in_which_the_compiler_does_not_run_is_not_counted() {
+    with_faulty_compilers(&["sleep 4"]).env("SORREL_BUILD_TIMEOUT", "3").run(|| {
+        assert_eq!(Session::new().build(RAMP, "-DFACTOR=3").log(), "");
+    });
+}
+
+#[test]
+fn code_that_a_stuck_compiler_made_cheap_is_not_cached() {
+    let child = with_faulty_compilers(&[HANG]).env("SORREL_CACHE_SIZE", "100");
+    child.env("SORREL_BUILD_TIMEOUT", "2").run(|| {
+        let log = || Session::new().build(RAMP, "-DFACTOR=31").log();
+        assert!(log().contains("the compiler was stuck"));
+        assert_eq!(log(), "");
     });
 }
 
@@ -72,13 +90,18 @@ fn a_missing_compiler_is_named() {
 }
 
 #[test]
-fn a_compiler_that_ends_while_idle_is_replaced_unnoticed() {
+fn a_compiler_that_ends_while_idle_is_reaped_and_replaced_unnoticed() {
     with_faulty_compilers(&["echo $$ >\"$0.id\""]).run(|| {
         ramp(3);
         let file = std::env::var("SORREL_COMPILER").unwrap() + ".id";
         let compiler = fs::read_to_string(file).unwrap().trim().parse().unwrap();
         // SAFETY: the process is this one's child, and nothing has reaped it yet.
         unsafe { libc::kill(compiler, libc::SIGKILL) };
+        let is_gone = || {
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            !fs::exists(format!("/proc/{compiler}")).unwrap()
+        };
+        assert!((0..1200).any(|_| is_gone()), "the compiler stays a zombie");
         ramp(4);
     });
 }

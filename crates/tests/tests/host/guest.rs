@@ -1,15 +1,9 @@
 //! Nothing depends on the application's state, and none of it is changed.
 
-use crate::{RAMP, check_ramp, fork, join, ramp, set_limit};
-use sorrel_tests::{Child, Session, cl, device, device_info, scratch_folder};
+use crate::{RAMP, address_space, cold_child, fork, join, pin_thread, ramp, set_limit};
+use sorrel_tests::{Session, cl, device, device_info, scratch_folder};
 use std::arch::asm;
 use std::fs;
-use std::io::Read;
-use std::os::fd::AsRawFd;
-
-fn cold_child() -> Child {
-    Child::new().env("SORREL_CACHE_SIZE", "0").env("SORREL_TEST_DEVICE", "cpu")
-}
 
 fn threads() -> Vec<String> {
     let status = |task: fs::DirEntry| fs::read_to_string(task.path().join("status")).ok();
@@ -74,21 +68,6 @@ fn builds_work_in_a_deleted_working_directory() {
 }
 
 #[test]
-fn the_compiler_does_not_hold_the_applications_pipes_open() {
-    cold_child().run(|| {
-        let (mut reader, writer) = std::io::pipe().unwrap();
-        // SAFETY: both descriptors are open, and these commands take an integer.
-        unsafe {
-            libc::fcntl(writer.as_raw_fd(), libc::F_SETFD, 0);
-            libc::fcntl(reader.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK);
-        }
-        ramp(3);
-        drop(writer);
-        assert_eq!(reader.read(&mut [0]).unwrap(), 0);
-    });
-}
-
-#[test]
 fn an_application_may_close_every_descriptor_and_reuse_the_numbers() {
     cold_child().run(|| {
         ramp(3);
@@ -97,21 +76,6 @@ fn an_application_may_close_every_descriptor_and_reuse_the_numbers() {
         let files = [(); 8].map(|()| tempfile::tempfile().unwrap());
         ramp(4);
         assert!(files.iter().all(|file| file.metadata().unwrap().len() == 0));
-    });
-}
-
-#[test]
-fn a_forked_child_builds_and_runs_beside_its_parent() {
-    cold_child().run(|| {
-        let session = Session::new();
-        let program = session.build(RAMP, "-DFACTOR=3");
-        check_ramp(&session, &program, 3);
-        let copy = fork(|| {
-            check_ramp(&session, &program, 3);
-            ramp(5);
-        });
-        ramp(7);
-        join(copy);
     });
 }
 
@@ -138,14 +102,7 @@ fn work_goes_on_when_threads_are_refused() {
         let out = session.zeros::<u32>(1000);
         // Too little address space is left for a thread's stack. Unlike the limit on processes,
         // this binds the superuser too.
-        let pages: u64 = fs::read_to_string("/proc/self/statm")
-            .unwrap()
-            .split(' ')
-            .next()
-            .unwrap()
-            .parse()
-            .unwrap();
-        set_limit(libc::RLIMIT_AS, pages * 4096 + (6 << 20));
+        set_limit(libc::RLIMIT_AS, address_space() + (6 << 20));
         let before = threads().len();
         session.run(&kernel, 1000, &[&out]);
         assert_eq!(session.read(&out)[999], 2997);
@@ -217,14 +174,10 @@ fn compute_units_follow_the_affinity_mask_and_the_cap() {
         assert!(!threads().iter().any(|status| status.contains("sorrel-worker")));
     };
     cold_child().env("SORREL_CPU_THREADS", "1").run(one_unit);
+    // The copy has no other thread.
     cold_child().run(|| {
-        // SAFETY: zero is a valid set, the present core is within it, and its true size is passed.
-        unsafe {
-            let mut cores: libc::cpu_set_t = std::mem::zeroed();
-            libc::CPU_SET(libc::sched_getcpu() as usize, &mut cores);
-            assert_eq!(libc::sched_setaffinity(0, size_of_val(&cores), &cores), 0);
-        }
-        one_unit();
+        pin_thread();
+        join(fork(one_unit));
     });
 }
 

@@ -5,11 +5,14 @@ mod binaries;
 mod cache;
 mod compiler;
 mod cuda_guest;
+mod forks;
 mod guest;
 mod launches;
 mod nvidia;
+mod surroundings;
 
-use sorrel_tests::{Child, Program, Session};
+use sorrel_tests::{Buffer, Child, Program, Session, cl};
+use std::ptr::{null, null_mut};
 
 /// Writes `FACTOR` times each index.
 const RAMP: &str =
@@ -29,6 +32,19 @@ fn ramp(factor: u32) {
     check_ramp(&session, &session.build(RAMP, &format!("-DFACTOR={factor}")), factor);
 }
 
+/// The status of a blocking read of the buffer's first element.
+fn read_status(queue: cl::cl_command_queue, buffer: &Buffer<u32>) -> i32 {
+    let mut value = 0u32;
+    let place = (&raw mut value).cast();
+    // SAFETY: the read blocks, and its four bytes go to a local.
+    unsafe { cl::clEnqueueReadBuffer(queue, buffer.raw, 1, 0, 4, place, 0, null(), null_mut()) }
+}
+
+/// A child that runs on the CPU, and has no cache.
+fn cold_child() -> Child {
+    Child::new().env("SORREL_CACHE_SIZE", "0").env("SORREL_TEST_DEVICE", "cpu")
+}
+
 /// A child that logs each start of the compiler, for [`compiler_starts`].
 fn logging_child() -> Child {
     Child::new().env("SORREL_LOG", "1").env("SORREL_SPECIALISE", "off")
@@ -42,6 +58,23 @@ fn set_limit(resource: libc::__rlimit_resource_t, value: u64) {
     let limit = libc::rlimit { rlim_cur: value, rlim_max: value };
     // SAFETY: the limit is a valid local.
     assert_eq!(unsafe { libc::setrlimit(resource, &limit) }, 0);
+}
+
+/// The bytes that this process has mapped.
+fn address_space() -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix("VmSize:")).unwrap();
+    line.trim_end_matches("kB").trim().parse::<u64>().unwrap() << 10
+}
+
+/// Binds this thread to the core that it is on.
+fn pin_thread() {
+    // SAFETY: zero is a valid set, the present core is within it, and its true size is passed.
+    unsafe {
+        let mut cores: libc::cpu_set_t = std::mem::zeroed();
+        libc::CPU_SET(libc::sched_getcpu() as usize, &mut cores);
+        assert_eq!(libc::sched_setaffinity(0, size_of_val(&cores), &cores), 0);
+    }
 }
 
 /// Runs `body` in a forked copy of this process, and returns the copy's id.

@@ -10,7 +10,7 @@ use crate::device::DeviceKind::{self, Cpu, Gpu};
 use crate::device::MemoryModel;
 use crate::memory::MemoryRequest;
 use crate::{
-    Context, ErrorKind, Event, Memory, Queue, QueueSettings, Result, Stage, Submission, error,
+    Context, Error, ErrorKind, Event, Memory, Queue, QueueSettings, Result, Stage, Submission,
 };
 use device::{Model, POISON};
 use shuttle::rand::Rng;
@@ -71,6 +71,10 @@ fn read(queue: &Arc<Queue>, buffer: &Arc<Memory>, part: u64, wait_list: &[&Arc<E
     queue.enqueue(mapped.command, Submission { blocking: true, ..after(wait_list) }).unwrap();
     // SAFETY: the address is that of a mapping whose command has ended.
     unsafe { *mapped.address.as_ptr() }
+}
+
+fn cancellation() -> Error {
+    Error::new(ErrorKind::UserStatus(-1), "no")
 }
 
 fn wait(event: &Arc<Event>) -> Result<()> {
@@ -136,8 +140,7 @@ fn a_failure_reaches_every_dependent_and_spares_the_queue() {
         let (gate, never) = (Event::user(&context, 0), Event::user(&context, 0));
         enqueue(&first, fill(&first, &buffer, 0, 1), &[]);
         let closer = gate.clone();
-        let closer =
-            thread::spawn(move || closer.set_status(Err(error!(InvalidValue, "no"))).unwrap());
+        let closer = thread::spawn(move || closer.set_status(Err(cancellation())).unwrap());
         let direct = enqueue(&first, fill(&first, &buffer, 0, 2), &[&gate, &never]);
         let indirect = enqueue(&second, fill(&second, &buffer, 0, 3), &[&direct]);
         for event in [&indirect, &direct] {
@@ -161,6 +164,65 @@ fn a_device_error_without_an_event_comes_out_of_the_enqueue_or_the_finish() {
         assert_ne!(enqueued.is_err(), queue.finish().is_err());
         assert!(queue.finish().is_ok());
         opener.join().unwrap();
+    });
+}
+
+#[test]
+fn work_that_did_not_run_fails_the_next_blocking_call_on_each_queue_once() {
+    explore(|| {
+        let context = context_of(&[[Cpu, Gpu][choose(2)]]);
+        let ([first, second], buffer) =
+            ([(); 2].map(|()| queue_on(&context, 0, false)), buffer_in(&context, 1));
+        let gate = Event::user(&context, 0);
+        let failing = enqueue(&first, fill(&first, &buffer, 0, POISON), &[&gate]);
+        enqueue(&second, fill(&second, &buffer, 0, 1), &[&failing]);
+        let opener = thread::spawn(move || gate.set_status(Ok(())).unwrap());
+        for queue in [second, first] {
+            let block = || match choose(3) {
+                0 => queue.finish(),
+                1 => wait(&queue.enqueue_marker(false, after(&[]))?.unwrap()),
+                _ => queue
+                    .enqueue_marker(false, Submission { blocking: true, ..after(&[]) })
+                    .map(drop),
+            };
+            assert!(block().unwrap_err().to_string().contains("the pattern is poisoned"));
+            block().unwrap();
+        }
+        opener.join().unwrap();
+    });
+}
+
+#[test]
+fn a_failure_that_the_application_has_seen_is_not_reported_again() {
+    explore(|| {
+        let context = context_of(&[[Cpu, Gpu][choose(2)]]);
+        let (queue, buffer) = (queue_on(&context, 0, choose(2) == 0), buffer_in(&context, 1));
+        let gate = Event::user(&context, 0);
+        let failing = enqueue(&queue, fill(&queue, &buffer, 0, POISON), &[&gate]);
+        gate.set_status(Ok(())).unwrap();
+        assert!(wait(&failing).is_err());
+        queue.finish().unwrap();
+    });
+}
+
+#[test]
+fn callbacks_keep_their_order_do_not_nest_and_are_over_before_a_finish_returns() {
+    explore(|| {
+        let context = context_of(&[[Cpu, Gpu][choose(2)]]);
+        let (queue, buffer) = (queue_on(&context, 0, false), buffer_in(&context, 1));
+        let (log, caller) = (Arc::new(Mutex::new(Vec::new())), thread::current().id());
+        for number in 0..3 {
+            let log = log.clone();
+            let callback = move |_: &Event, _| {
+                assert_ne!(thread::current().id(), caller);
+                log.lock().unwrap().push(number);
+                thread::yield_now();
+                log.lock().unwrap().push(number);
+            };
+            enqueue(&queue, fill(&queue, &buffer, 0, 1), &[]).on(Stage::Ended, Box::new(callback));
+        }
+        queue.finish().unwrap();
+        assert_eq!(*log.lock().unwrap(), [0, 0, 1, 1, 2, 2]);
     });
 }
 
@@ -254,7 +316,7 @@ fn a_command_enqueued_after_a_failure_runs_even_behind_poisoned_ones() {
         enqueue(&queue, fill(&queue, &buffer, 0, 2), &[&gate]);
         let behind = enqueue(&queue, fill(&queue, &buffer, 0, 3), &[]);
         let opener = thread::spawn(move || slow.set_status(Ok(())).unwrap());
-        gate.set_status(Err(error!(InvalidValue, "no"))).unwrap();
+        gate.set_status(Err(cancellation())).unwrap();
         let listing = enqueue(&queue, fill(&queue, &buffer, 0, 4), &[&behind]);
         enqueue(&queue, copy(&queue, &buffer, 0, 1), &[]);
         assert_eq!(read(&queue, &buffer, 1, &[]), 1);
