@@ -33,6 +33,7 @@ present() {
     spirv-tools) what="spirv-as" && have spirv-as ;;
     dpkg-dev) what="dpkg-deb" && have dpkg-deb ;;
     xz-utils) what="xz" && have xz ;;
+    lib*) what=$1 && [[ $(dpkg-query -Wf '${db:Status-Status}' "$1" 2>/dev/null) == installed* ]] ;;
     *) what=$1 && have "$1" ;;
   esac
 }
@@ -115,7 +116,9 @@ fill() {
 }
 
 from_conda_forge() {
-  "$(conda_installer)" create --yes --quiet --prefix "$1" --override-channels -c conda-forge "$2"
+  local packages
+  read -ra packages <<<"$2"
+  "$(conda_installer)" create --yes --quiet --prefix "$1" --override-channels -c conda-forge "${packages[@]}"
 }
 
 from_pypi() {

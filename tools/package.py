@@ -129,6 +129,7 @@ class Release:
             "Depends": "libc6 (>= {}.{}), libgcc-s1, ocl-icd-libopencl1 | libopencl1".format(
                 *self.glibc
             ),
+            "Recommends": "libvulkan1, mesa-vulkan-drivers | vulkan-icd",
             "Provides": "opencl-icd",
             "Section": "libs",
             "Priority": "optional",

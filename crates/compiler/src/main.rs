@@ -1,12 +1,15 @@
 //! The helper program that compiles kernels. The driver starts it, and sends it jobs.
+//! It is also the process in which a Vulkan driver is first tried.
 
 use sorrel_compiler::Compiler;
+use sorrel_libvulkan::probe;
 use sorrel_protocol::job::Output;
 use sorrel_protocol::wire;
 use sorrel_sys::parent::{self, Parent};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, IsTerminal};
 use std::ops::RangeInclusive;
+use std::path::Path;
 use std::process::{self, ExitCode};
 
 /// Clang and LLVM recurse as deeply as the source nests, and only the pages in use cost memory. The
@@ -14,7 +17,12 @@ use std::process::{self, ExitCode};
 const STACK_BYTES: RangeInclusive<usize> = 32 << 20..=256 << 20;
 
 fn main() -> ExitCode {
-    if io::stdin().is_terminal() || std::env::args_os().len() > 1 {
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    let manifest = match &arguments[..] {
+        [flag, manifest] if flag == probe::FLAG => Some(Path::new(manifest)),
+        _ => None,
+    };
+    if io::stdin().is_terminal() || (manifest.is_none() && !arguments.is_empty()) {
         eprintln!(
             "sorrel-compiler is started by the driver. To compile a file, use `sorrel build`."
         );
@@ -25,12 +33,19 @@ fn main() -> ExitCode {
         parent::shed_inheritance();
         parent::tune_allocator();
     }
+    if let Some(manifest) = manifest {
+        return status(probe::serve(manifest));
+    }
     sorrel_compiler::initialise(abandon_job);
     let serve = || {
         let mut compiler = Compiler::default();
         wire::serve(|job| compiler.compile(&job))
     };
-    match parent::on_large_stack(STACK_BYTES, serve).flatten() {
+    status(parent::on_large_stack(STACK_BYTES, serve).flatten())
+}
+
+fn status(served: io::Result<()>) -> ExitCode {
+    match served {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("sorrel-compiler: {error}");

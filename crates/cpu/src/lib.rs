@@ -36,8 +36,9 @@ use transfer::Transfer;
 use tuning::{CACHE_BYTES_PER_UNIT, QUICK_NANOSECONDS};
 
 pub const PROVIDER: Provider = Provider {
+    name: "cpu",
     kind: DeviceKind::Cpu,
-    find: || {
+    find: |_| {
         let complain = |error: &_| sorrel_sys::log(format_args!("there is no CPU device: {error}"));
         device().inspect_err(complain).into_iter().collect()
     },

@@ -1,13 +1,13 @@
 //! Points in a stream: waiting for them, and telling their time.
 
 use crate::context::{Context, Current};
-use crate::stream::RecentKernels;
 use crate::tuning::{
     LONGEST_PAUSE, LONGEST_SLEEP, ORIGIN_NANOSECONDS, SLEEP_DIVISOR, SPIN, SUBMISSION_GAP,
 };
 use sorrel_libcuda::{EVENT_DISABLE_TIMING, Handle, STREAM_NON_BLOCKING, Status};
 use sorrel_runtime::Result;
 use sorrel_runtime::device::Fence;
+use sorrel_runtime::device::gpu::RecentKernels;
 use sorrel_sys::clock::now;
 use sorrel_sys::sync::Mutex;
 use std::sync::Arc;

@@ -5,11 +5,11 @@
 
 use crate::context::{Context, Current};
 use crate::event::{poll, wait};
-use crate::stream::RecentKernels;
 use crate::tuning::SPIN;
 use sorrel_libcuda::{HOST_PORTABLE_AND_MAPPED, Handle, Status, fetch};
 use sorrel_runtime::Result;
 use sorrel_runtime::device::Fence;
+use sorrel_runtime::device::gpu::RecentKernels;
 use sorrel_sys::clock::now;
 use sorrel_sys::sync::Mutex;
 use std::sync::Arc;

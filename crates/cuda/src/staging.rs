@@ -6,11 +6,11 @@
 use crate::context::{Context, Current};
 use crate::event::GpuFence;
 use crate::memory::{Memory, Side};
-use crate::stream::RecentKernels;
 use crate::transfer::Transfers;
 use crate::tuning::{STAGING_CHUNK_BYTES, WORTH_STAGING_BYTES};
 use sorrel_libcuda::{POINTER_MEMORY_TYPE, fetch};
 use sorrel_runtime::Result;
+use sorrel_runtime::device::gpu::RecentKernels;
 use sorrel_runtime::device::{Fence, MemoryKind, Operation, Place};
 use std::sync::Arc;
 

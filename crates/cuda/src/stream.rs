@@ -8,10 +8,9 @@ use crate::kernel::{Code, Kernel, has_much_private_memory};
 use crate::memory::{Memory, Side};
 use crate::staging::Staging;
 use crate::transfer::Transfers;
-use smallvec::SmallVec;
 use sorrel_libcuda::{CAPTURE_RELAXED, Handle, fetch};
 use sorrel_protocol::metadata::PrintfSite;
-use sorrel_runtime::device::gpu::{GpuCode, PrintfBuffer};
+use sorrel_runtime::device::gpu::{GpuCode, PrintfBuffer, RecentKernels};
 use sorrel_runtime::device::{
     DeviceAddress, Fence, HostAddress, Launch, LoadedKernel, MemoryKind, NdRange, Operation, Place,
     Recording, Stream, Strided,
@@ -21,9 +20,6 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-
-/// An error names this many kernels at most.
-const NAMED_KERNELS: usize = 4;
 
 pub struct GpuStream {
     context: Arc<Context>,
@@ -35,35 +31,10 @@ pub struct GpuStream {
     staging: Staging,
 }
 
-/// The latest kernels on a stream. The GPU does not say which of them faulted.
-#[derive(Clone, Default)]
-pub struct RecentKernels(SmallVec<[Arc<str>; NAMED_KERNELS]>);
-
 struct Graph {
     context: Arc<Context>,
     handle: Handle,
     recent: RecentKernels,
-}
-
-impl RecentKernels {
-    fn add(&mut self, name: &Arc<str>) {
-        if !self.0.contains(name) {
-            self.0.truncate(NAMED_KERNELS - 1);
-            self.0.insert(0, name.clone());
-        }
-    }
-}
-
-impl fmt::Display for RecentKernels {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.len() {
-            0 => write!(formatter, "a command"),
-            NAMED_KERNELS => {
-                write!(formatter, "kernel '{}' or an earlier one", self.0.join("', '"))
-            }
-            _ => write!(formatter, "kernel '{}'", self.0.join("' or '")),
-        }
-    }
 }
 
 fn downcast<T: Any>(object: &dyn Any) -> Result<&T> {
@@ -83,7 +54,7 @@ impl GpuStream {
     }
 
     fn begin_interval(&mut self) {
-        if !self.recent.0.is_empty() {
+        if !self.recent.is_empty() {
             self.earlier = std::mem::take(&mut self.recent);
         }
     }
@@ -95,7 +66,7 @@ impl GpuStream {
         action: impl fmt::Display,
     ) -> Result<()> {
         done.map_err(|status| match status.is_fault() {
-            true if self.recent.0.is_empty() => self.context.error(status, &self.earlier),
+            true if self.recent.is_empty() => self.context.error(status, &self.earlier),
             true => self.context.error(status, &self.recent),
             false => self.context.error(status, action),
         })
@@ -201,7 +172,7 @@ impl GpuStream {
                     let (from, to) = (side(from)?, side(to)?);
                     if self.staging.suits(&context, cuda, from, to, bytes) {
                         let recent =
-                            if self.recent.0.is_empty() { &self.earlier } else { &self.recent };
+                            if self.recent.is_empty() { &self.earlier } else { &self.recent };
                         return self.staging.copy(&context, &transfers, recent, (from, to), bytes);
                     }
                     (transfers.copy(from, to, bytes), "a copy")
@@ -219,7 +190,7 @@ impl GpuStream {
                 Operation::Prefetch { .. } => return Ok(()),
                 Operation::Replay(recording) => {
                     let graph = downcast::<Graph>(recording)?;
-                    graph.recent.0.iter().rev().for_each(|name| self.recent.add(name));
+                    self.recent.add_all(&graph.recent);
                     ((cuda.launch_graph)(graph.handle, self.handle).result(), "a command buffer")
                 }
             }

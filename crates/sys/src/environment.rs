@@ -27,6 +27,13 @@ pub fn choice<T: Copy>(name: &str, choices: &[(&str, T)]) -> Option<T> {
     })
 }
 
+/// One or more of `words`, with commas between them.
+pub fn choices<'a>(name: &str, words: &[&'a str]) -> Option<Vec<&'a str>> {
+    let known = |text: &str| words.iter().copied().find(|it| it.eq_ignore_ascii_case(text.trim()));
+    let expected = format!("{}, or a list of those", words.join(" or "));
+    read(name, &expected, |text| text.split(',').map(known).collect())
+}
+
 fn read<T>(name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
     let text = std::env::var_os(name).filter(|text| !text.is_empty())?;
     let value = parse(text.to_string_lossy().trim());

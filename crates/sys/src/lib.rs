@@ -14,5 +14,5 @@ mod host;
 
 pub use environment::log;
 pub use host::{
-    child, clock, console, exit, file, isolation, machine, memory, parent, path, thread,
+    child, clock, console, exit, file, graphics, isolation, machine, memory, parent, path, thread,
 };

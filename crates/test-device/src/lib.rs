@@ -20,7 +20,10 @@ use sorrel_runtime::device::{
 use sorrel_runtime::{Result, bail, ensure};
 use std::sync::Arc;
 
-sorrel_icd::driver![Provider { kind: DeviceKind::Gpu, find }, sorrel_cpu::PROVIDER];
+sorrel_icd::driver![
+    Provider { name: "test", kind: DeviceKind::Gpu, find: |_| find() },
+    sorrel_cpu::PROVIDER
+];
 
 const MISSING_FEATURES: &[&str] =
     &["cl_khr_fp64", "__opencl_c_images", "cl_ext_buffer_device_address"];

@@ -7,6 +7,7 @@ mod installation;
 mod limits;
 pub mod options;
 mod pool;
+pub mod saved;
 mod service;
 mod tuning;
 

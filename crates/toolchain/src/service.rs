@@ -71,6 +71,15 @@ fn compile(job: &Job, lease: &mut Lease) -> Entry {
     }
 }
 
+/// The process's cache, unless it is off.
+pub(crate) fn cache() -> Option<&'static Cache> {
+    static CACHE: LazyLock<Option<Cache>> = LazyLock::new(|| {
+        let opened = Cache::open().inspect_err(|why| log(format_args!("no cache: {why}")));
+        opened.ok().filter(|cache| cache.limit() > 0 && !compiler_build().is_empty())
+    });
+    CACHE.as_ref()
+}
+
 /// A job's place in the cache.
 struct CacheSlot<'a> {
     cache: &'static Cache,
@@ -82,11 +91,7 @@ struct CacheSlot<'a> {
 
 impl<'a> CacheSlot<'a> {
     fn of(job: &'a Job) -> Option<Self> {
-        static CACHE: LazyLock<Option<Cache>> = LazyLock::new(|| {
-            let opened = Cache::open().inspect_err(|why| log(format_args!("no cache: {why}")));
-            opened.ok().filter(|cache| cache.limit() > 0 && !compiler_build().is_empty())
-        });
-        let cache = CACHE.as_ref()?;
+        let cache = cache()?;
         let Job { inputs, options, target, goal, effort, directory, listing } = job;
         let facts = (toolchain(), inputs, options, target, goal, effort, listing);
         let anywhere = blake3::hash(&postcard::to_stdvec(&facts).ok()?);

@@ -5,7 +5,7 @@ use super::platform::Platform;
 use super::{device_info, listings};
 use crate::abi::{Handle, Info, Listing, Out, Properties};
 use opencl_sys as cl;
-use sorrel_runtime::device::{DeviceKind, Provider};
+use sorrel_runtime::device::{DeviceKind, Provider, Search};
 use sorrel_runtime::{LogicalDevice, Partition, Result, bail, ensure};
 use sorrel_sys::sync::OnceLock;
 use sorrel_sys::{clock, environment};
@@ -21,14 +21,26 @@ pub fn set_providers(providers: &'static [Provider]) {
     PROVIDERS.get_or_init(|| providers.iter().map(|it| (it, OnceLock::new())).collect());
 }
 
-/// The devices that `provider` finds, unless `SORREL_DEVICES` hides their kind.
+fn word_for(kind: DeviceKind) -> &'static str {
+    match kind {
+        DeviceKind::Cpu => "cpu",
+        DeviceKind::Gpu => "gpu",
+    }
+}
+
+/// The devices that `provider` finds, unless `SORREL_DEVICES` hides them.
 fn roots(provider: &Provider) -> Roots {
-    let choices = [("all", None), ("cpu", Some(DeviceKind::Cpu)), ("gpu", Some(DeviceKind::Gpu))];
-    let only = environment::choice("SORREL_DEVICES", &choices).flatten();
-    if only.is_some_and(|kind| kind != provider.kind) {
+    let providers = || PROVIDERS.get().into_iter().flatten();
+    let mut words = vec!["all", "cpu", "gpu"];
+    words.extend(providers().map(|(it, _)| it.name).filter(|&name| name != "cpu"));
+    let chosen = environment::choices("SORREL_DEVICES", &words).unwrap_or_else(|| vec!["all"]);
+    let is_named = chosen.contains(&provider.name);
+    if !is_named && !chosen.contains(&"all") && !chosen.contains(&word_for(provider.kind)) {
         return Vec::new();
     }
-    let devices: Vec<_> = (provider.find)().into_iter().map(LogicalDevice::root).collect();
+    let found = providers().filter_map(|(_, found)| found.get()).flatten();
+    let search = Search { is_named, served: found.map(|it| it.properties().uuid).collect() };
+    let devices: Vec<_> = (provider.find)(&search).into_iter().map(LogicalDevice::root).collect();
     for device in &devices {
         Handle::publish(device.clone());
     }

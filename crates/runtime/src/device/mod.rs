@@ -85,10 +85,21 @@ pub trait Device: Send + Sync {
 
 /// One back end's way to find its devices. A driver is a list of these.
 pub struct Provider {
+    /// A word of `SORREL_DEVICES`, which selects this provider.
+    pub name: &'static str,
     /// The kind of all its devices. It is not asked until the application wants that kind.
     pub kind: DeviceKind,
     /// Called once. It logs why it leaves a device out, and fails in no other way.
-    pub find: fn() -> Vec<Arc<dyn Device>>,
+    pub find: fn(&Search) -> Vec<Arc<dyn Device>>,
+}
+
+/// What a provider is told when it is asked for its devices.
+#[derive(Default)]
+pub struct Search {
+    /// Whether the user has asked for this provider by its name.
+    pub is_named: bool,
+    /// The [`Properties::uuid`] of each device that another provider has found.
+    pub served: Vec<[u8; 16]>,
 }
 
 /// A program's code on a device. It outlives its kernels.

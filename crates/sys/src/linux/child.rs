@@ -38,9 +38,13 @@ pub struct Meter {
 }
 
 impl Child {
-    /// The child's standard input is a socket to this process.
+    /// The child's standard input is a socket to this process. It gets `LD_PRELOAD` only if
+    /// `command` sets that.
     pub fn start(mut command: Command) -> io::Result<Self> {
         let cores = machine::cores();
+        if command.get_envs().all(|(name, _)| name != "LD_PRELOAD") {
+            command.env_remove("LD_PRELOAD");
+        }
         // A forked copy of the child's end of the socket would hide the child's death from us.
         let _section = CriticalSection::enter();
         let (ours, theirs) = UnixStream::pair()?;
@@ -55,7 +59,6 @@ impl Child {
             .stdin(above_standard(theirs.into())?)
             .stdout(output())
             .stderr(output())
-            .env_remove("LD_PRELOAD")
             .env_remove("LD_AUDIT")
             // Ctrl-C is for the application, which may mean to carry on.
             .process_group(0)

@@ -7,6 +7,7 @@ mod descriptor;
 pub mod exit;
 pub mod file;
 pub(crate) mod futex;
+pub mod graphics;
 pub mod isolation;
 pub mod machine;
 pub mod memory;

@@ -46,10 +46,16 @@ pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()>
         work();
         accept_signals_if_alone();
     };
+    let builder = std::thread::Builder::new().name(name.into()).stack_size(STACK_BYTES);
+    with_signals_blocked(|| builder.spawn(body)).map(drop)
+}
+
+/// Runs `work` with the asynchronous signals blocked, as they then are in any thread that it starts.
+pub fn with_signals_blocked<T>(work: impl FnOnce() -> T) -> T {
     let before = change_mask(libc::SIG_BLOCK, &signals(|it| !NEVER_BLOCKED.contains(&it)));
-    let started = std::thread::Builder::new().name(name.into()).stack_size(STACK_BYTES).spawn(body);
+    let result = work();
     change_mask(libc::SIG_SETMASK, &before);
-    started.map(drop)
+    result
 }
 
 /// Whether [`spawn`] started this thread, so that the application does not know that it runs.

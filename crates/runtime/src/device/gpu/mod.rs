@@ -3,7 +3,9 @@
 mod grid;
 mod kernel;
 mod printf;
+mod recent;
 
 pub use grid::{Grid, grids};
 pub use kernel::{GpuCode, GpuKernel};
 pub use printf::PrintfBuffer;
+pub use recent::RecentKernels;

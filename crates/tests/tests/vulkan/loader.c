@@ -1,0 +1,46 @@
+// A Vulkan loader that passes everything on to the real one, REAL_LOADER. It counts submissions,
+// and on request reports a lost device or a full one.
+
+#include <dlfcn.h>
+#include <stdint.h>
+#include <string.h>
+
+enum { OUT_OF_DEVICE_MEMORY = -2, DEVICE_LOST = -4 };
+
+typedef void *Lookup(void *, const char *);
+
+int submissions, is_lost, is_full;
+
+static Lookup *device_function;
+static int (*real_submit)(void *, uint32_t, const void *, uint64_t);
+static int (*real_wait)(void *, const void *, uint64_t);
+static int (*real_allocate)(void *, const void *, const void *, void *);
+
+static int submit(void *queue, uint32_t count, const void *info, uint64_t fence) {
+    submissions++;
+    return real_submit(queue, count, info, fence);
+}
+
+static int wait(void *device, const void *info, uint64_t patience) {
+    int result = real_wait(device, info, is_lost ? UINT64_MAX : patience);
+    return is_lost ? DEVICE_LOST : result;
+}
+
+static int allocate(void *device, const void *info, const void *callbacks, void *memory) {
+    return is_full ? OUT_OF_DEVICE_MEMORY : real_allocate(device, info, callbacks, memory);
+}
+
+static void *own_device_function(void *device, const char *name) {
+    void *real = device_function(device, name);
+    if (!strcmp(name, "vkQueueSubmit")) return real_submit = real, submit;
+    if (!strcmp(name, "vkWaitSemaphores")) return real_wait = real, wait;
+    if (!strcmp(name, "vkAllocateMemory")) return real_allocate = real, allocate;
+    return real;
+}
+
+void *vkGetInstanceProcAddr(void *instance, const char *name) {
+    Lookup *lookup = dlsym(dlopen(REAL_LOADER, RTLD_NOW), "vkGetInstanceProcAddr");
+    void *real = lookup(instance, name);
+    if (!strcmp(name, "vkGetDeviceProcAddr")) return device_function = real, own_device_function;
+    return real;
+}
