@@ -7,8 +7,9 @@ use clap::ValueEnum;
 use serde_json::json;
 use sorrel_libcuda::Driver;
 use sorrel_protocol::job::{Goal, Input, Job, Listing, Output, SourceFile, Specialisation};
-use sorrel_protocol::metadata::{ArgumentKind, Kernel};
-use sorrel_protocol::target::{CpuTarget, Generator, SimdLevel, Target};
+use sorrel_protocol::metadata::{ArgumentKind, Executable, Kernel};
+use sorrel_protocol::shader::Shaders;
+use sorrel_protocol::target::{CpuTarget, Generator, SimdLevel, Target, VulkanTarget};
 use sorrel_protocol::text;
 use sorrel_toolchain::binary::{self, Binary};
 use sorrel_toolchain::options::{self, Stage};
@@ -31,11 +32,11 @@ pub struct Arguments {
     /// Build options, as for clBuildProgram
     #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
     options: OsString,
-    /// host, sse4.2, avx2, avx512, or an NVIDIA GPU such as sm_90
+    /// host, sse4.2, avx2, avx512, vulkan, or an NVIDIA GPU such as sm_90
     #[arg(long, default_value = "host")]
     target: String,
     /// What to write [default: a binary, if there is an output file]
-    #[arg(long, value_enum, requires_if("binary", "output"))]
+    #[arg(long, value_enum, requires_ifs([("binary", "output"), ("spirv", "output")]))]
     emit: Option<Emit>,
     /// Where to write it [default: standard output, for text]
     #[arg(short, long, value_name = "FILE")]
@@ -57,8 +58,10 @@ pub struct Arguments {
 enum Emit {
     /// A program binary
     Binary,
-    /// Assembly, or PTX
+    /// Assembly, PTX, or SPIR-V as text
     Asm,
+    /// Vulkan's shaders, as KERNEL.spv in the output folder
+    Spirv,
     /// LLVM IR, after inlining and clean-up
     Clean,
     /// Sorrel's IR, after the work-group passes
@@ -104,6 +107,9 @@ fn target(name: &str) -> Result<Target> {
     if let Some(&sm) = GPUS.iter().find(|sm| name == format!("sm_{sm}")) {
         return Ok(Target::cuda(sm, String::new()));
     }
+    if name == "vulkan" {
+        return Ok(Target::vulkan(VulkanTarget::FULL, String::new(), 1024));
+    }
     let host = sorrel_cpu::detect_processor()?;
     let level = match name {
         "host" => host.level,
@@ -111,7 +117,7 @@ fn target(name: &str) -> Result<Target> {
         "avx2" => SimdLevel::Avx2,
         "avx512" => SimdLevel::Avx512,
         _ => bail!(
-            "the target {name:?} is unknown; use host, sse4.2, avx2, avx512 or one of sm_70 to sm_121"
+            "the target {name:?} is unknown; use host, sse4.2, avx2, avx512, vulkan or one of sm_70 to sm_121"
         ),
     };
     Ok(sorrel_cpu::target(CpuTarget { level, ..host }))
@@ -227,7 +233,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let mut job =
         Job::new(vec![read_input(&arguments.file)?], parsed.options, target, Goal::Executable);
     job.listing = match arguments.emit {
-        None | Some(Emit::Binary) => None,
+        None | Some(Emit::Binary | Emit::Spirv) => None,
         Some(Emit::Asm) => Some(Listing::Assembly),
         Some(Emit::Clean) => Some(Listing::Clean),
         Some(Emit::Ir) => Some(Listing::Ir),
@@ -245,7 +251,10 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 
     let mut output = compile(arguments, &job)?;
     output.log.insert_str(0, &notes);
-    if let (Some(path), Some(product)) = (&arguments.output, &output.product) {
+    let executable = output.product.as_ref().and_then(|product| product.executable.as_ref());
+    if let (Some(Emit::Spirv), Some(folder)) = (arguments.emit, &arguments.output) {
+        executable.map(|executable| write_shaders(folder, executable)).transpose()?;
+    } else if let (Some(path), Some(product)) = (&arguments.output, &output.product) {
         let contents = output.listing.take().map(String::into_bytes).unwrap_or_else(|| {
             let (module, executable) = (product.module.clone(), product.executable.clone());
             let kind = binary::Kind::Executable;
@@ -257,10 +266,24 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     Ok(ExitCode::from(u8::from(output.product.is_none())))
 }
 
+fn write_shaders(folder: &Path, executable: &Executable) -> Result<()> {
+    let shaders =
+        Shaders::from_bytes(&executable.code).context("the compiler's output is damaged")?;
+    std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    executable.kernels.iter().zip(shaders.kernels).try_for_each(|(kernel, shader)| {
+        // A name from SPIR-V may hold any character.
+        let name = kernel.name.replace('%', "%25").replace('/', "%2F");
+        output::write_file(&folder.join(name + ".spv"), bytemuck::cast_slice(&shader.words))
+    })
+}
+
 fn refuse_conflicts(arguments: &Arguments, job: &Job) -> Result<()> {
+    let is_vulkan = matches!(job.target.generator, Generator::Vulkan(_));
+    ensure!(is_vulkan || arguments.emit != Some(Emit::Spirv), "--emit spirv needs --target vulkan");
     if !matches!(job.target.generator, Generator::Cpu(_)) {
         ensure!(!arguments.launch.is_given(), "only a CPU target has code for one launch");
-        ensure!(job.listing != Some(Listing::Ir), "only a CPU target has Sorrel's IR");
+        let has_ir = is_vulkan || job.listing != Some(Listing::Ir);
+        ensure!(has_ir, "only the CPU and Vulkan targets have Sorrel's IR");
     }
     if let Some(path) = &arguments.output {
         let same = path

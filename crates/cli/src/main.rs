@@ -13,6 +13,7 @@ mod probe;
 mod profile;
 mod registry;
 mod run;
+mod selftest;
 mod supervise;
 mod survey;
 mod tree;
@@ -45,6 +46,7 @@ enum Command {
     Run(run::Arguments),
     Info(info::Arguments),
     Doctor(doctor::Arguments),
+    Selftest(selftest::Arguments),
     Build(build::Arguments),
     Check(check::Arguments),
     Profile(profile::Arguments),
@@ -86,6 +88,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Run(arguments) => return run::run(&arguments),
         Command::Info(arguments) => return info::run(&arguments),
         Command::Doctor(arguments) => return doctor::run(&arguments),
+        Command::Selftest(arguments) => return selftest::run(&arguments),
         Command::Probe(arguments) => probe::child::run(&arguments)?,
         Command::Build(arguments) => return build::run(&arguments),
         Command::Check(arguments) => return check::run(&arguments),

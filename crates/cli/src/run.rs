@@ -52,18 +52,23 @@ const CRASHES: [Signal; 6] = [
     Signal::SIGABRT,
 ];
 
+/// A command whose only OpenCL platform is Sorrel.
+pub fn on_sorrel(program: &OsStr) -> Result<Command> {
+    let driver = tree::driver()?;
+    let has_colon = driver.as_os_str().as_encoded_bytes().contains(&b':');
+    ensure!(!has_colon, "OpenCL loaders cannot take a path with a colon: {}", driver.display());
+    let mut command = Command::new(program);
+    // ocl-icd takes a library in OCL_ICD_VENDORS. The Khronos loader finds no folder there, and
+    // so loads OCL_ICD_FILENAMES alone. Neither needs an .icd file.
+    command.env("OCL_ICD_VENDORS", &driver).env("OCL_ICD_FILENAMES", &driver);
+    Ok(command)
+}
+
 impl Arguments {
     fn command(&self) -> Result<Command> {
-        let driver = tree::driver()?;
-        let has_colon = driver.as_os_str().as_encoded_bytes().contains(&b':');
-        ensure!(!has_colon, "OpenCL loaders cannot take a path with a colon: {}", driver.display());
-        let mut command = Command::new(&self.program[0]);
-        // ocl-icd takes a library in OCL_ICD_VENDORS. The Khronos loader finds no folder there, and
-        // so loads OCL_ICD_FILENAMES alone. Neither needs an .icd file.
+        let mut command = on_sorrel(&self.program[0])?;
         command
             .args(&self.program[1..])
-            .env("OCL_ICD_VENDORS", &driver)
-            .env("OCL_ICD_FILENAMES", &driver)
             .envs(self.as_gpu.then_some(("SORREL_CPU_AS_GPU", "1")))
             .envs(self.vendor.as_ref().map(|vendor| ("SORREL_VENDOR", vendor)));
         Ok(command)

@@ -159,7 +159,7 @@ fn manifests(root: &Path) -> Vec<PathBuf> {
 
 fn start(manifest: &Path) -> Result<Child, String> {
     log(format_args!("probing the Vulkan driver of {}", manifest.display()));
-    let mut command = Command::new(compiler_path().map_err(ToString::to_string)?);
+    let mut command = Command::new(compiler_path().map_err(|why| why.to_string())?);
     command.arg(FLAG).arg(manifest);
     command.env("VK_DRIVER_FILES", manifest).env("VK_ICD_FILENAMES", manifest);
     // The probe must see the driver as the application will.

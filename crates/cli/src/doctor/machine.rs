@@ -1,6 +1,7 @@
 //! Findings about the machine, and not about one driver.
 
 use super::finding::{Finding, quoted};
+use super::vulkan::Explanation;
 use crate::hardware::{AMD, Gpu, INTEL, NVIDIA};
 use crate::registry::Registry;
 use nix::unistd::{AccessFlags, Gid, Group, access};
@@ -61,7 +62,7 @@ pub fn no_device() -> Finding {
 }
 
 /// Why a GPU has no OpenCL device, if it is of a kind that could have one.
-pub fn unserved(gpu: &Gpu, root: &Path) -> Option<Finding> {
+pub fn unserved(gpu: &Gpu, root: &Path, explain: impl Fn(&Gpu) -> Explanation) -> Option<Finding> {
     if gpu.served == Some(true) {
         return None;
     }
@@ -75,35 +76,29 @@ pub fn unserved(gpu: &Gpu, root: &Path) -> Option<Finding> {
     }
     let package = match gpu.vendor_id {
         _ if gpu.served.is_none() => return None,
-        Some(AMD) => "ROCm's OpenCL runtime or Mesa's Rusticl",
-        Some(INTEL) => "Intel's compute runtime (intel-opencl-icd)",
+        Some(AMD | INTEL) | None => "Mesa's Vulkan drivers, which Sorrel uses",
         Some(NVIDIA) => "NVIDIA's driver, whose libcuda.so.1 Sorrel also uses",
         // The rest on PCI are the display chips of servers and virtual machines.
         Some(_) => return None,
-        None => "an OpenCL driver for it",
     };
     let (evidence, advice) = match (&gpu.kernel_driver, absent.first()) {
         (None, _) if gpu.nodes.is_empty() => (
-            "no kernel driver is bound to it".into(),
+            vec!["no kernel driver is bound to it".into()],
             format!("Load its kernel module, and install {package}."),
         ),
         (_, Some(node)) => (
-            format!("{} does not exist", node.display()),
+            vec![format!("{} does not exist", node.display())],
             "In a container, pass the device node in. Elsewhere, reload the kernel module.".into(),
         ),
-        _ => (
-            "no driver lists a device for it".into(),
-            format!("If you want to compute on it, install {package}."),
-        ),
+        _ => {
+            let Explanation { mut evidence, advice } = explain(gpu);
+            evidence.insert(0, "no driver lists a device for it".into());
+            (evidence, advice.into())
+        }
     };
     Some(
-        Finding::fault(
-            "unserved-gpu",
-            format!("No driver serves {subject}"),
-            vec![evidence],
-            advice,
-        )
-        .warning(),
+        Finding::fault("unserved-gpu", format!("No driver serves {subject}"), evidence, advice)
+            .warning(),
     )
 }
 

@@ -7,6 +7,9 @@ mod loading;
 mod machine;
 mod report;
 mod together;
+mod vulkan;
+
+pub use report::anonymous;
 
 use crate::output::{self, Progress};
 use crate::probe::Prober;
@@ -15,6 +18,8 @@ use crate::survey;
 use anyhow::Result;
 use examination::Examination;
 use finding::{Finding, Severity};
+use sorrel_libvulkan::Freshness;
+use std::cell::LazyCell;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -78,7 +83,10 @@ fn diagnose(arguments: &survey::Arguments) -> Result<Diagnosis> {
     );
     let _progress = Progress::new("Trying the drivers together");
     findings.extend(together::clashes(&prober, &examinations)?);
-    findings.extend(gpus.iter().filter_map(|gpu| machine::unserved(gpu, &arguments.sysroot)));
+    let root = &arguments.sysroot;
+    let adapters = LazyCell::new(|| sorrel_libvulkan::survey(root, Freshness::Fresh));
+    let explain = |gpu: &_| vulkan::explain(gpu, &adapters);
+    findings.extend(gpus.iter().filter_map(|gpu| machine::unserved(gpu, root, explain)));
     let is_explained = findings.iter().any(|finding| finding.severity == Severity::Fault);
     if !is_explained && examinations.iter().all(|examination| examination.devices.is_empty()) {
         findings.push(machine::no_device());

@@ -159,6 +159,11 @@ pub fn markdown(diagnosis: &Diagnosis) -> String {
     page
 }
 
+/// The text without the user's and the host's names.
+pub fn anonymous(text: &str) -> String {
+    PrivateNames::here().hide(text)
+}
+
 fn system() -> String {
     let read = |path| std::fs::read_to_string(path).unwrap_or_default();
     let release = read("/etc/os-release");

@@ -55,6 +55,17 @@ fn each_target_has_its_own_code() {
 }
 
 #[test]
+fn vulkan_shaders_need_no_gpu() {
+    let machine = machine();
+    let build = ["build", "scale.cl", "--target=vulkan"];
+    let listing = machine.ask(&[&build[..], &["--emit=asm"]].concat()).succeeded();
+    assert!(listing.contains("OpEntryPoint GLCompute"), "{listing}");
+    machine.ask(&[&build[..], &["--emit=spirv", "-o", "my shaders"]].concat()).succeeded();
+    let shader = std::fs::read(machine.path("my shaders/scale.spv")).unwrap();
+    assert_eq!(shader[..8], [3, 2, 0x23, 7, 0, 5, 1, 0], "it is SPIR-V 1.5");
+}
+
+#[test]
 fn explanation_quotes_the_line_of_a_gather() {
     let explanation =
         machine().ask(&["build", "scale.cl", "--explain", "--target=avx2"]).succeeded();

@@ -64,6 +64,26 @@ fn wsl_has_one_node_for_all_gpus() {
 }
 
 #[test]
+fn a_card_without_a_device_gets_advice_about_vulkan() {
+    let advice = |machine: &Machine| {
+        let findings = machine.ask(&["doctor", "--json"]).json()["findings"].clone();
+        let mut findings = findings.as_array().unwrap().iter();
+        findings.find(|finding| finding["kind"] == "unserved-gpu").unwrap().to_string()
+    };
+    let machine = Machine::with_own_command().drivers(&["no_device"]);
+    radeon(&machine);
+    assert!(advice(&machine).contains("mesa-vulkan-drivers"));
+    machine.write("usr/share/vulkan/icd.d/radeon_icd.json", "{}");
+    machine.script("moved tree/libexec/sorrel-compiler", "kill -SEGV $$");
+    let crashed = advice(&machine);
+    assert!(crashed.contains("radeon_icd.json: the driver could not be probed"), "{crashed}");
+
+    let wsl = Machine::new().drivers(&["no_device"]);
+    wsl.write("dev/dxg", "");
+    assert!(advice(&wsl).contains("Dozen"));
+}
+
+#[test]
 fn node_without_permission_names_the_group_to_join() {
     const NOBODY: u32 = 65534;
     let machine = Machine::with_own_command().drivers(&["no_device"]);

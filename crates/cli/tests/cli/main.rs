@@ -12,3 +12,4 @@ mod info;
 mod loading;
 mod machine;
 mod needs;
+mod selftest;
