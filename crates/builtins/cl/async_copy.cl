@@ -13,13 +13,22 @@
         return event;                                                                   \
     }
 
+// A vector of three is copied as the four that it has room for.
+#define STORED(T) T
+#define STORED2(T) T##2
+#define STORED3(T) T##4
+#define STORED4(T) T##4
+#define STORED8(T) T##8
+#define STORED16(T) T##16
+#define WHOLE(space, T, N, p) *(space STORED##N(T) *)(p)
+
 #define COPIES(N, T)                                                                          \
     OVERLOAD Event async_work_group_strided_copy(__local T##N *to, const __global T##N *from, \
                                                  size_t count, size_t stride, Event event)    \
-        COPY(to[i], from[i * stride])                                                         \
+        COPY(WHOLE(__local, T, N, to + i), WHOLE(const __global, T, N, from + i * stride))    \
     OVERLOAD Event async_work_group_strided_copy(__global T##N *to, const __local T##N *from, \
                                                  size_t count, size_t stride, Event event)    \
-        COPY(to[i * stride], from[i])                                                         \
+        COPY(WHOLE(__global, T, N, to + i * stride), WHOLE(const __local, T, N, from + i))    \
     OVERLOAD Event async_work_group_copy(__local T##N *to, const __global T##N *from,         \
                                          size_t count, Event event) {                         \
         return async_work_group_strided_copy(to, from, count, 1, event);                      \

@@ -69,3 +69,9 @@ CONVERGENT void sub_group_barrier(cl_mem_fence_flags flags) { __sorrel_sub_group
     }
 SCOPED_BARRIER(work_group_barrier, __sorrel_barrier)
 SCOPED_BARRIER(sub_group_barrier, __sorrel_sub_group_barrier)
+
+// The compiler calls this at a kernel's start, for each local variable that starts as zeros.
+__attribute__((convergent)) void __clear_local(__local uchar *variable, ulong bytes) {
+    for (uint i = get_local_linear_id(); i < bytes; i += ITEMS(__sorrel_local_size)) variable[i] = 0;
+    __sorrel_barrier();
+}

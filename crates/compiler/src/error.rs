@@ -35,14 +35,18 @@ pub enum Error {
     SubGroupSize { kernel: String, allowed: Vec<u32> },
     #[error("the arguments of kernel {0} take more than 4 GiB")]
     HugeArguments(String),
-    #[error("OpenCL does not allow recursion: {}", .0.join(" -> "))]
+    #[error("OpenCL does not allow recursion, and this cannot become a loop: {}", .0.join(" -> "))]
     Recursion(Vec<String>),
     #[error("{}", joined(.0, "\n"))]
     Undefined(Vec<UndefinedSymbol>),
     #[error("{at}the call of {callee} does not match its definition")]
     MismatchedCall { at: SourceLine, callee: String },
-    #[error("{at}{what} of printf is not a string literal")]
-    NotLiteral { at: SourceLine, what: &'static str },
+    #[error(
+        "{0}printf needs a string literal as its format to print a pointer outside constant memory"
+    )]
+    UnknownFormat(SourceLine),
+    #[error("a constructor at program scope must be one that can run while the program is built")]
+    LateConstructor,
     #[error("{0}printf cannot print a struct or an array")]
     Unprintable(SourceLine),
     #[error("{0}inline assembly is taken to be PTX, which only an NVIDIA GPU runs")]

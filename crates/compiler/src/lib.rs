@@ -33,6 +33,8 @@ const LLVM_OPTIONS: &[&str] = &[
     // LLVM 22's x86 code generator can rewrite a sum for ever if one term is a vector of a hoisted
     // constant, as the offset of a private array is. Constants still leave loops in a later pass.
     "-disable-constant-hoisting",
+    // A GPU has no library that converts between 128-bit integers and floats.
+    "-expand-fp-convert-bits=64",
     // Otherwise LLVM aborts while it reads an invalid module that has line tables.
     "-disable-auto-upgrade-debug-info",
 ];

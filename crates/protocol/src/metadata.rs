@@ -29,12 +29,20 @@ pub struct Kernel {
     pub attributes: String,
     pub required_local_size: Option<[u64; 3]>,
     pub required_sub_group_size: Option<u32>,
+    /// The sub-groups that each work-group must have.
+    pub required_sub_group_count: Option<u32>,
     pub sub_group_size: u32,
     /// Whether the local size must divide the global size.
     pub uniform_groups: bool,
     /// The kernel's own `__local` variables. They start a group's local memory.
     pub local_bytes: u64,
+    /// The bytes to add to each `__local` argument, so that the code can round its start up to an
+    /// alignment over [`crate::abi::ALIGNMENT`].
+    pub local_padding: u64,
     pub private_bytes: u64,
+    /// The kernel uses a pointer that it loads or makes from an integer. That may lead into any
+    /// argument's memory, so its buffers never count as disjoint.
+    pub follows_pointers: bool,
     pub uses_printf: bool,
     /// The most instructions that one work-item can execute, or `None` if the kernel has a loop.
     pub instruction_bound: Option<u64>,
@@ -59,7 +67,7 @@ pub struct Argument {
     /// The argument's place in the argument block.
     pub offset: u32,
     pub size: u32,
-    /// Whether the kernel may read, or write, through this pointer or image.
+    /// Whether the kernel may read, or write, this argument's memory, through any pointer.
     pub reads: bool,
     pub writes: bool,
     /// Absent when the program carries no names, as SPIR-V may not.
@@ -160,7 +168,8 @@ pub struct Remark {
 /// One call of `printf`. See [`crate::abi::PrintfHeader`] for its records.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PrintfSite {
-    pub format: Vec<u8>,
+    /// `None` if it is not known until the kernel runs. It is then the first of the arguments.
+    pub format: Option<Vec<u8>>,
     pub arguments: Vec<PrintfArgument>,
 }
 
@@ -172,4 +181,6 @@ pub enum PrintfArgument {
     Float { bytes: u8, count: u8 },
     /// A string literal: a 64-bit index into the literals that the argument can be.
     Text(Vec<Vec<u8>>),
+    /// Any other string: its address and its length, in 64 bits each, and then a copy of its bytes.
+    Copied,
 }

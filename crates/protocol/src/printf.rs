@@ -11,6 +11,9 @@ use crate::metadata::{PrintfArgument, PrintfSite};
 /// Widths and precisions are cut to this.
 const MAX_FIELD: usize = 4096;
 
+/// Where the bytes of a [`PrintfArgument::Copied`] start.
+const COPY_START: usize = 16;
+
 /// One conversion specification.
 #[derive(Clone, Copy, Default)]
 struct Conversion {
@@ -21,9 +24,43 @@ struct Conversion {
     zero: bool,
     width: usize,
     precision: Option<usize>,
+    /// A `*`, for which an argument before the value gives the number.
+    takes_width: bool,
+    takes_precision: bool,
     /// The size that a length modifier gives an integer.
     integer_bytes: Option<usize>,
     letter: u8,
+}
+
+/// How much of a string a `%s` prints at most. The string need not end before that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TextLimit {
+    Whole,
+    Bytes(usize),
+    /// As many bytes as the argument before the string says.
+    Given,
+}
+
+/// For each argument that `format` takes, its limit if it is a string.
+pub fn text_limits(format: &[u8]) -> Vec<Option<TextLimit>> {
+    let (mut format, mut limits) = (until_nul(format), Vec::new());
+    while let Some(&byte) = format.split_off_first() {
+        let mut rest = format;
+        let Some(it) = (byte == b'%').then(|| Conversion::parse(&mut rest)).flatten() else {
+            continue;
+        };
+        format = rest;
+        if it.letter != b'%' {
+            let stars = usize::from(it.takes_width) + usize::from(it.takes_precision);
+            limits.extend(std::iter::repeat_n(None, stars));
+            limits.push((it.letter == b's').then_some(match it.precision {
+                _ if it.takes_precision => TextLimit::Given,
+                Some(bytes) => TextLimit::Bytes(bytes),
+                None => TextLimit::Whole,
+            }));
+        }
+    }
+    limits
 }
 
 /// The text of `records`, which are laid out as [`crate::abi::PrintfHeader`] says.
@@ -56,17 +93,27 @@ fn render_record(sites: &[PrintfSite], records: &mut &[u8], text: &mut Vec<u8>) 
                 usize::from(bytes) * usize::from(count)
             }
             PrintfArgument::Text(_) => 8,
+            PrintfArgument::Copied => {
+                COPY_START + little_endian(records.get(8..16)?) as u32 as usize
+            }
         };
         Some((argument, &records.split_off(..size.next_multiple_of(8))?[..size]))
     });
     let mut values = values.collect::<Option<Vec<_>>>()?.into_iter();
-    let mut format = until_nul(&site.format);
+    let mut format = until_nul(match &site.format {
+        Some(format) => format.as_slice(),
+        None => values.next()?.1.get(COPY_START..)?,
+    });
     while let Some(&byte) = format.split_off_first() {
         let mut rest = format;
         let conversion = (byte == b'%').then(|| Conversion::parse(&mut rest)).flatten();
         match conversion {
             Some(Conversion { letter: b'%', .. }) => text.push(b'%'),
-            Some(conversion) if let Some((argument, bytes)) = values.next() => {
+            Some(conversion)
+                if let Some(conversion) =
+                    conversion.with_numbers(values.by_ref().map(|it| it.1))
+                    && let Some((argument, bytes)) = values.next() =>
+            {
                 conversion.write(argument, bytes, text);
             }
             _ => {
@@ -83,7 +130,8 @@ impl Conversion {
     /// Reads what follows a `%`.
     fn parse(format: &mut &[u8]) -> Option<Self> {
         let flags = take_while(format, |byte| b"-+ #0".contains(byte));
-        let width = decimal(format);
+        let (takes_width, width) = (skip(format, b"*"), decimal(format));
+        let takes_precision = skip(format, b".*");
         let precision = skip(format, b".").then(|| decimal(format));
         if skip(format, b"v") {
             decimal(format);
@@ -98,16 +146,52 @@ impl Conversion {
         let letter =
             *format.split_off_first().filter(|byte| b"diouxXfFeEgGaAcsp%".contains(byte))?;
         let [left, plus, space, alternate, zero] = b"-+ #0".map(|flag| flags.contains(&flag));
-        Some(Self { left, plus, space, alternate, zero, width, precision, integer_bytes, letter })
+        Some(Self {
+            left,
+            plus,
+            space,
+            alternate,
+            zero,
+            width,
+            precision,
+            takes_width,
+            takes_precision,
+            integer_bytes,
+            letter,
+        })
+    }
+
+    /// Takes an `int` for each `*`. A negative width aligns left, and a negative precision is none.
+    fn with_numbers<'a>(mut self, values: impl Iterator<Item = &'a [u8]>) -> Option<Self> {
+        let mut numbers = values.map(|bytes| little_endian(bytes) as i32);
+        if self.takes_width {
+            let width = numbers.next()?;
+            self.left |= width < 0;
+            self.width = (width.unsigned_abs() as usize).min(MAX_FIELD);
+        }
+        if self.takes_precision {
+            self.precision = usize::try_from(numbers.next()?).ok().map(|it| it.min(MAX_FIELD));
+        }
+        Some(self)
+    }
+
+    fn string(&self, string: &[u8], text: &mut Vec<u8>) {
+        let shown = string.len().min(self.precision.unwrap_or(usize::MAX));
+        self.pad("", &string[..shown], false, text);
     }
 
     fn write(&self, argument: &PrintfArgument, bytes: &[u8], text: &mut Vec<u8>) {
         let (size, is_float) = match argument {
             PrintfArgument::Text(literals) => {
                 let literal = literals.get(little_endian(bytes) as usize);
-                let literal = until_nul(literal.map_or(b"(null)", Vec::as_slice));
-                let shown = literal.len().min(self.precision.unwrap_or(usize::MAX));
-                return self.pad("", &literal[..shown], false, text);
+                return self.string(until_nul(literal.map_or(b"(null)", Vec::as_slice)), text);
+            }
+            PrintfArgument::Copied if self.letter == b's' && bytes[..8] != [0; 8] => {
+                return self.string(&bytes[COPY_START..], text);
+            }
+            PrintfArgument::Copied => {
+                let address = PrintfArgument::Integer { bytes: 8, count: 1 };
+                return self.write(&address, &bytes[..8], text);
             }
             PrintfArgument::Integer { bytes, .. } => (usize::from(*bytes), false),
             PrintfArgument::Float { bytes, .. } => (usize::from(*bytes), true),

@@ -4,12 +4,12 @@
 //! At any other, each work-item signs a slot in local memory, and then looks for the signatures of
 //! the first work-item and of the next. If any is absent, somebody sees a gap.
 
-use super::flow::Flow;
 use super::{Checker, report_unless, support};
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Ordering, Value, space};
+use crate::middle::divergence;
+use crate::middle::flow::Flow;
 use crate::middle::primitives::{self, Primitive};
 use sorrel_protocol::check::Action;
-use std::collections::HashSet;
 
 const SLOTS: &str = "sorrel.check.slots";
 /// A call of this uses the slots, so that they get a place in local memory.
@@ -39,8 +39,10 @@ pub fn doubtful(function: Value, is_kernel: bool) -> Vec<Value> {
     let mut barriers = calls(Primitive::Barrier.symbol());
     if is_kernel && !barriers.is_empty() {
         let flow = Flow::new(function);
-        let parted = parted_blocks(function, &flow);
-        barriers.retain(|it| flow.numbers.get(&it.block()).is_some_and(|it| parted.contains(it)));
+        let individual = function.instructions().filter(|&it| is_individual(it)).collect();
+        let partings = divergence::partings(&flow, individual);
+        let is_parted = |&block: &usize| partings.values().any(|it| it.ways_to(block) > 0);
+        barriers.retain(|it| flow.numbers.get(&it.block()).is_some_and(is_parted));
     }
     barriers.reverse();
     barriers
@@ -62,36 +64,6 @@ fn is_individual(instruction: Value) -> bool {
             None => !callee.is_declaration(),
         }),
     }
-}
-
-/// The blocks between each branch on which work-items may disagree and the place where they meet.
-fn parted_blocks(function: Value, flow: &Flow) -> HashSet<usize> {
-    let meetings = flow.post_dominators();
-    let mut pending: Vec<Value> = function.instructions().filter(|&it| is_individual(it)).collect();
-    let (mut varying, mut parted) = (HashSet::new(), HashSet::new());
-    while let Some(value) = pending.pop() {
-        let Some(&block) = flow.numbers.get(&value.block()).filter(|_| varying.insert(value))
-        else {
-            continue;
-        };
-        pending.extend(value.users());
-        if value != value.block().terminator() {
-            continue;
-        }
-        let (mut seen, mut ahead) = (HashSet::new(), flow.successors[block].clone());
-        while let Some(next) = ahead.pop() {
-            if seen.insert(next) {
-                pending.extend(
-                    flow.blocks[next].instructions().take_while(|it| it.is(Opcode::LLVMPHI)),
-                );
-                if Some(next) != meetings[block] {
-                    parted.insert(next);
-                    ahead.extend(&flow.successors[next]);
-                }
-            }
-        }
-    }
-    parted
 }
 
 impl Checker<'_> {

@@ -10,7 +10,6 @@
 
 mod alignment;
 mod barriers;
-mod flow;
 mod images;
 mod memory;
 mod origins;
@@ -26,6 +25,7 @@ use crate::middle::{Instrumentation, Kernel, access};
 use sorrel_protocol::assumption::Assumption;
 use sorrel_protocol::check::{Action, Checks, Site, Table};
 use sorrel_protocol::job::Specialisation;
+use sorrel_protocol::metadata;
 use std::collections::HashMap;
 pub use support::REPORT;
 
@@ -38,7 +38,7 @@ pub struct Checker<'a> {
     has_fence: bool,
     table: Table,
     /// What each kernel reads and writes by itself. The checks would make it seem to do more.
-    uses: Vec<Vec<(bool, bool)>>,
+    uses: Vec<metadata::Kernel>,
 }
 
 impl<'a> Checker<'a> {
@@ -116,8 +116,7 @@ impl Instrumentation for Checker<'_> {
         self.module.run_passes(passes, None);
         for kernel in kernels.iter_mut() {
             access::summarise(kernel, graph);
-            let arguments = kernel.metadata.arguments.iter();
-            self.uses.push(arguments.map(|it| (it.reads, it.writes)).collect());
+            self.uses.push(kernel.metadata.clone());
         }
         self.has_fence = self
             .module
@@ -143,9 +142,8 @@ impl Instrumentation for Checker<'_> {
     /// Makes the state each kernel's last argument.
     fn finish(&mut self, kernels: &mut [Kernel]) -> Result<Table> {
         for (kernel, uses) in kernels.iter_mut().zip(&self.uses) {
-            for (argument, &used) in kernel.metadata.arguments.iter_mut().zip(uses) {
-                (argument.reads, argument.writes) = used;
-            }
+            kernel.metadata.arguments.clone_from(&uses.arguments);
+            kernel.metadata.follows_pointers = uses.follows_pointers;
         }
         support::define(self.module, kernels)?;
         Ok(std::mem::take(&mut self.table))

@@ -9,8 +9,8 @@
 //! the index is under 2048, however large the launch. LLVM's promises that arithmetic does not wrap
 //! are not believed, since an overflow is one way to leave a buffer.
 
-use super::flow::Flow;
 use crate::llvm::{Block, IntPredicate, Opcode, Value};
+use crate::middle::flow::Flow;
 use crate::middle::primitives::Primitive;
 use sorrel_protocol::ranges::{Equations, Input, Node, Operation, Range, Relation, Term};
 use std::collections::HashMap;

@@ -3,7 +3,7 @@
 
 use super::spirv::excerpt;
 use crate::error::{Error, Result};
-use crate::llvm::{Builder, Context, Module, Opcode, Value};
+use crate::llvm::{Builder, Context, Module, Opcode, Value, space};
 
 /// SPIR's image types, which have no access qualifier, and today's spelling of each.
 const IMAGES: [(&str, &str); 8] = [
@@ -41,6 +41,10 @@ pub fn read(context: Context, bytes: &[u8]) -> Result<Module> {
     module.set_target("spir64", sorrel_spirv::DATA_LAYOUT);
     attach_kernel_metadata(module);
     wrap_shift_counts(module);
+    // SPIR's compilers give local variables a first value, which means nothing.
+    for variable in module.variables().filter(|it| it.ty().address_space() == space::LOCAL) {
+        variable.set_initializer(Some(variable.value_type().undef()));
+    }
     for function in module.functions().filter(|function| function.is_declaration()) {
         let name = current_name(&function.name());
         match module.function(&name) {

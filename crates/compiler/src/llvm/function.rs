@@ -217,6 +217,38 @@ impl Value {
         }
     }
 
+    /// Removes the attributes and properties of a function or a call as a whole, but for `kept`.
+    pub fn keep_only_attributes(self, kept: &[&str]) {
+        let (index, is_function) = (Place::Function.index(), self.is_function());
+        let count = match is_function {
+            true => ffi!(LLVMGetAttributeCountAtIndex(self.0, index)),
+            false => ffi!(LLVMGetCallSiteAttributeCount(self.0, index)),
+        };
+        let mut all = vec![std::ptr::null_mut(); count as usize];
+        match is_function {
+            true => ffi!(LLVMGetAttributesAtIndex(self.0, index, all.as_mut_ptr())),
+            false => ffi!(LLVMGetCallSiteAttributes(self.0, index, all.as_mut_ptr())),
+        }
+        for attribute in all {
+            if ffi!(LLVMIsStringAttribute(attribute)) == 0 {
+                let kind = ffi!(LLVMGetEnumAttributeKind(attribute));
+                match is_function {
+                    _ if kept.iter().any(|name| attribute_kind(name) == kind) => {}
+                    true => ffi!(LLVMRemoveEnumAttributeAtIndex(self.0, index, kind)),
+                    false => ffi!(LLVMRemoveCallSiteEnumAttribute(self.0, index, kind)),
+                }
+                continue;
+            }
+            let mut size = 0;
+            let key = ffi!(LLVMGetStringAttributeKind(attribute, &mut size));
+            match is_function {
+                _ if kept.contains(&borrowed_text(key, size as usize).as_str()) => {}
+                true => ffi!(LLVMRemoveStringAttributeAtIndex(self.0, index, key, size)),
+                false => ffi!(LLVMRemoveCallSiteStringAttribute(self.0, index, key, size)),
+            }
+        }
+    }
+
     /// Copies the attributes at one place of a function.
     pub fn copy_attributes(self, place: Place, from: Value) {
         let count = ffi!(LLVMGetAttributeCountAtIndex(from.0, place.index()));
@@ -233,11 +265,6 @@ impl Value {
         let value =
             (!found.is_null()).then(|| ffi!(LLVMGetStringAttributeValue(found, &mut length)));
         value.map(|value| borrowed_text(value, length as usize))
-    }
-
-    pub fn remove_property(self, key: &str) {
-        let (index, size) = (Place::Function.index(), key.len() as u32);
-        ffi!(LLVMRemoveStringAttributeAtIndex(self.0, index, key.as_ptr().cast(), size));
     }
 
     pub fn set_property(self, key: &str, value: &str) {

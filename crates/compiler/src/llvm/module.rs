@@ -4,7 +4,7 @@ use super::{
     DataLayout, Error, Machine, Type, Value, borrowed, c_string, glue, take_message, walk,
 };
 use llvm_sys::analysis::{self, LLVMVerifierFailureAction};
-use llvm_sys::core::{LLVMGetNextFunction, LLVMGetNextGlobal};
+use llvm_sys::core::{LLVMGetNextFunction, LLVMGetNextGlobal, LLVMGetNextGlobalAlias};
 use llvm_sys::prelude::{
     LLVMContextRef, LLVMDiagnosticInfoRef, LLVMMemoryBufferRef, LLVMModuleRef, LLVMValueRef,
 };
@@ -155,6 +155,11 @@ impl Module {
 
     pub fn variables(self) -> impl Iterator<Item = Value> {
         walk(ffi!(LLVMGetFirstGlobal(self.0)), LLVMGetNextGlobal).map(Value)
+    }
+
+    /// Each has the global that it stands for as its operand.
+    pub fn aliases(self) -> impl Iterator<Item = Value> {
+        walk(ffi!(LLVMGetFirstGlobalAlias(self.0)), LLVMGetNextGlobalAlias).map(Value)
     }
 
     pub fn function(self, name: &str) -> Option<Value> {

@@ -287,6 +287,11 @@ impl Value {
         }
     }
 
+    /// Of an instruction.
+    pub fn remove_metadata(self, name: &str) {
+        ffi!(LLVMSetMetadata(self.0, self.context().metadata_kind(name), ptr::null_mut()));
+    }
+
     /// The items of a metadata node, without the null ones. Anything else has none.
     pub fn items(self) -> Vec<Value> {
         if ffi!(LLVMIsAMDNode(self.0)).is_null() {

@@ -15,6 +15,11 @@ pub struct CallGraph {
 
 impl CallGraph {
     pub fn new(roots: &[Value]) -> Result<CallGraph> {
+        Self::or_cycle(roots).map_err(|cycle| recursion_error(&cycle))
+    }
+
+    /// Each function of a cycle calls the next, and the last calls the first.
+    pub fn or_cycle(roots: &[Value]) -> Result<CallGraph, Vec<Value>> {
         let mut graph =
             CallGraph { bottom_up: Vec::new(), roots: roots.into(), callees: HashMap::new() };
         roots.iter().try_for_each(|&root| graph.visit(root, &mut HashMap::new()))?;
@@ -22,15 +27,18 @@ impl CallGraph {
     }
 
     /// `path` holds the depth of each function that is being visited.
-    fn visit(&mut self, function: Value, path: &mut HashMap<Value, usize>) -> Result<()> {
+    fn visit(
+        &mut self,
+        function: Value,
+        path: &mut HashMap<Value, usize>,
+    ) -> Result<(), Vec<Value>> {
         if function.is_declaration() || self.callees.contains_key(&function) {
             return Ok(());
         }
         if let Some(&start) = path.get(&function) {
             let mut cycle: Vec<_> = path.iter().filter(|(_, depth)| **depth >= start).collect();
             cycle.sort_by_key(|(_, depth)| **depth);
-            let names = cycle.iter().map(|(member, _)| **member).chain([function]).map(source_name);
-            return Err(Error::Recursion(names.collect()));
+            return Err(cycle.iter().map(|(member, _)| **member).collect());
         }
         path.insert(function, path.len());
         let callees: Vec<Value> = function.instructions().filter_map(Value::callee).collect();
@@ -81,6 +89,10 @@ impl CallGraph {
     }
 }
 
+pub fn recursion_error(cycle: &[Value]) -> Error {
+    Error::Recursion(cycle.iter().chain(cycle.first()).map(|&it| source_name(it)).collect())
+}
+
 /// A function's name as its author wrote it.
 pub fn source_name(function: Value) -> String {
     let name = function.name();
@@ -90,6 +102,12 @@ pub fn source_name(function: Value) -> String {
         rest[digits..].get(..rest[..digits].parse().ok()?)
     });
     unmangled.unwrap_or(name.split('.').next().unwrap_or(name)).into()
+}
+
+/// A symbol that no C identifier can equal. LLVM keeps all that start with `llvm.` for itself.
+pub fn suffixed(name: &str, suffix: &str) -> String {
+    let escape = if name.split('.').next() == Some("llvm") { "_" } else { "" };
+    format!("{escape}{name}.{suffix}")
 }
 
 /// The instructions that use a global, directly or through constant expressions.

@@ -4,8 +4,8 @@
 //! There is no jump threading and no unswitching, which would copy barriers or tangle the control flow.
 
 use super::calls::CallGraph;
-use super::{choices, facts, unroll, walks};
-use crate::llvm::{Module, Value};
+use super::{choices, facts, ordering, unroll, walks};
+use crate::llvm::{Module, Place, Value};
 use sorrel_protocol::job::Effort;
 
 /// The instructions that unrolling may add, beyond a copy of the program.
@@ -20,8 +20,13 @@ pub fn optimise(module: Module, graph: &CallGraph, effort: Effort) {
     let size: u64 = graph.bottom_up.iter().copied().map(unroll::size).sum();
     let mut budget = UNROLL_PER_PROGRAM + UNROLL_PER_KERNEL * graph.roots.len() as u64 + size;
     if graph.bottom_up.len() > graph.roots.len() {
+        // LLVM calls a function `cold` if it always calls one, and here that mark says more.
+        let is_warm = |it: &&Value| !it.has_attribute(Place::Function, "cold");
+        let warm: Vec<&Value> = graph.bottom_up.iter().filter(is_warm).collect();
         module.run_passes("ipsccp<no-func-spec>,cgscc(function-attrs)", None);
+        warm.into_iter().for_each(|it| it.remove_attribute(Place::Function, "cold"));
     }
+    ordering::withdraw_promises(graph, |_| true);
     for &function in &graph.bottom_up {
         simplify(function);
         if effort == Effort::Full {

@@ -66,8 +66,8 @@ pub fn specialise_arguments(kernels: &[Kernel], facts: &Specialisation) {
             parameter.replace_uses(parameter.ty().constant(bits));
         }
     }
-    // See `normalise::mark_convergence` for why a kernel with barriers cannot have `noalias`.
-    if facts.disjoint_buffers && !kernel.function.has_attribute(Place::Function, "convergent") {
+    // `ordering` takes this back from a kernel whose work-items synchronise.
+    if facts.disjoint_buffers {
         for (index, argument) in (0..).zip(&kernel.metadata.arguments) {
             if matches!(argument.kind, ArgumentKind::Global | ArgumentKind::Constant) {
                 kernel.function.add_attribute(Place::Parameter(index), "noalias");

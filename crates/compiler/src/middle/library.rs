@@ -1,7 +1,8 @@
 //! Links the built-in functions that a program calls, and names those that nobody defines.
 
-use super::calls::{instructions_using, source_line, source_name};
-use super::{instrumentation, primitives};
+use super::calls::{instructions_using, source_line, source_name, suffixed};
+use super::instrumentation;
+use super::primitives::{self, Fact, Primitive};
 use crate::error::{Error, Result, UndefinedSymbol};
 use crate::llvm::{Builder, Linkage, Module, Value};
 use std::collections::BTreeSet;
@@ -11,10 +12,6 @@ pub const MARK: &str = "sorrel-built-in";
 
 pub fn link(module: Module) -> Result<()> {
     lower_sampler_constants(module);
-    // The library must not call the program's own `min`, nor LLVM its `memcpy`.
-    for function in module.definitions().filter(|it| it.linkage() == Linkage::LLVMInternalLinkage) {
-        function.set_name(&format!("{}.cl", function.name()));
-    }
     let own: std::collections::HashSet<Value> = module.definitions().collect();
     loop {
         let missing = module.functions().filter(|it| it.is_declaration() && !it.is_intrinsic());
@@ -55,7 +52,26 @@ fn check_defined(module: Module) -> Result<()> {
     });
     // Specialised code leaves the program's variables undefined, and `variables::export` marks those.
     let variables = module.variables().filter(|it| it.metadata(super::variables::SHARED).is_none());
-    let missing = functions.chain(variables).filter(|it| it.is_declaration() && it.is_used());
+    report_undefined(functions.chain(variables))
+}
+
+/// Comes before the compiler adds calls of its own, which must not reach the program's functions.
+/// A program that declares one of the compiler's has no definition for it.
+pub fn reserve_names(module: Module) -> Result<()> {
+    // The library must not call the program's own `min`, nor LLVM its `memcpy`.
+    for function in module.definitions().filter(|it| it.linkage() == Linkage::LLVMInternalLinkage) {
+        function.set_name(&suffixed(&function.name(), "cl"));
+    }
+    let is_reserved = |&it: &Value| {
+        Primitive::of(it).is_some()
+            || Fact::of(it).is_some()
+            || it.name().starts_with(instrumentation::PREFIX)
+    };
+    report_undefined(module.functions().filter(is_reserved))
+}
+
+fn report_undefined(globals: impl Iterator<Item = Value>) -> Result<()> {
+    let missing = globals.filter(|it| it.is_declaration() && it.is_used());
     let describe = |global: Value| UndefinedSymbol {
         at: instructions_using(global).pop().map(source_line).unwrap_or_default(),
         is_function: global.is_function(),

@@ -5,7 +5,7 @@
 
 use super::Kernel;
 use super::calls::{CallGraph, instructions_using};
-use crate::llvm::{Module, Value, space};
+use crate::llvm::{Builder, Module, Value, space};
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
@@ -20,6 +20,24 @@ fn variables(module: Module) -> impl Iterator<Item = Value> {
 
 fn is_used_in(variable: Value, functions: &HashSet<Value>) -> bool {
     instructions_using(variable).iter().any(|user| functions.contains(&user.function()))
+}
+
+/// In SPIR-V a variable may start as zeros, which each group must then write.
+pub fn clear_initialised(module: Module, graph: &CallGraph) {
+    let context = module.context();
+    for variable in variables(module).filter(|it| it.initializer().is_some_and(Value::is_zero)) {
+        variable.set_initializer(Some(variable.value_type().undef()));
+        let arguments = [variable, context.i64(module.layout().size(variable.value_type()))];
+        for kernel in
+            graph.roots.iter().filter(|&&it| is_used_in(variable, &graph.reached_from(it)))
+        {
+            Builder::before(kernel.entry().first()).call_named(
+                "__clear_local",
+                context.void(),
+                &arguments,
+            );
+        }
+    }
 }
 
 pub fn lay_out(module: Module, graph: &CallGraph, kernels: &mut [Kernel]) -> Offsets {

@@ -5,21 +5,28 @@
 //! about work-items, sub-groups, generic pointers, estimates and the `printf` buffer.
 
 pub mod access;
+mod alignment;
 mod assembly;
+mod attributes;
 mod bound;
+mod c_library;
 pub mod calls;
 mod choices;
 mod cleanup;
+pub mod divergence;
 mod facts;
+pub mod flow;
 mod inline;
 mod instrumentation;
 mod library;
 mod locals;
 pub mod lock_step;
 mod normalise;
+pub mod ordering;
 pub mod parameter;
 pub mod primitives;
 mod printf;
+mod recursion;
 mod rounding;
 mod signature;
 pub mod unroll;
@@ -56,7 +63,7 @@ pub struct Kernel {
 impl Kernel {
     /// No C identifier has a dot, so this clashes with nothing.
     pub fn entry_symbol(&self) -> String {
-        format!("{}.entry", self.metadata.name)
+        calls::suffixed(&self.metadata.name, "entry")
     }
 }
 
@@ -107,20 +114,30 @@ pub fn prepare(
         &target.sub_groups,
         options.uniform_work_group_size,
     )?;
+    attributes::resolve_aliases(module);
     module.lower_opaque_types();
     let global_variable_bytes = variables::export(module, only_kernel.is_some());
     let mut kernels = normalise::isolate_kernels(module, described);
     module.run_passes("globaldce", None);
+    attributes::forget(module);
+    library::reserve_names(module)?;
     checker.iter_mut().for_each(|checker| checker.before_library());
     normalise::guard_divisions(module);
+    let roots: Vec<Value> = kernels.iter().map(|kernel| kernel.function).collect();
+    let graph = recursion::remove(&roots)?;
+    locals::clear_initialised(module, &graph);
+    c_library::replace_intrinsics(module);
     library::link(module)?;
     normalise::simplify_calls(module)?;
     facts::fold_target_facts(module, &kernels, target, options.unsafe_math);
     primitives::describe(module, target.max_group_size);
 
-    let roots: Vec<Value> = kernels.iter().map(|kernel| kernel.function).collect();
     let graph = CallGraph::new(&roots)?;
     normalise::mark_convergence(&graph);
+    // Inlining would spread a helper's promises. A kernel's own wait for the clean-up, when the orders
+    // of its atomics are constants.
+    ordering::withdraw_promises(&graph, |function| !roots.contains(&function));
+    alignment::align_local_variables(module);
     checker.iter_mut().for_each(|checker| checker.before_inlining());
     let offsets = locals::lay_out(module, &graph, &mut kernels);
     if !for_debugger {
@@ -147,7 +164,7 @@ pub fn prepare(
         cleanup::optimise(module, &graph, job.effort);
     }
     let printf_sites = printf::lower(module)?;
-    primitives::load_image_fields(module);
+    module.definitions().for_each(alignment::align_private_variables);
     module.run_passes("globaldce", None);
 
     let graph = CallGraph::new(&roots)?;
@@ -160,6 +177,7 @@ pub fn prepare(
         kernel.metadata.instruction_bound = bound::instructions(kernel.function, &graph);
         debug_assert_eq!(kernel.function.linkage(), Linkage::LLVMExternalLinkage);
     }
+    primitives::load_image_fields(module);
     let checks = checker.map(|checker| checker.finish(&mut kernels)).transpose()?;
     Ok(Program { module, kernels, printf_sites, global_variable_bytes, checks })
 }

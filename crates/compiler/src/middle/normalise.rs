@@ -1,10 +1,11 @@
 //! Removes the differences between the front ends, and the undefined behaviour that OpenCL defines.
 
-use super::calls::{CallGraph, source_line, source_name};
-use super::{Kernel, rounding};
+use super::calls::{CallGraph, source_line, source_name, suffixed};
+use super::{Kernel, alignment, rounding};
 use crate::error::{Error, Result};
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Place, Type, Value, space};
 use llvm_sys::LLVMCallConv;
+use sorrel_protocol::abi::ALIGNMENT;
 use sorrel_protocol::metadata::{self, ArgumentKind};
 
 /// Gives each kernel a function that nothing calls, and makes every other function internal.
@@ -28,7 +29,7 @@ fn with_slot_parameters(original: Value, metadata: &metadata::Kernel) -> Value {
         _ => parameter.ty(),
     };
     let types: Vec<Type> = (0..).zip(original.parameters()).map(slot_type).collect();
-    let name = format!("{}.kernel", metadata.name);
+    let name = suffixed(&metadata.name, "kernel");
     let function = module.add_function(&name, context.void().function(&types));
     function.add_attribute(Place::Function, "nounwind");
     if let Some(value) = original.property(rounding::MAY_FUSE) {
@@ -44,13 +45,17 @@ fn with_slot_parameters(original: Value, metadata: &metadata::Kernel) -> Value {
         if let Some(ty) = original.by_value_type(index) {
             let alignment = by_value_alignment(original, index, ty);
             function.add_attribute_value(place, "dereferenceable", module.layout().size(ty).max(1));
-            function.add_attribute_value(place, "align", alignment.into());
+            function.add_attribute_value(place, "align", alignment.min(ALIGNMENT as u32).into());
             copy_on_entry(&builder, old, new, ty, alignment);
             continue;
         }
         if old.ty() == new.ty() && original.has_attribute(place, "noalias") {
             function.add_attribute(place, "noalias");
         }
+        let new = match alignment::of_local_argument(original, index) {
+            Some(bytes) => alignment::round_up(&builder, new, bytes),
+            None => new,
+        };
         old.replace_uses(builder.coerce(new, old.ty()));
     }
     original.erase();
@@ -66,7 +71,7 @@ fn by_value_alignment(function: Value, index: u32, ty: Type) -> u32 {
 fn copy_on_entry(builder: &Builder, parameter: Value, source: Value, ty: Type, alignment: u32) {
     let copy = builder.alloca(ty, alignment);
     parameter.replace_uses(builder.coerce(copy, parameter.ty()));
-    builder.copy(copy, source, builder.module().layout().size(ty), alignment);
+    builder.copy(copy, source, builder.module().layout().size(ty), alignment.min(ALIGNMENT as u32));
 }
 
 /// Leaves one calling convention, no `byval`, and no call whose types differ from its callee's.
@@ -81,7 +86,6 @@ pub fn simplify_calls(module: Module) -> Result<()> {
         if function.is_declaration() {
             continue;
         }
-        function.remove_attribute(Place::Function, "optnone");
         function.add_attribute(Place::Function, "nounwind");
         for (index, parameter) in (0..).zip(function.parameters()) {
             // Passing an uninitialised value is harmless on every other driver.
@@ -172,9 +176,6 @@ pub fn drop_idle_volatile(module: Module) {
 }
 
 /// Clang calls everything convergent. Only what reaches a barrier or a sub-group operation is.
-///
-/// Such a function also loses `restrict`: LLVM would conclude that a barrier, which is not given the
-/// pointer, cannot change what it points to.
 pub fn mark_convergence(graph: &CallGraph) {
     let convergent = graph.reaching(|it| {
         super::primitives::is_convergent(it)
@@ -189,13 +190,5 @@ pub fn mark_convergence(graph: &CallGraph) {
             continue;
         }
         function.add_attribute(Place::Function, "convergent");
-        for holder in function.calls().into_iter().chain([function]) {
-            // Clang declares some collectives `const`, which is not true of their bodies.
-            holder.remove_attribute(Place::Function, "memory");
-            holder.remove_attribute(Place::Function, "nosync");
-            for index in 0..function.parameters().len() as u32 {
-                holder.remove_attribute(Place::Parameter(index), "noalias");
-            }
-        }
     }
 }

@@ -12,10 +12,6 @@ use sorrel_protocol::target::Floats;
 /// What `-cl-mad-enable` puts on a function.
 pub const MAY_FUSE: &str = "less-precise-fpmad";
 
-/// These would also apply to the built-in functions once inlined, which rely on exact arithmetic.
-const RELAXING_PROPERTIES: [&str; 4] =
-    ["unsafe-fp-math", "no-nans-fp-math", "no-infs-fp-math", "no-signed-zeros-fp-math"];
-
 pub fn decide(module: Module, floats: &Floats) {
     let intrinsics = module.functions().filter(|it| it.name().starts_with("llvm.fmuladd."));
     for call in intrinsics.flat_map(Value::calls).collect::<Vec<_>>() {
@@ -31,7 +27,6 @@ pub fn decide(module: Module, floats: &Floats) {
         call.replace(result);
     }
     for function in module.definitions().filter(|it| it.property(library::MARK).is_none()) {
-        RELAXING_PROPERTIES.iter().for_each(|key| function.remove_property(key));
         let may_fuse = function.property(MAY_FUSE).is_some_and(|it| it == "true");
         let relaxed = function.instructions().filter(|it| may_fuse || it.fast_math() != 0);
         let relaxed: Vec<Value> = relaxed.collect();

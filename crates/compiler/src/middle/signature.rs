@@ -1,5 +1,6 @@
 //! Reads what a kernel's declaration says: its arguments and its attributes.
 
+use super::alignment;
 use crate::error::{Error, Result};
 use crate::llvm::{Module, Place, Value, space};
 use sorrel_protocol::metadata::{Access, Argument, ArgumentInfo, ArgumentKind, ImageType, Kernel};
@@ -33,6 +34,8 @@ fn describe(function: Value, sub_groups: &SubGroups, uniform_groups: bool) -> Re
     }
     let (arguments, argument_bytes) =
         arguments(function).ok_or_else(|| Error::HugeArguments(name.clone()))?;
+    let local_alignments = (0..arguments.len() as u32)
+        .filter_map(|index| alignment::of_local_argument(function, index));
     Ok(Kernel {
         name,
         arguments,
@@ -40,9 +43,13 @@ fn describe(function: Value, sub_groups: &SubGroups, uniform_groups: bool) -> Re
         attributes: attributes(function),
         required_local_size: numbers(function, "reqd_work_group_size").try_into().ok(),
         required_sub_group_size: required,
+        required_sub_group_count: numbers(function, "required_num_sub_groups")
+            .first()
+            .map(|&count| count as u32),
         sub_group_size,
         uniform_groups: uniform_groups
             || function.property("uniform-work-group-size").is_some_and(|value| value != "false"),
+        local_padding: alignment::padding(local_alignments.max().unwrap_or(0)),
         ..Kernel::default()
     })
 }

@@ -1,5 +1,6 @@
 //! Program-scope variables, of which all the code built from one program shares a single copy.
 
+use super::calls::suffixed;
 use crate::llvm::{Linkage, Module, space};
 
 /// Marks a variable that the program's own executable defines.
@@ -9,15 +10,17 @@ pub const SHARED: &str = "sorrel.shared";
 /// and hides the others. Returns the size of the first kind.
 pub fn export(module: Module, specialised: bool) -> u64 {
     let mut bytes = 0;
-    for (index, variable) in module.variables().enumerate() {
-        let name = variable.name();
-        if name.starts_with("llvm.") {
+    // While one variable has the name that another is to get, LLVM would make up a third.
+    let named: Vec<_> = module.variables().map(|variable| (variable, variable.name())).collect();
+    named.iter().for_each(|(variable, _)| variable.set_name(""));
+    for (index, (variable, name)) in named.into_iter().enumerate() {
+        if variable.linkage() == Linkage::LLVMAppendingLinkage {
             // Lists such as `llvm.used` would keep dead functions alive.
             variable.erase();
             continue;
         }
         // The number also keeps a variable from taking a name of the C library.
-        variable.set_name(&format!("{name}.{index}"));
+        variable.set_name(&suffixed(&name, &index.to_string()));
         if variable.is_declaration() {
             continue;
         }

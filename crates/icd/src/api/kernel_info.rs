@@ -33,7 +33,7 @@ fn sub_group_info(variant: &Variant, name: u32, input: Bytes, info: Info) -> Res
             info.list(&local.unwrap_or_default()[..dimensions])
         }
         cl::CL_KERNEL_MAX_NUM_SUB_GROUPS => info.ulong(sub_groups.max_count()),
-        cl::CL_KERNEL_COMPILE_NUM_SUB_GROUPS => info.ulong(0),
+        cl::CL_KERNEL_COMPILE_NUM_SUB_GROUPS => info.ulong(sub_groups.required_count.unwrap_or(0)),
         cl::CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => {
             info.ulong(variant.metadata().required_sub_group_size.unwrap_or(0).into())
         }

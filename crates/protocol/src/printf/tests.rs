@@ -1,11 +1,11 @@
-use super::{MAX_FIELD, number, render};
+use super::{MAX_FIELD, TextLimit, number, render, text_limits};
 use crate::metadata::{PrintfArgument, PrintfSite};
 use std::ffi::CString;
 
 fn printed(format: &str, argument: PrintfArgument, bytes: &[u8]) -> String {
     let mut record = [&[0; 8], bytes].concat();
     record.resize(record.len().next_multiple_of(8), 0);
-    let site = PrintfSite { format: format.into(), arguments: vec![argument] };
+    let site = PrintfSite { format: Some(format.into()), arguments: vec![argument] };
     String::from_utf8(render(&[site], &record)).unwrap()
 }
 
@@ -81,4 +81,11 @@ fn what_is_no_conversion_prints_as_it_stands() {
     let one = || PrintfArgument::Integer { bytes: 4, count: 1 };
     assert_eq!(printed("%n %d %d %", one(), &[7]), "%n 7 %d %");
     assert_eq!(printed("%99999999999999999999d", one(), &[7]).len(), MAX_FIELD);
+}
+
+#[test]
+fn only_strings_have_a_limit() {
+    let limits = [None, Some(TextLimit::Whole), Some(TextLimit::Bytes(3)), None, None];
+    assert_eq!(text_limits(b"%%s %v4hld %s %-8.3s %*p"), limits);
+    assert_eq!(text_limits(b"%n %.*s\0%s"), [None, Some(TextLimit::Given)]);
 }

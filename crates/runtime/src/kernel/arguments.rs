@@ -174,7 +174,7 @@ impl Kernel {
     pub fn local_bytes(&self, variant: &Variant) -> u64 {
         let arguments = self.arguments.lock();
         let sizes = arguments.values.iter().filter_map(|value| match *value {
-            Stored::Local(bytes) => Some(bytes),
+            Stored::Local(bytes) => Some(bytes.saturating_add(variant.metadata().local_padding)),
             _ => None,
         });
         sizes.fold(variant.metadata().local_bytes, |used, bytes| place_local(used, bytes).end)

@@ -201,6 +201,7 @@ impl Kernel {
                     continue;
                 }
                 &Stored::Local(bytes) => {
+                    let bytes = bytes.saturating_add(kernel.local_padding);
                     let part = place_local(binder.launch.local_bytes, bytes);
                     binder.launch.local_bytes = part.end;
                     if let Some(checked) = &mut binder.launch.checked {
@@ -263,7 +264,7 @@ impl Kernel {
         self.bind(queue, variant, range)?;
         ensure!(!range.global.contains(&0), InvalidGlobalWorkSize, "the global size is 0");
         require_addressable(&range)?;
-        let required = variant.metadata().required_local_size;
+        let required = variant.required_local_size(range.global);
         Ok(required.unwrap_or_else(|| variant.code.suggest_local_size(&range)))
     }
 }
@@ -293,7 +294,9 @@ impl Variant {
     fn checked_local_size(&self, queue: &Queue, range: &NdRange) -> Result<Option<[u64; 3]>> {
         let kernel = self.metadata();
         let (name, required, global) = (&kernel.name, kernel.required_local_size, range.global);
-        let Some(local) = range.local.or(required) else { return Ok(None) };
+        let Some(local) = range.local.or_else(|| self.required_local_size(global)) else {
+            return Ok(None);
+        };
         if let Some(required) = required.filter(|&required| required != local) {
             bail!(
                 InvalidWorkGroupSize,
@@ -302,6 +305,15 @@ impl Variant {
         }
         if global.contains(&0) {
             return Ok(None);
+        }
+        if let Some(required) = kernel.required_sub_group_count {
+            let count = self.sub_groups().count_in(&local);
+            ensure!(
+                count == u64::from(required),
+                InvalidWorkGroupSize,
+                "the kernel {name} requires {required} sub-groups, \
+                 and the local size {local:?} has {count}"
+            );
         }
         let sides = queue.device.properties().max_local_size;
         let items = local.iter().fold(1u64, |items, &size| items.saturating_mul(size));

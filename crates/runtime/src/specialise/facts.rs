@@ -113,5 +113,6 @@ pub fn is_disjoint(kernel: &Kernel, launch: &Launch) -> bool {
         |a: &PointerArgument, b: &PointerArgument| a.overlaps(b) && (writes(a) || writes(b));
     let mut pointers = launch.pointers.iter().enumerate();
     launch.other_memory_bytes == 0
+        && !kernel.follows_pointers
         && pointers.all(|(place, a)| !launch.pointers[..place].iter().any(|b| clash(a, b)))
 }

@@ -155,11 +155,11 @@ fn long_chains_that_generators_write_are_taken() {
 }
 
 #[test]
-fn recursion_is_refused_with_its_cycle() {
+fn recursion_that_cannot_become_a_loop_is_refused_with_its_cycle() {
     let source = "int odd(int); int even(int n) { return n ? odd(n - 1) : 1; }
-        int odd(int n) { return n ? even(n - 1) : 0; }
+        int odd(int n) { return n ? even(n - 1) / even(n - 2) : 0; }
         kernel void k(global int *o) { *o = even(*o); }";
-    assert_mentions(&refusal(source, ""), "recursion: even -> odd -> even");
+    assert_mentions(&refusal(source, ""), "a loop: even -> odd -> even");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What the clean-up must not break.
 
-use crate::{results, run};
+use crate::{assert_mentions, refusal, results, run};
 use sorrel_tests::{Buffer, Local, Range, Session, cl, create, in_child};
 
 #[test]
@@ -131,6 +131,32 @@ fn printf_takes_literals_that_are_chosen_at_run_time() {
         })
     });
     assert_eq!(outputs.map(|output| output.stdout), ["even 4\n%s one\n%s no\n"; 2]);
+}
+
+#[test]
+fn printf_takes_strings_from_any_memory() {
+    let source = r#"constant char rows[2][6] = {"north", "south"}, formats[2][8] = {"", "<%s>\n"};
+        kernel void k(global uint *o) {
+            local char shared[3];
+            char own[2] = {'a' + o[0], 'b'};
+            shared[0] = 'L', shared[1] = o[0];
+            o[1] = 'h' | 'i' << 8;
+            printf("%s %s %s %.2s %-*.*s|\n", rows[o[0] + 1] + 1, shared, (global char *)(o + 1), own, 3, 1, own);
+            printf(formats[o[0] + 1], rows[o[0]]);
+        }"#;
+    let outputs = ["", "-g -cl-opt-disable"].map(|options| {
+        in_child(&[], || {
+            let session = Session::new();
+            run(&session, &session.build(source, options), 1, 2);
+        })
+    });
+    assert_eq!(outputs.map(|output| output.stdout), ["outh L hi ab a  |\n<north>\n"; 2]);
+}
+
+#[test]
+fn a_program_cannot_call_what_the_library_asks_of_a_target() {
+    let source = "ulong __sorrel_global_id(uint); kernel void k(global uint *o) { *o = __sorrel_global_id(7); }";
+    assert_mentions(&refusal(source, ""), "'__sorrel_global_id' is used but never defined");
 }
 
 #[test]

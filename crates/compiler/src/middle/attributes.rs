@@ -1,0 +1,30 @@
+//! Forgets what a program says about its functions and accesses, but for what Sorrel honours.
+//!
+//! Later passes and LLVM take attributes as facts. The library marks `cold` the functions that may
+//! run for one lane at a time, and a program's `const` function often reads memory all the same.
+
+use super::rounding;
+use crate::llvm::{Linkage, Module, Opcode, Value};
+
+const HONOURED: [&str; 3] = ["noinline", "convergent", rounding::MAY_FUSE];
+
+/// Comes while the module holds the program's own code alone.
+pub fn forget(module: Module) {
+    for function in module.definitions() {
+        function.keep_only_attributes(&HONOURED);
+        function.calls().into_iter().for_each(|call| call.keep_only_attributes(&[]));
+    }
+    // On x86, a streaming store may pass a later release.
+    let instructions = module.definitions().flat_map(Value::instructions);
+    instructions
+        .filter(|it| it.is(Opcode::LLVMStore))
+        .for_each(|it| it.remove_metadata("nontemporal"));
+}
+
+/// A call through an `alias` would be missing from the call graph.
+pub fn resolve_aliases(module: Module) {
+    for alias in module.aliases() {
+        alias.replace_uses(alias.operand(0));
+        alias.set_linkage(Linkage::LLVMInternalLinkage);
+    }
+}

@@ -1,0 +1,66 @@
+//! Keeps LLVM from moving accesses across the places where work-items hand memory to each other.
+//!
+//! LLVM reasons about one thread. A call that is not given a `noalias` pointer cannot change what it
+//! points to, and neither can a function that touches only its arguments. But while a helper takes
+//! a lock or waits at a barrier, other work-items write all of it. So a function that reaches such
+//! a place loses those promises, whether the source made them or LLVM inferred them.
+
+use super::calls::CallGraph;
+use super::{assembly, primitives};
+use crate::llvm::{AtomicOperation, Opcode, Ordering, Place, Value, space};
+
+/// Whether other work-items' writes must be seen after this instruction.
+pub fn acquires(instruction: Value) -> bool {
+    let (usual, failing) = match instruction.opcode() {
+        Some(Opcode::LLVMLoad | Opcode::LLVMAtomicRMW | Opcode::LLVMFence) => {
+            (instruction.ordering(), instruction.ordering())
+        }
+        Some(Opcode::LLVMAtomicCmpXchg) => instruction.exchange_orderings(),
+        _ => return false,
+    };
+    let acquiring = [
+        Ordering::LLVMAtomicOrderingAcquire,
+        Ordering::LLVMAtomicOrderingAcquireRelease,
+        Ordering::LLVMAtomicOrderingSequentiallyConsistent,
+    ];
+    acquiring.contains(&usual) || acquiring.contains(&failing)
+}
+
+/// Programs also build locks and flags from relaxed atomics and `volatile`. Only a relaxed update
+/// whose result nobody reads, as in a histogram, can be no part of one.
+fn synchronises(instruction: Value) -> bool {
+    match instruction.opcode() {
+        Some(Opcode::LLVMFence | Opcode::LLVMAtomicCmpXchg) => true,
+        Some(Opcode::LLVMAtomicRMW) => {
+            instruction.is_used()
+                || instruction.ordering() != Ordering::LLVMAtomicOrderingMonotonic
+                || instruction.atomic_operation() == AtomicOperation::LLVMAtomicRMWBinOpXchg
+        }
+        Some(Opcode::LLVMLoad | Opcode::LLVMStore) => {
+            let address = instruction.operand(instruction.operand_count() - 1);
+            instruction.ordering() != Ordering::LLVMAtomicOrderingNotAtomic
+                || instruction.is_volatile() && address.ty().address_space() != space::PRIVATE
+        }
+        Some(Opcode::LLVMCall) => {
+            assembly::is_convergent(instruction)
+                || instruction.assembly().is_some_and(|code| code.constraints.contains("~{memory}"))
+        }
+        _ => false,
+    }
+}
+
+/// Takes the promises from each function that synchronises and that `chosen` accepts.
+pub fn withdraw_promises(graph: &CallGraph, chosen: impl Fn(Value) -> bool) {
+    let waits = |it: Value| primitives::is_convergent(it) || it.instructions().any(synchronises);
+    for function in
+        graph.reaching(waits).into_iter().filter(|&it| !it.is_declaration() && chosen(it))
+    {
+        for holder in function.calls().into_iter().chain([function]) {
+            holder.remove_attribute(Place::Function, "memory");
+            holder.remove_attribute(Place::Function, "nosync");
+            for index in 0..function.parameters().len() as u32 {
+                holder.remove_attribute(Place::Parameter(index), "noalias");
+            }
+        }
+    }
+}
