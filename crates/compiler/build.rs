@@ -49,12 +49,15 @@ fn link_argument(argument: &str) {
 /// Starts compiling one file, unless its object is newer: Clang's headers are slow to parse.
 fn compile(name: &str, out: &Path) -> Option<Child> {
     let source = PathBuf::from(format!("cpp/{name}.cpp"));
-    let header = Path::new(if name == "clang" { "cpp/constraints.h" } else { "cpp/remap.h" });
-    println!("cargo::rerun-if-changed={}", header.display());
+    let text = fs::read_to_string(&source).expect("the glue's source is there");
+    let included =
+        text.lines().filter_map(|line| line.strip_prefix("#include \"")?.strip_suffix('"'));
+    let headers = included.map(|name| source.with_file_name(name)).filter(|path| path.exists());
+    let inputs: Vec<PathBuf> = headers.chain([source.clone()]).collect();
+    inputs.iter().for_each(|path| println!("cargo::rerun-if-changed={}", path.display()));
     let object = out.join(format!("{name}.o"));
-    println!("cargo::rerun-if-changed={}", source.display());
     let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
-    if modified(&object) > modified(&source).max(modified(header)) {
+    if modified(&object) > inputs.iter().filter_map(|path| modified(path)).max() {
         return None;
     }
     let flags = llvm_config(&["--cxxflags"]).replace("-I", "-isystem");

@@ -15,8 +15,7 @@
 #include "clang/Frontend/TextDiagnosticPrinter.h"
 #include "clang/Lex/MacroArgs.h"
 #include "clang/Lex/Preprocessor.h"
-#include "clang/Sema/Scope.h"
-#include "clang/Sema/Sema.h"
+#include "leniency.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/VirtualFileSystem.h"
 
@@ -37,6 +36,7 @@ struct Host {
   // A file's bytes end in a zero that `Size` leaves out, and outlive the compilation.
   Entry (*Open)(void *State, Bytes Path, Bytes *Contents, uint64_t *Identity);
   void (*Log)(void *State, Bytes Text);
+  void (*ClearLog)(void *State);
   // Logs the reason and ends the job, without returning.
   void (*Refuse)(void *State, Bytes Reason);
   uint64_t MaxTokens;
@@ -155,43 +155,6 @@ uint64_t Guard::argumentTokens(const MacroInfo &Info, const MacroArgs *Arguments
   return Total;
 }
 
-// Lets a kernel declare `__local` and `__constant` variables in a nested block, as older drivers did.
-// Clang has no option for it, but it only tests one flag of the scope, which this sets in time.
-struct NestedVariables {
-  CompilerInstance &CI;
-  tok::TokenKind Previous = tok::unknown;
-  Scope *Pending = nullptr;
-  llvm::SmallPtrSet<Decl *, 4> Reported;
-
-  // The parser looks one token ahead, so the current scope is that of the previous token.
-  void see(const Token &Next) {
-    tok::TokenKind Kind = std::exchange(Previous, Next.getKind());
-    if (Kind == tok::kw___local || Kind == tok::kw___constant) {
-      Scope *Current = CI.getSema().getCurScope();
-      if (Current && Current->isCompoundStmtScope() && Current->getFnParent() != Current) {
-        Current->AddFlags(Scope::FnScope);
-        Pending = Current;
-      }
-    } else if (Kind == tok::semi && Pending && Pending == CI.getSema().getCurScope()) {
-      for (Decl *Declared : std::exchange(Pending, nullptr)->decls())
-        warn(dyn_cast<VarDecl>(Declared));
-    }
-  }
-
-  void warn(VarDecl *Variable) {
-    DiagnosticsEngine &Diagnostics = CI.getDiagnostics();
-    if (!Variable || Variable->isInvalidDecl() || Diagnostics.getIgnoreAllWarnings())
-      return;
-    LangAS Space = Variable->getType().getAddressSpace();
-    bool Shared = Space == LangAS::opencl_local || Space == LangAS::opencl_constant;
-    if (!Shared || !Reported.insert(Variable).second)
-      return;
-    unsigned Warning = Diagnostics.getCustomDiagID(
-        DiagnosticsEngine::Warning, "%0 should be declared in the kernel's outermost scope");
-    Diagnostics.Report(Variable->getLocation(), Warning) << Variable;
-  }
-};
-
 // Clang drops an `inline` function that nothing calls or that is also `noinline`, since C99 promises
 // a second definition elsewhere. An OpenCL program has none, and nothing need call a kernel.
 struct KeepDefinitions : ASTConsumer {
@@ -204,29 +167,56 @@ struct KeepDefinitions : ASTConsumer {
   }
 };
 
+struct EndDefinitions : ASTConsumer {
+  leniency::Reading &Lenient;
+  EndDefinitions(leniency::Reading &Lenient) : Lenient(Lenient) {}
+
+  bool HandleTopLevelDecl(DeclGroupRef) override {
+    Lenient.Overloads.endDefinition();
+    return true;
+  }
+};
+
+struct Printer : TextDiagnosticPrinter {
+  leniency::Reading &Lenient;
+  Printer(raw_ostream &Log, leniency::Reading &Lenient)
+      : TextDiagnosticPrinter(Log, Lenient.CI.getDiagnosticOpts()), Lenient(Lenient) {}
+
+  void HandleDiagnostic(DiagnosticsEngine::Level Level, const Diagnostic &Message) override {
+    Lenient.notice(Message);
+    if (Lenient.Wanted.empty())
+      TextDiagnosticPrinter::HandleDiagnostic(Level, Message);
+  }
+};
+
 struct Translate : ASTFrontendAction {
   Host &H;
+  leniency::Reading &Lenient;
   llvm::LLVMContext &Context;
   CodeGenerator *Generator = nullptr;
   llvm::Module *Result = nullptr;
-  Translate(Host &H, llvm::LLVMContext &Context) : H(H), Context(Context) {}
+  Translate(Host &H, leniency::Reading &Lenient, llvm::LLVMContext &Context)
+      : H(H), Lenient(Lenient), Context(Context) {}
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &CI, StringRef Name) override {
     Preprocessor &PP = CI.getPreprocessor();
     auto Owned = std::make_unique<Guard>(H, PP);
-    PP.setTokenWatcher([Limits = Owned.get(), Nested = NestedVariables{CI},
+    PP.setTokenWatcher([this, Limits = Owned.get(),
                         Outputs = OutputConstraints{PP}](const Token &T) mutable {
       Limits->checkDepth(T.getLocation());
-      Nested.see(T);
+      // This is the very token that the parser is about to get.
+      Lenient.see(const_cast<Token &>(T));
       Outputs.see(T);
     });
     PP.addPPCallbacks(std::move(Owned));
+    PP.addPPCallbacks(std::make_unique<leniency::OfferedExtensions>(PP));
     std::unique_ptr<CodeGenerator> Consumer(CreateLLVMCodeGen(
         CI.getDiagnostics(), Name, CI.getVirtualFileSystemPtr(), CI.getHeaderSearchOpts(),
         CI.getPreprocessorOpts(), CI.getCodeGenOpts(), Context));
     Generator = Consumer.get();
     std::vector<std::unique_ptr<ASTConsumer>> Steps;
     Steps.push_back(std::make_unique<KeepDefinitions>());
+    Steps.push_back(std::make_unique<EndDefinitions>(Lenient));
     Steps.push_back(std::move(Consumer));
     return std::make_unique<MultiplexConsumer>(std::move(Steps));
   }
@@ -244,8 +234,9 @@ struct HostLog : llvm::raw_ostream {
   uint64_t current_pos() const override { return 0; }
 };
 
+// Reads the source once, and adds to `Repairs` those that its errors call for.
 [[gnu::noinline]] llvm::Module *translate(llvm::LLVMContext *Context, const char *const *Arguments,
-                                          size_t Count, Host *H) {
+                                          size_t Count, Host *H, leniency::Repairs &Repairs) {
   HostLog Log(*H);
   auto Invocation = std::make_shared<CompilerInvocation>();
   {
@@ -257,10 +248,12 @@ struct HostLog : llvm::raw_ostream {
   }
   CompilerInstance CI(Invocation);
   CI.setVirtualFileSystem(llvm::makeIntrusiveRefCnt<HostFiles>(*H));
-  CI.createDiagnostics(new TextDiagnosticPrinter(Log, CI.getDiagnosticOpts()));
+  leniency::Reading Lenient{CI, Repairs};
+  CI.createDiagnostics(new Printer(Log, Lenient));
   CI.setVerboseOutputStream(llvm::nulls());
-  Translate Action(*H, *Context);
+  Translate Action(*H, Lenient, *Context);
   CI.ExecuteAction(Action);
+  Repairs.insert_range(Lenient.Wanted);
   return Action.Result;
 }
 
@@ -273,7 +266,11 @@ extern "C" llvm::Module *sorrel_clang(llvm::LLVMContext *Context, const char *co
   // which it is already past that mark. Ours is far larger, so start past it.
   noteBottomOfStack(/*ForceSet=*/true);
   void *volatile Skipped = __builtin_alloca(DesiredStackSize + Count);
-  llvm::Module *Result = translate(Context, Arguments, Count, H);
-  (void)Skipped;
-  return Result;
+  for (leniency::Repairs Repairs;; H->ClearLog(H->State)) {
+    size_t Known = Repairs.size();
+    llvm::Module *Result = translate(Context, Arguments, Count, H, Repairs);
+    (void)Skipped;
+    if (Result || Repairs.size() == Known)
+      return Result;
+  }
 }

@@ -3,6 +3,7 @@
 //! The driver answers device queries from it and the compiler defines macros from it, so the two
 //! cannot disagree. A row belongs here only when a test uses what it names.
 
+use crate::options::Language;
 use serde::{Deserialize, Serialize};
 use spirv::Capability as C;
 use std::ffi::CStr;
@@ -43,6 +44,11 @@ const TABLE: &[Feature] = &[
         .spirv_extensions(&[c"SPV_KHR_no_integer_wrap_decoration"]),
     host("cl_khr_spirv_queries").needs(&["cl_khr_il_program"]),
     kernel("cl_intel_required_subgroup_size").needs(&["__opencl_c_subgroups"]),
+    kernel("cl_intel_subgroups").needs(&["cl_intel_required_subgroup_size", "__opencl_c_images"]),
+    kernel("cl_khr_subgroups").needs(&["__opencl_c_subgroups"]),
+    kernel("cl_amd_media_ops"),
+    kernel("cl_amd_media_ops2"),
+    host("cl_ext_cxx_for_opencl"),
     kernel("cl_khr_byte_addressable_store"),
     kernel("cl_khr_fp64").needs(&["__opencl_c_fp64"]).capabilities(&[C::Float64]),
     kernel("cl_khr_global_int32_base_atomics"),
@@ -62,7 +68,7 @@ const TABLE: &[Feature] = &[
     kernel("cl_khr_expect_assume")
         .spirv_extensions(&[c"SPV_KHR_expect_assume"])
         .capabilities(&[C::ExpectAssumeKHR]),
-    kernel("cl_ext_float_atomics").spirv_extensions(&[
+    kernel("cl_ext_float_atomics").since(Language::C20).spirv_extensions(&[
         c"SPV_EXT_shader_atomic_float_add",
         c"SPV_EXT_shader_atomic_float_min_max",
     ]),
@@ -89,7 +95,7 @@ const TABLE: &[Feature] = &[
     kernel("cl_khr_subgroup_clustered_reduce")
         .needs(&["__opencl_c_subgroups"])
         .capabilities(&[C::GroupNonUniformClustered]),
-    kernel("cl_khr_depth_images").needs(&["__opencl_c_images"]),
+    kernel("cl_khr_depth_images").since(Language::C12).needs(&["__opencl_c_images"]),
     kernel("cl_khr_3d_image_writes").needs(&["__opencl_c_3d_image_writes"]),
     kernel("cl_khr_srgb_image_writes").needs(&["__opencl_c_images"]),
     host("cl_khr_pci_bus_info").of_hardware(),
@@ -122,8 +128,12 @@ const TABLE: &[Feature] = &[
         .needs(&["__opencl_c_images"])
         .capabilities(&[C::ImageReadWrite]),
     language("__opencl_c_3d_image_writes").needs(&["__opencl_c_images", "cl_khr_3d_image_writes"]),
-    language("__opencl_c_integer_dot_product_input_4x8bit").needs(&["cl_khr_integer_dot_product"]),
+    // Clang declares the extension's functions only under these two.
+    language("__opencl_c_integer_dot_product_input_4x8bit")
+        .since(Language::C10)
+        .needs(&["cl_khr_integer_dot_product"]),
     language("__opencl_c_integer_dot_product_input_4x8bit_packed")
+        .since(Language::C10)
         .needs(&["cl_khr_integer_dot_product"]),
     language("__opencl_c_ext_fp16_global_atomic_add")
         .needs(&["cl_ext_float_atomics", "cl_khr_fp16"])
@@ -176,6 +186,8 @@ pub struct Feature {
     pub has_macro: bool,
     /// Whether it is about one kind of hardware, and so no part of [`Features::ALL`].
     is_of_hardware: bool,
+    /// The first language version in which they see it: the first that has the types it needs.
+    pub since: Language,
     /// The rows without which no device has this one.
     needs: &'static [&'static str],
     /// What a device that has it lists for SPIR-V.
@@ -272,6 +284,7 @@ const fn host(name: &'static str) -> Feature {
         version: [1, 0, 0],
         has_macro: false,
         is_of_hardware: false,
+        since: Language::C10,
         needs: &[],
         spirv_extensions: &[],
         capabilities: &[],
@@ -284,7 +297,7 @@ const fn kernel(name: &'static str) -> Feature {
 }
 
 const fn language(name: &'static str) -> Feature {
-    kernel(name).version([3, 0, 0])
+    kernel(name).version([3, 0, 0]).since(Language::C20)
 }
 
 impl Feature {
@@ -298,6 +311,10 @@ impl Feature {
 
     const fn of_hardware(self) -> Self {
         Self { is_of_hardware: true, ..self }
+    }
+
+    const fn since(self, since: Language) -> Self {
+        Self { since, ..self }
     }
 
     const fn needs(self, needs: &'static [&'static str]) -> Self {
@@ -328,7 +345,8 @@ mod tests {
     fn what_needs_a_missing_feature_goes_with_it() {
         let set = Features::ALL.without(&["cl_khr_fp64", "__opencl_c_images"]);
         for row in Features::ALL.iter() {
-            let is_gone = row.name.contains("fp64") || row.name.contains("image");
+            let is_gone =
+                ["fp64", "image", "intel_subgroups"].iter().any(|it| row.name.contains(it));
             assert_eq!(set.has(row.name), !is_gone, "{}", row.name);
         }
         let lists = |capability: C| set.spirv_capabilities().contains(&(capability as u32));

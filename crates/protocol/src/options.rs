@@ -12,6 +12,10 @@ pub enum Language {
     C20,
     C30,
     C31,
+    /// C++ for OpenCL 1.0, which builds on OpenCL C 2.0.
+    Cxx10,
+    /// C++ for OpenCL 2021, which builds on OpenCL C 3.0.
+    Cxx2021,
 }
 
 /// A `-D` or `-U` option. Their order matters, so they share a list.
@@ -42,6 +46,8 @@ pub struct Options {
     pub uniform_work_group_size: bool,
     pub no_warnings: bool,
     pub warnings_are_errors: bool,
+    /// What follows each `-Wno-`.
+    pub silenced_warnings: Vec<String>,
     pub kernel_arg_info: bool,
     /// `-g`.
     pub debug: bool,

@@ -20,6 +20,8 @@ pub struct Parsed {
     pub options: Options,
     /// Other compilers' options, as they were written.
     ignored: Vec<String>,
+    /// `-x clc++`, beside which `-cl-std` names the C that AMD's C++ builds on.
+    is_amd_cxx: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -70,6 +72,9 @@ const LANGUAGES: &[(&str, Language)] = &[
     ("CL2.0", Language::C20),
     ("CL3.0", Language::C30),
     ("CL3.1", Language::C31),
+    ("CLC++", Language::Cxx10),
+    ("CLC++1.0", Language::Cxx10),
+    ("CLC++2021", Language::Cxx2021),
 ];
 
 /// Standard options that grant a freedom which Sorrel has no use for.
@@ -107,7 +112,7 @@ pub fn parse(text: &str, stage: Stage) -> Result<Parsed, OptionError> {
 pub(crate) fn to_stored(options: &Options) -> String {
     let mut copy = options.clone();
     let switches = SWITCHES.iter().filter(|(_, field)| *field(&mut copy));
-    let language = LANGUAGES.iter().filter(|(_, language)| options.language == Some(*language));
+    let language = LANGUAGES.iter().find(|(_, language)| options.language == Some(*language));
     let words = switches.map(|(name, _)| (*name).to_owned());
     words
         .chain(language.map(|(name, _)| format!("-cl-std={name}")))
@@ -189,12 +194,18 @@ impl Parsed {
         } else if word.starts_with("-I") {
             options.include_folders.push(to_os_string(&value("-I")?).into());
         } else if word.starts_with("-cl-std") {
-            options.language = Some(language(value("-cl-std")?)?);
+            let language = language(value("-cl-std")?)?;
+            options.language = Some(if self.is_amd_cxx { Language::Cxx2021 } else { language });
+        } else if let Some(warning) = word.strip_prefix("-Wno-") {
+            options.silenced_warnings.push(warning.to_owned());
         } else if word.starts_with("-spir-std") {
             expect("-spir-std", value("-spir-std")?, "1.2")?;
-        } else if word == "-x" || word == "-xspir" {
-            expect("-x", value("-x")?, "spir")?;
-            options.spir = true;
+        } else if ["-x", "-xspir", "-xclc++"].contains(&word) {
+            match value("-x")?.as_str() {
+                "spir" => options.spir = true,
+                "clc++" => (self.is_amd_cxx, options.language) = (true, Some(Language::Cxx2021)),
+                other => expect("-x", other.into(), "spir or clc++")?,
+            }
         } else if word == ASSEMBLER_VERBOSE {
             options.assembler.verbose = true;
         } else if let Some(name @ (MAX_REGISTERS | ASSEMBLER_LEVEL)) = word.split('=').next() {
@@ -230,7 +241,7 @@ fn named(option: &'static str, value: String) -> Result<String, OptionError> {
 
 fn language(value: String) -> Result<Language, OptionError> {
     let found = LANGUAGES.iter().find(|(name, _)| name.eq_ignore_ascii_case(&value));
-    let expected = "CL1.0, CL1.1, CL1.2, CL2.0, CL3.0 or CL3.1";
+    let expected = "CL1.0, CL1.1, CL1.2, CL2.0, CL3.0, CL3.1, CLC++ or CLC++2021";
     found.map(|row| row.1).ok_or(OptionError::BadValue { option: "-cl-std", value, expected })
 }
 
@@ -294,6 +305,13 @@ mod tests {
         assert_eq!(parsed.notes(Features::ALL).lines().count(), 3);
         assert_eq!(parsed.notes(Features::ALL.with(&["cl_nv_compiler_options"])), "");
         assert_eq!(build("-cl-nv-maxrregcount=many -cl-nv-maxrregcount 0"), Options::default());
+    }
+
+    #[test]
+    fn amd_spelling_of_cxx_outranks_the_version() {
+        for text in ["-x clc++", "-cl-std=CL1.2 -xclc++", "-x clc++ -cl-std=CL2.0"] {
+            assert_eq!(build(text).language, Some(super::Language::Cxx2021), "{text}");
+        }
     }
 
     #[test]

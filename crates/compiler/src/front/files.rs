@@ -112,6 +112,10 @@ impl Host for Files<'_> {
         }
     }
 
+    fn clear_log(&mut self) {
+        self.log.clear();
+    }
+
     fn refuse(&mut self, reason: &str) -> ! {
         crate::abandon_job(format!("{}{reason}\n", String::from_utf8_lossy(&self.log)))
     }

@@ -7,6 +7,12 @@
 #undef __SPIR64
 #undef __SPIR64__
 
-// `register`, and `static` before OpenCL C 1.2, which other drivers have always taken.
+// `register`, `static` before OpenCL C 1.2, and bit-fields, which other drivers have taken.
 #pragma OPENCL EXTENSION cl_clang_storage_class_specifiers : enable
 #undef cl_clang_storage_class_specifiers
+#pragma OPENCL EXTENSION __cl_clang_bitfields : enable
+#undef __cl_clang_bitfields
+
+#ifdef cl_intel_subgroups
+#include "intel_sub_groups.h"
+#endif

@@ -12,8 +12,9 @@ use std::path::{Path, PathBuf};
 
 const PRELUDE: &str = "/sorrel/include/prelude.h";
 
-const HEADERS: [(&str, &[u8]); 2] = [
+const HEADERS: [(&str, &[u8]); 3] = [
     (PRELUDE, include_bytes!("prelude.h")),
+    ("/sorrel/include/intel_sub_groups.h", include_bytes!("intel_sub_groups.h")),
     (
         "/sorrel/include/opencl-c-base.h",
         include_bytes!(concat!(env!("CLANG_HEADERS"), "/opencl-c-base.h")),
@@ -25,10 +26,13 @@ const HEADERS: [(&str, &[u8]); 2] = [
 const FIXED_ARGUMENTS: &str = "-triple spir64 -x cl -O2 -fdeclare-opencl-builtins \
     -cl-kernel-arg-info -relaxed-aliasing -no-enable-noundef-analysis -fno-builtin \
     -fgnu-keywords -nostdsysteminc -nobuiltininc -ferror-limit 20 -fbracket-depth 1024 -Wno-psabi \
-    -fdebug-compilation-dir=. -dwarf-version=4 -I .";
+    -Wno-unknown-warning-option -fdebug-compilation-dir=. -dwarf-version=4 -I .";
 
-/// Errors in Clang 22 that the drivers for which clBLAS and clFFT were written let pass.
-const TOLERATED: [&str; 3] = ["incompatible-pointer-types", "int-conversion", "implicit-int"];
+/// Warnings that Clang 22 makes errors, although older compilers let the code pass and its meaning is plain.
+const TOLERATED: &str = "incompatible-pointer-types int-conversion implicit-int return-mismatch \
+    vec-elem-size c++11-narrowing register increment-bool reserved-user-defined-literal \
+    dynamic-exception-spec elaborated-enum-base elaborated-enum-class invalid-constexpr \
+    static-float-init missing-template-arg-list-after-template-kw";
 
 pub fn translate(
     context: Context,
@@ -74,7 +78,20 @@ pub fn translate(
             function.set_linkage(Linkage::LLVMLinkOnceODRLinkage);
         }
     }
+    run_constructors(module)?;
     Ok(module)
+}
+
+/// Nothing runs before a program's first kernel, so its variables must get their values here.
+fn run_constructors(module: Module) -> Result<()> {
+    let has_any = || {
+        let list = module.variables().find(|variable| variable.name() == "llvm.global_ctors");
+        list.is_some_and(|list| list.value_type().array_length() > 0)
+    };
+    if has_any() {
+        module.run_passes("function(sroa),globalopt", None);
+    }
+    if has_any() { Err(Error::LateConstructor) } else { Ok(()) }
 }
 
 fn arguments(job: &Job) -> Vec<OsString> {
@@ -100,8 +117,9 @@ fn arguments(job: &Job) -> Vec<OsString> {
     ];
     words.extend(switches.into_iter().filter(|(on, _)| *on).map(|(_, word)| word.into()));
     if !options.warnings_are_errors {
-        words.extend(TOLERATED.map(|warning| format!("-Wno-error={warning}")));
+        words.extend(TOLERATED.split_whitespace().map(|warning| format!("-Wno-error={warning}")));
     }
+    words.extend(options.silenced_warnings.iter().map(|warning| format!("-Wno-{warning}")));
     words.extend(["-include".into(), PRELUDE.into()]);
     for definition in &options.macros {
         words.extend(match definition {
@@ -122,17 +140,25 @@ fn language_arguments(job: &Job) -> Vec<String> {
         Language::C12 => "1.2",
         Language::C20 => "2.0",
         Language::C30 | Language::C31 => "3.0",
+        Language::Cxx10 => "C++1.0",
+        Language::Cxx2021 => "C++2021",
     };
     let mut words = vec![format!("-cl-std=CL{standard}")];
     let (features, floats) = (job.target.features, job.target.floats);
-    let offered = features.iter().filter(|row| row.is_extension() || language >= Language::C20);
+    let offered = features.iter().filter(|row| row.since <= language);
     let names = offered.filter(|row| row.has_macro).map(|row| row.name);
     let enabled: String = names.clone().map(|name| format!(",+{name}")).collect();
-    words.push(format!("-cl-ext=-all,+cl_clang_storage_class_specifiers{enabled}"));
+    words.push(format!(
+        "-cl-ext=-all,+cl_clang_storage_class_specifiers,+__cl_clang_bitfields{enabled}"
+    ));
     // Clang defines only the macros that it knows, and some of those only from OpenCL C 2.0 on.
     words.extend(names.map(|name| format!("-D{name}=1")));
     words.extend(["-D__OPENCL_VERSION__=310".into(), "-DCL_VERSION_3_1=310".into()]);
     words.extend(job.target.dialect.macros.iter().map(|definition| format!("-D{definition}")));
+    if language >= Language::Cxx10 {
+        // Nothing runs after a program's last kernel either.
+        words.extend(["-fno-threadsafe-statics".into(), "-fc++-static-destructors=none".into()]);
+    }
     if language == Language::C31 {
         words.extend(["-U__OPENCL_C_VERSION__".into(), "-D__OPENCL_C_VERSION__=310".into()]);
     }

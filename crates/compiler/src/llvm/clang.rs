@@ -27,6 +27,8 @@ pub trait Host {
 
     fn open(&mut self, path: &Path) -> Entry<'_>;
     fn log(&mut self, text: &[u8]);
+    /// The source is about to be read again, with repairs.
+    fn clear_log(&mut self);
     /// Ends the job: Clang cannot be unwound.
     fn refuse(&mut self, reason: &str) -> !;
 }
@@ -48,6 +50,7 @@ struct RawHost {
     state: *mut c_void,
     open: extern "C" fn(*mut c_void, Bytes, &mut Bytes, &mut u64) -> u32,
     log: extern "C" fn(*mut c_void, Bytes),
+    clear_log: extern "C" fn(*mut c_void),
     refuse: extern "C" fn(*mut c_void, Bytes),
     max_tokens: u64,
     max_stack_bytes: u64,
@@ -93,6 +96,10 @@ extern "C" fn log<H: Host>(state: *mut c_void, text: Bytes) {
     host::<H>(state).log(borrowed(text.data, text.size));
 }
 
+extern "C" fn clear_log<H: Host>(state: *mut c_void) {
+    host::<H>(state).clear_log();
+}
+
 extern "C" fn refuse<H: Host>(state: *mut c_void, reason: Bytes) {
     host::<H>(state).refuse(&super::borrowed_text(reason.data, reason.size));
 }
@@ -106,6 +113,7 @@ pub fn translate<H: Host>(context: Context, arguments: &[OsString], host: &mut H
         state: std::ptr::from_mut(host).cast(),
         open: open::<H>,
         log: log::<H>,
+        clear_log: clear_log::<H>,
         refuse: refuse::<H>,
         max_tokens: H::MAX_TOKENS,
         max_stack_bytes: H::MAX_STACK_BYTES,

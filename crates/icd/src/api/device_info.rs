@@ -93,6 +93,8 @@ fn execution(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
         cl::CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => {
             info.flag(device.has("cl_khr_subgroups"))
         }
+        // A version's major number has ten bits, so it cannot say 2021.
+        cl::CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT => info.uint(1 << 22),
         cl::CL_DEVICE_SUB_GROUP_SIZES_INTEL if device.has("cl_intel_required_subgroup_size") => {
             info.list(
                 &properties

@@ -38,9 +38,9 @@ entry_points!(
             // SAFETY: this is the length that the application gave for this string, or 0.
             let bytes = unsafe { string.with_length(lengths.get(index).copied().unwrap_or(0)) };
             let bytes = bytes.ok_or_else(|| error!(InvalidValue, "string {index} is null"))?;
-            // Each string may come from a file of its own, and `sizeof` counts the closing zero.
+            // Each string may come from a file of its own, and its length may be its buffer's.
             let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").filter(|_| index > 0).unwrap_or(bytes);
-            let end = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+            let end = bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len());
             source.extend_from_slice(&bytes[..end]);
         }
         Ok(Handle::publish(Program::from_source(&context, source)))

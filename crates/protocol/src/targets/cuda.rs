@@ -12,7 +12,8 @@ impl Target {
         Self {
             generator: Generator::Cuda { sm },
             driver,
-            features: Features::ALL.with(&[
+            // Programs that see this extension on a GPU ask for sub-groups of 8 or 16.
+            features: Features::ALL.without(&["cl_intel_subgroups"]).with(&[
                 "cl_khr_pci_bus_info",
                 "cl_nv_compiler_options",
                 "cl_nv_device_attribute_query",

@@ -96,7 +96,9 @@ impl VulkanTarget {
     }
 
     fn features(&self) -> Features {
-        let lacks: [(bool, &[&str]); 4] = [
+        let lacks: [(bool, &[&str]); 5] = [
+            // Sub-groups need not make progress on their own, nor have the sizes of Intel's.
+            (true, &["cl_khr_subgroups", "cl_intel_subgroups"]),
             (self.double.is_none(), &["cl_khr_fp64"]),
             (
                 !self.sub_group_operations,

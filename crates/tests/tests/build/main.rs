@@ -1,5 +1,6 @@
 //! What the compiler makes of programs as they really come, and of those that would never end.
 
+mod cxx;
 mod debugger;
 mod diagnostics;
 mod explosions;

@@ -1,6 +1,6 @@
 //! Source as people save it, and as older drivers took it.
 
-use crate::{assert_mentions, results, run};
+use crate::{assert_mentions, refusal, results, run};
 use sorrel_tests::{Range, Session, scratch_folder};
 use std::fs;
 
@@ -130,4 +130,48 @@ fn functions_may_take_the_names_of_the_c_library() {
     for options in ["", "-g -cl-opt-disable"] {
         assert_eq!(results(source, options), [2, 4, 6, 8], "{options}");
     }
+}
+
+#[test]
+fn returns_need_not_match_their_function() {
+    let source = "int nothing(void) { return; }
+        void set(global uint *p) { return *p = 6; }
+        kernel void k(global uint *o) { nothing(); set(o + get_global_id(0)); }";
+    builds_with_warning(source, "should not return a value", [6; 4]);
+}
+
+#[test]
+fn plain_const_at_program_scope_is_taken_and_nothing_else_is() {
+    let constants: String =
+        (0..50).map(|index| format!("const uint c{index} = {index};\n")).collect();
+    let source = constants + "kernel void k(global uint *o) { o[get_global_id(0)] = c49; }";
+    builds_with_warning(&source, "program.cl:50:1: warning: a constant", [49; 4]);
+    let log = refusal("const int a = 1; int b = 2; kernel void k() {}", "");
+    assert_eq!(log.matches("error").count(), 1, "{log}");
+    assert_mentions(&log, "program.cl:1:22: error: program scope variable");
+}
+
+#[test]
+fn structs_may_have_bit_fields() {
+    let source = "kernel void k(global uint *o) {
+        struct { uint low : 2, high : 5; } both = {get_global_id(0) + 1, 9};
+        o[get_global_id(0)] = both.low * both.high;
+    }";
+    assert_eq!(results(source, "-Werror"), [9, 18, 27, 0]);
+}
+
+#[test]
+fn a_warning_that_is_turned_off_is_no_error() {
+    let source =
+        "kernel void k(global uint *o) { global float *p = o + get_global_id(0); if (*p = 1) {} }";
+    let others = "-Werror -Wno-parentheses -Wno-made-up";
+    assert_mentions(&refusal(source, others), "incompatible pointer types");
+    for option in ["-Wno-incompatible-pointer-types", "-Wno-error=incompatible-pointer-types"] {
+        assert_eq!(results(source, &format!("{others} {option}")), [1f32.to_bits(); 4]);
+    }
+}
+
+#[test]
+fn source_ends_at_a_zero_byte_whatever_its_length() {
+    assert_eq!(results(format!("{CLEAN}\0 left over }}"), "-Werror"), [5, 8, 11, 14]);
 }

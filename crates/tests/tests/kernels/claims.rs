@@ -27,7 +27,8 @@ pub fn offered() -> Vec<String> {
 /// Those of [`offered`] that are about kernels, and not about the host's API alone.
 fn offered_to_kernels() -> Vec<String> {
     let rows = sorrel_protocol::features::Features::ALL.iter();
-    rows.filter(|row| row.has_macro).map(|row| row.name.into()).collect()
+    let names: Vec<_> = rows.filter(|row| row.has_macro).map(|row| row.name).collect();
+    offered().into_iter().filter(|name| names.contains(&name.as_str())).collect()
 }
 
 /// Runs Clang on `source`, with the base of its OpenCL C header and nothing else.
@@ -131,6 +132,72 @@ fn kernels_see_a_macro_for_each_claim_and_for_nothing_else() {
     Session::new().build(checks.collect::<String>() + "kernel void test() {}", "-cl-std=CL3.0");
 }
 
+/// For each extension, an expression that uses its functions or types. Those of some are the core's.
+const USES: &[(&str, &str)] = &[
+    ("cl_amd_media_ops", "amd_bitalign(*g, 1u, 2u)"),
+    ("cl_amd_media_ops2", "amd_bfe(*g, 1u, 2u)"),
+    (
+        "cl_ext_float_atomics",
+        "atomic_fetch_add_explicit((global atomic_float *)g, 1.0f, memory_order_relaxed)",
+    ),
+    ("cl_intel_required_subgroup_size", "get_max_sub_group_size()"),
+    ("cl_intel_subgroups", "intel_sub_group_shuffle(intel_sub_group_block_read(g), 1)"),
+    ("cl_khr_3d_image_writes", "(write_imagef(volume, (int4)0, (float4)0), 0)"),
+    ("cl_khr_byte_addressable_store", "*(global char *)g = 1"),
+    ("cl_khr_depth_images", "read_imagef(depth, (int2)0)"),
+    ("cl_khr_expect_assume", "__builtin_expect(*g, 1)"),
+    ("cl_khr_extended_bit_ops", "bit_reverse(*g)"),
+    ("cl_khr_fp16", "fabs((half2)*g).x"),
+    ("cl_khr_fp64", "fabs((double2)*g).x"),
+    ("cl_khr_global_int32_base_atomics", "atom_add(g, 1)"),
+    ("cl_khr_global_int32_extended_atomics", "atom_max(g, 1)"),
+    ("cl_khr_image2d_from_buffer", "get_image_width(picture)"),
+    ("cl_khr_int64_base_atomics", "atom_add((global long *)g, 1)"),
+    ("cl_khr_int64_extended_atomics", "atom_max((global long *)g, 1)"),
+    ("cl_khr_integer_dot_product", "dot((uchar4)*g, (uchar4)2) + dot_4x8packed_uu_uint(*g, 2u)"),
+    ("cl_khr_local_int32_base_atomics", "atom_add(l, 1)"),
+    ("cl_khr_local_int32_extended_atomics", "atom_max(l, 1)"),
+    ("cl_khr_srgb_image_writes", "(write_imagef(picture, (int2)0, (float4)0), 0)"),
+    ("cl_khr_subgroup_ballot", "sub_group_ballot(*g).x"),
+    ("cl_khr_subgroup_clustered_reduce", "sub_group_clustered_reduce_add(*g, 2)"),
+    ("cl_khr_subgroup_extended_types", "sub_group_broadcast((char2)*g, 0).y"),
+    ("cl_khr_subgroup_non_uniform_arithmetic", "sub_group_non_uniform_reduce_mul(*g)"),
+    ("cl_khr_subgroup_non_uniform_vote", "sub_group_elect()"),
+    ("cl_khr_subgroup_rotate", "sub_group_rotate(*g, 1)"),
+    ("cl_khr_subgroup_shuffle", "sub_group_shuffle(*g, 1)"),
+    ("cl_khr_subgroup_shuffle_relative", "sub_group_shuffle_up(*g, 1)"),
+    ("cl_khr_subgroups", "(sub_group_barrier(CLK_LOCAL_MEM_FENCE), sub_group_reduce_add(*g))"),
+];
+
+#[test]
+fn an_extension_can_be_used_in_every_version_that_has_its_macro() {
+    let (mut source, mut missing) = (String::new(), String::new());
+    for name in offered_to_kernels().iter().filter(|name| name.starts_with("cl_")) {
+        let found = USES.iter().find(|row| row.0 == name);
+        let (_, usage) = found.unwrap_or_else(|| panic!("nothing uses {name}"));
+        let images = [
+            ("volume", "write_only image3d_t"),
+            ("depth", "image2d_depth_t"),
+            ("picture", "write_only image2d_t"),
+        ];
+        let images = images.iter().filter(|(image, _)| usage.contains(image));
+        let images: String = images.map(|(image, ty)| format!(", {ty} {image}")).collect();
+        source += &format!(
+            "#ifdef {name}\n#pragma OPENCL EXTENSION {name} : enable
+            kernel void use_{name}(global uint *g, local uint *l{images}) {{ g[2] = {usage}; }}\n#endif\n"
+        );
+        if !["cl_ext_float_atomics", "cl_khr_depth_images"].contains(&name.as_str()) {
+            missing += &format!("#ifndef {name}\n#error {name} needs no later version\n#endif\n");
+        }
+    }
+    let session = Session::new();
+    for version in ["1.0", "1.1", "1.2", "2.0", "3.0", "C++2021"] {
+        let built = session
+            .try_build(format!("{source}{missing}"), &format!("-Werror -cl-std=CL{version}"));
+        built.unwrap_or_else(|failure| panic!("in {version}:\n{}", failure.log));
+    }
+}
+
 #[test]
 fn each_claim_is_needed_by_a_case() {
     let cases =
@@ -148,7 +215,9 @@ fn each_claimed_function_is_in_the_library() {
     for without in [vec![], vec!["__opencl_c_generic_address_space", "__opencl_c_pipes"]] {
         let mut offered = offered_to_kernels();
         offered.retain(|name| !without.contains(&name.as_str()));
-        let mut source = String::from("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n");
+        let mut source =
+            String::from(include_str!("../../../compiler/src/front/intel_sub_groups.h"));
+        source += "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
         for (index, function) in declarations(&offered).iter().enumerate() {
             // The header declares the float atomics on generic pointers in any case.
             if !without.is_empty() && function.signature.contains("__generic") {

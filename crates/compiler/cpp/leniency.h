@@ -1,0 +1,229 @@
+// Makes Clang take source that other drivers take, where it has no option for that.
+//
+// Each part watches the tokens on their way to the parser. What shows only as an error becomes a
+// repair, and the source is then read again.
+#pragma once
+
+#include "clang/AST/Attr.h"
+#include "clang/Basic/DiagnosticParse.h"
+#include "clang/Basic/DiagnosticSema.h"
+#include "clang/Frontend/CompilerInstance.h"
+#include "clang/Lex/Preprocessor.h"
+#include "clang/Sema/Lookup.h"
+#include "clang/Sema/Scope.h"
+#include "clang/Sema/Sema.h"
+
+namespace leniency {
+
+using namespace clang;
+
+// The tokens to treat specially. Each reading gives a token the same location.
+using Repairs = llvm::DenseSet<SourceLocation>;
+
+template <unsigned N>
+DiagnosticBuilder warn(CompilerInstance &CI, SourceLocation Where, const char (&Text)[N]) {
+  DiagnosticsEngine &Diagnostics = CI.getDiagnostics();
+  return Diagnostics.Report(Where, Diagnostics.getCustomDiagID(DiagnosticsEngine::Warning, Text));
+}
+
+// Lets a kernel declare `__local` and `__constant` variables in a nested block. Clang only tests one
+// flag of the scope, which this sets in time.
+struct NestedVariables {
+  CompilerInstance &CI;
+  tok::TokenKind Previous = tok::unknown;
+  Scope *Pending = nullptr;
+  llvm::SmallPtrSet<Decl *, 4> Reported;
+
+  // The parser looks one token ahead, so the current scope is that of the previous token.
+  void see(const Token &Next) {
+    tok::TokenKind Kind = std::exchange(Previous, Next.getKind());
+    if (Kind == tok::kw___local || Kind == tok::kw___constant) {
+      Scope *Current = CI.getSema().getCurScope();
+      if (Current && Current->isCompoundStmtScope() && Current->getFnParent() != Current) {
+        Current->AddFlags(Scope::FnScope);
+        Pending = Current;
+      }
+    } else if (Kind == tok::semi && Pending && Pending == CI.getSema().getCurScope()) {
+      for (Decl *Declared : std::exchange(Pending, nullptr)->decls())
+        report(dyn_cast<VarDecl>(Declared));
+    }
+  }
+
+  void report(VarDecl *Variable) {
+    if (!Variable || Variable->isInvalidDecl() || CI.getDiagnostics().getIgnoreAllWarnings())
+      return;
+    LangAS Space = Variable->getType().getAddressSpace();
+    bool Shared = Space == LangAS::opencl_local || Space == LangAS::opencl_constant;
+    if (Shared && Reported.insert(Variable).second)
+      warn(CI, Variable->getLocation(), "%0 should be declared in the kernel's outermost scope")
+          << Variable;
+  }
+};
+
+// Where a version has no lasting variables but `__constant` ones, reads `const` at program scope as
+// `__constant`, and `static const` in a function as `const`.
+struct LastingConstants {
+  CompilerInstance &CI;
+  const Repairs &Earlier;
+  // These keywords of the declaration at hand. A `const` counts only if no `*` follows it.
+  SourceLocation Const, Static;
+  Token Previous{};
+  int Brackets = 0;
+
+  void see(Token &Next) {
+    Token Last = std::exchange(Previous, Next);
+    Brackets += Last.is(tok::l_square) - Last.is(tok::r_square);
+    if (Last.isOneOf(tok::semi, tok::l_brace, tok::r_brace))
+      Const = Static = {};
+    else if (Last.is(tok::kw_static))
+      Static = Last.getLocation();
+    else if (Brackets == 0 && Last.isOneOf(tok::kw_const, tok::star))
+      Const = Last.is(tok::star) ? SourceLocation() : Last.getLocation();
+
+    if (!Next.isOneOf(tok::kw_const, tok::kw_static) || !Earlier.contains(Next.getLocation()))
+      return;
+    bool IsConst = Next.is(tok::kw_const);
+    Next.setIdentifierInfo(CI.getPreprocessor().getIdentifierInfo(IsConst ? "__constant" : "auto"));
+    Next.setKind(Next.getIdentifierInfo()->getTokenID());
+    if (!CI.getDiagnostics().getIgnoreAllWarnings())
+      warn(CI, Next.getLocation(), "a constant that outlives its function should be '__constant'");
+  }
+
+  SourceLocation repairFor(const Diagnostic &Error) const {
+    if (Error.getID() == diag::err_static_function_scope && Const.isValid())
+      return Static;
+    return Error.getID() == diag::err_opencl_global_invalid_addr_space ? Const : SourceLocation();
+  }
+};
+
+// Clang declares a built-in function only where it finds nothing else of that name, so a program's
+// own overload would hide them all. This puts them beside it for the length of each definition that
+// names them. In between they are gone, and cannot clash with the program's next declaration.
+struct BuiltInOverloads {
+  CompilerInstance &CI;
+  const Repairs &Earlier;
+  llvm::DenseMap<IdentifierInfo *, std::vector<NamedDecl *>> All{}, Shown{};
+  // The uses of names that the program gave to a plain C function.
+  Repairs PlainUses{};
+
+  void see(const Token &Next) {
+    IdentifierInfo *Name = Next.is(tok::identifier) ? Next.getIdentifierInfo() : nullptr;
+    if (!Name || !Name->getFETokenInfo() || Name->getBuiltinID() || isBetweenDefinitions())
+      return;
+    Sema &S = CI.getSema();
+    SmallVector<FunctionDecl *> Own;
+    for (NamedDecl *Found : S.IdResolver.decls(Name))
+      if (FunctionDecl *Function = Found->getAsFunction())
+        if (!Function->isImplicit() && Found->getDeclContext()->getRedeclContext()->isTranslationUnit())
+          Own.push_back(Function);
+    if (Own.empty() || builtIns(Name).empty())
+      return;
+    if (Earlier.contains(Next.getLocation()))
+      return hide(Shown[Name]);
+    if (!CI.getLangOpts().CPlusPlus && llvm::all_of(Own, isPlain))
+      PlainUses.insert(Next.getLocation());
+    if (!Shown[Name].empty())
+      return;
+    for (NamedDecl *BuiltIn : builtIns(Name)) {
+      auto Replaces = [&](FunctionDecl *It) { return sameParameters(It, BuiltIn->getAsFunction()); };
+      if (llvm::none_of(Own, Replaces) && S.IdResolver.tryAddTopLevelDecl(BuiltIn, Name)) {
+        S.TUScope->AddDecl(BuiltIn);
+        Shown[Name].push_back(BuiltIn);
+      }
+    }
+  }
+
+  void endDefinition() {
+    if (!Shown.empty() && isBetweenDefinitions()) {
+      for (auto &Entry : Shown)
+        hide(Entry.second);
+      Shown.clear();
+    }
+  }
+
+  // A call that fits several functions equally well means the program's plain one.
+  SourceLocation repairFor(const Diagnostic &Error) const {
+    bool Applies = Error.getID() == diag::err_ovl_ambiguous_call && PlainUses.contains(Error.getLocation());
+    return Applies ? Error.getLocation() : SourceLocation();
+  }
+
+  bool isBetweenDefinitions() const {
+    return CI.getSema().CurContext->getRedeclContext()->isFileContext();
+  }
+
+  const std::vector<NamedDecl *> &builtIns(IdentifierInfo *Name) {
+    auto [Entry, IsNew] = All.try_emplace(Name);
+    if (IsNew) {
+      LookupResult Found(CI.getSema(), Name, SourceLocation(), Sema::LookupOrdinaryName);
+      CI.getSema().LookupBuiltin(Found);
+      Found.suppressDiagnostics();
+      Entry->second.assign(Found.begin(), Found.end());
+    }
+    return Entry->second;
+  }
+
+  void hide(std::vector<NamedDecl *> &BuiltIns) {
+    for (NamedDecl *BuiltIn : std::exchange(BuiltIns, {})) {
+      CI.getSema().TUScope->RemoveDecl(BuiltIn);
+      CI.getSema().IdResolver.RemoveDecl(BuiltIn);
+    }
+  }
+
+  static bool isPlain(FunctionDecl *Function) {
+    auto *Mark = Function->getAttr<OverloadableAttr>();
+    return !Mark || Mark->isInherited() || Mark->isImplicit();
+  }
+
+  static bool sameParameters(FunctionDecl *First, FunctionDecl *Second) {
+    auto Same = [&](ParmVarDecl *A, ParmVarDecl *B) {
+      return First->getASTContext().hasSameUnqualifiedType(A->getType(), B->getType());
+    };
+    return std::equal(First->param_begin(), First->param_end(), Second->param_begin(),
+                      Second->param_end(), Same);
+  }
+};
+
+// A pragma for an extension whose macro is defined draws no warning, whatever Clang knows of it.
+struct OfferedExtensions : PPCallbacks {
+  Preprocessor &PP;
+  OfferedExtensions(Preprocessor &PP) : PP(PP) {}
+
+  void PragmaOpenCLExtension(SourceLocation Start, const IdentifierInfo *Name, SourceLocation End,
+                             unsigned) override {
+    if (!PP.isMacroDefined(Name))
+      return;
+    DiagnosticsEngine &Diagnostics = PP.getDiagnostics();
+    Diagnostics.pushMappings(Start);
+    for (diag::kind Warning : {diag::warn_pragma_unknown_extension, diag::warn_pragma_unsupported_extension})
+      Diagnostics.setSeverity(Warning, diag::Severity::Ignored, Start);
+    Diagnostics.popMappings(End);
+  }
+};
+
+// All the parts, for one reading of the source.
+struct Reading {
+  CompilerInstance &CI;
+  const Repairs &Earlier;
+  // The repairs that this reading's errors call for.
+  Repairs Wanted{};
+  NestedVariables Nested{CI};
+  LastingConstants Constants{CI, Earlier};
+  BuiltInOverloads Overloads{CI, Earlier};
+
+  void see(Token &Next) {
+    Constants.see(Next);
+    Nested.see(Next);
+    Overloads.see(Next);
+  }
+
+  void notice(const Diagnostic &Error) {
+    for (SourceLocation Repair : {Constants.repairFor(Error), Overloads.repairFor(Error)})
+      if (Repair.isValid() && !Earlier.contains(Repair))
+        Wanted.insert(Repair);
+    // This reading's log will be dropped, and it should find all the repairs.
+    if (!Wanted.empty())
+      CI.getDiagnostics().setErrorLimit(0);
+  }
+};
+
+} // namespace leniency
