@@ -47,6 +47,10 @@ impl<'a> Module<'a> {
 
     pub fn declare_constant(&mut self, instruction: &'a Instruction<'a>) -> Result<()> {
         ensure!(instruction.ty != 0, "it cannot stand outside a function");
+        ensure!(
+            !self.decorations.has(instruction.id, Decoration::BuiltIn),
+            "in OpenCL only a variable can be a built-in"
+        );
         let ty = self.data_type(instruction.ty)?;
         let value = match instruction.op {
             Op::ConstantTrue | Op::ConstantFalse | Op::SpecConstantTrue | Op::SpecConstantFalse => {

@@ -12,6 +12,9 @@ const MAX_PER_ID: usize = 256;
 pub struct Decorations<'a> {
     /// Each entry is a decoration's number and then its operands.
     by_id: HashMap<Id, Vec<&'a [u32]>>,
+    /// The offsets that members are said to have, by their structure and index.
+    pub offsets: HashMap<(Id, u32), u32>,
+    pub has_volatile_members: bool,
     /// Every name that is imported or exported.
     pub linked_names: HashSet<String>,
 }
@@ -32,6 +35,30 @@ impl<'a> Decorations<'a> {
     pub fn apply_group(&mut self, instruction: &Instruction) -> Result<()> {
         let group = self.by_id.get(&instruction.word(0)?).cloned().unwrap_or_default();
         instruction.rest(1).iter().try_for_each(|&target| self.add(target, &group))
+    }
+
+    /// `words` are the decoration's number and its operands. Only these two are more than hints.
+    pub fn decorate_member(&mut self, structure: Id, index: u32, words: &[u32]) {
+        match (words.first().copied().and_then(Decoration::from_u32), words.get(1)) {
+            (Some(Decoration::Offset), Some(&offset)) => {
+                _ = self.offsets.insert((structure, index), offset)
+            }
+            (Some(Decoration::Volatile), _) => self.has_volatile_members = true,
+            _ => {}
+        }
+    }
+
+    pub fn apply_group_to_members(&mut self, instruction: &Instruction) -> Result<()> {
+        let group = self.by_id.get(&instruction.word(0)?).cloned().unwrap_or_default();
+        for &[structure, index] in instruction.rest(1).as_chunks().0 {
+            group.iter().for_each(|words| self.decorate_member(structure, index, words));
+        }
+        Ok(())
+    }
+
+    /// Whether a conversion's result is rounded or saturated in a way of its own.
+    pub fn changes_conversion(&self, id: Id) -> bool {
+        self.has(id, Decoration::FPRoundingMode) || self.has(id, Decoration::SaturatedConversion)
     }
 
     fn add(&mut self, target: Id, decorations: &[&'a [u32]]) -> Result<()> {

@@ -19,7 +19,9 @@ impl Module<'_> {
             }
             _ => operation.rest(0),
         };
-        if ids.iter().any(|id| self.deferred.contains_key(id)) {
+        if ids.iter().any(|id| self.deferred.contains_key(id))
+            || self.decorations.changes_conversion(operation.id)
+        {
             return Ok(None);
         }
         if let Some(chain) = Chain::of(operation.op) {

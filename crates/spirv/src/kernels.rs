@@ -219,16 +219,13 @@ impl<'a> Module<'a> {
                 ("work_group_size_hint", 3)
             }
             Some(ExecutionMode::SubgroupSize) => ("intel_reqd_sub_group_size", 1),
-            Some(ExecutionMode::VecTypeHint) => return self.vector_hint(instruction.word(2)?),
-            Some(
-                mode @ (ExecutionMode::Initializer
-                | ExecutionMode::Finalizer
-                | ExecutionMode::RoundingModeRTZ),
-            ) => {
-                bail!("Sorrel lacks the execution mode {mode:?}")
+            Some(ExecutionMode::SubgroupsPerWorkgroup | ExecutionMode::SubgroupsPerWorkgroupId) => {
+                ("required_num_sub_groups", 1)
             }
-            // The rest are hints, or ask for what Sorrel does anyway: it contracts only where told to.
-            _ => return Ok(String::new()),
+            Some(ExecutionMode::VecTypeHint) => return self.vector_hint(instruction.word(2)?),
+            Some(mode) if needs_nothing(mode) => return Ok(String::new()),
+            Some(mode) => bail!("Sorrel lacks the execution mode {mode:?}"),
+            None => bail!("Sorrel lacks the execution mode with number {number}"),
         };
         let mut sizes = Vec::new();
         for index in 2..2 + count {
@@ -260,4 +257,25 @@ impl<'a> Module<'a> {
             _ => bail!("the vector type hint {hint:#x} names no type"),
         }
     }
+}
+
+/// Hints, promises about launches, and what Sorrel does anyway: it contracts only where told to.
+fn needs_nothing(mode: ExecutionMode) -> bool {
+    use ExecutionMode as M;
+    matches!(
+        mode,
+        M::ContractionOff
+            | M::DenormPreserve
+            | M::SignedZeroInfNanPreserve
+            | M::RoundingModeRTE
+            | M::FPFastMathDefault
+            | M::MaxWorkgroupSizeINTEL
+            | M::MaxWorkDimINTEL
+            | M::NoGlobalOffsetINTEL
+            | M::NumSIMDWorkitemsINTEL
+            | M::SchedulerTargetFmaxMhzINTEL
+            | M::MaximumRegistersINTEL
+            | M::MaximumRegistersIdINTEL
+            | M::NamedMaximumRegistersINTEL
+    )
 }

@@ -137,6 +137,14 @@ impl<'a> Module<'a> {
                 self.decorations.decorate(instruction)?
             }
             Op::GroupDecorate => self.decorations.apply_group(instruction)?,
+            Op::MemberDecorate => {
+                self.decorations.decorate_member(
+                    instruction.word(0)?,
+                    instruction.word(1)?,
+                    instruction.rest(2),
+                );
+            }
+            Op::GroupMemberDecorate => self.decorations.apply_group_to_members(instruction)?,
             Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL => {
                 self.declare_alias_node(instruction)?;
             }
@@ -161,9 +169,7 @@ impl<'a> Module<'a> {
             | Op::Line
             | Op::NoLine
             | Op::DecorationGroup
-            | Op::MemberDecorate
-            | Op::MemberDecorateString
-            | Op::GroupMemberDecorate => {}
+            | Op::MemberDecorateString => {}
             _ if instruction.name.starts_with("Type") => self.declare_type(instruction)?,
             _ => self.declare_constant(instruction)?,
         }

@@ -118,7 +118,15 @@ impl Module<'_> {
         }
         let symbol = self.symbol(id)?;
         let initial = match (initial, space) {
-            (_, LOCAL) => Value::new(ty.clone(), "undef"),
+            (None, LOCAL) => Value::new(ty.clone(), "undef"),
+            (Some(initial), LOCAL) => {
+                let initial = self.constant(initial)?.expect(&ty)?;
+                ensure!(
+                    &*initial.text == "undef" || initial.is_zero(),
+                    "a Workgroup variable can start only as zeros"
+                );
+                initial
+            }
             (Some(initial), GLOBAL | CONSTANT) => self.constant(initial)?.expect(&ty)?,
             (None, GLOBAL | CONSTANT) => Value::zero(&ty),
             _ => bail!(
@@ -128,7 +136,7 @@ impl Module<'_> {
         let is_constant = space == CONSTANT
             || (space == GLOBAL && self.decorations.has(id, Decoration::Constant));
         let kind = if is_constant { "constant" } else { "global" };
-        let alignment = self.decorated_alignment(id)?.unwrap_or(ty.alignment());
+        let alignment = self.decorated_alignment(id)?.unwrap_or(1).max(ty.alignment());
         let Symbol { text, linkage, imported } = symbol;
         self.charge_type(&ty)?;
         if imported {

@@ -377,6 +377,17 @@ impl Module<'_> {
         };
         ensure!(ty.depth() <= MAX_DEPTH, "the type is nested more than {MAX_DEPTH} deep");
         ensure!(ty.size() <= MAX_BYTES, "the type is larger than {MAX_BYTES} bytes");
+        if let Some(stride) = self.decorations.word(id, Decoration::ArrayStride) {
+            let element = if let Type::Array(element, _) = &ty {
+                element.size()
+            } else {
+                self.pointee(&ty)?.size()
+            };
+            ensure!(
+                element == u64::from(stride),
+                "its ArrayStride is {stride}, and OpenCL's is {element}"
+            );
+        }
         self.types.insert(id, ty);
         Ok(())
     }
@@ -387,10 +398,17 @@ impl Module<'_> {
         let packed = self.decorations.has(id, Decoration::CPacked);
         self.has_packed_structures |= packed;
         let (mut size, mut alignment, mut depth) = (0u64, 1, 0);
-        for member in &members {
+        for (index, member) in (0..).zip(&members) {
             self.charge_type(member)?;
             let member_alignment = if packed { 1 } else { member.alignment() };
-            size = (size.next_multiple_of(member_alignment) + member.size()).min(MAX_BYTES + 1);
+            let offset = size.next_multiple_of(member_alignment);
+            if let Some(&stated) = self.decorations.offsets.get(&(id, index)) {
+                ensure!(
+                    offset == u64::from(stated),
+                    "member {index} has the Offset {stated}, and OpenCL puts it at {offset}"
+                );
+            }
+            size = (offset + member.size()).min(MAX_BYTES + 1);
             alignment = alignment.max(member_alignment);
             depth = depth.max(member.depth());
         }

@@ -67,6 +67,14 @@ impl Value {
         if let Known::Bits(bits) = self.known { Some(bits) } else { None }
     }
 
+    pub fn is_zero(&self) -> bool {
+        match &self.known {
+            Known::Nothing => &*self.text == "zeroinitializer",
+            Known::Bits(bits) => *bits == 0,
+            Known::Parts(parts) => parts.iter().all(Self::is_zero),
+        }
+    }
+
     /// The value of an operand that must be an integer constant.
     pub fn integer(&self) -> Result<u64> {
         match (&self.ty, self.bits().map(u64::try_from)) {

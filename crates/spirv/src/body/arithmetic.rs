@@ -235,6 +235,9 @@ impl Body<'_, '_> {
         let (base, count) =
             (self.single(instruction, Kind::Integer)?, self.operand(instruction, 1)?);
         let count = self.resize(&count, &base.ty, false)?;
+        // Too large a count gives some value here, and poison in LLVM. It wraps, as in OpenCL C.
+        let count =
+            self.with_constant("and", &count, (base.ty.bits()?.next_power_of_two() - 1).into())?;
         let name = match instruction.op {
             Op::ShiftLeftLogical => self.with_wrap_flags("shl", instruction.id),
             Op::ShiftRightLogical => "lshr".to_owned(),

@@ -118,6 +118,7 @@ impl Body<'_, '_> {
             Op::Phi => {
                 let ty =
                     self.module.data_type(instruction.ty).map_err(|error| error.at(instruction))?;
+                self.pass_on_volatile(instruction, &ty);
                 self.values
                     .insert(instruction.id, Value::new(ty, &format!("%v{}", instruction.id)));
             }

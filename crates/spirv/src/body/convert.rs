@@ -6,7 +6,7 @@ use crate::error::{Result, bail, ensure};
 use crate::parse::Instruction;
 use crate::types::{CONSTANT, FLOAT, GENERIC, GLOBAL, INT, LOCAL, LONG, PRIVATE, Type};
 use crate::value::Value;
-use rspirv::spirv::{Decoration, Op};
+use rspirv::spirv::{Decoration, FPRoundingMode, Op};
 use std::cmp::Ordering;
 
 /// The suffix of a built-in that rounds in this `FPRoundingMode`.
@@ -42,6 +42,17 @@ impl Body<'_, '_> {
         };
         let from = self.operand(instruction, 0)?;
         convert(self, instruction, &from, ty).map(Some)
+    }
+
+    /// Any instruction but a conversion rounds to the nearest.
+    pub(super) fn check_rounding(&self, instruction: &Instruction) -> Result<()> {
+        let mode = self.module.decorations.word(instruction.id, Decoration::FPRoundingMode);
+        ensure!(
+            mode.is_none_or(|mode| mode == FPRoundingMode::RTE as u32)
+                || instruction.name.contains("Convert"),
+            "Sorrel has the decoration FPRoundingMode for conversions alone"
+        );
+        Ok(())
     }
 
     pub(super) fn cast(&mut self, name: &str, value: &Value, ty: &Type) -> Value {

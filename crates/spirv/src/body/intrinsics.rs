@@ -1,19 +1,16 @@
 //! LLVM intrinsics, which DPC++ leaves in its modules as imported functions.
 
-use super::calls::{pointer, signed};
 use super::{Body, emit};
-use crate::error::{Result, bail, ensure};
+use crate::error::{Result, ensure};
 use crate::types::Type;
 use crate::value::{Value, list, quoted};
 
-/// These only compute a number, and every target has them.
-const KEPT: &str = "abs bitreverse bswap canonicalize ceil copysign ctlz ctpop cttz fabs floor fmuladd \
-    fptosi fptoui fshl fshr is maximum maximumnum maxnum minimum minimumnum minnum nearbyint ptrmask \
-    rint roundeven sadd scmp smax smin smul sqrt ssub trunc uadd ucmp umax umin umul usub vector";
-
-/// LLVM would call the C library for these, and OpenCL C has a function of the same name.
-const BUILT_IN: &str = "acos asin atan atan2 cos cosh exp exp10 exp2 fma ldexp log log10 log2 pow round \
-    sin sinh tan tanh";
+/// These only compute numbers, and the compiler has them for every target.
+const KNOWN: &str = "abs acos asin atan atan2 bitreverse bswap canonicalize ceil copysign cos cosh ctlz \
+    ctpop cttz exp exp10 exp2 fabs floor fma fmuladd fptosi fptoui frexp fshl fshr is ldexp llrint \
+    llround log log10 log2 lrint lround maximum maximumnum maxnum minimum minimumnum minnum modf \
+    nearbyint pow powi ptrmask rint round roundeven sadd scmp sin sincos sinh smax smin smul sqrt ssub \
+    tan tanh trunc uadd ucmp umax umin umul usub vector";
 
 impl Body<'_, '_> {
     /// `name` is like `llvm.atan2.f32`.
@@ -24,31 +21,18 @@ impl Body<'_, '_> {
         arguments: &[Value],
     ) -> Result<Value> {
         let stem = name.split('.').nth(1).unwrap_or_default();
-        let is_in = |words: &str| words.split(' ').any(|word| word == stem);
-        if is_in(KEPT) {
-            return Ok(emit!(self, ty, "call {ty} @{}({})", quoted(name), list(arguments)));
-        }
-        let function = match stem {
-            "powi" => "pown",
-            "lround" | "llround" => "round",
-            "lrint" | "llrint" => "rint",
-            "frexp" | "modf" | "sincos" => stem,
-            _ if is_in(BUILT_IN) => stem,
-            _ => bail!("Sorrel lacks the intrinsic {name}"),
+        ensure!(KNOWN.split(' ').any(|word| word == stem), "Sorrel lacks the intrinsic {name}");
+        let (symbol, arguments) = (quoted(name), list(arguments));
+        let Type::Struct(definition) = ty else {
+            return Ok(emit!(self, ty, "call {ty} @{symbol}({arguments})"));
         };
-        ensure!(!arguments.is_empty(), "{name} needs arguments");
-        let number = &arguments[0].ty;
-        let mut list = arguments.iter().map(signed).collect::<Result<Vec<_>>>()?;
-        if let Type::Struct(_) = ty {
-            // OpenCL C gives the second result through a pointer.
-            let second = ty.part(1)?;
-            let place = self.allocate("result", second, second.alignment());
-            list.push(pointer(&place, second)?);
-            let first = self.built_in(function, number, &list);
-            let second = emit!(self, second, "load {second}, {place}");
-            return self.construct(ty, &[first, second]);
-        }
-        let result = self.built_in(function, number, &list);
-        Ok(if ty.is_integer() { self.cast("fptosi", &result, ty) } else { result })
+        // An intrinsic's struct has no name, so to LLVM it is another type than the module's.
+        let unnamed = format!("{{ {} }}", list(&definition.members));
+        let results = emit!(self, ty, "call {unnamed} @{symbol}({arguments})").text;
+        let members = definition.members.iter().enumerate();
+        let parts =
+            members.map(|(index, ty)| emit!(self, ty, "extractvalue {unnamed} {results}, {index}"));
+        let parts: Vec<Value> = parts.collect();
+        self.construct(ty, &parts)
     }
 }

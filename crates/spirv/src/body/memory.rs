@@ -187,7 +187,7 @@ impl Body<'_, '_> {
         let pointer = self.value(id)?;
         pointer.ty.space()?;
         let access = self.access(&mut instruction.rest(index))?;
-        let volatile = access.volatile || self.module.decorations.has(id, Decoration::Volatile);
+        let volatile = access.volatile || self.is_volatile(id, &pointer.ty);
         let alignment = match access.alignment {
             Some(alignment) => alignment,
             None => self.module.decorated_alignment(id)?.unwrap_or(self.default_alignment(ty)),
@@ -197,6 +197,22 @@ impl Body<'_, '_> {
             pointer,
             format!(", align {alignment}{}", access.metadata),
         ))
+    }
+
+    /// Nothing at an access says which member it is to, so one volatile member counts for all memory
+    /// that others can see.
+    fn is_volatile(&self, pointer: Id, ty: &Type) -> bool {
+        let decorations = &self.module.decorations;
+        self.volatile.contains(&pointer)
+            || decorations.has(pointer, Decoration::Volatile)
+            || decorations.has_volatile_members && *ty != Type::pointer(PRIVATE)
+    }
+
+    pub(super) fn pass_on_volatile(&mut self, instruction: &Instruction, ty: &Type) {
+        let derives = matches!(ty, Type::Pointer(..)) && instruction.op != Op::Load;
+        if derives && instruction.rest(0).iter().any(|&id| self.is_volatile(id, ty)) {
+            self.volatile.insert(instruction.id);
+        }
     }
 
     /// A member of a packed structure is not aligned for its type, and nothing at the access says so.
@@ -253,8 +269,11 @@ impl Body<'_, '_> {
             format!("{} align {} {}", pointer.ty, access.alignment.unwrap_or(1), pointer.text)
         };
         let (to, from) = (target.ty.space()?, source.ty.space()?);
-        let (target, source, volatile) =
-            (operand(&target, &write), operand(&source, read), write.volatile || read.volatile);
+        let volatile = write.volatile
+            || read.volatile
+            || self.is_volatile(instruction.word(0)?, &target.ty)
+            || self.is_volatile(instruction.word(1)?, &source.ty);
+        let (target, source) = (operand(&target, &write), operand(&source, read));
         Ok(self.statement(format_args!(
             "call void @llvm.memcpy.p{to}.p{from}.i64({target}, {source}, {size}, i1 {volatile})"
         )))

@@ -24,7 +24,7 @@ use crate::symbols::Function;
 use crate::types::Type;
 use crate::value::Value;
 use rspirv::spirv::{FunctionControl, Op};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::{Arguments, Write};
 
 /// How deep constants that a function must compute may build on each other.
@@ -42,6 +42,8 @@ type Handled = Result<Option<Value>>;
 pub struct Body<'m, 'a> {
     module: &'m mut Module<'a>,
     values: HashMap<Id, Value>,
+    /// The pointers that derive from a `Volatile` variable or parameter.
+    volatile: HashSet<Id>,
     /// The entry block: variables, and the module's deferred values.
     prologue: String,
     code: String,
@@ -73,6 +75,7 @@ pub fn define(module: &mut Module, instructions: &[Instruction]) -> Result<()> {
         values: parameters
             .map(|each| (each.id, Value::new(each.ty.clone(), &format!("%v{}", each.id))))
             .collect(),
+        volatile: HashSet::new(),
         prologue: String::new(),
         code: String::new(),
         prologue_depth: 0,
@@ -131,6 +134,8 @@ impl Body<'_, '_> {
         }
         let ty = if instruction.ty == 0 { Type::Void } else { self.module.ty(instruction.ty)? };
         self.module.charge_type(&ty)?;
+        self.check_rounding(instruction)?;
+        self.pass_on_volatile(instruction, &ty);
         let families = [
             Self::memory,
             Self::arithmetic,

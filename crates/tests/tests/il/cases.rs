@@ -108,6 +108,35 @@ fn every_version_runs() {
 }
 
 #[test]
+fn a_required_count_of_sub_groups_is_reported_and_kept() {
+    let sketch = "OpCapability SubgroupDispatch
+        OpExecutionMode %test SubgroupsPerWorkgroup 3
+        OpDecorate %count BuiltIn NumSubgroups
+        %count = OpVariable %p_Input_uint Input
+        %r = OpLoad %uint %count";
+    let session = Session::new();
+    let program = session.program_from_il(&assemble(&expand(sketch), "1.5")).unwrap().build("");
+    let (kernel, out) = (program.kernel("test"), session.zeros::<u32>(384));
+    // SAFETY: `query` passes a buffer of the size that it states, and this query has no input.
+    let reported: usize = sorrel_tests::query(|size, value, used| unsafe {
+        let name = cl::CL_KERNEL_COMPILE_NUM_SUB_GROUPS;
+        cl::clGetKernelSubGroupInfo(
+            kernel.raw,
+            session.device,
+            name,
+            0,
+            std::ptr::null(),
+            size,
+            value,
+            used,
+        )
+    });
+    session.run(&kernel, 384, &[&out]);
+    assert_eq!((reported, session.read(&out)), (3, vec![3; 384]));
+    assert_eq!(session.enqueue(&kernel, Range::new(&[2], &[2])), cl::CL_INVALID_WORK_GROUP_SIZE);
+}
+
+#[test]
 fn every_listed_capability_is_taken() {
     const CL_DEVICE_SPIRV_CAPABILITIES: cl::cl_device_info = 0x12bb;
     let session = Session::new();

@@ -126,7 +126,9 @@ impl Sketch {
             "String" | "Source" | "Name" => Section::Debug,
             "Variable" if line.contains(" Function") => Section::Variables,
             _ if starts(&["ExecutionMode"]) => Section::Modes,
-            _ if starts(&["Decorat", "GroupDecorate", "Alias"]) => Section::Annotations,
+            _ if starts(&["Decorat", "GroupDecorate", "MemberDecorate", "Alias"]) => {
+                Section::Annotations
+            }
             _ if starts(&["Type", "Constant", "SpecConstant", "Variable"]) => Section::Globals,
             _ => Section::Body,
         }
