@@ -5,8 +5,9 @@ use crate::context::Current;
 use crate::program::Module;
 use crate::tuning::MUCH_PRIVATE_BYTES;
 use sorrel_libcuda::{FunctionAttribute, Handle, Status};
-use sorrel_protocol::abi::gpu_symbol;
+use sorrel_protocol::abi::{gpu_local_start, gpu_symbol};
 use sorrel_protocol::metadata::{self, Executable, PrintfSite};
+use sorrel_protocol::target::Generator;
 use sorrel_runtime::Result;
 use sorrel_runtime::device::gpu::{GpuCode, GpuKernel, grids};
 use sorrel_runtime::device::{DeviceAddress, KernelLimits, Launch};
@@ -79,8 +80,13 @@ impl Code {
         launch: &Launch,
         printf: Option<DeviceAddress>,
     ) -> Result<(), Status> {
-        if launch.local_bytes > PLAIN_SHARED_BYTES {
-            let most = self.module.device.local_memory_bytes as i32;
+        let start = match self.module.device.target.generator {
+            Generator::Cuda { sm } if launch.local_bytes > 0 => gpu_local_start(sm),
+            _ => 0,
+        };
+        let shared_bytes = start + launch.local_bytes;
+        if shared_bytes > PLAIN_SHARED_BYTES {
+            let most = (start + self.module.device.local_memory_bytes) as i32;
             // SAFETY: the function is alive.
             unsafe {
                 (cuda.set_function_attribute)(
@@ -96,7 +102,7 @@ impl Code {
                 let parameters =
                     [std::ptr::from_ref(&grid.launch).cast(), launch.arguments.as_ptr()];
                 let ([bx, by, bz], [tx, ty, tz]) = (grid.groups, grid.group_size);
-                let (shared, parameters) = (launch.local_bytes as u32, parameters.as_ptr());
+                let (shared, parameters) = (shared_bytes as u32, parameters.as_ptr());
                 // SAFETY: these are the parameters that `GpuLaunch` describes, and they are copied.
                 unsafe {
                     (cuda.launch)(

@@ -17,7 +17,7 @@ mod vendor;
 
 use context::Context;
 use sorrel_libcuda::{DeviceAttribute, Driver, Status, fetch};
-use sorrel_protocol::abi::GPU_ARGUMENT_BYTES;
+use sorrel_protocol::abi::{GPU_ARGUMENT_BYTES, gpu_local_start};
 use sorrel_protocol::job::Product;
 use sorrel_protocol::options::Options;
 use sorrel_protocol::target::{Generator, Target, WARP_SIZE};
@@ -82,9 +82,10 @@ fn properties(driver: &Driver, device: i32) -> Result<Properties, Status> {
         )
     };
     let pci_address = vendor::pci_address(driver, device)?;
+    let sm = driver.architecture(device)?;
     Ok(Properties {
         kind: DeviceKind::Gpu,
-        target: Target::cuda(driver.architecture(device)?, driver.identity()),
+        target: Target::cuda(sm, driver.identity()),
         name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
         vendor: vendor::NAME.to_owned(),
         vendor_id: vendor::PCI_ID,
@@ -102,7 +103,7 @@ fn properties(driver: &Driver, device: i32) -> Result<Properties, Status> {
         error_correction: attribute(EccEnabled)? != 0,
         cache_bytes: size(L2Bytes)?,
         cache_line_bytes: 128,
-        local_memory_bytes: size(MaxSharedBytesOptIn)?,
+        local_memory_bytes: size(MaxSharedBytesOptIn)?.saturating_sub(gpu_local_start(sm)),
         dedicated_local_memory: true,
         constant_buffer_bytes: 4 << 20,
         argument_bytes: GPU_ARGUMENT_BYTES,

@@ -95,9 +95,16 @@ pub struct GpuLaunch {
 /// What is left of CUDA's 4 KiB of parameters beside a [`GpuLaunch`].
 pub const GPU_ARGUMENT_BYTES: u64 = 3840;
 
+/// The bytes of a block's shared memory that come before its local memory. Before `sm_90`, shared
+/// memory starts at address 0, where an object would look like a null pointer.
+pub fn gpu_local_start(sm: u32) -> u64 {
+    if sm < 90 { ALIGNMENT as u64 } else { 0 }
+}
+
 /// A kernel's name in PTX, which allows fewer characters than SPIR-V does.
 pub fn gpu_symbol(index: usize, name: &str) -> String {
-    format!("{}_k{index}", name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_"))
+    let start = if name.starts_with(|letter: char| letter.is_ascii_digit()) { "_" } else { "" };
+    format!("{start}{}_k{index}", name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_"))
         .trim_start_matches(|letter: char| letter.is_ascii_digit())
         .to_owned()
 }

@@ -1,15 +1,18 @@
 //! Wraps a kernel in the function that [`GpuLaunch`] describes.
 
 use super::error::CudaError;
+use super::{lanes, primitives};
 use crate::llvm::{Builder, Place, Value, space};
 use llvm_sys::LLVMCallConv;
 use sorrel_protocol::abi::{ALIGNMENT, GPU_ARGUMENT_BYTES, GpuLaunch, gpu_symbol};
 use sorrel_protocol::metadata::{ArgumentKind, Kernel};
+use sorrel_protocol::target::WARP_SIZE;
 
 /// The widest load that there is.
 const BLOCK_ALIGNMENT: u32 = 16;
 
-/// `body` takes the kernel's arguments and then the launch. `shared` is the start of local memory.
+/// `body` takes the kernel's arguments, its warp's lanes and the launch. `local_size` is that of
+/// every group, if it is known. `shared` is the start of local memory.
 pub fn add(
     index: usize,
     kernel: &Kernel,
@@ -36,14 +39,16 @@ pub fn add(
         entry.add_attribute(Place::Parameter(place), "readonly");
         entry.set_property_at(Place::Parameter(place), "nvvm.grid_constant", "");
     }
-    if let Some(size) = local_size {
-        let threads = size.into_iter().fold(1, u64::saturating_mul);
+    let count = |size: [u64; 3]| size.into_iter().fold(1, u64::saturating_mul);
+    if let Some(threads) = local_size.or(kernel.required_local_size).map(count) {
         entry.set_property("nvvm.maxntid", &threads.clamp(1, 1024).to_string());
     }
 
     let (builder, parameters) = (Builder::at_end(entry.append_block()), entry.parameters());
+    // Arguments of no bytes, such as an empty struct, have no block, and any address serves.
+    let block = parameters[parameters.len() - 1];
     let values = kernel.arguments.iter().zip(body.parameters()).map(|(argument, parameter)| {
-        let slot = builder.offset(parameters[1], context.i64(argument.offset.into()));
+        let slot = builder.offset(block, context.i64(argument.offset.into()));
         let load =
             |ty| builder.load(ty, slot, 1 << (argument.offset | BLOCK_ALIGNMENT).trailing_zeros());
         let value = match argument.kind {
@@ -57,7 +62,17 @@ pub fn add(
         };
         builder.coerce(value, parameter.ty())
     });
-    builder.call(body, &values.chain([parameters[0]]).collect::<Vec<_>>());
+    let exact_size = local_size.or(kernel.required_local_size.filter(|_| kernel.uniform_groups));
+    let mask = if exact_size.is_some_and(|size| count(size).is_multiple_of(WARP_SIZE.into())) {
+        context.i32(u32::MAX)
+    } else {
+        lanes::first_mask(
+            &builder,
+            primitives::linear_id(&builder),
+            primitives::threads_in_block(&builder),
+        )
+    };
+    builder.call(body, &values.chain([mask, parameters[0]]).collect::<Vec<_>>());
     builder.ret(None);
     body.add_attribute(Place::Function, "alwaysinline");
     Ok(())

@@ -5,7 +5,7 @@
 
 define TYPE @__sorrel_fold_NAME(TYPE %value, i32 %operation, i32 %form) {
 entry:
-  %mask = call i32 @llvm.nvvm.activemask()
+  %mask = call i32 @warp.lanes()
   %lane = call i32 @llvm.nvvm.read.ptx.sreg.laneid()
   %whole = icmp eq i32 %mask, -1
   %reduces = icmp eq i32 %form, 0

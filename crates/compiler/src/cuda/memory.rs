@@ -1,17 +1,23 @@
 //! Fits memory accesses to the GPU: read-only loads, shared memory, and the scopes of atomics.
 
+use crate::error::Result;
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Ordering, Value, space};
-use crate::middle::Program;
-use sorrel_protocol::abi::ALIGNMENT;
+use crate::middle::calls::CallGraph;
+use crate::middle::{Program, ordering};
+use sorrel_protocol::abi::{ALIGNMENT, gpu_local_start};
 use std::collections::HashMap;
 
 const SHARED: &str = "sorrel_shared";
 
 /// Marks the loads from constant memory, and through `restrict` or `disjoint` pointers that are never
-/// written. They go through the read-only cache, and may move past stores and barriers.
-pub fn mark_read_only_loads(program: &Program, disjoint: bool) {
+/// written. They go through the read-only cache, and may move past stores and barriers. A kernel that
+/// acquires may see what the host or another kernel writes meanwhile, so its buffers are left out.
+pub fn mark_read_only_loads(program: &Program, disjoint: bool) -> Result<()> {
+    let roots: Vec<Value> = program.kernels.iter().map(|kernel| kernel.function).collect();
+    let acquiring =
+        CallGraph::new(&roots)?.reaching(|it| it.instructions().any(ordering::acquires));
     let mut read_only = Vec::new();
-    for kernel in &program.kernels {
+    for kernel in program.kernels.iter().filter(|it| !acquiring.contains(&it.function)) {
         let pairs = kernel.metadata.arguments.iter().zip(kernel.function.parameters());
         let restricted = pairs.filter(|(argument, parameter)| {
             let is_global =
@@ -34,6 +40,7 @@ pub fn mark_read_only_loads(program: &Program, disjoint: bool) {
             load.set_metadata("invariant.load", mark);
         }
     }
+    Ok(())
 }
 
 fn instructions(module: Module) -> impl Iterator<Item = Value> {
@@ -47,13 +54,16 @@ fn base(mut address: Value) -> Value {
     address
 }
 
-/// The block's dynamic shared memory, which holds all of a group's local memory.
-pub fn dynamic_shared(module: Module) -> Value {
-    module.variables().find(|variable| variable.name() == SHARED).unwrap_or_else(|| {
-        let variable = module.add_variable(SHARED, module.context().int(8).array(0), space::LOCAL);
-        variable.set_alignment(ALIGNMENT as u32);
-        variable
-    })
+/// The address of a group's local memory, all of which is in the block's dynamic shared memory.
+pub fn local_start(module: Module, sm: u32) -> Value {
+    let shared =
+        module.variables().find(|variable| variable.name() == SHARED).unwrap_or_else(|| {
+            let variable =
+                module.add_variable(SHARED, module.context().int(8).array(0), space::LOCAL);
+            variable.set_alignment(ALIGNMENT as u32);
+            variable
+        });
+    Builder::new(module.context()).offset(shared, module.context().i64(gpu_local_start(sm)))
 }
 
 /// By name, since optimisation deletes the variables that it finds dead.
@@ -64,8 +74,8 @@ pub fn local_offsets(program: &Program) -> HashMap<String, u64> {
 
 /// Comes after optimisation, which can tell separate variables apart. Static shared variables
 /// would be limited to 48 KiB.
-pub fn place_locals(module: Module, offsets: &HashMap<String, u64>) {
-    let (shared, context) = (dynamic_shared(module), module.context());
+pub fn place_locals(module: Module, sm: u32, offsets: &HashMap<String, u64>) {
+    let (shared, context) = (local_start(module, sm), module.context());
     for variable in module.variables() {
         if let Some(&offset) = offsets.get(&variable.name()) {
             variable.replace_uses(Builder::new(context).offset(shared, context.i64(offset)));

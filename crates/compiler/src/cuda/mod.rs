@@ -6,10 +6,12 @@ mod entry;
 mod error;
 mod inline_ptx;
 mod jit;
+mod lanes;
 mod memory;
 mod narrow_stores;
 mod primitives;
 mod reductions;
+mod symbols;
 mod tiny_sums;
 mod warp;
 
@@ -82,11 +84,12 @@ fn generate(
     };
     let machine =
         Machine::new("nvptx64-nvidia-cuda", &format!("sm_{architecture}"), PTX_VERSION, level);
-    lower(&program, job, &machine)?;
+    lower(&program, job, sm, &machine)?;
     if job.listing == Some(Listing::Llvm) {
         *listing = Some(module.to_string());
     }
-    let ptx = inline_ptx::drop_empty_statements(&machine.assembly(module)?);
+    let ptx =
+        inline_ptx::drop_empty_statements(&symbols::join_stand_ins(machine.assembly(module)?));
     let ptx = reductions::drop_unused_results(&narrow_stores::keep_bits(&ptx));
     if job.listing == Some(Listing::Assembly) {
         *listing = Some(ptx.clone());
@@ -95,7 +98,7 @@ fn generate(
     Ok(program.into_executable(cubin.unwrap_or_else(|| ptx.into_bytes()), &job.options))
 }
 
-fn lower(program: &Program, job: &Job, machine: &Machine) -> Result<()> {
+fn lower(program: &Program, job: &Job, sm: u32, machine: &Machine) -> Result<()> {
     let module = program.module;
     module.strip_debug_info();
     module
@@ -105,12 +108,12 @@ fn lower(program: &Program, job: &Job, machine: &Machine) -> Result<()> {
     // The inliner has spent the budget. What it left out of line stays there, whatever it is marked.
     module.definitions().for_each(|it| it.remove_attribute(Place::Function, "alwaysinline"));
     let facts = middle::specialisation(job);
-    memory::mark_read_only_loads(program, facts.is_some_and(|facts| facts.disjoint_buffers));
+    memory::mark_read_only_loads(program, facts.is_some_and(|facts| facts.disjoint_buffers))?;
     let locals = memory::local_offsets(program);
-    let shared = memory::dynamic_shared(module);
+    let shared = memory::local_start(module, sm);
     let kernels = primitives::lower(program)?;
     for (index, (kernel, body)) in program.kernels.iter().zip(kernels).enumerate() {
-        let size = facts.and_then(|facts| facts.local_size).or(kernel.metadata.required_local_size);
+        let size = facts.and_then(|facts| facts.local_size);
         entry::add(index, &kernel.metadata, size, body, shared)?;
     }
     module.run_passes("globaldce", None);
@@ -133,7 +136,9 @@ fn lower(program: &Program, job: &Job, machine: &Machine) -> Result<()> {
     }
     memory::scope_atomics(module);
     memory::keep_null_pointers(module);
-    memory::place_locals(module, &locals);
+    memory::place_locals(module, sm, &locals);
+    symbols::rename(module);
+    symbols::break_cycles(module);
     if cfg!(debug_assertions) {
         module.verify().map_err(Error::InvalidCode)?;
     }

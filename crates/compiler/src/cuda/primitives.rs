@@ -24,10 +24,13 @@ fn launch_field(primitive: Primitive) -> Option<usize> {
     })
 }
 
-/// Returns each kernel's new function, whose last parameter points to the launch.
+/// Returns each kernel's new function, whose last parameters are the mask of its warp's lanes and
+/// the address of the launch.
 pub fn lower(program: &Program) -> Result<Vec<Value>> {
     let module = program.module;
     let roots: Vec<Value> = program.kernels.iter().map(|kernel| kernel.function).collect();
+    super::warp::define_operations(module)?;
+    let roots = super::lanes::pass_masks(&roots)?;
     let graph = CallGraph::new(&roots)?;
     let reads_launch = |it| Primitive::of(it).and_then(launch_field).is_some();
     let needing = graph.reaching(|it| roots.contains(&it) || reads_launch(it));
@@ -43,8 +46,30 @@ pub fn lower(program: &Program) -> Result<Vec<Value>> {
             }
         }
     }
-    super::warp::define_operations(module)?;
     Ok(roots.iter().map(|root| replacements[root]).collect())
+}
+
+fn register(builder: &Builder, name: &str, axis: usize) -> Value {
+    builder.intrinsic(
+        &format!("llvm.nvvm.read.ptx.sreg.{name}.{}", ["x", "y", "z"][axis]),
+        &[],
+        &[],
+    )
+}
+
+/// The thread's number in its block.
+pub fn linear_id(builder: &Builder) -> Value {
+    [1, 0].into_iter().fold(register(builder, "tid", 2), |outer, axis| {
+        builder.add(
+            builder.mul(outer, register(builder, "ntid", axis)),
+            register(builder, "tid", axis),
+        )
+    })
+}
+
+pub fn threads_in_block(builder: &Builder) -> Value {
+    let [x, y, z] = [0, 1, 2].map(|axis| register(builder, "ntid", axis));
+    builder.mul(builder.mul(x, y), z)
 }
 
 fn answer(builder: &Builder, call: Value, primitive: Primitive) -> Option<Value> {
@@ -53,10 +78,7 @@ fn answer(builder: &Builder, call: Value, primitive: Primitive) -> Option<Value>
     let nvvm = |name: &str, arguments: &[Value]| {
         builder.intrinsic(&format!("llvm.nvvm.{name}"), &[], arguments)
     };
-    let register = |name: &str, axis: usize| {
-        nvvm(&format!("read.ptx.sreg.{name}.{}", ["x", "y", "z"][axis]), &[])
-    };
-    let wide = |name: &str, axis: usize| builder.coerce(register(name, axis), word);
+    let wide = |name: &str, axis: usize| builder.coerce(register(builder, name, axis), word);
     let field = |axis: usize| {
         let offset = context.i64((launch_field(primitive).unwrap_or(0) + 8 * axis) as u64);
         builder.load_invariant(word, builder.offset(parameter::hidden(call.function()), offset), 8)
@@ -86,13 +108,9 @@ fn answer(builder: &Builder, call: Value, primitive: Primitive) -> Option<Value>
         Primitive::MaxSubGroupSize => context.i32(WARP_SIZE),
         Primitive::SubGroupLocalId => nvvm("read.ptx.sreg.laneid", &[]),
         Primitive::SubGroupId => {
-            let linear = [1, 0].into_iter().fold(register("tid", 2), |outer, axis| {
-                builder.add(builder.mul(outer, register("ntid", axis)), register("tid", axis))
-            });
-            builder.binary(Opcode::LLVMUDiv, linear, context.i32(WARP_SIZE))
+            builder.binary(Opcode::LLVMUDiv, linear_id(builder), context.i32(WARP_SIZE))
         }
         Primitive::Barrier => nvvm("barrier.cta.sync.aligned.all", &[context.i32(0)]),
-        Primitive::SubGroupBarrier => nvvm("bar.warp.sync", &[context.i32(u32::MAX)]),
         Primitive::IsLocal => nvvm("isspacep.shared", &[flat()]),
         Primitive::IsPrivate => nvvm("isspacep.local", &[flat()]),
         Primitive::EstimateRecip => nvvm("rcp.approx.ftz.f", &[call.operand(0)]),
@@ -103,7 +121,8 @@ fn answer(builder: &Builder, call: Value, primitive: Primitive) -> Option<Value>
         Primitive::SpecialSin => nvvm("sin.approx.ftz.f", &[call.operand(0)]),
         Primitive::SpecialCos => nvvm("cos.approx.ftz.f", &[call.operand(0)]),
         // `warp.rs` defines these as functions.
-        Primitive::Ballot
+        Primitive::SubGroupBarrier
+        | Primitive::Ballot
         | Primitive::ShuffleI32
         | Primitive::ShuffleI64
         | Primitive::FoldI32

@@ -1,20 +1,29 @@
-; The sub-group primitives on a warp. Each acts on the lanes that reach it together.
+; The sub-group primitives on a warp. Each acts on the lanes that reach it together, and waits
+; for them. `lanes.rs` works out which those are.
+
+declare i32 @warp.lanes()
+
+define void @__sorrel_sub_group_barrier() {
+  %mask = call i32 @warp.lanes()
+  call void @llvm.nvvm.bar.warp.sync(i32 %mask)
+  ret void
+}
 
 define i64 @__sorrel_ballot(i1 zeroext %predicate) {
-  %mask = call i32 @llvm.nvvm.activemask()
+  %mask = call i32 @warp.lanes()
   %bits = call i32 @llvm.nvvm.vote.ballot.sync(i32 %mask, i1 %predicate)
   %wide = zext i32 %bits to i64
   ret i64 %wide
 }
 
 define i32 @__sorrel_shuffle_i32(i32 %value, i32 %lane) {
-  %mask = call i32 @llvm.nvvm.activemask()
+  %mask = call i32 @warp.lanes()
   %result = call i32 @warp.read.i32(i32 %mask, i32 %value, i32 %lane)
   ret i32 %result
 }
 
 define i64 @__sorrel_shuffle_i64(i64 %value, i32 %lane) {
-  %mask = call i32 @llvm.nvvm.activemask()
+  %mask = call i32 @warp.lanes()
   %result = call i64 @warp.read.i64(i32 %mask, i64 %value, i32 %lane)
   ret i64 %result
 }

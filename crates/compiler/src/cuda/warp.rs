@@ -21,9 +21,8 @@ pub fn define_operations(module: Module) -> Result<()> {
     };
     let text = include_str!("warp.ll").to_owned() + &TYPES.map(fold).concat();
     let operations = module.context().parse_text(&text)?;
-    for function in operations.functions().filter(|it| it.is_declaration() && !it.is_intrinsic()) {
-        define_choice(function);
-    }
+    let undefined = operations.functions().filter(|it| it.is_declaration() && !it.is_intrinsic());
+    undefined.filter(|&it| !super::lanes::is_query(it)).for_each(define_choice);
     let names: Vec<String> = operations.definitions().map(Value::name).collect();
     module.link_needed(operations)?;
     for function in names.iter().filter_map(|name| module.function(name)) {

@@ -306,3 +306,49 @@ fn kernels_in_nvidias_dialect_become_the_ptx_that_they_count_on() {
         assert!(matches!(kernel("by_three").matches("sad.u32").count(), 4 | 5), "{ptx}");
     });
 }
+
+#[test]
+fn lanes_vote_only_where_they_may_part_before_a_collective() {
+    let kernel = |body: &str| {
+        let head =
+            "kernel __attribute__((reqd_work_group_size(64, 1, 1))) void k(global int *p, int n)";
+        let ptx = ptx(
+            &format!("{head} {{ int x = p[get_global_id(0)]; {body}; p[get_global_id(0)] = x; }}"),
+            90,
+        )
+        .unwrap();
+        assert!(ptx.contains("shfl.sync") && !ptx.contains("activemask"), "{ptx}");
+        ptx
+    };
+    compiling_child().run(|| {
+        for body in [
+            "while (atomic_xchg(p, 1)) {} x = sub_group_reduce_add(x)",
+            "for (int i = get_sub_group_id(); i < n; i++) x = sub_group_reduce_add(x)",
+        ] {
+            let ptx = kernel(body);
+            let mut shuffles = ptx.lines().filter(|line| line.contains("shfl.sync"));
+            assert!(shuffles.all(|line| line.ends_with("-1;")) && !ptx.contains("vote."), "{ptx}");
+        }
+        assert!(kernel("if (x) x = sub_group_broadcast_first(x)").contains("vote.sync.ballot"));
+    });
+}
+
+#[test]
+fn local_memory_starts_past_address_zero_before_sm_90() {
+    let source = "kernel void k(global ulong *p) { local int first; *p = (ulong)&first; }";
+    compiling_child().run(|| {
+        let offsets = [89, 90].map(|sm| ptx(source, sm).unwrap().contains(", 128;"));
+        assert_eq!(offsets, [true, false]);
+    });
+}
+
+#[test]
+fn odd_kernels_assemble() {
+    let source = r#"typedef struct {} Empty;
+        __attribute__((noinline)) void helper(global int *p) __asm__("2 odd");
+        void helper(global int *p) { *p += 1; }
+        kernel void only_empty(Empty nothing) {}
+        kernel void digit(global int *p) __asm__("1st");
+        kernel void digit(global int *p) { helper(p); }"#;
+    compiling_child().run(|| assemble(&ptx(source, 90).unwrap(), 90, "odd kernels"));
+}
