@@ -19,7 +19,7 @@ mod ranges;
 mod support;
 
 use crate::error::Result;
-use crate::llvm::{Builder, IntPredicate, Module, Opcode, Place, Value, space};
+use crate::llvm::{AttributeOwner, Builder, IntPredicate, Module, Opcode, Value, space};
 use crate::middle::calls::CallGraph;
 use crate::middle::{Instrumentation, Kernel, access};
 use sorrel_protocol::assumption::Assumption;
@@ -91,7 +91,7 @@ impl Instrumentation for Checker<'_> {
             |it: &Value| it.ty().is_pointer() && it.ty().address_space() != space::GLOBAL;
         for function in module.definitions().filter(|it| it.parameters().iter().any(is_anonymous)) {
             for holder in function.calls().into_iter().chain([function]) {
-                holder.remove_attribute(Place::Function, "noinline");
+                holder.remove_attribute(AttributeOwner::Function, "noinline");
             }
         }
         let instructions: Vec<Value> = module.definitions().flat_map(Value::instructions).collect();

@@ -5,7 +5,8 @@
 
 use crate::error::Result;
 use crate::llvm::{
-    AtomicOperation, Builder, IntPredicate, Linkage, Module, Ordering, Place, Type, Value, space,
+    AtomicOperation, AttributeOwner, Builder, IntPredicate, Linkage, Module, Ordering, Type, Value,
+    space,
 };
 use crate::middle::calls::CallGraph;
 use crate::middle::primitives::{self, Primitive};
@@ -27,10 +28,12 @@ const OWN_MEMORY: u64 = 0b11 << 2;
 fn call(builder: &Builder, name: &str, result: Type, arguments: &[Value], memory: u64) -> Value {
     let call = builder.call_named(name, result, arguments);
     if let Some(callee) = call.callee() {
-        callee.add_attribute_value(Place::Function, "memory", memory);
-        ["nounwind", "willreturn"].iter().for_each(|it| callee.add_attribute(Place::Function, it));
+        callee.add_attribute_value(AttributeOwner::Function, "memory", memory);
+        ["nounwind", "willreturn"]
+            .iter()
+            .for_each(|it| callee.add_attribute(AttributeOwner::Function, it));
         if memory == NO_MEMORY {
-            callee.add_attribute(Place::Function, "speculatable");
+            callee.add_attribute(AttributeOwner::Function, "speculatable");
         }
     }
     call
@@ -95,7 +98,9 @@ pub fn define(module: Module, kernels: &mut [Kernel]) -> Result<()> {
     }
     if let Some(function) = begin(module, REPORT) {
         define_report(function);
-        ["noinline", "cold"].iter().for_each(|it| function.add_attribute(Place::Function, it));
+        ["noinline", "cold"]
+            .iter()
+            .for_each(|it| function.add_attribute(AttributeOwner::Function, it));
     }
 
     let roots: Vec<Value> = kernels.iter().map(|kernel| kernel.function).collect();
@@ -127,7 +132,9 @@ pub fn define(module: Module, kernels: &mut [Kernel]) -> Result<()> {
 /// Takes back the promises of a function that is about to get its body.
 fn begin(module: Module, name: &str) -> Option<Value> {
     let function = module.function(name)?;
-    ["memory", "speculatable"].iter().for_each(|it| function.remove_attribute(Place::Function, it));
+    ["memory", "speculatable"]
+        .iter()
+        .for_each(|it| function.remove_attribute(AttributeOwner::Function, it));
     function.append_block();
     function.internalise();
     Some(function)

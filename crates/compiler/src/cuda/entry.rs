@@ -2,7 +2,7 @@
 
 use super::error::CudaError;
 use super::{lanes, primitives};
-use crate::llvm::{Builder, Place, Value, space};
+use crate::llvm::{AttributeOwner, Builder, Value, space};
 use llvm_sys::LLVMCallConv;
 use sorrel_protocol::abi::{ALIGNMENT, GPU_ARGUMENT_BYTES, GpuLaunch, gpu_symbol};
 use sorrel_protocol::metadata::{ArgumentKind, Kernel};
@@ -31,13 +31,17 @@ pub fn add(
     let entry =
         module.add_function(&gpu_symbol(index, &kernel.name), context.void().function(&pointers));
     entry.set_convention(LLVMCallConv::LLVMPTXKernelCallConv);
-    entry.add_attribute(Place::Function, "convergent");
+    entry.add_attribute(AttributeOwner::Function, "convergent");
     for (place, &size) in (0..).zip(sizes) {
         entry.set_by_value_type(place, context.int(8).array(size));
-        entry.add_attribute_value(Place::Parameter(place), "align", BLOCK_ALIGNMENT.into());
+        entry.add_attribute_value(
+            AttributeOwner::Parameter(place),
+            "align",
+            BLOCK_ALIGNMENT.into(),
+        );
         // This lets its address be taken with no copy for each thread.
-        entry.add_attribute(Place::Parameter(place), "readonly");
-        entry.set_property_at(Place::Parameter(place), "nvvm.grid_constant", "");
+        entry.add_attribute(AttributeOwner::Parameter(place), "readonly");
+        entry.set_property_at(AttributeOwner::Parameter(place), "nvvm.grid_constant", "");
     }
     let count = |size: [u64; 3]| size.into_iter().fold(1, u64::saturating_mul);
     if let Some(threads) = local_size.or(kernel.required_local_size).map(count) {
@@ -74,6 +78,6 @@ pub fn add(
     };
     builder.call(body, &values.chain([mask, parameters[0]]).collect::<Vec<_>>());
     builder.ret(None);
-    body.add_attribute(Place::Function, "alwaysinline");
+    body.add_attribute(AttributeOwner::Function, "alwaysinline");
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! A program's inline PTX, which passes through LLVM as text.
 
-use crate::llvm::{Assembly, Builder, Module, Place, Value};
+use crate::llvm::{Assembly, AttributeOwner, Builder, Module, Value};
 use crate::middle::{lock_step, primitives};
 
 /// LLVM writes these lines around each statement.
@@ -34,12 +34,12 @@ pub fn describe(module: Module) {
         if uses_carry_flag(call) && !code.is_volatile && !code.constraints.contains('*') {
             let code = Assembly { is_volatile: true, ..code };
             let ordered = Builder::before(call).call_assembly(&code, call.ty(), &call.arguments());
-            ordered.add_attribute(Place::Function, "convergent");
+            ordered.add_attribute(AttributeOwner::Function, "convergent");
             call.replace(ordered);
             call = ordered;
         }
         if !mentions(call, &COLLECTIVE) {
-            call.remove_attribute(Place::Function, "convergent");
+            call.remove_attribute(AttributeOwner::Function, "convergent");
         }
     }
 }
@@ -51,8 +51,8 @@ pub fn replace_markers(module: Module) {
         Assembly { constraints: "~{memory}".into(), is_volatile: true, ..Assembly::default() };
     for marker in primitives::calls(module, lock_step::MARKER) {
         let statement = Builder::before(marker).call_assembly(&code, marker.ty(), &[]);
-        statement.add_attribute(Place::Function, "nounwind");
-        statement.add_attribute(Place::Function, "willreturn");
+        statement.add_attribute(AttributeOwner::Function, "nounwind");
+        statement.add_attribute(AttributeOwner::Function, "willreturn");
         marker.erase();
     }
 }

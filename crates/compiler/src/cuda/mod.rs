@@ -17,7 +17,7 @@ mod warp;
 
 use crate::error::{Error, Result};
 use crate::generator::CodeGenerator;
-use crate::llvm::{Machine, Module, Place};
+use crate::llvm::{AttributeOwner, Machine, Module};
 use crate::middle::{self, Program};
 use error::CudaError;
 use llvm_sys::target_machine::LLVMCodeGenOptLevel;
@@ -106,7 +106,9 @@ fn lower(program: &Program, job: &Job, sm: u32, machine: &Machine) -> Result<()>
         .filter(|variable| !variable.is_declaration())
         .for_each(|it| it.internalise());
     // The inliner has spent the budget. What it left out of line stays there, whatever it is marked.
-    module.definitions().for_each(|it| it.remove_attribute(Place::Function, "alwaysinline"));
+    module
+        .definitions()
+        .for_each(|it| it.remove_attribute(AttributeOwner::Function, "alwaysinline"));
     let facts = middle::specialisation(job);
     memory::mark_read_only_loads(program, facts.is_some_and(|facts| facts.disjoint_buffers))?;
     let locals = memory::local_offsets(program);
@@ -120,7 +122,7 @@ fn lower(program: &Program, job: &Job, sm: u32, machine: &Machine) -> Result<()>
     module.flatten_address_spaces();
     machine.adopt(module);
     for function in module.definitions() {
-        function.add_attribute(Place::Function, "nounwind");
+        function.add_attribute(AttributeOwner::Function, "nounwind");
         if job.options.denorms_are_zero {
             function.set_property("denormal-fp-math-f32", "preserve-sign,preserve-sign");
         }

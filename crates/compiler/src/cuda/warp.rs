@@ -1,7 +1,7 @@
 //! Links in the ballot, the shuffles and the folds, from `warp.ll` and `fold.ll`.
 
 use crate::error::Result;
-use crate::llvm::{Builder, IntPredicate, Module, Opcode, Place, Type, Value};
+use crate::llvm::{AttributeOwner, Builder, IntPredicate, Module, Opcode, Type, Value};
 use crate::middle::primitives;
 
 /// What fills the template: a suffix, a type, and the integer of its size.
@@ -27,8 +27,8 @@ pub fn define_operations(module: Module) -> Result<()> {
     module.link_needed(operations)?;
     for function in names.iter().filter_map(|name| module.function(name)) {
         function.internalise();
-        function.add_attribute(Place::Function, "alwaysinline");
-        function.add_attribute(Place::Function, "convergent");
+        function.add_attribute(AttributeOwner::Function, "alwaysinline");
+        function.add_attribute(AttributeOwner::Function, "convergent");
     }
     Ok(())
 }

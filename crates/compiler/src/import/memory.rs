@@ -2,7 +2,7 @@
 
 use super::error::{Result, Unsupported};
 use super::{Importer, members, scalar_type};
-use crate::llvm::{Opcode, Ordering, Place, Type, Value, space};
+use crate::llvm::{AttributeOwner, Opcode, Ordering, Type, Value, space};
 use crate::opcodes::{ATOMICS, ORDERS, SCOPES};
 use sorrel_ir::{
     self as ir, Access, Atomic, Binary, Cast, Compare, Flow, MemoryOrder, MemoryScope, Op, Space,
@@ -167,8 +167,9 @@ impl Importer<'_, '_> {
     pub(super) fn block_copy(&mut self, call: Value, name: &str) -> Result<()> {
         let [target, source, length] = [0, 1, 2].map(|index| call.operand(index));
         let fills = !source.ty().is_pointer();
-        let align =
-            |index: u32| call.attribute_value(Place::Parameter(index), "align").unwrap_or(1) as u32;
+        let align = |index: u32| {
+            call.attribute_value(AttributeOwner::Parameter(index), "align").unwrap_or(1) as u32
+        };
         let common = align(0).min(if fills { u32::MAX } else { align(1) });
         let natural = [target, source]
             .into_iter()

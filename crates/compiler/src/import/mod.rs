@@ -75,7 +75,7 @@ pub fn import(kernel: &Kernel) -> Result<Program> {
             source.run_passes("lower-switch", None);
         }
         let mut function = ir::Function::new(source.name());
-        function.cold = source.has_attribute(crate::llvm::Place::Function, "cold");
+        function.cold = source.has_attribute(crate::llvm::AttributeOwner::Function, "cold");
         function.reports_fault = function.name == crate::check::REPORT;
         function.results = scalar_types(source.value_type().return_type())?;
         let b = ir::Builder::new(&mut function);

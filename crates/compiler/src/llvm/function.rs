@@ -41,18 +41,18 @@ pub struct Loop {
 
 /// Where an attribute goes.
 #[derive(Clone, Copy)]
-pub enum Place {
+pub enum AttributeOwner {
     Function,
     Return,
     Parameter(u32),
 }
 
-impl Place {
+impl AttributeOwner {
     fn index(self) -> u32 {
         match self {
-            Place::Function => llvm_sys::LLVMAttributeFunctionIndex,
-            Place::Return => llvm_sys::LLVMAttributeReturnIndex,
-            Place::Parameter(index) => index + 1,
+            AttributeOwner::Function => llvm_sys::LLVMAttributeFunctionIndex,
+            AttributeOwner::Return => llvm_sys::LLVMAttributeReturnIndex,
+            AttributeOwner::Parameter(index) => index + 1,
         }
     }
 }
@@ -154,7 +154,7 @@ impl Value {
 
 /// Attributes, of a function or of a call.
 impl Value {
-    fn attribute(self, place: Place, name: &str) -> Option<LLVMAttributeRef> {
+    fn attribute(self, place: AttributeOwner, name: &str) -> Option<LLVMAttributeRef> {
         let (index, kind) = (place.index(), attribute_kind(name));
         let found = if self.is_function() {
             ffi!(LLVMGetEnumAttributeAtIndex(self.0, index, kind))
@@ -164,7 +164,7 @@ impl Value {
         (!found.is_null()).then_some(found)
     }
 
-    fn attach(self, place: Place, attribute: LLVMAttributeRef) {
+    fn attach(self, place: AttributeOwner, attribute: LLVMAttributeRef) {
         if self.is_function() {
             ffi!(LLVMAddAttributeAtIndex(self.0, place.index(), attribute));
         } else {
@@ -172,32 +172,32 @@ impl Value {
         }
     }
 
-    pub fn has_attribute(self, place: Place, name: &str) -> bool {
+    pub fn has_attribute(self, place: AttributeOwner, name: &str) -> bool {
         self.attribute(place, name).is_some()
     }
 
     /// The number of an attribute such as `align` or `memory`.
-    pub fn attribute_value(self, place: Place, name: &str) -> Option<u64> {
+    pub fn attribute_value(self, place: AttributeOwner, name: &str) -> Option<u64> {
         self.attribute(place, name).map(|found| ffi!(LLVMGetEnumAttributeValue(found)))
     }
 
     /// The type of a parameter that is passed `byval`.
     pub fn by_value_type(self, parameter: u32) -> Option<Type> {
-        let found = self.attribute(Place::Parameter(parameter), "byval");
+        let found = self.attribute(AttributeOwner::Parameter(parameter), "byval");
         found.map(|found| Type(ffi!(LLVMGetTypeAttributeValue(found))))
     }
 
     pub fn set_by_value_type(self, parameter: u32, ty: Type) {
         let kind = attribute_kind("byval");
         let attribute = ffi!(LLVMCreateTypeAttribute(self.context().0, kind, ty.0));
-        self.attach(Place::Parameter(parameter), attribute);
+        self.attach(AttributeOwner::Parameter(parameter), attribute);
     }
 
-    pub fn add_attribute(self, place: Place, name: &str) {
+    pub fn add_attribute(self, place: AttributeOwner, name: &str) {
         self.add_attribute_value(place, name, 0);
     }
 
-    pub fn add_attribute_value(self, place: Place, name: &str, value: u64) {
+    pub fn add_attribute_value(self, place: AttributeOwner, name: &str, value: u64) {
         let kind = attribute_kind(name);
         self.attach(place, ffi!(LLVMCreateEnumAttribute(self.context().0, kind, value)));
     }
@@ -206,10 +206,10 @@ impl Value {
     pub fn set_return_range(self, bits: u32, start: u64, end: u64) {
         let (context, kind) = (self.context().0, attribute_kind("range"));
         let range = ffi!(LLVMCreateConstantRangeAttribute(context, kind, bits, &start, &end));
-        self.attach(Place::Return, range);
+        self.attach(AttributeOwner::Return, range);
     }
 
-    pub fn remove_attribute(self, place: Place, name: &str) {
+    pub fn remove_attribute(self, place: AttributeOwner, name: &str) {
         if self.is_function() {
             ffi!(LLVMRemoveEnumAttributeAtIndex(self.0, place.index(), attribute_kind(name)));
         } else {
@@ -219,7 +219,7 @@ impl Value {
 
     /// Removes the attributes and properties of a function or a call as a whole, but for `kept`.
     pub fn keep_only_attributes(self, kept: &[&str]) {
-        let (index, is_function) = (Place::Function.index(), self.is_function());
+        let (index, is_function) = (AttributeOwner::Function.index(), self.is_function());
         let count = match is_function {
             true => ffi!(LLVMGetAttributeCountAtIndex(self.0, index)),
             false => ffi!(LLVMGetCallSiteAttributeCount(self.0, index)),
@@ -250,7 +250,7 @@ impl Value {
     }
 
     /// Copies the attributes at one place of a function.
-    pub fn copy_attributes(self, place: Place, from: Value) {
+    pub fn copy_attributes(self, place: AttributeOwner, from: Value) {
         let count = ffi!(LLVMGetAttributeCountAtIndex(from.0, place.index()));
         let mut attributes = vec![std::ptr::null_mut(); count as usize];
         ffi!(LLVMGetAttributesAtIndex(from.0, place.index(), attributes.as_mut_ptr()));
@@ -259,7 +259,7 @@ impl Value {
 
     /// A function's `"key"="value"` attribute.
     pub fn property(self, key: &str) -> Option<String> {
-        let (index, size) = (Place::Function.index(), key.len() as u32);
+        let (index, size) = (AttributeOwner::Function.index(), key.len() as u32);
         let found = ffi!(LLVMGetStringAttributeAtIndex(self.0, index, key.as_ptr().cast(), size));
         let mut length = 0;
         let value =
@@ -268,10 +268,10 @@ impl Value {
     }
 
     pub fn set_property(self, key: &str, value: &str) {
-        self.set_property_at(Place::Function, key, value);
+        self.set_property_at(AttributeOwner::Function, key, value);
     }
 
-    pub fn set_property_at(self, place: Place, key: &str, value: &str) {
+    pub fn set_property_at(self, place: AttributeOwner, key: &str, value: &str) {
         let attribute = ffi!(LLVMCreateStringAttribute(
             self.context().0,
             key.as_ptr().cast(),

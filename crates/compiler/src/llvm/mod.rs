@@ -30,7 +30,7 @@ mod value;
 
 pub use assembly::Assembly;
 pub use builder::Builder;
-pub use function::{Block, Loop, Place};
+pub use function::{AttributeOwner, Block, Loop};
 pub use llvm_sys::{
     LLVMAtomicOrdering as Ordering, LLVMAtomicRMWBinOp as AtomicOperation,
     LLVMIntPredicate as IntPredicate, LLVMLinkage as Linkage, LLVMOpcode as Opcode,

@@ -3,7 +3,7 @@
 //! Such a variable gets spare bytes, and the code rounds its address up.
 
 use super::calls::instructions_using;
-use crate::llvm::{Builder, Module, Opcode, Place, Value, space};
+use crate::llvm::{AttributeOwner, Builder, Module, Opcode, Value, space};
 use sorrel_protocol::abi::ALIGNMENT;
 use std::collections::HashSet;
 
@@ -17,7 +17,7 @@ pub fn padding(alignment: u64) -> u64 {
 /// The alignment of what a kernel's parameter points to, if that is local memory and needs padding.
 pub fn of_local_argument(kernel: Value, index: u32) -> Option<u64> {
     let ty = kernel.parameters()[index as usize].ty();
-    let stated = kernel.attribute_value(Place::Parameter(index), "align");
+    let stated = kernel.attribute_value(AttributeOwner::Parameter(index), "align");
     stated.filter(|&bytes| bytes > GIVEN && ty.is_pointer() && ty.address_space() == space::LOCAL)
 }
 

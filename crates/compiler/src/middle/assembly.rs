@@ -4,7 +4,7 @@
 
 use super::calls::{CallGraph, source_line};
 use crate::error::{Error, Result};
-use crate::llvm::{Place, Value};
+use crate::llvm::{AttributeOwner, Value};
 
 fn has_instructions(instruction: Value) -> bool {
     instruction.assembly().is_some_and(|code| !code.text.trim().is_empty())
@@ -13,7 +13,8 @@ fn has_instructions(instruction: Value) -> bool {
 /// Whether a statement may wait for other work-items. Clang says so of all, and a code generator
 /// takes that back where it knows better.
 pub fn is_convergent(instruction: Value) -> bool {
-    has_instructions(instruction) && instruction.has_attribute(Place::Function, "convergent")
+    has_instructions(instruction)
+        && instruction.has_attribute(AttributeOwner::Function, "convergent")
 }
 
 /// For a device that has no inline assembly. This comes after the clean-up, so dead code may have it.

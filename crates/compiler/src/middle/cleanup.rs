@@ -5,7 +5,7 @@
 
 use super::calls::CallGraph;
 use super::{choices, facts, ordering, unroll, walks};
-use crate::llvm::{Module, Place, Value};
+use crate::llvm::{AttributeOwner, Module, Value};
 use sorrel_protocol::job::Effort;
 
 /// The instructions that unrolling may add, beyond a copy of the program.
@@ -21,10 +21,10 @@ pub fn optimise(module: Module, graph: &CallGraph, effort: Effort) {
     let mut budget = UNROLL_PER_PROGRAM + UNROLL_PER_KERNEL * graph.roots.len() as u64 + size;
     if graph.bottom_up.len() > graph.roots.len() {
         // LLVM calls a function `cold` if it always calls one, and here that mark says more.
-        let is_warm = |it: &&Value| !it.has_attribute(Place::Function, "cold");
+        let is_warm = |it: &&Value| !it.has_attribute(AttributeOwner::Function, "cold");
         let warm: Vec<&Value> = graph.bottom_up.iter().filter(is_warm).collect();
         module.run_passes("ipsccp<no-func-spec>,cgscc(function-attrs)", None);
-        warm.into_iter().for_each(|it| it.remove_attribute(Place::Function, "cold"));
+        warm.into_iter().for_each(|it| it.remove_attribute(AttributeOwner::Function, "cold"));
     }
     ordering::withdraw_promises(graph, |_| true);
     for &function in &graph.bottom_up {

@@ -3,7 +3,7 @@
 use super::Kernel;
 use super::calls::CallGraph;
 use super::primitives::{self, Fact, Primitive};
-use crate::llvm::{Module, Opcode, Place, Value, space};
+use crate::llvm::{AttributeOwner, Module, Opcode, Value, space};
 use sorrel_protocol::abi::ImageDescriptor;
 use sorrel_protocol::job::Specialisation;
 use sorrel_protocol::metadata::ArgumentKind;
@@ -70,7 +70,7 @@ pub fn specialise_arguments(kernels: &[Kernel], facts: &Specialisation) {
     if facts.disjoint_buffers {
         for (index, argument) in (0..).zip(&kernel.metadata.arguments) {
             if matches!(argument.kind, ArgumentKind::Global | ArgumentKind::Constant) {
-                kernel.function.add_attribute(Place::Parameter(index), "noalias");
+                kernel.function.add_attribute(AttributeOwner::Parameter(index), "noalias");
             }
         }
     }

@@ -7,7 +7,7 @@
 use super::calls::CallGraph;
 use super::primitives::Primitive;
 use super::{library, unroll};
-use crate::llvm::{Place, Value};
+use crate::llvm::{AttributeOwner, Value};
 use sorrel_protocol::job::Effort;
 use std::collections::{HashMap, HashSet};
 
@@ -58,8 +58,8 @@ fn inline(graph: &CallGraph, chosen: &HashSet<Value>) {
 }
 
 fn is_pinned(function: Value) -> bool {
-    function.has_attribute(Place::Function, "noinline")
-        && !function.has_attribute(Place::Function, "convergent")
+    function.has_attribute(AttributeOwner::Function, "noinline")
+        && !function.has_attribute(AttributeOwner::Function, "convergent")
 }
 
 fn candidates(graph: &CallGraph, knows_formats: bool) -> Vec<Candidate> {
@@ -77,7 +77,7 @@ fn candidates(graph: &CallGraph, knows_formats: bool) -> Vec<Candidate> {
             size: size.max(callees.len() as u64 + 1),
             callees,
             calls: 0,
-            convergent: function.has_attribute(Place::Function, "convergent"),
+            convergent: function.has_attribute(AttributeOwner::Function, "convergent"),
             pinned: is_pinned(function),
         });
     }

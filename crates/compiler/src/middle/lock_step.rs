@@ -12,7 +12,7 @@
 //! neither does a work-item that reads back its own element.
 
 use super::primitives::Primitive;
-use crate::llvm::{Block, Builder, Opcode, Place, Value, space};
+use crate::llvm::{AttributeOwner, Block, Builder, Opcode, Value, space};
 use std::collections::HashMap;
 
 /// The code generator replaces its calls by something that keeps the order and costs nothing.
@@ -96,7 +96,7 @@ fn mark(load: Value) {
     /// The value of LLVM's `memory(argmem: readwrite)`.
     const ARGUMENT_MEMORY: u64 = 0b11;
     let call = Builder::before(load).call_named(MARKER, load.context().void(), &[load.operand(0)]);
-    call.add_attribute_value(Place::Function, "memory", ARGUMENT_MEMORY);
-    call.add_attribute(Place::Function, "nounwind");
-    call.add_attribute(Place::Function, "willreturn");
+    call.add_attribute_value(AttributeOwner::Function, "memory", ARGUMENT_MEMORY);
+    call.add_attribute(AttributeOwner::Function, "nounwind");
+    call.add_attribute(AttributeOwner::Function, "willreturn");
 }

@@ -3,7 +3,7 @@
 use super::calls::{CallGraph, source_line, source_name, suffixed};
 use super::{Kernel, alignment, rounding};
 use crate::error::{Error, Result};
-use crate::llvm::{Builder, IntPredicate, Module, Opcode, Place, Type, Value, space};
+use crate::llvm::{AttributeOwner, Builder, IntPredicate, Module, Opcode, Type, Value, space};
 use llvm_sys::LLVMCallConv;
 use sorrel_protocol::abi::ALIGNMENT;
 use sorrel_protocol::metadata::{self, ArgumentKind};
@@ -31,7 +31,7 @@ fn with_slot_parameters(original: Value, metadata: &metadata::Kernel) -> Value {
     let types: Vec<Type> = (0..).zip(original.parameters()).map(slot_type).collect();
     let name = suffixed(&metadata.name, "kernel");
     let function = module.add_function(&name, context.void().function(&types));
-    function.add_attribute(Place::Function, "nounwind");
+    function.add_attribute(AttributeOwner::Function, "nounwind");
     if let Some(value) = original.property(rounding::MAY_FUSE) {
         function.set_property(rounding::MAY_FUSE, &value);
     }
@@ -41,7 +41,7 @@ fn with_slot_parameters(original: Value, metadata: &metadata::Kernel) -> Value {
     for (index, (old, new)) in
         (0..).zip(original.parameters().into_iter().zip(function.parameters()))
     {
-        let place = Place::Parameter(index);
+        let place = AttributeOwner::Parameter(index);
         if let Some(ty) = original.by_value_type(index) {
             let alignment = by_value_alignment(original, index, ty);
             function.add_attribute_value(place, "dereferenceable", module.layout().size(ty).max(1));
@@ -63,7 +63,7 @@ fn with_slot_parameters(original: Value, metadata: &metadata::Kernel) -> Value {
 }
 
 fn by_value_alignment(function: Value, index: u32, ty: Type) -> u32 {
-    let stated = function.attribute_value(Place::Parameter(index), "align");
+    let stated = function.attribute_value(AttributeOwner::Parameter(index), "align");
     stated.map_or_else(|| function.module().layout().alignment(ty), |bytes| bytes as u32)
 }
 
@@ -86,16 +86,16 @@ pub fn simplify_calls(module: Module) -> Result<()> {
         if function.is_declaration() {
             continue;
         }
-        function.add_attribute(Place::Function, "nounwind");
+        function.add_attribute(AttributeOwner::Function, "nounwind");
         for (index, parameter) in (0..).zip(function.parameters()) {
             // Passing an uninitialised value is harmless on every other driver.
-            function.remove_attribute(Place::Parameter(index), "noundef");
+            function.remove_attribute(AttributeOwner::Parameter(index), "noundef");
             let Some(ty) = function.by_value_type(index) else { continue };
             let builder = Builder::before(function.entry().first());
             let alignment = by_value_alignment(function, index, ty);
             copy_on_entry(&builder, parameter, parameter, ty, alignment);
             for holder in function.calls().into_iter().chain([function]) {
-                holder.remove_attribute(Place::Parameter(index), "byval");
+                holder.remove_attribute(AttributeOwner::Parameter(index), "byval");
             }
         }
     }
@@ -183,12 +183,12 @@ pub fn mark_convergence(graph: &CallGraph) {
     });
     for &function in &graph.bottom_up {
         for call in function.instructions().filter(|it| it.callee().is_some()) {
-            call.remove_attribute(Place::Function, "convergent");
+            call.remove_attribute(AttributeOwner::Function, "convergent");
         }
         if !convergent.contains(&function) {
-            function.remove_attribute(Place::Function, "convergent");
+            function.remove_attribute(AttributeOwner::Function, "convergent");
             continue;
         }
-        function.add_attribute(Place::Function, "convergent");
+        function.add_attribute(AttributeOwner::Function, "convergent");
     }
 }

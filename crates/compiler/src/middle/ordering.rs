@@ -7,7 +7,7 @@
 
 use super::calls::CallGraph;
 use super::{assembly, primitives};
-use crate::llvm::{AtomicOperation, Opcode, Ordering, Place, Value, space};
+use crate::llvm::{AtomicOperation, AttributeOwner, Opcode, Ordering, Value, space};
 
 /// Whether other work-items' writes must be seen after this instruction.
 pub fn acquires(instruction: Value) -> bool {
@@ -56,10 +56,10 @@ pub fn withdraw_promises(graph: &CallGraph, chosen: impl Fn(Value) -> bool) {
         graph.reaching(waits).into_iter().filter(|&it| !it.is_declaration() && chosen(it))
     {
         for holder in function.calls().into_iter().chain([function]) {
-            holder.remove_attribute(Place::Function, "memory");
-            holder.remove_attribute(Place::Function, "nosync");
+            holder.remove_attribute(AttributeOwner::Function, "memory");
+            holder.remove_attribute(AttributeOwner::Function, "nosync");
             for index in 0..function.parameters().len() as u32 {
-                holder.remove_attribute(Place::Parameter(index), "noalias");
+                holder.remove_attribute(AttributeOwner::Parameter(index), "noalias");
             }
         }
     }

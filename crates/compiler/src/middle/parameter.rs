@@ -1,7 +1,7 @@
 //! Adds a hidden last parameter to functions, through which a target hands down its launch's state.
 
 use super::calls::CallGraph;
-use crate::llvm::{Builder, Place, Type, Value};
+use crate::llvm::{AttributeOwner, Builder, Type, Value};
 use std::collections::{HashMap, HashSet};
 
 /// Replaces each function of `needing`, which must hold all their callers too, and returns each one's
@@ -37,13 +37,13 @@ fn widen(old: Value, ty: Type) -> Value {
     old.move_body_to(new);
     old.delete_body();
     new.internalise();
-    new.copy_attributes(Place::Function, old);
-    new.copy_attributes(Place::Return, old);
+    new.copy_attributes(AttributeOwner::Function, old);
+    new.copy_attributes(AttributeOwner::Return, old);
     for promise in ["memory", "nosync", "speculatable"] {
-        new.remove_attribute(Place::Function, promise);
+        new.remove_attribute(AttributeOwner::Function, promise);
     }
     for (index, (from, to)) in (0..).zip(old.parameters().into_iter().zip(new.parameters())) {
-        new.copy_attributes(Place::Parameter(index), old);
+        new.copy_attributes(AttributeOwner::Parameter(index), old);
         from.replace_uses(to);
     }
     new

@@ -1,6 +1,6 @@
 //! The functions of the library's `primitives.h`, and what LLVM may assume of them.
 
-use crate::llvm::{Builder, Module, Place, Value, space};
+use crate::llvm::{AttributeOwner, Builder, Module, Value, space};
 
 /// Declares an enum of functions that have no body, each with its symbol.
 macro_rules! symbols {
@@ -126,9 +126,9 @@ pub fn call_generator_operation(builder: &Builder, number: u16, operands: &[Valu
         builder.call_named(&format!("sorrel.operation.{number}"), operands[0].ty(), operands);
     let function = call.callee().expect("the call is direct");
     function.set_property(GENERATOR_OPERATION, &number.to_string());
-    function.add_attribute_value(Place::Function, "memory", 0);
+    function.add_attribute_value(AttributeOwner::Function, "memory", 0);
     for attribute in ["nounwind", "willreturn", "speculatable"] {
-        function.add_attribute(Place::Function, attribute);
+        function.add_attribute(AttributeOwner::Function, attribute);
     }
     call
 }
@@ -163,19 +163,23 @@ pub fn describe(module: Module, max_group_size: u64) {
     for function in module.functions() {
         let Some(primitive) = Primitive::of(function) else { continue };
         for attribute in ["nounwind", "willreturn", "nofree"] {
-            function.add_attribute(Place::Function, attribute);
+            function.add_attribute(AttributeOwner::Function, attribute);
         }
         if is_convergent(function) {
-            function.add_attribute(Place::Function, "convergent");
-            function.add_attribute(Place::Function, "nomerge");
+            function.add_attribute(AttributeOwner::Function, "convergent");
+            function.add_attribute(AttributeOwner::Function, "nomerge");
             if !matches!(primitive, Primitive::Barrier | Primitive::SubGroupBarrier) {
-                function.add_attribute_value(Place::Function, "memory", INACCESSIBLE_MEMORY);
+                function.add_attribute_value(
+                    AttributeOwner::Function,
+                    "memory",
+                    INACCESSIBLE_MEMORY,
+                );
             }
             continue;
         }
-        function.remove_attribute(Place::Function, "convergent");
-        function.add_attribute_value(Place::Function, "memory", 0);
-        function.add_attribute(Place::Function, "speculatable");
+        function.remove_attribute(AttributeOwner::Function, "convergent");
+        function.add_attribute_value(AttributeOwner::Function, "memory", 0);
+        function.add_attribute(AttributeOwner::Function, "speculatable");
         let (start, end) = match primitive {
             Primitive::WorkDim => (1, 4),
             Primitive::LocalId | Primitive::SubGroupId => (0, max_group_size),

@@ -7,7 +7,7 @@ use super::calls::source_line;
 use super::primitives::{self, Primitive};
 use crate::error::{Error, Result};
 use crate::llvm::{
-    AtomicOperation, Builder, IntPredicate, Module, Opcode, Ordering, Place, Value, space,
+    AtomicOperation, AttributeOwner, Builder, IntPredicate, Module, Opcode, Ordering, Value, space,
 };
 use sorrel_protocol::abi::PrintfHeader;
 use sorrel_protocol::metadata::{PrintfArgument, PrintfSite};
@@ -234,7 +234,7 @@ fn append_record(call: Value, fields: &[Field]) {
     builder.move_to_end(head);
     let header =
         builder.call_named(Primitive::PrintfBuffer.symbol(), context.pointer(space::GLOBAL), &[]);
-    header.add_attribute_value(Place::Function, "memory", 0);
+    header.add_attribute_value(AttributeOwner::Function, "memory", 0);
     let at = |offset: usize| builder.offset(header, context.i64(offset as u64));
     let (add, relaxed) =
         (AtomicOperation::LLVMAtomicRMWBinOpAdd, Ordering::LLVMAtomicOrderingMonotonic);

@@ -2,7 +2,7 @@
 
 use super::alignment;
 use crate::error::{Error, Result};
-use crate::llvm::{Module, Place, Value, space};
+use crate::llvm::{AttributeOwner, Module, Value, space};
 use sorrel_protocol::metadata::{Access, Argument, ArgumentInfo, ArgumentKind, ImageType, Kernel};
 use sorrel_protocol::target::SubGroups;
 
@@ -84,7 +84,7 @@ fn arguments(function: Value) -> Option<(Vec<Argument>, u32)> {
         let (size, alignment) = match kind {
             ArgumentKind::Value | ArgumentKind::Integer => {
                 let ty = by_value.unwrap_or(parameter.ty());
-                let stated = function.attribute_value(Place::Parameter(index), "align");
+                let stated = function.attribute_value(AttributeOwner::Parameter(index), "align");
                 (layout.size(ty), layout.alignment(ty).max(stated.unwrap_or(1) as u32))
             }
             _ => (8, 8),

@@ -6,7 +6,7 @@ mod request;
 mod tuning;
 mod wide_masks;
 
-use crate::llvm::{Module, Place, Value};
+use crate::llvm::{AttributeOwner, Module, Value};
 use crate::middle::Kernel;
 use crate::{import, x86};
 pub use refusal::Refusal;
@@ -108,7 +108,7 @@ fn is_vectorised_already(functions: &[Value], register_bits: u32, in_background:
     let lanes: Vec<u32> = full.map(|ty| ty.lanes()).collect();
     lanes.len() >= long
         && lanes.iter().sum::<u32>() as usize > 3 * types().count()
-        && !functions[0].has_attribute(Place::Function, "convergent")
+        && !functions[0].has_attribute(AttributeOwner::Function, "convergent")
 }
 
 fn facts(kernel: &metadata::Kernel, request: &Request, generic_private: bool) -> ir::Facts {
@@ -149,7 +149,7 @@ fn generate(
     for function in emit::emit(module, lowered, symbol, origin, request) {
         x86::tune(function, request.target);
         // LLVM does not align the stack for spills alone, and each would straddle two cache lines.
-        function.add_attribute_value(Place::Function, "alignstack", 64);
+        function.add_attribute_value(AttributeOwner::Function, "alignstack", 64);
         let passes = match request.effort {
             Effort::Low => "mem2reg,simplifycfg",
             Effort::Full if function.instructions().nth(MAX_HOISTING_SIZE).is_some() => CLEAN_UP,

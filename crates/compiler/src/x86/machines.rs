@@ -1,6 +1,6 @@
 //! LLVM's target machines, which are slow to make and so are kept from job to job.
 
-use crate::llvm::{Builder, Context, Machine, Place, Value};
+use crate::llvm::{AttributeOwner, Builder, Context, Machine, Value};
 use llvm_sys::target_machine::LLVMCodeGenOptLevel;
 use sorrel_protocol::target::{CpuTarget, CpuVendor, SimdLevel};
 use std::collections::HashMap;
@@ -75,5 +75,5 @@ pub fn tune(function: Value, target: CpuTarget) {
     function.set_property("tune-cpu", model);
     function.set_property("prefer-vector-width", "512");
     function.set_property("min-legal-vector-width", "512");
-    function.add_attribute(Place::Function, "nounwind");
+    function.add_attribute(AttributeOwner::Function, "nounwind");
 }

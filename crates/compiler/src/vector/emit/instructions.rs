@@ -1,7 +1,7 @@
 //! One instruction of our IR as LLVM's.
 
 use super::Emitter;
-use crate::llvm::{Ordering, Place, Type, Value};
+use crate::llvm::{AttributeOwner, Ordering, Type, Value};
 use crate::opcodes::{ATOMICS, BINARIES, CASTS, FLOAT_COMPARES, INT_COMPARES, ORDERS};
 use crate::x86;
 use llvm_sys::LLVMFastMathNoNaNs;
@@ -106,7 +106,7 @@ impl Emitter<'_> {
         access: Access,
     ) -> Value {
         let call = self.b.intrinsic(name, &[data, args[pointer as usize].ty()], args);
-        call.add_attribute_value(Place::Parameter(pointer), "align", access.align.into());
+        call.add_attribute_value(AttributeOwner::Parameter(pointer), "align", access.align.into());
         call
     }
 

@@ -4,7 +4,7 @@ mod instructions;
 
 use super::Request;
 use crate::import::Origin;
-use crate::llvm::{Block, Builder, Context, Module, Place, Type, Value};
+use crate::llvm::{AttributeOwner, Block, Builder, Context, Module, Type, Value};
 use llvm_sys::LLVMCallConv;
 use sorrel_ir::{self as ir, Op, Terminator};
 use sorrel_protocol::target::SimdLevel;
@@ -26,13 +26,14 @@ pub fn emit(
         let function = declare(module, &helper.name, helper);
         function.internalise();
         function.set_convention(LLVMCallConv::LLVMFastCallConv);
-        function.add_attribute(Place::Function, if helper.cold { "cold" } else { "noinline" });
+        function
+            .add_attribute(AttributeOwner::Function, if helper.cold { "cold" } else { "noinline" });
         functions.push(function);
     }
     let entry = declare(module, symbol, &lowered.entry);
     OWN_MEMORY
         .into_iter()
-        .for_each(|index| entry.add_attribute(Place::Parameter(index), "noalias"));
+        .for_each(|index| entry.add_attribute(AttributeOwner::Parameter(index), "noalias"));
     functions.push(entry);
     for (source, &function) in lowered.helpers.values().chain([&lowered.entry]).zip(&functions) {
         if request.options.debug {
