@@ -2,27 +2,37 @@
 
 use crate::claims::offered;
 use sorrel_tests::{cl, device, device_info, has_extension, query_list};
+use std::env;
 
 const NVIDIA: u32 = 0x10de;
 
 type Test = fn() -> bool;
 
 /// The abilities that are neither extensions nor features of OpenCL C, each with its test.
-pub const OTHERS: [(&str, Test); 6] = [
+pub const OTHERS: [(&str, Test); 8] = [
     ("ragged_groups", || device_info::<u32>(cl::CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT) != 0),
     ("denormals", || has_float_flag(cl::CL_FP_DENORM)),
     ("rounded_division", || has_float_flag(cl::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)),
     ("svm", || device_info::<u64>(cl::CL_DEVICE_SVM_CAPABILITIES) != 0),
     ("large_buffers", || device_info::<u64>(cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE) > 4 << 30),
+    ("cpu", is_cpu),
+    // The driver fuses multiplications and additions from AVX2 on.
+    ("fusing_cpu", || {
+        let is_held_back = env::var("SORREL_CPU_LEVEL").is_ok_and(|level| level == "sse4.2");
+        is_cpu() && is_x86_feature_detected!("avx2") && !is_held_back
+    }),
     // One work-item can wait for another. No query says so.
     ("independent_work_items", || {
-        device_info::<u64>(cl::CL_DEVICE_TYPE) & cl::CL_DEVICE_TYPE_CPU != 0
-            || device_info::<u32>(cl::CL_DEVICE_VENDOR_ID) == NVIDIA
+        is_cpu() || device_info::<u32>(cl::CL_DEVICE_VENDOR_ID) == NVIDIA
     }),
 ];
 
 /// With a number after it, this says that a kernel may require sub-groups of that size.
 pub const SUB_GROUPS_OF: &str = "sub_groups_of_";
+
+fn is_cpu() -> bool {
+    device_info::<u64>(cl::CL_DEVICE_TYPE) & cl::CL_DEVICE_TYPE_CPU != 0
+}
 
 fn has_float_flag(flag: u64) -> bool {
     device_info::<u64>(cl::CL_DEVICE_SINGLE_FP_CONFIG) & flag != 0

@@ -10,7 +10,7 @@ macro_rules! files {
 }
 
 /// A declaration comes after those that it uses, so the order matters.
-const FILES: [(&str, &str); 10] = files![
+const FILES: [(&str, &str); 11] = files![
     "topics.txt",
     "state.txt",
     "values.txt",
@@ -20,7 +20,8 @@ const FILES: [(&str, &str); 10] = files![
     "groups.txt",
     "features.txt",
     "types.txt",
-    "algorithms.txt"
+    "algorithms.txt",
+    "hazards.txt"
 ];
 
 pub struct Grammar {
