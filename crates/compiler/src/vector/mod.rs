@@ -127,7 +127,6 @@ fn facts(kernel: &metadata::Kernel, request: &Request, generic_private: bool) ->
         whole_rows: !known.large,
         sub_group_size: kernel.sub_group_size,
         write_only: write_only.map(|argument| argument.offset).collect(),
-        has_images: kernel.arguments.iter().any(|it| matches!(it.kind, ArgumentKind::Image(..))),
         generic_private,
         effort: match request.effort {
             Effort::Low => ir::Effort::Least,

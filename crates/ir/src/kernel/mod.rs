@@ -69,8 +69,7 @@ pub struct Facts {
     pub sub_group_size: u32,
     /// The offsets of the pointer arguments that are never read through.
     pub write_only: Vec<u32>,
-    /// Some argument is an image.
-    pub has_images: bool,
+
     /// Some private pointer becomes a generic one.
     pub generic_private: bool,
     pub effort: Effort,
@@ -138,8 +137,7 @@ pub fn lower_kernel(
         hoist_queries(&mut functions[id]);
         refuse_waiting(&functions, id, id == kernel)?;
     }
-    facts.small &=
-        reached.iter().all(|&id| reach::keeps_to_its_buffers(&functions[id], facts.has_images));
+    facts.small &= reached.iter().all(|&id| reach::keeps_to_its_buffers(&functions[id]));
     let sub_groups = reached.iter().any(|&id| functions[id].any_op(Op::uses_sub_group));
     pass_queries_down(&mut functions, kernel);
     find_positions(&mut functions[kernel], facts.uniform_groups, facts.local_size);

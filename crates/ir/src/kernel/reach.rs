@@ -12,29 +12,38 @@ const FAR: i64 = 1 << 24;
 /// How far to look into an integer for the pointer that it was made from.
 const MAX_DEPTH: u32 = 8;
 
-/// `has_images` says that constant memory holds descriptors, with the addresses of checked memory.
-pub fn keeps_to_its_buffers(function: &Function, has_images: bool) -> bool {
-    let is_foreign = |value: Value| {
-        let inst = &function[value];
-        match inst.op {
-            Op::Cast(Cast::IntToPtr) => !is_address(function, inst.args[0], has_images, MAX_DEPTH),
-            // An index from the null pointer is a whole address.
-            Op::PtrAdd { .. } => function.constant(inst.args[0]).is_some(),
-            // A pointer from memory may lead anywhere in the process.
-            ref op => inst.ty.is_ptr() && op.access().is_some_and(|it| it.space != Space::Private),
-        }
+const EXACT: Arithmetic = Arithmetic::Exact { small: false };
+
+pub fn keeps_to_its_buffers(function: &Function) -> bool {
+    let is_shared =
+        |value: &Value| function[*value].op.access().is_some_and(|it| it.space != Space::Private);
+    let is_checked = |root: Value| match function[root].op {
+        Op::Cast(Cast::IntToPtr) => is_address(function, function[root].args[0], MAX_DEPTH),
+        // A pointer from memory may lead anywhere in the process.
+        _ => !is_shared(&root),
     };
-    !function.insts().any(is_foreign) && !new_roots(function).any(|it| is_biased(function, it))
+    let starts_well = |Address { root, terms, .. }: &Address| {
+        // An index from the null pointer is a whole address.
+        is_checked(*root) && (terms.is_empty() || function.constant(*root).is_none())
+    };
+    let address = |pointer: Value| Address::new(function, pointer, EXACT);
+    let accesses = function.insts().filter(is_shared).map(|it| address(function[it].args[0]));
+    accesses.filter(|it| !it.terms.is_empty()).all(|it| starts_well(&it))
+        && new_roots(function).map(address).all(|it| starts_well(&it) && !is_biased(function, &it))
 }
 
 /// Whether an integer is a pointer or an image's address, perhaps rounded or moved forward.
-fn is_address(function: &Function, integer: Value, has_images: bool, depth: u32) -> bool {
+fn is_address(function: &Function, integer: Value, depth: u32) -> bool {
     let Inst { op, args, .. } = &function[integer];
-    let operand =
-        |index: usize| depth > 0 && is_address(function, args[index], has_images, depth - 1);
+    let operand = |index: usize| depth > 0 && is_address(function, args[index], depth - 1);
     match op {
         Op::Cast(Cast::PtrToInt) => true,
-        Op::Load(access) => has_images && access.space == Space::Constant,
+        // An image is an integer that stands for the address of its descriptor.
+        Op::Load(access) => {
+            access.space == Space::Constant
+                && function[Address::new(function, args[0], EXACT).root].op
+                    == Op::Cast(Cast::IntToPtr)
+        }
         Op::Binary(Binary::Add | Binary::And | Binary::Or, _) => {
             function.constant(args[1]).is_none_or(|step| step > -FAR) && (operand(0) || operand(1))
         }
@@ -61,9 +70,7 @@ fn new_roots(function: &Function) -> impl Iterator<Item = Value> {
 
 /// Whether a pointer is moved back, as in `table - first`, so that a large index can follow.
 /// OpenCL C leaves that undefined, but it works on other drivers.
-fn is_biased(function: &Function, pointer: Value) -> bool {
-    let Address { root, terms, constant } =
-        Address::new(function, pointer, Arithmetic::Exact { small: false });
+fn is_biased(function: &Function, &Address { root, ref terms, constant }: &Address) -> bool {
     // A pointer that steps down through a loop stays in its buffer.
     let is_stepped = function[root].op == Op::Param && !function.params().contains(&root);
     let is_subtracted = !terms.is_empty() && terms.iter().all(|term| term.scale < 0);
