@@ -7,3 +7,4 @@ mod random;
 mod reports;
 mod table;
 mod text;
+mod widening;
