@@ -172,14 +172,17 @@ fn divide_as_floats(
 /// The divisor, or 1 where dividing by it would trap.
 fn safe_divisor(b: &mut Builder, op: Binary, x: Value, d: Value) -> Value {
     let (x, d) = (b.math(Math::Freeze, &[x]), b.math(Math::Freeze, &[d]));
+    let one = b.int(b.ty(d), 1);
     let mut traps = b.compare_with(Compare::Eq, d, 0);
     if matches!(op, Binary::SDiv | Binary::SRem) {
-        let lowest =
-            b.compare_with(Compare::Eq, x, i64::MIN >> 64u32.saturating_sub(b.ty(x).bits()));
-        let negates = b.compare_with(Compare::Eq, d, -1);
+        // A constant has at most 64 bits that are not zero, and the type may be wider.
+        let lowest = b.with(Binary::Shl, one, (b.ty(x).bits() - 1).into());
+        let lowest = b.compare(Compare::Eq, x, lowest);
+        let successor = b.add(d, one);
+        let negates = b.compare_with(Compare::Eq, successor, 0);
         let overflows = b.both(lowest, negates);
         traps = b.binary(Binary::Or, traps, overflows);
     }
-    let one = b.int(b.ty(d), 1);
+
     b.select(traps, one, d)
 }

@@ -19,8 +19,8 @@ mod values;
 use crate::analysis::{Address, Arithmetic, Divergence, Extent, Lanes, Seeds, Term, Tile, Windows};
 use crate::passes::PrivateLayout;
 use crate::{
-    Block, Builder, Facts, Flow, Function, FunctionId, Functions, Op, Query, Remark, Target, Type,
-    Value,
+    Block, Builder, Facts, Flow, Function, FunctionId, Functions, Math, Op, Query, Remark, Target,
+    Type, Value,
 };
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -212,6 +212,8 @@ impl Widener<'_, '_> {
             Op::Require => self.require(inst.args[0]),
             Op::Stop => {
                 let stop = self.holds_for_last(inst.args[0]);
+                // The bound may be poison where an earlier part of the guard fails for the whole row.
+                let stop = self.b.math(Math::Freeze, &[stop]);
                 self.loop_nest().stop(self.b, stop);
             }
             _ => self.arithmetic(value),
