@@ -1,7 +1,7 @@
 //! What a device can do, as the names that a case's `needs` line and the grammar's conditions use.
 
 use crate::claims::offered;
-use sorrel_tests::{cl, device, device_info, has_extension, query_list};
+use sorrel_tests::{cl, device, device_info, device_text, has_extension, query_list};
 use std::env;
 
 const NVIDIA: u32 = 0x10de;
@@ -9,7 +9,7 @@ const NVIDIA: u32 = 0x10de;
 type Test = fn() -> bool;
 
 /// The abilities that are neither extensions nor features of OpenCL C, each with its test.
-pub const OTHERS: [(&str, Test); 8] = [
+pub const OTHERS: [(&str, Test); 9] = [
     ("ragged_groups", || device_info::<u32>(cl::CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT) != 0),
     ("denormals", || has_float_flag(cl::CL_FP_DENORM)),
     ("rounded_division", || has_float_flag(cl::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)),
@@ -21,6 +21,9 @@ pub const OTHERS: [(&str, Test); 8] = [
         let is_held_back = env::var("SORREL_CPU_LEVEL").is_ok_and(|level| level == "sse4.2");
         is_cpu() && is_x86_feature_detected!("avx2") && !is_held_back
     }),
+    // In a short branch that no work-item takes, lavapipe still stops at a barrier, and still loads
+    // from an address that all of them share.
+    ("inert_branches", || !device_text(cl::CL_DEVICE_NAME).contains("llvmpipe")),
     // One work-item can wait for another. No query says so.
     ("independent_work_items", || {
         is_cpu() || device_info::<u32>(cl::CL_DEVICE_VENDOR_ID) == NVIDIA
