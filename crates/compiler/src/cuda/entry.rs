@@ -11,7 +11,7 @@ use sorrel_protocol::target::WARP_SIZE;
 /// The widest load that there is.
 const BLOCK_ALIGNMENT: u32 = 16;
 
-/// `body` takes the kernel's arguments, its warp's lanes and the launch. `local_size` is that of
+/// `body` takes the kernel's arguments, its sub-group's lanes and the launch. `local_size` is that of
 /// every group, if it is known. `shared` is the start of local memory.
 pub fn add(
     index: usize,
@@ -76,6 +76,7 @@ pub fn add(
             primitives::threads_in_block(&builder),
         )
     };
+    let mask = super::sub_group_size::own_lanes(&builder, mask, kernel.sub_group_size);
     builder.call(body, &values.chain([mask, parameters[0]]).collect::<Vec<_>>());
     builder.ret(None);
     body.add_attribute(AttributeOwner::Function, "alwaysinline");

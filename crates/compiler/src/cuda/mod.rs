@@ -11,6 +11,7 @@ mod memory;
 mod narrow_stores;
 mod primitives;
 mod reductions;
+mod sub_group_size;
 mod symbols;
 mod tiny_sums;
 mod warp;

@@ -6,7 +6,6 @@ use crate::middle::calls::CallGraph;
 use crate::middle::primitives::{self, Primitive};
 use crate::middle::{Program, parameter};
 use sorrel_protocol::abi::GpuLaunch;
-use sorrel_protocol::target::WARP_SIZE;
 use std::mem::offset_of;
 
 /// The offset of the part of the launch that a primitive reads.
@@ -30,6 +29,7 @@ pub fn lower(program: &Program) -> Result<Vec<Value>> {
     let module = program.module;
     let roots: Vec<Value> = program.kernels.iter().map(|kernel| kernel.function).collect();
     super::warp::define_operations(module)?;
+    super::sub_group_size::answer_queries(&program.kernels)?;
     let roots = super::lanes::pass_masks(&roots)?;
     let graph = CallGraph::new(&roots)?;
     let reads_launch = |it| Primitive::of(it).and_then(launch_field).is_some();
@@ -105,11 +105,6 @@ fn answer(builder: &Builder, call: Value, primitive: Primitive) -> Option<Value>
         Primitive::GroupId => along(&|axis| builder.add(field(axis), wide("ctaid", axis))),
         Primitive::LocalId => along(&|axis| wide("tid", axis)),
         Primitive::LocalSize => along(&|axis| wide("ntid", axis)),
-        Primitive::MaxSubGroupSize => context.i32(WARP_SIZE),
-        Primitive::SubGroupLocalId => nvvm("read.ptx.sreg.laneid", &[]),
-        Primitive::SubGroupId => {
-            builder.binary(Opcode::LLVMUDiv, linear_id(builder), context.i32(WARP_SIZE))
-        }
         Primitive::Barrier => nvvm("barrier.cta.sync.aligned.all", &[context.i32(0)]),
         Primitive::IsLocal => nvvm("isspacep.shared", &[flat()]),
         Primitive::IsPrivate => nvvm("isspacep.local", &[flat()]),
@@ -120,6 +115,10 @@ fn answer(builder: &Builder, call: Value, primitive: Primitive) -> Option<Value>
         }
         Primitive::SpecialSin => nvvm("sin.approx.ftz.f", &[call.operand(0)]),
         Primitive::SpecialCos => nvvm("cos.approx.ftz.f", &[call.operand(0)]),
+        // `sub_group_size.rs` has answered these wherever a kernel reaches them.
+        Primitive::MaxSubGroupSize | Primitive::SubGroupId | Primitive::SubGroupLocalId => {
+            return None;
+        }
         // `warp.rs` defines these as functions.
         Primitive::SubGroupBarrier
         | Primitive::Ballot

@@ -2,6 +2,27 @@
 ; for them. `lanes.rs` works out which those are.
 
 declare i32 @warp.lanes()
+declare i32 @__sorrel_max_sub_group_size()
+
+; The warp's lane at which this thread's sub-group starts. It folds to 0 where that is the whole warp.
+define internal i32 @warp.start() {
+  %lane = call range(i32 0, 32) i32 @llvm.nvvm.read.ptx.sreg.laneid()
+  %size = call i32 @__sorrel_max_sub_group_size()
+  %high.bits = sub i32 32, %size
+  %start = and i32 %lane, %high.bits
+  ret i32 %start
+}
+
+; The warp's lane for a sub-group's. The shuffle itself ignores all but the lowest five bits.
+define internal i32 @warp.source(i32 %lane) {
+  %size = call i32 @__sorrel_max_sub_group_size()
+  %high.bits = sub i32 32, %size
+  %low.bits = xor i32 %high.bits, -1
+  %within = and i32 %lane, %low.bits
+  %start = call i32 @warp.start()
+  %source = or i32 %start, %within
+  ret i32 %source
+}
 
 define void @__sorrel_sub_group_barrier() {
   %mask = call i32 @warp.lanes()
@@ -12,19 +33,23 @@ define void @__sorrel_sub_group_barrier() {
 define i64 @__sorrel_ballot(i1 zeroext %predicate) {
   %mask = call i32 @warp.lanes()
   %bits = call i32 @llvm.nvvm.vote.ballot.sync(i32 %mask, i1 %predicate)
-  %wide = zext i32 %bits to i64
+  %start = call i32 @warp.start()
+  %own = lshr i32 %bits, %start
+  %wide = zext i32 %own to i64
   ret i64 %wide
 }
 
 define i32 @__sorrel_shuffle_i32(i32 %value, i32 %lane) {
   %mask = call i32 @warp.lanes()
-  %result = call i32 @warp.read.i32(i32 %mask, i32 %value, i32 %lane)
+  %source = call i32 @warp.source(i32 %lane)
+  %result = call i32 @warp.read.i32(i32 %mask, i32 %value, i32 %source)
   ret i32 %result
 }
 
 define i64 @__sorrel_shuffle_i64(i64 %value, i32 %lane) {
   %mask = call i32 @warp.lanes()
-  %result = call i64 @warp.read.i64(i32 %mask, i64 %value, i32 %lane)
+  %source = call i32 @warp.source(i32 %lane)
+  %result = call i64 @warp.read.i64(i32 %mask, i64 %value, i32 %source)
   ret i64 %result
 }
 

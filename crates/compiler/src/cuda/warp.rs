@@ -22,7 +22,9 @@ pub fn define_operations(module: Module) -> Result<()> {
     let text = include_str!("warp.ll").to_owned() + &TYPES.map(fold).concat();
     let operations = module.context().parse_text(&text)?;
     let undefined = operations.functions().filter(|it| it.is_declaration() && !it.is_intrinsic());
-    undefined.filter(|&it| !super::lanes::is_query(it)).for_each(define_choice);
+    undefined
+        .filter(|&it| !super::lanes::is_query(it) && !primitives::is_primitive(it))
+        .for_each(define_choice);
     let names: Vec<String> = operations.definitions().map(Value::name).collect();
     module.link_needed(operations)?;
     for function in names.iter().filter_map(|name| module.function(name)) {

@@ -17,6 +17,12 @@ pub fn is_convergent(instruction: Value) -> bool {
         && instruction.has_attribute(AttributeOwner::Function, "convergent")
 }
 
+/// Whether a statement may be a barrier, a fence or a part of a lock.
+pub fn may_synchronise(instruction: Value) -> bool {
+    is_convergent(instruction)
+        || instruction.assembly().is_some_and(|code| code.constraints.contains("~{memory}"))
+}
+
 /// For a device that has no inline assembly. This comes after the clean-up, so dead code may have it.
 pub fn refuse(graph: &CallGraph) -> Result<()> {
     let mut all = graph.bottom_up.iter().flat_map(|function| function.instructions());

@@ -45,7 +45,7 @@ fn synchronises(instruction: Value) -> bool {
             assembly::is_convergent(instruction)
                 || instruction.assembly().is_some_and(|code| code.constraints.contains("~{memory}"))
         }
-        _ => false,
+        _ => super::assembly::may_synchronise(instruction),
     }
 }
 

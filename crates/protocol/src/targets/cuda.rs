@@ -3,7 +3,7 @@
 use crate::features::Features;
 use crate::target::{Arithmetic, Dialect, Floats, Generator, Hardware, SubGroups, Target};
 
-/// The threads of a warp, which is a sub-group.
+/// The threads of a warp, which is a sub-group unless the kernel requires a smaller one.
 pub const WARP_SIZE: u32 = 32;
 
 impl Target {
@@ -12,14 +12,17 @@ impl Target {
         Self {
             generator: Generator::Cuda { sm },
             driver,
-            // Programs that see this extension on a GPU ask for sub-groups of 8 or 16.
+            // Programs take this extension on a GPU for a sign of Intel's hardware.
             features: Features::ALL.without(&["cl_intel_subgroups"]).with(&[
                 "cl_khr_pci_bus_info",
                 "cl_nv_compiler_options",
                 "cl_nv_device_attribute_query",
                 "cl_nv_pragma_unroll",
             ]),
-            sub_groups: SubGroups::only(WARP_SIZE),
+            sub_groups: SubGroups {
+                unlisted_sizes: vec![1, 2, 4, 8, 16],
+                ..SubGroups::only(WARP_SIZE)
+            },
             max_group_size: 1024,
             floats: Floats::all(Arithmetic::IEEE_754),
             hardware: Hardware {

@@ -98,7 +98,7 @@ impl VulkanTarget {
     fn features(&self) -> Features {
         let lacks: [(bool, &[&str]); 5] = [
             // Sub-groups need not make progress on their own, nor have the sizes of Intel's.
-            (true, &["cl_khr_subgroups", "cl_intel_subgroups"]),
+            (true, &["cl_khr_subgroups", "cl_intel_required_subgroup_size"]),
             (self.double.is_none(), &["cl_khr_fp64"]),
             (
                 !self.sub_group_operations,

@@ -275,7 +275,7 @@ fn a_fault_with_no_event_fails_the_finish() {
 
 fn kernels_in_nvidias_dialect_give_their_results() {
     let session = gpu();
-    let program = session.build(include_str!("dialect.cl"), "-cl-std=CL3.0");
+    let program = session.build(include_str!("dialect.cl"), "-cl-std=CL3.0 -Werror");
     let check_kernel = |name: &str, expected: fn(u32) -> u32| {
         let data = session.buffer(&(0..64).collect::<Vec<u32>>());
         session.run(&program.kernel(name), Range::new(&[64], &[64]), &[&data]);

@@ -292,7 +292,8 @@ fn the_ptx_uses_what_the_hardware_has() {
 #[test]
 fn kernels_in_nvidias_dialect_become_the_ptx_that_they_count_on() {
     compiling_child().run(|| {
-        let source = format!("//! options -cl-std=CL3.0\n{}", include_str!("../gpu/dialect.cl"));
+        let source =
+            format!("//! options -cl-std=CL3.0 -Werror\n{}", include_str!("../gpu/dialect.cl"));
         let ptx = ptx(&source, 90).unwrap();
         assemble(&ptx, 90, "dialect.cl");
         let kernel = |name: &str| ptx.split(".entry ").find(|it| it.starts_with(name)).unwrap();
