@@ -16,6 +16,8 @@ mod import;
 mod llvm;
 mod middle;
 mod opcodes;
+#[cfg(test)]
+mod pass_tests;
 mod pipeline;
 mod vector;
 mod vulkan;

@@ -118,3 +118,12 @@ fn number_sites(function: Value, spans: &HashMap<Value, u64>) -> u64 {
     }
     next
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_fiber_yields_and_meets_where_it_may_wait() {
+        use crate::pass_tests::{call_graph, check};
+        check("cpu/waits", |module| super::insert(&call_graph(module)));
+    }
+}

@@ -13,6 +13,8 @@ mod primitives;
 mod reductions;
 mod sub_group_size;
 mod symbols;
+#[cfg(test)]
+mod tests;
 mod tiny_sums;
 mod warp;
 

@@ -29,6 +29,8 @@ mod printf;
 mod recursion;
 mod rounding;
 mod signature;
+#[cfg(test)]
+mod tests;
 pub mod unroll;
 mod variables;
 mod walks;

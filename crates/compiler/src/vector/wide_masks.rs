@@ -85,3 +85,11 @@ fn widened(mask: Value, wide: &mut HashMap<Value, Value>) -> Value {
     wide.insert(mask, lanes);
     lanes
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_mask_crosses_blocks_in_wide_lanes() {
+        crate::pass_tests::check_each("cpu/wide_masks", super::widen_masks);
+    }
+}

@@ -41,3 +41,11 @@ fn may_be_ternary(value: Value, depth: u32) -> bool {
         _ => narrow,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn logic_under_a_mask_gets_a_fence() {
+        crate::pass_tests::check_each("cpu/ternary", super::separate_logic_from_masks);
+    }
+}

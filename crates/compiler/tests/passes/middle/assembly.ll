@@ -1,0 +1,14 @@
+define void @in_helper() {
+  call void @helper()
+  ret void
+}
+
+define internal void @helper() {
+  call void asm sideeffect "membar.gl;", ""()
+  ret void
+}
+
+define void @empty() {
+  call void asm sideeffect " ", "~{memory}"()
+  ret void
+}
