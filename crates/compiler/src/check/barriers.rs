@@ -40,9 +40,9 @@ pub fn doubtful(function: Value, is_kernel: bool) -> Vec<Value> {
     if is_kernel && !barriers.is_empty() {
         let flow = Flow::new(function);
         let individual = function.instructions().filter(|&it| is_individual(it)).collect();
-        let partings = divergence::partings(&flow, individual);
-        let is_parted = |&block: &usize| partings.values().any(|it| it.ways_to(block) > 0);
-        barriers.retain(|it| flow.numbers.get(&it.block()).is_some_and(is_parted));
+        let divergent = divergence::branches(&flow, individual);
+        let is_divergent = |&block: &usize| divergent.values().any(|it| it.ways_to(block) > 0);
+        barriers.retain(|it| flow.numbers.get(&it.block()).is_some_and(is_divergent));
     }
     barriers.reverse();
     barriers

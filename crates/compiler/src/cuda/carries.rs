@@ -7,7 +7,7 @@
 use crate::llvm::{Builder, IntPredicate, Opcode, Value};
 use std::collections::HashMap;
 
-/// How many `|` may lie between carries and their extension.
+/// How many `|` may lie between carries and their extension. Two levels join the carries of four sums.
 const DEPTH: u32 = 2;
 
 pub fn chain(function: Value) {

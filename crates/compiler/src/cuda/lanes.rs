@@ -5,26 +5,26 @@
 //! that the source says are with it, and an operation waits for them:
 //!
 //! ```text
-//! parted = mask
+//! diverged = mask
 //! mask = the lanes of mask that agree on c       a vote
 //! if (c) { shuffle(mask, ..) }
-//! mask = parted
+//! mask = diverged
 //! ```
 //!
-//! Only a branch that can part the lanes, and that decides whether an operation runs, has a vote.
+//! Only a branch at which the lanes can diverge, and that decides whether an operation runs, has a vote.
 //! Lanes may therefore wait for each other in any other loop, as at a lock.
 
 use crate::error::Result;
 use crate::llvm::{Builder, IntPredicate, Opcode, Value, space};
 use crate::middle::calls::CallGraph;
-use crate::middle::divergence::{self, Parting};
+use crate::middle::divergence::{self, DivergentBranch};
 use crate::middle::flow::Flow;
 use crate::middle::parameter;
 use crate::middle::primitives::Primitive;
 use sorrel_protocol::target::WARP_SIZE;
 use std::collections::{BTreeMap, HashSet};
 
-/// After these, lanes that part at a branch cannot meet before its post-dominator. Without them an
+/// After these, lanes that diverge at a branch cannot meet before its post-dominator. Without them an
 /// early `return` would keep the other lanes of that branch apart to the end.
 const STRUCTURE: &str =
     "unreachableblockelim,lower-switch,mergereturn,fix-irreducible,unify-loop-exits,structurizecfg";
@@ -99,7 +99,7 @@ struct Plan {
     /// The blocks that hold the calls.
     holders: Vec<usize>,
     /// The branches on which lanes may disagree, and that decide whether a call runs.
-    branches: BTreeMap<usize, Parting>,
+    branches: BTreeMap<usize, DivergentBranch>,
 }
 
 impl Plan {
@@ -117,16 +117,16 @@ impl Plan {
         let passed =
             function.parameters().into_iter().filter(|_| !is_kernel).flat_map(Value::users);
         let individual = function.instructions().filter(|&it| is_individual(it)).chain(passed);
-        let mut branches = divergence::partings(&flow, individual.collect());
-        branches.retain(|_, parting| holders.iter().any(|&it| parting.ways_to(it) > 0));
+        let mut branches = divergence::branches(&flow, individual.collect());
+        branches.retain(|_, branch| holders.iter().any(|&it| branch.ways_to(it) > 0));
         Some(Self { function, flow, calls, holders, branches })
     }
 
     /// Whether each branch has two ways, which do not meet at a call before their join.
     fn is_structured(&self) -> bool {
-        self.branches.iter().all(|(&block, parting)| {
+        self.branches.iter().all(|(&block, branch)| {
             self.flow.blocks[block].terminator().is(Opcode::LLVMBr)
-                && self.holders.iter().all(|&it| parting.ways_to(it) < 2)
+                && self.holders.iter().all(|&it| branch.ways_to(it) < 2)
         })
     }
 }
@@ -141,15 +141,15 @@ fn track_mask(Plan { function, flow, calls, branches, .. }: Plan) {
         address
     };
     let current = variable(parameter::hidden(function));
-    // For each post-dominator, the lanes that have parted on their way to it.
-    let mut parted = BTreeMap::new();
-    for (block, Parting { join, .. }) in branches {
+    // For each post-dominator, the lanes that have diverged on their way to it.
+    let mut diverged = BTreeMap::new();
+    for (block, DivergentBranch { join, .. }) in branches {
         let branch = flow.blocks[block].terminator();
         let builder = Builder::before(branch);
         let (mask, condition) = (builder.load(word, current, 4), builder.freeze(branch.operand(0)));
         branch.set_operand(0, condition);
         if let Some(join) = join {
-            let address = *parted.entry(join).or_insert_with(|| variable(word.zero()));
+            let address = *diverged.entry(join).or_insert_with(|| variable(word.zero()));
             builder.store(builder.or(builder.load(word, address, 4), mask), address, 4);
         }
         let taken = builder.intrinsic("llvm.nvvm.vote.ballot.sync", &[], &[mask, condition]);
@@ -163,7 +163,7 @@ fn track_mask(Plan { function, flow, calls, branches, .. }: Plan) {
             count => call.set_operand(count as u32 - 1, mask),
         }
     }
-    for (join, address) in parted {
+    for (join, address) in diverged {
         let block = flow.blocks[join];
         let start = block.instructions().find(|it| !it.is(Opcode::LLVMPHI));
         let builder = Builder::before(start.unwrap_or(block.terminator()));

@@ -1,7 +1,7 @@
 //! Answers the library's primitives from special registers, warp instructions and the launch.
 
 use crate::error::Result;
-use crate::llvm::{Builder, IntPredicate, Opcode, Value, space};
+use crate::llvm::{Builder, IntPredicate, Value, space};
 use crate::middle::calls::CallGraph;
 use crate::middle::primitives::{self, Primitive};
 use crate::middle::{Program, parameter};

@@ -11,7 +11,8 @@ use std::collections::HashSet;
 use std::ptr;
 
 /// Loop strength reduction takes time that grows faster than the square of a function's loops, and
-/// each barrier of a kernel adds some. Past this many backward jumps, it is left out.
+/// each barrier of a kernel adds some. Past this many backward jumps, it is left out. A kernel with
+/// 400 barriers took over 25 s with it, and takes 2 s without.
 const MAX_REDUCED_JUMPS: usize = 100;
 
 /// Registers the targets and sets LLVM's global options. Call it once, before all else.

@@ -9,14 +9,9 @@
 //!
 //! every address is fixed, and SROA turns the array into registers.
 
+use super::tuning::{CHOICE_DEPTH, MAX_CHOICES, MAX_CHOICES_PER_ARRAY};
 use crate::llvm::{Builder, DataLayout, IntPredicate, Opcode, Ordering, Value};
 use std::collections::{BTreeSet, HashMap, HashSet};
-
-/// The most places that one access may choose among, and that all of an array's accesses may.
-const MAX_PLACES: usize = 16;
-const MAX_TOTAL_PLACES: usize = 256;
-/// How many phis and selects may lie between an access and its constants.
-const DEPTH: u32 = 6;
 
 /// SROA must follow.
 pub fn fix_addresses(function: Value) {
@@ -62,12 +57,14 @@ impl Offsets {
                         pointers.extend(seen.insert(user).then_some(user));
                         continue;
                     }
-                    _ if user.callee()?.is_intrinsic() && self.all(pointer, DEPTH)?.len() == 1 => {
+                    _ if user.callee()?.is_intrinsic()
+                        && self.all(pointer, CHOICE_DEPTH)?.len() == 1 =>
+                    {
                         continue;
                     }
                     _ => return None,
                 };
-                let places = self.all(pointer, DEPTH)?;
+                let places = self.all(pointer, CHOICE_DEPTH)?;
                 let last = bytes - layout.store_size(ty) as i64;
                 let is_plain =
                     !user.is_volatile() && user.ordering() == Ordering::LLVMAtomicOrderingNotAtomic;
@@ -77,7 +74,7 @@ impl Offsets {
                 found.extend((places.len() > 1).then_some((user, places)));
             }
         }
-        (found.iter().map(|it| it.1.len()).sum::<usize>() <= MAX_TOTAL_PLACES).then_some(found)
+        (found.iter().map(|it| it.1.len()).sum::<usize>() <= MAX_CHOICES_PER_ARRAY).then_some(found)
     }
 
     /// Every offset that a pointer may have, or every value of an index.
@@ -124,7 +121,7 @@ impl Offsets {
             }
             _ => return None,
         }
-        (all.len() <= MAX_PLACES).then_some(all)
+        (all.len() <= MAX_CHOICES).then_some(all)
     }
 
     /// The offset of a pointer for which [`Self::all`] has an answer, as a 32-bit integer.

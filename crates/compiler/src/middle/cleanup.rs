@@ -4,21 +4,16 @@
 //! There is no jump threading and no unswitching, which would copy barriers or tangle the control flow.
 
 use super::calls::CallGraph;
+use super::tuning::{UNROLLING_PER_KERNEL, UNROLLING_PER_PROGRAM, UNROLLING_ROUNDS};
 use super::{choices, facts, ordering, unroll, walks};
 use crate::llvm::{AttributeOwner, Module, Value};
 use sorrel_protocol::job::Effort;
-
-/// The instructions that unrolling may add, beyond a copy of the program.
-const UNROLL_PER_PROGRAM: u64 = 12_000;
-const UNROLL_PER_KERNEL: u64 = 4000;
-/// Unrolling a loop can fix the trip counts of the loops inside it.
-const UNROLL_ROUNDS: usize = 4;
 
 const COMBINE: &str = "instcombine<no-verify-fixpoint>";
 
 pub fn optimise(module: Module, graph: &CallGraph, effort: Effort) {
     let size: u64 = graph.bottom_up.iter().copied().map(unroll::size).sum();
-    let mut budget = UNROLL_PER_PROGRAM + UNROLL_PER_KERNEL * graph.roots.len() as u64 + size;
+    let mut budget = UNROLLING_PER_PROGRAM + UNROLLING_PER_KERNEL * graph.roots.len() as u64 + size;
     if graph.bottom_up.len() > graph.roots.len() {
         // LLVM calls a function `cold` if it always calls one, and here that mark says more.
         let is_warm = |it: &&Value| !it.has_attribute(AttributeOwner::Function, "cold");
@@ -51,7 +46,7 @@ fn optimise_fully(function: Value, budget: &mut u64) {
             "loop-mssa(licm<no-allowspeculation>,loop-rotate),instsimplify,simplifycfg",
             None,
         );
-        for _ in 0..UNROLL_ROUNDS {
+        for _ in 0..UNROLLING_ROUNDS {
             if !unroll::mark(function, budget) {
                 break;
             }

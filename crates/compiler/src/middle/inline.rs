@@ -6,23 +6,14 @@
 
 use super::calls::CallGraph;
 use super::primitives::Primitive;
+use super::tuning::{
+    CONVERGENT_FACTOR, FORMAT_FACTOR, INLINED_COPIES_OF_SOURCE, INLINING_PER_KERNEL,
+    INLINING_PER_PROGRAM, MODEST_FUNCTION, TINY_FUNCTION,
+};
 use super::{library, unroll};
 use crate::llvm::{AttributeOwner, Value};
 use sorrel_protocol::job::Effort;
 use std::collections::{HashMap, HashSet};
-
-/// Sizes are in instructions. A call with its arguments costs about this much.
-const TINY: u64 = 24;
-/// Beside a body larger than this, the cost of a call is lost.
-const MODEST: u64 = 400;
-const BUDGET_PER_PROGRAM: u64 = 6000;
-const BUDGET_PER_KERNEL: u64 = 2000;
-/// The budget also holds this many copies of the source.
-const SOURCE_COPIES: u64 = 2;
-/// A barrier that stays out of line costs the whole kernel its SIMD, which is worth a larger budget.
-const CONVERGENT_FACTOR: u64 = 6;
-/// An image function has code for every format, of which a specialised kernel keeps one.
-const FORMAT_FACTOR: u64 = 8;
 
 struct Candidate {
     /// With its loops unrolled as they are likely to be.
@@ -89,7 +80,9 @@ fn plan(candidates: &[Candidate], kernels: usize, effort: Effort) -> Vec<bool> {
     let source: u64 = candidates.iter().map(|candidate| candidate.size).sum();
     let budget = match effort {
         Effort::Full => {
-            BUDGET_PER_PROGRAM + BUDGET_PER_KERNEL * kernels as u64 + SOURCE_COPIES * source
+            INLINING_PER_PROGRAM
+                + INLINING_PER_KERNEL * kernels as u64
+                + INLINED_COPIES_OF_SOURCE * source
         }
         Effort::Low => source,
     };
@@ -111,7 +104,7 @@ fn plan(candidates: &[Candidate], kernels: usize, effort: Effort) -> Vec<bool> {
                 return barriers[index];
             }
             // What only strings calls together keeps its variables in memory, inlined or not.
-            body.size <= MODEST && body.calls_left <= 1 && body.growth <= threshold
+            body.size <= MODEST_FUNCTION && body.calls_left <= 1 && body.growth <= threshold
         })
     });
     inlined
@@ -142,7 +135,7 @@ fn outcome(candidates: &[Candidate], accepts: impl Fn(usize, Body) -> bool) -> (
             }
         }
         body.growth = body.size.saturating_mul(candidate.calls.saturating_sub(1));
-        let worthwhile = body.size <= TINY || body.growth == 0 || accepts(index, body);
+        let worthwhile = body.size <= TINY_FUNCTION || body.growth == 0 || accepts(index, body);
         let inline = worthwhile && candidate.calls > 0 && !candidate.pinned;
         total = total.saturating_add(if inline { 0 } else { body.size });
         bodies.push(body);

@@ -31,6 +31,7 @@ mod rounding;
 mod signature;
 #[cfg(test)]
 mod tests;
+mod tuning;
 pub mod unroll;
 mod variables;
 mod walks;

@@ -146,7 +146,7 @@ fn a_load_of_what_a_neighbour_may_have_stored_gets_a_marker() {
 fn printf_appends_a_record() {
     check("middle/printf", |module| {
         let [site] = &printf::lower(module).unwrap()[..] else { panic!("there is one call") };
-        assert_eq!(site.format, b"%d");
+        assert_eq!(site.format.as_deref(), Some(&b"%d"[..]));
         assert!(matches!(site.arguments[..], [PrintfArgument::Integer { bytes: 4, count: 1 }]));
     });
 }

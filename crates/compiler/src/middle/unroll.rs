@@ -4,15 +4,9 @@
 //! memory, and once the loop is gone its elements become registers. `#pragma unroll` raises a loop's
 //! allowance, and no more.
 
+use super::tuning::{ARRAY_LOOP, MAX_ARRAY_BYTES, PRAGMA_LOOP, SMALL_LOOP, TABLE_LOOP};
 use crate::llvm::{Block, Loop, Opcode, Value, space};
 use std::collections::HashMap;
-
-/// The most instructions that a loop may become: any loop, one that indexes a table of constants,
-/// one that indexes a private array, and one with a pragma.
-const SMALL_LOOP: u64 = 160;
-const TABLE_LOOP: u64 = 800;
-const ARRAY_LOOP: u64 = 2500;
-const PRAGMA_LOOP: u64 = 8000;
 
 pub fn size(function: Value) -> u64 {
     function.blocks().map(block_size).sum()
@@ -132,8 +126,6 @@ fn allowance(candidate: &Loop) -> u64 {
 
 /// What it is worth to make an instruction's index a constant.
 fn allowance_for(instruction: Value) -> u64 {
-    /// An array past this size gains nothing from leaving memory.
-    const MAX_ARRAY_BYTES: u64 = 1024;
     let first_index = match instruction.opcode() {
         Some(Opcode::LLVMExtractElement | Opcode::LLVMGetElementPtr) => 1,
         Some(Opcode::LLVMInsertElement) => 2,

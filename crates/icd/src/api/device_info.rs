@@ -95,18 +95,10 @@ fn execution(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
         }
         // A version's major number has ten bits, so it cannot say 2021.
         cl::CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT => info.uint(1 << 22),
-        cl::CL_DEVICE_SUB_GROUP_SIZES_INTEL if device.has("cl_intel_required_subgroup_size") => {
-            info.list(
-                &properties
-                    .target
-                    .sub_groups
-                    .sizes
-                    .iter()
-                    .copied()
-                    .map(u64::from)
-                    .collect::<Vec<_>>(),
-            )
-        }
+        // Without its extension too, since no core query tells the sizes.
+        cl::CL_DEVICE_SUB_GROUP_SIZES_INTEL if device.has("__opencl_c_subgroups") => info.list(
+            &properties.target.sub_groups.sizes.iter().copied().map(u64::from).collect::<Vec<_>>(),
+        ),
         cl::CL_DEVICE_EXECUTION_CAPABILITIES => info.ulong(bits([
             (true, cl::CL_EXEC_KERNEL),
             (properties.uses_host_cores, cl::CL_EXEC_NATIVE_KERNEL),

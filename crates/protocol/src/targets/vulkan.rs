@@ -97,7 +97,8 @@ impl VulkanTarget {
 
     fn features(&self) -> Features {
         let lacks: [(bool, &[&str]); 5] = [
-            // Sub-groups need not make progress on their own, nor have the sizes of Intel's.
+            // Sub-groups need not make progress on their own. They have one size, and a kernel that
+            // sees Intel's extension asks for another.
             (true, &["cl_khr_subgroups", "cl_intel_required_subgroup_size"]),
             (self.double.is_none(), &["cl_khr_fp64"]),
             (

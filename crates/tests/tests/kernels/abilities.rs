@@ -1,7 +1,7 @@
 //! What a device can do, as the names that a case's `needs` line and the grammar's conditions use.
 
 use crate::claims::offered;
-use sorrel_tests::{cl, device, device_info, device_text, has_extension, query_list};
+use sorrel_tests::{cl, device, device_info, device_text, query_list};
 use std::env;
 
 const NVIDIA: u32 = 0x10de;
@@ -44,7 +44,7 @@ fn has_float_flag(flag: u64) -> bool {
 pub fn abilities() -> Vec<String> {
     let mut names = offered();
     names.extend(OTHERS.into_iter().filter(|(_, holds)| holds()).map(|(name, _)| name.into()));
-    if has_extension("cl_intel_required_subgroup_size") {
+    if names.iter().any(|name| name == "__opencl_c_subgroups") {
         // SAFETY: `query_list` passes a buffer of the size that it states.
         let sizes = query_list::<usize>(|size, list, used| unsafe {
             cl::clGetDeviceInfo(device(), cl::CL_DEVICE_SUB_GROUP_SIZES_INTEL, size, list, used)
