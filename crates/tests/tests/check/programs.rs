@@ -148,12 +148,12 @@ fn sum_rows(lengths: &[i32]) -> String {
 #[test]
 fn launches_that_stay_in_bounds_need_no_checks_in_their_loops() {
     let log = sum_rows(&[0, 2, 6, 8]);
-    assert!(!log.contains("KeepsChecks") && !log.contains("out of bounds"), "{log}");
+    assert!(!log.contains("keeps_checks: true") && !log.contains("out of bounds"), "{log}");
 }
 
 #[test]
 fn a_launch_that_fails_a_hoisted_check_is_checked_in_full() {
     let log = sum_rows(&[8, 10, 8]);
-    assert_eq!(log.matches("KeepsChecks").count(), 1, "{log}");
+    assert_eq!(log.matches("keeps_checks: true").count(), 1, "{log}");
     assert!(log.contains("of argument 0 'in', which has 256 bytes"), "{log}");
 }
