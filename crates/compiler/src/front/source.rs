@@ -158,6 +158,8 @@ fn language_arguments(job: &Job) -> Vec<String> {
     if language >= Language::Cxx10 {
         // Nothing runs after a program's last kernel either.
         words.extend(["-fno-threadsafe-statics".into(), "-fc++-static-destructors=none".into()]);
+        // As in C, a function that ends without a `return` gives some value.
+        words.push("-fno-strict-return".into());
     }
     if language == Language::C31 {
         words.extend(["-U__OPENCL_C_VERSION__".into(), "-D__OPENCL_C_VERSION__=310".into()]);

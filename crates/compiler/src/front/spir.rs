@@ -17,7 +17,8 @@ const IMAGES: [(&str, &str); 8] = [
     ("image3d", "image3d"),
 ];
 
-const KERNEL_LISTS: [&str; 8] = [
+const KERNEL_LISTS: [&str; 9] = [
+    "intel_reqd_sub_group_size",
     "kernel_arg_access_qual",
     "kernel_arg_base_type",
     "kernel_arg_name",

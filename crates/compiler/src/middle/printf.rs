@@ -77,6 +77,10 @@ fn fields(call: Value, sites: &mut Vec<PrintfSite>) -> Result<Vec<Field>> {
             }
         } else if ty.is_float() {
             (value, PrintfArgument::Float { bytes, count })
+        } else if value.ty().is_int() && ty.bits() > 64 {
+            // Clang's `long long` has 128 bits, of which `%lld` prints the low half.
+            let low = Builder::before(call).coerce(value, context.int(64));
+            (low, PrintfArgument::Integer { bytes: 8, count: 1 })
         } else if ty.is_int() {
             (value, PrintfArgument::Integer { bytes, count })
         } else {

@@ -18,6 +18,13 @@ fn every_spelling_of_the_option_builds_templates() {
 }
 
 #[test]
+fn function_that_ends_without_a_return_still_runs() {
+    let source =
+        "int set(uint *p) { *p = 4; } kernel void k(global uint *o) { set(o + get_global_id(0)); }";
+    assert_eq!(results(source, "-cl-std=CLC++2021"), [4; 4]);
+}
+
+#[test]
 fn constructor_that_must_wait_for_a_launch_is_refused() {
     let source = "struct Id { uint value; Id() : value(get_global_id(0)) {} } id;
         kernel void k(global uint *o) { *o = id.value; }";

@@ -154,6 +154,16 @@ fn printf_takes_strings_from_any_memory() {
 }
 
 #[test]
+fn printf_prints_a_long_long_as_one_number() {
+    let source = r#"kernel void k(global uint *o) { printf("%lld %d\n", o[0] - 5LL, 6); }"#;
+    let output = in_child(&[], || {
+        let session = Session::new();
+        run(&session, &session.build(source, ""), 1, 1);
+    });
+    assert_eq!(output.stdout, "-5 6\n");
+}
+
+#[test]
 fn a_program_cannot_call_what_the_library_asks_of_a_target() {
     let source = "ulong __sorrel_global_id(uint); kernel void k(global uint *o) { *o = __sorrel_global_id(7); }";
     assert_mentions(&refusal(source, ""), "'__sorrel_global_id' is used but never defined");

@@ -46,6 +46,17 @@ fn attributes_are_reported() {
 }
 
 #[test]
+fn a_size_of_sub_group_that_cannot_be_had_is_refused() {
+    let module = MODULE.replace(
+        r#"!"work_group_size_hint", i32 8, i32 1, i32 1"#,
+        r#"!"intel_reqd_sub_group_size", i32 7"#,
+    );
+    let program = Session::new().program_from_binary(&bitcode(&module, "spir64")).unwrap();
+    let log = program.try_build(OPTIONS).unwrap_err().log;
+    assert!(log.contains("sub-group"), "{log}");
+}
+
+#[test]
 fn it_links_with_source() {
     let session = Session::new();
     let caller = session.program("uint twice(uint); kernel void test(global uint *out) { out[get_global_id(0)] = twice(4); }");

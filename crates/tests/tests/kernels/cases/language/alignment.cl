@@ -4,6 +4,10 @@
 //! run test(rests, sums, local 4, int 1) global 8 local 4
 //! expect rests = 0
 //! expect sums = 4321
+//! run of_arguments(rests, sums, local 4, local 1024, local 4, int 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1
+//!     1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1) global 8 local 4
+//! expect rests = 0
+//! expect sums = 4322
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 
 constant int table[2] ALIGNED(512) = {0, 4000};
@@ -18,4 +22,18 @@ kernel void test(global ulong4 *rests, global int *sums, local int *given, int o
     ulong4 addresses = (ulong4)((ulong)wide, (ulong)narrow, (ulong)own, (ulong)table) * one;
     rests[get_global_id(0)] = addresses % (ulong4)(2048, 256, 1024, 512);
     sums[get_global_id(0)] = own[1] + wide[2] + narrow[0] + table[one] + *given;
+}
+
+typedef struct { int value; } ALIGNED(512) Page;
+typedef struct { int value; } ALIGNED(256) Ticket;
+
+kernel void of_arguments(global ulong4 *rests, global int *sums, local int *first, local Page *pages,
+                         local int *last, Ticket one) {
+    int own[3] ALIGNED(128) = {0};
+    if (get_local_id(0) == 0) *first = 20, pages[0].value = pages[1].value = 300, *last = 4000;
+    own[one.value] = 1;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    ulong4 addresses = (ulong4)((ulong)pages, (ulong)&one, (ulong)own, 0) * one.value;
+    rests[get_global_id(0)] = addresses % (ulong4)(512, 256, 128, 1);
+    sums[get_global_id(0)] = own[1] + *first + pages[one.value].value + *last + 1;
 }
