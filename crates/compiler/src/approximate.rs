@@ -44,7 +44,7 @@ pub fn substitute(
                 1.0 => value,
                 _ => builder.binary(Opcode::LLVMFMul, value, value.ty().real(factor)),
             };
-            call.replace(each_lane(&builder, call.ty(), &call.arguments(), |x| {
+            call.replace(builder.each_lane(call.ty(), &call.arguments(), |x| {
                 let result = emit(&builder, formula.operation, &[times(x[0], formula.before)]);
                 times(result, formula.after)
             }));
@@ -58,7 +58,7 @@ pub fn substitute(
     for division in divisions.collect::<Vec<_>>() {
         let builder = Builder::before(division);
         let operands: Vec<Value> = division.operands().collect();
-        division.replace(each_lane(&builder, division.ty(), &operands, |pair| {
+        division.replace(builder.each_lane(division.ty(), &operands, |pair| {
             emit(&builder, Approximation::Divide, pair)
         }));
     }
@@ -118,21 +118,4 @@ pub fn note_uses(program: &mut Program, is_own: impl Fn(Value) -> bool) -> Resul
         kernel.metadata.approximates = reaching.contains(&kernel.function);
     }
     Ok(())
-}
-
-/// A value of type `ty`, whose lanes `scalar` makes from those of the operands.
-fn each_lane(
-    builder: &Builder,
-    ty: Type,
-    operands: &[Value],
-    scalar: impl Fn(&[Value]) -> Value,
-) -> Value {
-    if !ty.is_vector() {
-        return scalar(operands);
-    }
-    (0..ty.lanes()).map(|lane| builder.context().i32(lane)).fold(ty.poison(), |result, lane| {
-        let parts: Vec<Value> =
-            operands.iter().map(|&it| builder.extract_element(it, lane)).collect();
-        builder.insert_element(result, scalar(&parts), lane)
-    })
 }

@@ -223,6 +223,25 @@ impl Builder {
         self.shuffle(first, empty, &vec![0; lanes as usize])
     }
 
+    /// A value of type `ty`, whose lanes `scalar` makes from those of the operands. An operand that is
+    /// no vector serves every lane.
+    pub fn each_lane(
+        &self,
+        ty: Type,
+        operands: &[Value],
+        scalar: impl Fn(&[Value]) -> Value,
+    ) -> Value {
+        if !ty.is_vector() {
+            return scalar(operands);
+        }
+        (0..ty.lanes()).map(|lane| self.context().i32(lane)).fold(ty.poison(), |result, lane| {
+            let part =
+                |&it: &Value| if it.ty().is_vector() { self.extract_element(it, lane) } else { it };
+            let parts: Vec<Value> = operands.iter().map(part).collect();
+            self.insert_element(result, scalar(&parts), lane)
+        })
+    }
+
     pub fn extract_value(&self, aggregate: Value, index: u32) -> Value {
         Value(ffi!(LLVMBuildExtractValue(self.0, aggregate.0, index, UNNAMED)))
     }

@@ -40,31 +40,22 @@ pub fn replace_intrinsics(module: Module) {
 }
 
 fn replace(operation: Value, functions: &[&str], operands: &[Value]) {
-    let (builder, ty) = (Builder::before(operation), operation.ty());
+    // OpenCL has no functions for `long double`.
     if !operands[0].ty().scalar().is_float() {
-        // OpenCL has no functions for `long double`.
         return;
     }
+    let (builder, ty) = (Builder::before(operation), operation.ty());
+    let result = |name, ty: Type| {
+        builder.each_lane(ty, operands, |it| call(&builder, name, ty.scalar(), it))
+    };
     operation.replace(if ty.is_struct() {
         let parts = (0..).zip(ty.fields()).zip(functions);
-        parts.fold(ty.poison(), |whole, ((index, ty), name)| {
-            builder.insert_value(whole, each_lane(&builder, name, ty, operands), index)
+        parts.fold(ty.poison(), |whole, ((index, ty), &name)| {
+            builder.insert_value(whole, result(name, ty), index)
         })
     } else {
-        each_lane(&builder, functions[0], ty, operands)
+        result(functions[0], ty)
     });
-}
-
-fn each_lane(builder: &Builder, name: &str, ty: Type, operands: &[Value]) -> Value {
-    if !ty.is_vector() {
-        return call(builder, name, ty, operands);
-    }
-    (0..ty.lanes()).map(|lane| builder.context().i32(lane)).fold(ty.poison(), |result, lane| {
-        let part =
-            |&it: &Value| if it.ty().is_vector() { builder.extract_element(it, lane) } else { it };
-        let parts: Vec<Value> = operands.iter().map(part).collect();
-        builder.insert_element(result, call(builder, name, ty.element(), &parts), lane)
-    })
 }
 
 /// C has no functions for `half`, so those for `float` serve.

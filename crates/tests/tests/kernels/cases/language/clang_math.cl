@@ -1,4 +1,4 @@
-// Clang's own math functions are ours, to the bit.
+// Clang's own functions need no C library. Its math is ours, to the bit.
 //! needs cl_khr_fp64
 //! buffer int failed[4] = -1
 //! run test(failed, float 0.7, double 2.5) global 4
@@ -22,5 +22,8 @@ kernel void test(global int *failed, float x, double y) {
     CHECK((__builtin_frexp(y, &exponent) == 0.625) & (exponent == 2));
     CHECK((__builtin_modff(y, &whole) == 0.5f) & (whole == 2));
     CHECK(all(__builtin_elementwise_exp2((float2)(x, 3)) == exp2((float2)(x, 3))));
+    char word[] = {'a', 'b' + (int)y, 0, 'z'}, other[] = {'a', 'e', 0, 0};
+    CHECK((__builtin_strlen(word) == 2) & (__builtin_strcmp(word, other) < 0));
+    CHECK((__builtin_memcmp(other, word, (int)y) > 0) & !__builtin_bcmp(word, other, (int)y - 1));
     failed[get_global_id(0)] = line;
 }
