@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Ordering, Value, space};
 use crate::middle::calls::CallGraph;
-use crate::middle::{Program, ordering};
+use crate::middle::{Kernel, Program, ordering};
 use sorrel_protocol::abi::{ALIGNMENT, gpu_local_start};
 use std::collections::HashMap;
 
@@ -12,12 +12,12 @@ const SHARED: &str = "sorrel_shared";
 /// Marks the loads from constant memory, and through `restrict` or `disjoint` pointers that are never
 /// written. They go through the read-only cache, and may move past stores and barriers. A kernel that
 /// acquires may see what the host or another kernel writes meanwhile, so its buffers are left out.
-pub fn mark_read_only_loads(program: &Program, disjoint: bool) -> Result<()> {
-    let roots: Vec<Value> = program.kernels.iter().map(|kernel| kernel.function).collect();
+pub fn mark_read_only_loads(module: Module, kernels: &[Kernel], disjoint: bool) -> Result<()> {
+    let roots: Vec<Value> = kernels.iter().map(|kernel| kernel.function).collect();
     let acquiring =
         CallGraph::new(&roots)?.reaching(|it| it.instructions().any(ordering::acquires));
     let mut read_only = Vec::new();
-    for kernel in program.kernels.iter().filter(|it| !acquiring.contains(&it.function)) {
+    for kernel in kernels.iter().filter(|it| !acquiring.contains(&it.function)) {
         let pairs = kernel.metadata.arguments.iter().zip(kernel.function.parameters());
         let restricted = pairs.filter(|(argument, parameter)| {
             let is_global =
@@ -28,8 +28,8 @@ pub fn mark_read_only_loads(program: &Program, disjoint: bool) -> Result<()> {
         });
         read_only.extend(restricted.map(|(_, parameter)| parameter));
     }
-    let mark = program.module.context().metadata_node(&[]);
-    for load in instructions(program.module).filter(|it| it.is(Opcode::LLVMLoad)) {
+    let mark = module.context().metadata_node(&[]);
+    for load in instructions(module).filter(|it| it.is(Opcode::LLVMLoad)) {
         let address = load.operand(0);
         let is_plain =
             !load.is_volatile() && load.ordering() == Ordering::LLVMAtomicOrderingNotAtomic;

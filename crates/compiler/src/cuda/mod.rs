@@ -113,7 +113,11 @@ fn lower(program: &Program, job: &Job, sm: u32, machine: &Machine) -> Result<()>
         .definitions()
         .for_each(|it| it.remove_attribute(AttributeOwner::Function, "alwaysinline"));
     let facts = middle::specialisation(job);
-    memory::mark_read_only_loads(program, facts.is_some_and(|facts| facts.disjoint_buffers))?;
+    memory::mark_read_only_loads(
+        module,
+        &program.kernels,
+        facts.is_some_and(|facts| facts.disjoint_buffers),
+    )?;
     let locals = memory::local_offsets(program);
     let shared = memory::local_start(module, sm);
     let kernels = primitives::lower(program)?;

@@ -1,7 +1,9 @@
 //! Each of this target's passes alone, on its file in `tests/passes/cuda`.
 
-use super::{approximate, carries, inline_ptx, memory, tiny_sums};
-use crate::pass_tests::{check, check_each};
+use super::{approximate, carries, inline_ptx, lanes, memory, sub_group_size, symbols, tiny_sums};
+use crate::middle::access;
+use crate::middle::tests::kernels;
+use crate::pass_tests::{call_graph, check, check_each, with_module};
 use sorrel_protocol::options::Options;
 
 #[test]
@@ -38,4 +40,37 @@ fn atomics_get_their_scope_and_their_fences() {
 #[test]
 fn inline_ptx_is_as_free_to_move_as_its_text_allows() {
     check("cuda/inline_ptx", inline_ptx::describe);
+}
+
+#[test]
+fn loads_of_what_nobody_writes_use_the_read_only_cache() {
+    check("cuda/read_only", |module| {
+        let mut kernels = kernels(module);
+        kernels.iter_mut().for_each(|kernel| access::summarise(kernel, &call_graph(module)));
+        memory::mark_read_only_loads(module, &kernels, true).unwrap();
+    });
+}
+
+#[test]
+fn kernels_with_different_sub_group_sizes_get_their_own_helpers() {
+    check("cuda/sub_group_size", |module| {
+        sub_group_size::answer_queries(&kernels(module)).unwrap()
+    });
+}
+
+#[test]
+fn a_variable_that_holds_its_own_address_gets_a_forward_declaration() {
+    check("cuda/cycles", symbols::break_cycles);
+}
+
+#[test]
+fn lanes_vote_only_where_they_may_diverge_before_an_operation() {
+    with_module("cuda/lanes", |module| {
+        let roots =
+            ["by_id", "by_argument", "after_the_join"].map(|it| module.function(it).unwrap());
+        let functions = lanes::pass_masks(&roots).unwrap();
+        let votes = functions.iter().map(|it| format!("{it:?}").matches("vote.ballot").count());
+        assert_eq!(votes.collect::<Vec<_>>(), [1, 0, 0]);
+        module.run_passes("globaldce", None);
+    });
 }

@@ -30,7 +30,7 @@ mod recursion;
 mod rounding;
 mod signature;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod tuning;
 pub mod unroll;
 mod variables;

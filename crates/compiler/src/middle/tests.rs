@@ -1,17 +1,25 @@
 //! Each common pass alone, on its file in `tests/passes/middle`.
 
 use super::{
-    Kernel, access, alignment, assembly, c_library, choices, facts, inline, locals, lock_step,
-    normalise, ordering, primitives, printf, recursion, rounding, signature, unroll, walks,
+    Kernel, access, alignment, assembly, attributes, bound, c_library, choices, facts, inline,
+    locals, lock_step, normalise, ordering, primitives, printf, recursion, rounding, signature,
+    unroll, variables, walks,
 };
 use crate::llvm::Module;
 use crate::pass_tests::{call_graph, check, check_each, with_module};
 use sorrel_protocol::job::{Effort, Specialisation};
 use sorrel_protocol::metadata::PrintfArgument;
-use sorrel_protocol::target::{Arithmetic, Floats, SubGroups};
+use sorrel_protocol::target::{Arithmetic, Floats, SubGroups, Target};
 
-fn kernels(module: Module) -> Vec<Kernel> {
-    let described = signature::describe_kernels(module, None, &SubGroups::only(16), true).unwrap();
+/// The module's kernels, with sub-groups of 16 unless they require 32.
+pub fn kernels(module: Module) -> Vec<Kernel> {
+    let described = signature::describe_kernels(
+        module,
+        None,
+        &SubGroups { sizes: vec![16, 32], ..SubGroups::only(16) },
+        true,
+    )
+    .unwrap();
     let kernel = |metadata: sorrel_protocol::metadata::Kernel| Kernel {
         function: module.function(&metadata.name).unwrap(),
         metadata,
@@ -182,5 +190,45 @@ fn local_variables_overlap_only_if_no_kernel_has_both() {
         let offsets = locals::lay_out(module, &call_graph(module), &mut kernels);
         assert_eq!(["wide", "narrow", "apart"].map(|name| offsets[name]), [0, 64, 0]);
         assert_eq!(kernels.iter().map(|it| it.metadata.local_bytes).collect::<Vec<_>>(), [68, 16]);
+    });
+}
+
+#[test]
+fn only_the_attributes_that_sorrel_honours_stay() {
+    check("middle/attributes", attributes::forget);
+}
+
+#[test]
+fn what_the_target_says_of_itself_becomes_constants() {
+    check("middle/target_facts", |module| {
+        let mut target = Target::cuda(90, String::new());
+        target.floats.double.fused_fma = false;
+        facts::fold_target_facts(module, &kernels(module), &target, false);
+    });
+}
+
+#[test]
+fn a_local_variable_that_starts_as_zero_is_cleared() {
+    check("middle/cleared_locals", |module| locals::clear_initialised(module, &call_graph(module)));
+}
+
+#[test]
+fn specialised_code_shares_the_variables_that_can_change() {
+    for specialised in [false, true] {
+        with_module("middle/variables", |module| {
+            assert_eq!(variables::export(module, specialised), 4 + 8);
+            let has_value: Vec<_> =
+                module.variables().map(|it| it.initializer().is_some()).collect();
+            assert_eq!(has_value, [!specialised, true, true]);
+        });
+    }
+}
+
+#[test]
+fn only_code_without_a_loop_has_a_bound() {
+    with_module("middle/bound", |module| {
+        let graph = call_graph(module);
+        let bound = |name| bound::instructions(module.function(name).unwrap(), &graph);
+        assert_eq!(["calls_twice", "loops", "fills"].map(bound), [Some(2 * 2 + 1), None, None]);
     });
 }

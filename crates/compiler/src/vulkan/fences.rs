@@ -26,3 +26,11 @@ pub fn order_totally(module: Module) {
         fence.set_ordering(both);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_sequentially_consistent_fence_updates_one_word() {
+        crate::pass_tests::check("vulkan/fences", super::order_totally);
+    }
+}

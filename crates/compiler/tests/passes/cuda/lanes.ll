@@ -1,0 +1,42 @@
+declare i64 @__sorrel_local_id(i32)
+declare i32 @warp.lanes()
+
+define void @by_id(ptr addrspace(1) %out, i64 %limit) {
+entry:
+  %id = call i64 @__sorrel_local_id(i32 0)
+  %is_low = icmp ult i64 %id, 5
+  br i1 %is_low, label %side, label %join
+side:
+  %mask = call i32 @warp.lanes()
+  store i32 %mask, ptr addrspace(1) %out
+  br label %join
+join:
+  ret void
+}
+
+define void @by_argument(ptr addrspace(1) %out, i64 %limit) {
+entry:
+  %id = call i64 @__sorrel_local_id(i32 0)
+  %is_low = icmp ult i64 %limit, 5
+  br i1 %is_low, label %side, label %join
+side:
+  %mask = call i32 @warp.lanes()
+  store i32 %mask, ptr addrspace(1) %out
+  br label %join
+join:
+  ret void
+}
+
+define void @after_the_join(ptr addrspace(1) %out, i64 %limit) {
+entry:
+  %id = call i64 @__sorrel_local_id(i32 0)
+  %is_low = icmp ult i64 %id, 5
+  br i1 %is_low, label %side, label %join
+side:
+  store i32 0, ptr addrspace(1) %out
+  br label %join
+join:
+  %mask = call i32 @warp.lanes()
+  store i32 %mask, ptr addrspace(1) %out
+  ret void
+}
