@@ -5,7 +5,7 @@
 use super::races::racing_loads;
 use super::shape::Rules;
 use super::{Cfg, Lanes, Shape, Structure};
-use crate::{Block, Form, Function, Op, Query, Space, Value};
+use crate::{Access, Block, Form, Function, Op, Query, Space, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
 
@@ -329,9 +329,10 @@ fn exit_branches(function: &Function, cfg: &Cfg) -> EntitySet<Block> {
     let waits = cfg.reaching(|block| function[block].ends_in_barrier());
     let may_skip =
         cfg.reaching_through(|block| !waits[block], |block| !function[block].ends_in_barrier());
+    let is_exchange = |it: Access| it.volatile || matches!(it.space, Space::Local | Space::Generic);
     let needs_lock_step = cfg.reaching(|block| {
         let mut ops = function[block].insts.iter().map(|&inst| &function[inst].op);
-        ops.any(|op| is_convergent(op) || op.access().is_some_and(|it| it.space == Space::Local))
+        ops.any(|op| is_convergent(op) || op.access().is_some_and(is_exchange))
     });
     let mut branches = EntitySet::new();
     for &block in &cfg.order {

@@ -8,6 +8,7 @@
 
 use super::NEXT_REGION;
 use crate::analysis::{Divergence, Lanes, is_convergent, small_id};
+use crate::tuning::{GUARD_BOUND_DEPTH, GUARD_LEAST_RATIO, GUARD_LOOP_WEIGHT, GUARD_MAX_CONJUNCTS};
 use crate::{
     Access, Binary, Block, Builder, Compare, Function, Inst, Op, Space, Terminator, Type, Value,
 };
@@ -23,8 +24,10 @@ struct Guard {
     block: Block,
     condition: Value,
     passes: bool,
-    /// The other side does nothing that the busier side leaves undone.
+    /// The other side has no effect at all.
     exclusive: bool,
+    /// Those on the busier side may end, and leave it to the others to name the next region.
+    others_go_on: bool,
 }
 
 fn leading_guards(function: &Function, divergence: &Divergence) -> Vec<Guard> {
@@ -56,19 +59,19 @@ fn leading_guards(function: &Function, divergence: &Divergence) -> Vec<Guard> {
                     let blocks = structure.subtree(side).iter().filter(|_| own(side) && busy[side]);
                     blocks
                         .map(|&block| {
-                            (1 + function[block].insts.len()) << (3 * cfg.depth(block).min(3))
+                            (1 + function[block].insts.len())
+                                * GUARD_LOOP_WEIGHT.pow(cfg.depth(block).min(3) as u32)
                         })
                         .sum::<usize>()
                 };
                 let passes = size(sides[0]) >= size(sides[1]);
                 let (main, other) = (sides[usize::from(!passes)], sides[usize::from(passes)]);
-                if size(main) == 0 || size(main) < 2 * size(other) {
+                if size(main) == 0 || size(main) < GUARD_LEAST_RATIO * size(other) {
                     break;
                 }
-                // If all that pass the guard end there, it is left to the others to go on.
                 let ends = structure.subtree(main).iter().any(|&block| ends_item(block));
-                let exclusive = !(busy[other] || (goes_on[other] && ends));
-                guards.push(Guard { block, condition, passes, exclusive });
+                let (exclusive, others_go_on) = (!busy[other], goes_on[other] && ends);
+                guards.push(Guard { block, condition, passes, exclusive, others_go_on });
                 main
             }
             _ => break,
@@ -92,7 +95,7 @@ fn conjuncts(function: &Function, condition: Value, wanted: bool, out: &mut Vec<
         }
         _ => return out.push((condition, wanted)),
     };
-    if out.len() > 32 {
+    if out.len() > GUARD_MAX_CONJUNCTS {
         return out.push((condition, wanted));
     }
     parts.into_iter().for_each(|part| conjuncts(function, part, wanted, out));
@@ -152,28 +155,38 @@ fn is_reload(function: &Function, value: Value) -> bool {
 
 /// Adds an [`Op::Stop`] for a leading guard that bounds the id along `across` from above.
 pub fn stop_at_guard(function: &mut Function, divergence: &Divergence, across: usize, small: bool) {
-    let guards = leading_guards(function, divergence);
-    for guard in guards.into_iter().take_while(|guard| guard.exclusive) {
+    let is_fixed = |value: Value| is_same_along_row(function, value, across, GUARD_BOUND_DEPTH);
+    let rises = |id: Value, op: Compare| {
+        let is_along = matches!(
+            function[small_id(function, id, small).unwrap_or(id)].op,
+            Op::Query(query, dimension) if query.is_id() && usize::from(dimension) == across
+        );
+        is_along && (small || !op.is_signed())
+    };
+    // The comparison that holds if `id op limit` fails for all later ids.
+    let beyond = |(op, id, limit): (Compare, Value, Value)| {
+        let beyond = match op {
+            Compare::Eq if function.constant(limit).is_some_and(|it| it >= 0) => Compare::UGe,
+            Compare::ULt | Compare::ULe | Compare::SLt | Compare::SLe => op.negated()?,
+            _ => return None,
+        };
+        (rises(id, op) && is_fixed(limit)).then_some((beyond, id, limit))
+    };
+    let bound = |guard: Guard| {
         let mut parts = Vec::new();
         conjuncts(function, guard.condition, guard.passes, &mut parts);
-        let bound = parts.into_iter().find_map(|part| {
-            let (op, a, b) = comparison(function, part)?;
-            [(op, a, b), (op.swapped(), b, a)].into_iter().find_map(|(op, id, limit)| {
-                let beyond = match op {
-                    Compare::Eq if function.constant(limit).is_some_and(|limit| limit >= 0) => Compare::UGe,
-                    Compare::ULt | Compare::ULe | Compare::SLt | Compare::SLe => op.negated()?,
-                    _ => return None,
-                };
-                let rises = small_id(function, id, small).unwrap_or(id);
-                let rises = matches!(function[rises].op, Op::Query(query, dimension) if query.is_id() && usize::from(dimension) == across && (small || !op.is_signed()));
-                (rises && is_same_along_row(function, limit, across, 8)).then_some((beyond, id, limit))
-            })
-        });
-        if let Some((op, id, limit)) = bound {
-            let beyond = function.append(guard.block, Op::Compare(op), Type::BOOL, &[id, limit]);
-            function.append(guard.block, Op::Stop, Type::VOID, &[beyond]);
-            return;
-        }
+        let comparisons = parts.into_iter().filter_map(|part| comparison(function, part));
+        let mut both_ways = comparisons.flat_map(|(op, a, b)| [(op, a, b), (op.swapped(), b, a)]);
+        Some((guard.block, both_ways.find_map(beyond)?))
+    };
+    let may_skip_others =
+        |guard: &Guard| guard.exclusive && (!guard.others_go_on || is_fixed(guard.condition));
+    let guards = leading_guards(function, divergence);
+    if let Some((block, (op, id, limit))) =
+        guards.into_iter().take_while(may_skip_others).find_map(bound)
+    {
+        let beyond = function.append(block, Op::Compare(op), Type::BOOL, &[id, limit]);
+        function.append(block, Op::Stop, Type::VOID, &[beyond]);
     }
 }
 

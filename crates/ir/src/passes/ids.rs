@@ -99,7 +99,7 @@ pub fn flatten_group(function: &mut Function, local_size: Option<[u64; 3]>) {
     rewrite(function, |b, _, inst| {
         let Op::Query(query, dimension) = inst.op else { return None };
         let dimension = usize::from(dimension);
-        if !query.is_id() || query == Query::LinearId {
+        if !query.is_id() {
             return None;
         }
         let size = |b: &mut Builder, dimension: usize| {

@@ -3,7 +3,9 @@
 //! Each pass of such a loop lands on another page, where the processor's own prefetcher gives up.
 
 use crate::analysis::{Cfg, Divergence, Seeds, Step, increment};
-use crate::tuning::{PREFETCH_PASSES, PREFETCH_SHORT_STEP};
+use crate::tuning::{
+    PREFETCH_INDEX_DEPTH, PREFETCH_PASSES, PREFETCH_ROOT_DEPTH, PREFETCH_SHORT_STEP,
+};
 use crate::{Access, Binary, Block, Builder, Cast, Function, Inst, Op, Space, Type, Value};
 use cranelift_entity::SecondaryMap;
 
@@ -53,7 +55,12 @@ impl Walk<'_> {
     /// The bytes by which a pointer moves in each pass of the loop, if that is plain to see.
     fn address_step(&self, function: &Function, pointer: Value) -> Option<Step> {
         Step::of_address(function, pointer, |value| {
-            self.step(function, value, if function[value].ty.is_ptr() { 2 } else { 6 })
+            let is_root = function[value].ty.is_ptr();
+            self.step(
+                function,
+                value,
+                if is_root { PREFETCH_ROOT_DEPTH } else { PREFETCH_INDEX_DEPTH },
+            )
         })
     }
 

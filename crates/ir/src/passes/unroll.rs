@@ -6,7 +6,7 @@
 
 use super::ssa::{demote, promote_vars};
 use crate::analysis::{Divergence, Step, increment, is_convergent};
-use crate::tuning::{CACHE_LINE_BYTES, UNROLL_LEAST_BYTES, UNROLL_PASSES};
+use crate::tuning::{CACHE_LINE_BYTES, UNROLL_LEAST_BYTES, UNROLL_NEAR_ELEMENTS, UNROLL_PASSES};
 use crate::{Binary, Block, Builder, Compare, Edge, Flags, Function, Inst, Op, Space, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -74,7 +74,9 @@ pub fn unroll_row_walks(
 /// passes left waits until the others have done most of theirs.
 fn needs_lock_step(function: &Function, header: Block) -> bool {
     function[header].insts.iter().map(|&inst| &function[inst].op).any(|op| {
-        is_convergent(op) || (op.writes() && op.access().is_some_and(|it| it.space == Space::Local))
+        is_convergent(op)
+            || (op.writes()
+                && op.access().is_some_and(|it| matches!(it.space, Space::Local | Space::Generic)))
     })
 }
 
@@ -129,10 +131,9 @@ impl Counted {
     /// The size of an element that is accessed one after another while the lanes are far apart.
     fn walked_bytes(&self, function: &Function, divergence: &Divergence) -> Option<u32> {
         self.accesses(function).find_map(|(pointer, bytes, step)| {
-            let apart = divergence
-                .lanes(pointer)
-                .likely_stride()
-                .is_none_or(|stride| stride.unsigned_abs() > 4 * u64::from(bytes));
+            let apart = divergence.lanes(pointer).likely_stride().is_none_or(|stride| {
+                stride.unsigned_abs() > UNROLL_NEAR_ELEMENTS * u64::from(bytes)
+            });
             (step == Some(bytes.into()) && apart).then_some(bytes)
         })
     }

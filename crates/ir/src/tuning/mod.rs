@@ -29,18 +29,34 @@ pub const FISSION_CROWDED_PERCENT: u32 = 75;
 /// splits tiles whose sides are powers of two evenly.
 pub const FISSION_FILL_PERCENT: u32 = 50;
 
+/// A branch is a guard if one side has this many times the work of the other. An estimate.
+pub const GUARD_LEAST_RATIO: usize = 2;
+/// The passes that each loop is taken to have when that work is counted. An estimate.
+pub const GUARD_LOOP_WEIGHT: usize = 8;
+/// The most conditions that one guard is taken apart into. It only bounds the time of the search.
+pub const GUARD_MAX_CONJUNCTS: usize = 32;
+/// How many instructions deep a guard's bound is followed. It too only bounds the search.
+pub const GUARD_BOUND_DEPTH: u32 = 8;
+
 /// The distance of a prefetch down a column, in passes. An estimate that is kept low because the
 /// rows may all share one set of a 12-way cache.
 pub const PREFETCH_PASSES: i64 = 4;
 /// Steps of up to this many bytes are left to the processor. An estimate: they stay within a page
 /// for eight passes, which is long enough for its prefetcher to follow.
 pub const PREFETCH_SHORT_STEP: u64 = 512;
+/// How many instructions deep the step of an index is looked for. It only bounds the search.
+pub const PREFETCH_INDEX_DEPTH: u32 = 6;
+/// The same for a pointer: its own loop's parameter, or that of one loop further out.
+pub const PREFETCH_ROOT_DEPTH: u32 = 2;
 
 /// The passes that an unrolled loop may have. Fewer than four fill no transpose, and sixteen words
 /// are a cache line.
 pub const UNROLL_PASSES: RangeInclusive<u32> = 4..=16;
 /// The bytes that each lane should read in an unrolled pass: the narrowest vector register.
 pub const UNROLL_LEAST_BYTES: u32 = 16;
+/// Lanes that are at most this many elements apart need no unrolling, as the widener loads them
+/// with whole vectors and shuffles.
+pub const UNROLL_NEAR_ELEMENTS: u64 = 4;
 
 /// The bytes at the start of a buffer that are tallied: the smallest first-level data cache of the
 /// supported processors. It must be a power of two.

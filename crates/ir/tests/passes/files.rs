@@ -20,7 +20,7 @@ enum Kind {
     Fires,
     /// The pass must leave the kernel as it is.
     Declines,
-    /// The file is for a report. The kernel is not run.
+    /// The kernel is not run. The output is that of the pass or the report.
     Shows,
 }
 

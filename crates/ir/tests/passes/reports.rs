@@ -1,17 +1,25 @@
 //! What the analyses find, as text for file tests.
 
 use crate::pipeline::Subject;
+use crate::table::{Pass, pass};
 use sorrel_interpreter::LAUNCH_LAYOUT;
-use sorrel_ir::analysis::{Divergence, Seeds};
+use sorrel_ir::analysis::{Divergence, Extent, Seeds, Tile};
 use sorrel_ir::{Facts, Function, Lowered, Target, Type, Value, lower_kernel, passes, verify};
 
 pub fn report(name: &str, subject: Subject) -> String {
     match name {
         "shapes" => shapes(subject),
         "sharing" => sharing(subject),
+        "rows" => rows(subject),
         "decisions" => decisions(subject),
-        _ => panic!("no report is called `{name}`"),
+        _ => after_pass(pass(name), subject),
     }
+}
+
+/// For an input that cannot be run.
+fn after_pass(last: &Pass, mut subject: Subject) -> String {
+    last.needs.iter().map(|name| pass(name)).chain([last]).for_each(|it| (it.run)(&mut subject));
+    subject.listing()
 }
 
 /// The function's text, with a note beside each instruction that has a result.
@@ -33,6 +41,16 @@ fn shapes(mut subject: Subject) -> String {
     passes::normalise(&mut kernel);
     let divergence = subject.divergence(&kernel);
     annotated(&kernel, |value| format!("{:?}", divergence.lanes(value)))
+}
+
+/// Which values differ between the two rows of a tile.
+fn rows(mut subject: Subject) -> String {
+    let extent = Extent::Tile(Tile { rows: 2, ..Tile::single(8, 0) });
+    passes::normalise(subject.kernel());
+    let tile = Divergence::new(subject.kernel(), &Seeds { extent, ..Seeds::group(false) });
+    annotated(subject.kernel(), |value| {
+        if tile.shapes[value].per_row { "each row" } else { "all rows" }.into()
+    })
 }
 
 /// Which values the whole work-group shares.
