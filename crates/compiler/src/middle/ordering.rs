@@ -41,11 +41,7 @@ fn synchronises(instruction: Value) -> bool {
             instruction.ordering() != Ordering::LLVMAtomicOrderingNotAtomic
                 || instruction.is_volatile() && address.ty().address_space() != space::PRIVATE
         }
-        Some(Opcode::LLVMCall) => {
-            assembly::is_convergent(instruction)
-                || instruction.assembly().is_some_and(|code| code.constraints.contains("~{memory}"))
-        }
-        _ => super::assembly::may_synchronise(instruction),
+        _ => assembly::may_synchronise(instruction),
     }
 }
 
