@@ -137,7 +137,7 @@ pub fn lower_kernel(
         hoist_queries(&mut functions[id]);
         refuse_waiting(&functions, id, id == kernel)?;
     }
-    facts.small &= reached.iter().all(|&id| reach::keeps_to_its_buffers(&functions[id]));
+    facts.small &= reach::keeps_to_its_buffers(reached.iter().map(|&id| &functions[id]));
     let sub_groups = reached.iter().any(|&id| functions[id].any_op(Op::uses_sub_group));
     pass_queries_down(&mut functions, kernel);
     find_positions(&mut functions[kernel], facts.uniform_groups, facts.local_size);

@@ -1,4 +1,4 @@
-//! Decides whether small buffers mean small offsets for a function.
+//! Decides whether small buffers mean small offsets for a kernel.
 //!
 //! The widener computes an offset from a pointer in 32 bits. That is right if the pointer is in a
 //! buffer whose size the launch has checked, and so are the addresses that are made from it.
@@ -14,12 +14,33 @@ const MAX_DEPTH: u32 = 8;
 
 const EXACT: Arithmetic = Arithmetic::Exact { small: false };
 
-pub fn keeps_to_its_buffers(function: &Function) -> bool {
-    let is_shared =
-        |value: &Value| function[*value].op.access().is_some_and(|it| it.space != Space::Private);
+/// Takes the kernel and all its helpers.
+pub fn keeps_to_its_buffers<'a>(mut functions: impl Iterator<Item = &'a Function> + Clone) -> bool {
+    let copies = functions.clone().any(copies_to_private_memory);
+    functions.all(|function| uses_checked_pointers(function, copies))
+}
+
+fn is_shared_access(function: &Function, value: Value) -> bool {
+    function[value].op.access().is_some_and(|it| it.space != Space::Private)
+}
+
+/// Whether a struct may be copied to a variable, which moves the pointers in it as integers.
+fn copies_to_private_memory(function: &Function) -> bool {
+    function.insts().any(|value| match (&function[value].op, &function[value].args[..]) {
+        (Op::Store(access), &[_, stored]) if access.space == Space::Private => {
+            function[stored].ty.is_int() && is_shared_access(function, stored)
+        }
+        _ => false,
+    })
+}
+
+/// With `copies`, a pointer from private memory is as doubtful as one from any other.
+fn uses_checked_pointers(function: &Function, copies: bool) -> bool {
+    let is_shared = |value: &Value| is_shared_access(function, *value);
     let is_checked = |root: Value| match function[root].op {
         Op::Cast(Cast::IntToPtr) => is_address(function, function[root].args[0], MAX_DEPTH),
         // A pointer from memory may lead anywhere in the process.
+        Op::Load(_) if copies => false,
         _ => !is_shared(&root),
     };
     let starts_well = |Address { root, terms, .. }: &Address| {
@@ -58,7 +79,9 @@ fn new_roots(function: &Function) -> impl Iterator<Item = Value> {
     let operands = function.insts().flat_map(|value| {
         let inst = &function[value];
         match inst.op {
-            Op::Call(_) | Op::Select | Op::Cast(Cast::PtrToInt) => &inst.args[..],
+            Op::Call(_) | Op::Select | Op::Math(Math::Freeze) | Op::Cast(Cast::PtrToInt) => {
+                &inst.args[..]
+            }
             Op::Store(_) => &inst.args[1..],
             _ => &[],
         }
