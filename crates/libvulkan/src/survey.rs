@@ -10,11 +10,11 @@ use serde::Serialize;
 use sorrel_protocol::wire;
 use sorrel_sys::child::Child;
 use sorrel_sys::{graphics, log};
-use sorrel_toolchain::{compiler_path, saved};
+use sorrel_toolchain::{CompilerNotFound, compiler_path, saved};
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant, SystemTime};
 
 /// Waking a sleeping card takes a few seconds. A driver that takes this long has hung.
@@ -89,7 +89,8 @@ pub fn survey(root: &Path, freshness: Freshness) -> Survey {
     for (manifest, known) in manifests.iter().zip(started) {
         let report = known.unwrap_or_else(|child| {
             let report = child.and_then(read_report).unwrap_or_else(|why| {
-                let (subject, cause) = (manifest.display().to_string(), Cause::Crashed(why));
+                let (subject, cause) =
+                    (manifest.display().to_string(), Cause::Crashed(why.to_string()));
                 let refusals = vec![Refusal { subject, vendor_id: None, cause }];
                 Report { refusals, ..Report::default() }
             });
@@ -157,17 +158,34 @@ fn manifests(root: &Path) -> Vec<PathBuf> {
     files.filter(|file| file.extension().is_some_and(|it| it == "json") && file.is_file()).collect()
 }
 
-fn start(manifest: &Path) -> Result<Child, String> {
+/// Why a probe gave no report.
+#[derive(Debug, thiserror::Error)]
+enum ProbeError {
+    #[error(transparent)]
+    NoProgram(#[from] CompilerNotFound),
+    #[error("the probe did not start: {0}")]
+    NotStarted(io::Error),
+    #[error("the probe ended with {status}{}", after_printing(.printed))]
+    Ended { status: ExitStatus, printed: String },
+    #[error("{error}{}", after_printing(.printed))]
+    NoAnswer { error: io::Error, printed: String },
+}
+
+fn after_printing(printed: &str) -> String {
+    if printed.is_empty() { String::new() } else { format!(", after it printed: {printed}") }
+}
+
+fn start(manifest: &Path) -> Result<Child, ProbeError> {
     log(format_args!("probing the Vulkan driver of {}", manifest.display()));
-    let mut command = Command::new(compiler_path().map_err(|why| why.to_string())?);
+    let mut command = Command::new(compiler_path()?);
     command.arg(FLAG).arg(manifest);
     command.env("VK_DRIVER_FILES", manifest).env("VK_ICD_FILENAMES", manifest);
     // The probe must see the driver as the application will.
     command.envs(std::env::var_os("LD_PRELOAD").map(|libraries| ("LD_PRELOAD", libraries)));
-    Child::start(command).map_err(|error| format!("the probe did not start: {error}"))
+    Child::start(command).map_err(ProbeError::NotStarted)
 }
 
-fn read_report(mut child: Child) -> Result<Report, String> {
+fn read_report(mut child: Child) -> Result<Report, ProbeError> {
     let mut socket = Socket { child: &child, deadline: Instant::now() + PATIENCE };
     let error = match wire::receive::<Report>(&mut socket) {
         Ok(mut report) => {
@@ -178,14 +196,12 @@ fn read_report(mut child: Child) -> Result<Report, String> {
         Err(error) => error,
     };
     let has_hung_up = child.has_hung_up();
-    let ending = match child.end() {
-        Some(status) if has_hung_up => format!("the probe ended with {status}"),
-        _ => error.to_string(),
-    };
-    match String::from_utf8_lossy(&child.take_printed()).trim() {
-        "" => Err(ending),
-        printed => Err(format!("{ending}, after it printed: {printed}")),
-    }
+    let status = child.end().filter(|_| has_hung_up);
+    let printed = String::from_utf8_lossy(&child.take_printed()).trim().to_owned();
+    Err(match status {
+        Some(status) => ProbeError::Ended { status, printed },
+        None => ProbeError::NoAnswer { error, printed },
+    })
 }
 
 struct Socket<'a> {
