@@ -12,8 +12,14 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 COMPILER = "crates/compiler/src"
 COUNTED = ("crates/ir/src/", f"{COMPILER}/import/", f"{COMPILER}/vector/", f"{COMPILER}/middle/")
-# No kernel reaches these, whatever it does: they serve tests, or report a fault in a pass.
-LEFT_OUT = ("crates/ir/src/interpret", "crates/ir/src/text/", "crates/ir/src/verify")
+# No kernel's build for the CPU is meant to reach these. They serve tests, or a GPU and the checker.
+LEFT_OUT = (
+    "crates/ir/src/text/",
+    "crates/ir/src/verify",
+    f"{COMPILER}/middle/divergence.rs",
+    f"{COMPILER}/middle/flow.rs",
+    f"{COMPILER}/middle/lock_step.rs",
+)
 
 Lines = dict[int, bool]
 
@@ -62,7 +68,7 @@ def main() -> None:
     for folder in COUNTED:
         print(share([lines for name, lines in files.items() if name.startswith(folder)]), folder)
     print(share(list(files.values())), "in all")
-    print(share(list(every.values())), "with the interpreter, the text form and the verifier")
+    print(share(list(every.values())), "with the files that are left out")
     print(f"The lines that never ran are in {listing}")
 
 

@@ -3,6 +3,7 @@
 use crate::claims::offered;
 use sorrel_tests::{cl, device, device_info, device_text, query_list};
 use std::env;
+use std::ptr::null_mut;
 
 const NVIDIA: u32 = 0x10de;
 
@@ -44,11 +45,12 @@ fn has_float_flag(flag: u64) -> bool {
 pub fn abilities() -> Vec<String> {
     let mut names = offered();
     names.extend(OTHERS.into_iter().filter(|(_, holds)| holds()).map(|(name, _)| name.into()));
-    if names.iter().any(|name| name == "__opencl_c_subgroups") {
-        // SAFETY: `query_list` passes a buffer of the size that it states.
-        let sizes = query_list::<usize>(|size, list, used| unsafe {
-            cl::clGetDeviceInfo(device(), cl::CL_DEVICE_SUB_GROUP_SIZES_INTEL, size, list, used)
-        });
+    // SAFETY: this is only given a buffer of the size that is stated, or none.
+    let ask = |size, list, used: *mut usize| unsafe {
+        cl::clGetDeviceInfo(device(), cl::CL_DEVICE_SUB_GROUP_SIZES_INTEL, size, list, used)
+    };
+    if ask(0, null_mut(), &mut 0) == cl::CL_SUCCESS {
+        let sizes = query_list::<usize>(ask);
         names.extend(sizes.iter().map(|size| format!("{SUB_GROUPS_OF}{size}")));
     }
     names
