@@ -4,11 +4,11 @@
 
 use crate::case::Case;
 use crate::execute::Results;
-use crate::modes::{Kind, modes};
+use crate::modes::{Kind, modes, on_gpu};
 use crate::worker::{Worker, fault};
 
 /// Lanes along the last dimension would make the cheapest accesses in each of these.
-const CASE: &str = "
+const MISSING_BARRIERS: &str = "
 //! buffer uint in[4096] = random 5
 //! buffer uint wrong[1024]
 //! run overwrites(in, wrong) global 8 2 64 local 8 2 1
@@ -16,8 +16,6 @@ const CASE: &str = "
 //! run never_waits(in, wrong) global 8 2 64 local 8 2 1
 //! expect wrong = 0
 //! run counts(in, wrong) global 8 2 64 local 8 2 1
-//! expect wrong = 0
-//! run passes_pairs_on(wrong) global 64 local 8
 //! expect wrong = 0
 #define IDS int x = get_local_id(0), y = get_local_id(1), z = get_global_id(2)
 #define IN(row, column) in[((row) * 8 + (column)) * 64 + z]
@@ -48,8 +46,13 @@ kernel void counts(global const uint *in, global uint *wrong) {
     barrier(CLK_LOCAL_MEM_FENCE);
     WRONG += count[y] != IN(y, 0) + 8;
 }
+";
 
-// The two loads are of adjacent elements, but the second is of one that the next work-item stores.
+/// The two loads are of adjacent elements, but the second is of one that the next work-item stores.
+const ADJACENT_LOADS: &str = "
+//! buffer uint wrong[64]
+//! run passes_pairs_on(wrong) global 64 local 8
+//! expect wrong = 0
 kernel void passes_pairs_on(global uint *wrong) {
     local uint pairs[18];
     size_t x = get_local_id(0);
@@ -61,13 +64,21 @@ kernel void passes_pairs_on(global uint *wrong) {
 }
 ";
 
-#[test]
-fn neighbours_that_share_local_memory_run_in_lock_step() {
+fn check(text: &str) {
     let kinds = [Kind::Vector, Kind::Default, Kind::Specialised];
     let vectorised = modes().into_iter().filter(|mode| kinds.contains(&mode.kind));
-    let case = Case::parse(CASE).unwrap();
+    let case = Case::parse(text).unwrap();
     for mut worker in vectorised.map(Worker::new) {
-        let fault = fault(&case, &worker.run(CASE), &Results::default());
+        let fault = fault(&case, &worker.run(text), &Results::default());
         assert_eq!(fault, None, "{}", worker.mode.name);
+    }
+}
+
+#[test]
+fn neighbours_that_share_local_memory_run_in_lock_step() {
+    check(MISSING_BARRIERS);
+    // The compilers of GPU drivers join such loads unless they are `volatile`.
+    if !on_gpu() {
+        check(ADJACENT_LOADS);
     }
 }

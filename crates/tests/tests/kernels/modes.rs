@@ -59,7 +59,7 @@ impl Mode {
     }
 }
 
-fn on_gpu() -> bool {
+pub fn on_gpu() -> bool {
     env::var("SORREL_TEST_DEVICE").is_ok_and(|device| device != "cpu")
 }
 
