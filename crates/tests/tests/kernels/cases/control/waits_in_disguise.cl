@@ -1,4 +1,5 @@
 // Each loop waits for another work-item of its group, so lanes in lock step would never leave it.
+//! needs independent_work_items
 //! sequential lock_with_token
 //! sequential semaphore
 //! sequential through_a_variable

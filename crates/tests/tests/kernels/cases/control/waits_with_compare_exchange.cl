@@ -1,4 +1,5 @@
 // Each loop looks like a lock-free retry, but ends only once the holder of a lock has given it back.
+//! needs independent_work_items
 //! sequential lock_bit
 //! sequential skips_attempt
 //! sequential repeats_after_success

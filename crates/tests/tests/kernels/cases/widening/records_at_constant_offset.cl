@@ -1,5 +1,6 @@
 // The frame offset of `records` is a constant that is added to two vectors of small indices. If
 // LLVM's code generator hoists that constant, it never ends with AVX2.
+//! needs sub_groups_of_16
 //! options -cl-std=CL3.0
 //! buffer uint in[64] = random 3
 //! buffer uint out[64]

@@ -1,4 +1,5 @@
 // Sub-groups are numbered along x, then y, then z, even if the kernel never asks for its id along y.
+//! needs sub_groups_of_8
 //! options -cl-std=CL3.0
 //! buffer uint planes[96]
 //! run test(planes) global 16 2 3 local 16 2 3
