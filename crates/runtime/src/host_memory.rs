@@ -4,7 +4,9 @@
 //! touched, so only memory that is used again is cleared.
 
 use crate::device::{Allocation, HostAddress};
-use crate::tuning::{SMALLEST_MAPPED_BYTES, SPARE_BYTES, SPARE_BYTES_EACH};
+use crate::tuning::{
+    SMALLEST_MAPPED_BYTES, SPARE_BYTES, SPARE_BYTES_EACH, SPARE_BYTES_EACH_WITH_HUGE_PAGES,
+};
 use crate::{Result, ensure, error};
 use sorrel_protocol::abi::ALIGNMENT;
 use sorrel_sys::memory::{Mapping, huge_page_size, page_size};
@@ -152,7 +154,9 @@ impl MappedBlock {
     }
 
     fn spare(self) {
-        if self.footprint > SPARE_BYTES_EACH {
+        let largest =
+            huge_page_size().map_or(SPARE_BYTES_EACH, |_| SPARE_BYTES_EACH_WITH_HUGE_PAGES);
+        if self.footprint > largest {
             return;
         }
         let mut spares = SPARES.lock();

@@ -39,9 +39,21 @@ impl<const SLOTS: usize> Gate<SLOTS> {
     /// Takes `slot` or a later one, and returns it. A gate that stays closed for `pauses` is forced
     /// open: the fork may be waiting for a lock of the application's that this thread holds.
     #[inline]
-    pub fn enter(&self, mut slot: usize, pauses: u32) -> usize {
+    pub fn enter(&self, slot: usize, pauses: u32) -> usize {
+        let was_taken = self.take(slot);
+        if !was_taken && self.is_open() { slot } else { self.enter_slowly(slot, was_taken, pauses) }
+    }
+
+    /// Says whether another thread had the slot already.
+    #[inline]
+    fn take(&self, slot: usize) -> bool {
+        self.slots[slot].0.swap(true, Ordering::SeqCst)
+    }
+
+    #[cold]
+    fn enter_slowly(&self, mut slot: usize, mut was_taken: bool, pauses: u32) -> usize {
         loop {
-            if self.slots[slot].0.swap(true, Ordering::SeqCst) {
+            if was_taken {
                 slot = (slot + 1) % SLOTS;
                 if slot == 0 {
                     pause();
@@ -54,6 +66,7 @@ impl<const SLOTS: usize> Gate<SLOTS> {
                     self.state.store(OPEN, Ordering::SeqCst);
                 }
             }
+            was_taken = self.take(slot);
         }
     }
 
