@@ -11,6 +11,11 @@ pub enum CudaError {
         "the arguments of kernel {kernel} take {bytes} bytes, and the GPU's limit is {GPU_ARGUMENT_BYTES}"
     )]
     LargeArguments { kernel: String, bytes: u64 },
+    #[error(
+        "a program-scope variable asks for an alignment of {asked} bytes, and the GPU gives at most \
+         {given} to one that is very large or whose address is in an initialiser"
+    )]
+    Alignment { asked: u64, given: u64 },
     #[error(transparent)]
     Refused(#[from] sorrel_libcuda::Refusal),
 }

@@ -14,6 +14,7 @@
 //! Only a branch at which the lanes can diverge, and that decides whether an operation runs, has a vote.
 //! Lanes may therefore wait for each other in any other loop, as at a lock.
 
+use super::sub_group_size::LANE;
 use crate::error::Result;
 use crate::llvm::{Builder, IntPredicate, Opcode, Value, space};
 use crate::middle::calls::CallGraph;
@@ -82,10 +83,9 @@ fn is_individual(instruction: Value) -> bool {
         Some(Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg | Opcode::LLVMAlloca) => true,
         Some(Opcode::LLVMLoad) => instruction.operand(0).ty().address_space() != space::CONSTANT,
         Some(Opcode::LLVMCall) => match Primitive::called_by(instruction) {
-            Some(it) => {
-                matches!(it, Primitive::GlobalId | Primitive::LocalId | Primitive::SubGroupLocalId)
-            }
-            None => !instruction.callee().is_some_and(Value::is_intrinsic),
+            Some(it) => matches!(it, Primitive::GlobalId | Primitive::LocalId),
+            // The id in the sub-group has already become a read of the lane's number.
+            None => instruction.callee().is_none_or(|it| !it.is_intrinsic() || it.name() == LANE),
         },
         _ => false,
     }

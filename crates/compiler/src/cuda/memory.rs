@@ -19,14 +19,8 @@ pub fn mark_read_only_loads(module: Module, kernels: &[Kernel], disjoint: bool) 
     let mut read_only = Vec::new();
     for kernel in kernels.iter().filter(|it| !acquiring.contains(&it.function)) {
         let pairs = kernel.metadata.arguments.iter().zip(kernel.function.parameters());
-        let restricted = pairs.filter(|(argument, parameter)| {
-            let is_global =
-                parameter.ty().is_pointer() && parameter.ty().address_space() == space::GLOBAL;
-            is_global
-                && !argument.writes
-                && (disjoint || argument.info.as_ref().is_some_and(|info| info.is_restrict))
-        });
-        read_only.extend(restricted.map(|(_, parameter)| parameter));
+        let constant = pairs.filter(|(argument, _)| argument.is_constant(disjoint));
+        read_only.extend(constant.map(|(_, parameter)| parameter));
     }
     let mark = module.context().metadata_node(&[]);
     for load in instructions(module).filter(|it| it.is(Opcode::LLVMLoad)) {

@@ -16,6 +16,7 @@ mod symbols;
 #[cfg(test)]
 mod tests;
 mod tiny_sums;
+mod variables;
 mod warp;
 
 use crate::error::{Error, Result};
@@ -118,6 +119,7 @@ fn lower(program: &Program, job: &Job, sm: u32, machine: &Machine) -> Result<()>
         &program.kernels,
         facts.is_some_and(|facts| facts.disjoint_buffers),
     )?;
+    variables::align(module)?;
     let locals = memory::local_offsets(program);
     let shared = memory::local_start(module, sm);
     let kernels = primitives::lower(program)?;

@@ -11,6 +11,9 @@ use crate::middle::primitives::{self, Primitive};
 use sorrel_protocol::target::WARP_SIZE;
 use std::collections::{BTreeMap, HashMap};
 
+/// The intrinsic that gives a thread's number in its warp.
+pub const LANE: &str = "llvm.nvvm.read.ptx.sreg.laneid";
+
 fn depends_on_size(function: Value) -> bool {
     use Primitive::{MaxSubGroupSize, SubGroupId, SubGroupLocalId};
     matches!(Primitive::of(function), Some(MaxSubGroupSize | SubGroupId | SubGroupLocalId))
@@ -57,7 +60,7 @@ fn answer_in(function: Value, size: u32) {
 }
 
 fn lane(builder: &Builder) -> Value {
-    let lane = builder.intrinsic("llvm.nvvm.read.ptx.sreg.laneid", &[], &[]);
+    let lane = builder.intrinsic(LANE, &[], &[]);
     lane.set_return_range(32, 0, WARP_SIZE.into());
     lane
 }

@@ -1,6 +1,8 @@
 //! Each of this target's passes alone, on its file in `tests/passes/cuda`.
 
-use super::{approximate, carries, inline_ptx, lanes, memory, sub_group_size, symbols, tiny_sums};
+use super::{
+    approximate, carries, inline_ptx, lanes, memory, sub_group_size, symbols, tiny_sums, variables,
+};
 use crate::middle::access;
 use crate::middle::tests::kernels;
 use crate::pass_tests::{call_graph, check, check_each, with_module};
@@ -64,13 +66,31 @@ fn a_variable_that_holds_its_own_address_gets_a_forward_declaration() {
 }
 
 #[test]
+fn a_variable_whose_address_shows_gets_an_aligned_copy() {
+    check("cuda/variables", |module| {
+        variables::align(module).unwrap();
+        assert!(module.variables().all(|it| it.alignment() <= 256));
+        let rows = module.variables().filter(|it| it.name().starts_with("copies"));
+        let sizes: Vec<_> = rows.map(|it| module.layout().size(it.value_type())).collect();
+        assert_eq!(sizes, [2 * 256, 4 * 1280, 1200 + 4096 - 256]);
+    });
+}
+
+#[test]
+fn an_alignment_that_shows_through_an_initialiser_is_refused() {
+    let error = with_module("cuda/held_variable", variables::align).unwrap_err();
+    assert!(error.to_string().contains("an alignment of 512 bytes"), "{error}");
+}
+
+#[test]
 fn lanes_vote_only_where_they_may_diverge_before_an_operation() {
     with_module("cuda/lanes", |module| {
-        let roots =
-            ["by_id", "by_argument", "after_the_join"].map(|it| module.function(it).unwrap());
+        sub_group_size::answer_queries(&kernels(module)).unwrap();
+        let names = ["by_id", "by_argument", "after_the_join", "by_lane", "by_sub_group"];
+        let roots = names.map(|it| module.function(it).unwrap());
         let functions = lanes::pass_masks(&roots).unwrap();
         let votes = functions.iter().map(|it| format!("{it:?}").matches("vote.ballot").count());
-        assert_eq!(votes.collect::<Vec<_>>(), [1, 0, 0]);
+        assert_eq!(votes.collect::<Vec<_>>(), [1, 0, 0, 1, 0]);
         module.run_passes("globaldce", None);
     });
 }

@@ -40,3 +40,33 @@ join:
   store i32 %mask, ptr addrspace(1) %out
   ret void
 }
+
+declare i32 @__sorrel_sub_group_local_id()
+
+define spir_kernel void @by_lane(ptr addrspace(1) %out) {
+entry:
+  %id = call i32 @__sorrel_sub_group_local_id()
+  %is_low = icmp ult i32 %id, 5
+  br i1 %is_low, label %side, label %join
+side:
+  %mask = call i32 @warp.lanes()
+  store i32 %mask, ptr addrspace(1) %out
+  br label %join
+join:
+  ret void
+}
+
+declare i32 @__sorrel_sub_group_id()
+
+define spir_kernel void @by_sub_group(ptr addrspace(1) %out) {
+entry:
+  %id = call i32 @__sorrel_sub_group_id()
+  %is_low = icmp ult i32 %id, 5
+  br i1 %is_low, label %side, label %join
+side:
+  %mask = call i32 @warp.lanes()
+  store i32 %mask, ptr addrspace(1) %out
+  br label %join
+join:
+  ret void
+}
