@@ -123,6 +123,15 @@ impl Kernel {
     fn require_fitting(&self, index: u32, kind: ArgumentKind, memory: &Memory) -> Result<()> {
         self.program.context.require_own(&memory.context, "the memory object")?;
         match (kind, &memory.shape) {
+            (ArgumentKind::Global, Shape::Buffer)
+                if memory.flags.is_immutable() && self.writes_through(index) =>
+            {
+                bail!(
+                    InvalidArgValue,
+                    "{} is written through, and the buffer was made with CL_MEM_IMMUTABLE_EXT",
+                    self.describe(index)
+                )
+            }
             (ArgumentKind::Global | ArgumentKind::Constant, Shape::Buffer)
             | (ArgumentKind::Pipe(_), Shape::Pipe { .. }) => Ok(()),
             (ArgumentKind::Image(wanted, access), Shape::Image(image))
@@ -145,6 +154,15 @@ impl Kernel {
                 self.describe(index)
             ),
         }
+    }
+
+    /// Programs often leave `const` off a pointer that they only read, so this asks the compiler. Its
+    /// answer is only a bound for a kernel that follows pointers or is checked.
+    fn writes_through(&self, index: u32) -> bool {
+        let kernel = self.signature();
+        let argument = &kernel.arguments[index as usize];
+        let is_const = argument.info.as_ref().is_some_and(|info| info.is_const);
+        argument.writes && !is_const && !kernel.follows_pointers && !kernel.checked
     }
 
     /// What an error message calls an argument.

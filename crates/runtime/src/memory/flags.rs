@@ -121,7 +121,7 @@ impl MemoryFlags {
         self.contains(Self::IMMUTABLE_EXT)
     }
 
-    pub(crate) fn require_mutable(self) -> Result<()> {
+    pub fn require_mutable(self) -> Result<()> {
         ensure!(
             !self.is_immutable(),
             InvalidOperation,

@@ -3,7 +3,7 @@ use sorrel_tests::cl::{
     CL_ADDRESS_CLAMP_TO_EDGE, CL_ADDRESS_NONE, CL_BGRA, CL_DEVICE_IMAGE_SUPPORT, CL_FILTER_NEAREST,
     CL_FLOAT, CL_HALF_FLOAT, CL_IMAGE_FORMAT_NOT_SUPPORTED, CL_INVALID_ARG_VALUE,
     CL_INVALID_IMAGE_DESCRIPTOR, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, CL_INVALID_IMAGE_SIZE,
-    CL_INVALID_MEM_OBJECT, CL_INVALID_OPERATION, CL_INVALID_VALUE, CL_MAP_READ,
+    CL_INVALID_MEM_OBJECT, CL_INVALID_OPERATION, CL_INVALID_VALUE, CL_MAP_READ, CL_MAP_WRITE,
     CL_MEM_COPY_HOST_PTR, CL_MEM_IMMUTABLE_EXT, CL_MEM_OBJECT_ALLOCATION_FAILURE,
     CL_MEM_OBJECT_BUFFER, CL_MEM_OBJECT_IMAGE1D, CL_MEM_OBJECT_IMAGE1D_ARRAY,
     CL_MEM_OBJECT_IMAGE2D, CL_MEM_OBJECT_IMAGE2D_ARRAY, CL_MEM_OBJECT_IMAGE3D, CL_MEM_READ_ONLY,
@@ -240,6 +240,26 @@ fn an_immutable_image_is_only_read() {
     let fill =
         try_enqueue!(clEnqueueFillImage(session.queue, image.raw, colour, ORIGIN.as_ptr(), one));
     assert_eq!(fill.err(), Some(CL_INVALID_OPERATION));
+    let (queue, raw, origin, none) = (session.queue, image.raw, ORIGIN.as_ptr(), null_mut());
+    let map = |flags| {
+        attempt!(clEnqueueMapImage(
+            queue,
+            raw,
+            1,
+            flags,
+            origin,
+            one,
+            none,
+            none,
+            0,
+            null(),
+            null_mut()
+        ))
+    };
+    assert_eq!(
+        [CL_MAP_WRITE, CL_MAP_READ].map(map),
+        [Err(CL_INVALID_OPERATION), Err(CL_INVALID_VALUE)]
+    );
     let source = "kernel void k(read_only image2d_t from, write_only image2d_t to) {}";
     let kernel = session.build(source, "").kernel("k");
     assert_eq!([0, 1].map(|index| kernel.set(index, &image)), [CL_SUCCESS, CL_INVALID_ARG_VALUE]);

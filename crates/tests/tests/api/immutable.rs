@@ -2,12 +2,12 @@
 
 use crate::support::{input, sub_buffer};
 use sorrel_tests::cl::{
-    CL_INVALID_OPERATION, CL_INVALID_VALUE, CL_MAP_READ, CL_MAP_WRITE,
+    CL_INVALID_ARG_VALUE, CL_INVALID_OPERATION, CL_INVALID_VALUE, CL_MAP_READ, CL_MAP_WRITE,
     CL_MAP_WRITE_INVALIDATE_REGION, CL_MEM_COPY_HOST_PTR, CL_MEM_HOST_WRITE_ONLY,
     CL_MEM_IMMUTABLE_EXT, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_WRITE_ONLY,
-    CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, CL_MIGRATE_MEM_OBJECT_HOST, clCreateBuffer,
-    clEnqueueCopyBuffer, clEnqueueFillBuffer, clEnqueueMapBuffer, clEnqueueMigrateMemObjects,
-    clEnqueueUnmapMemObject, clEnqueueWriteBuffer,
+    CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, CL_MIGRATE_MEM_OBJECT_HOST, CL_SUCCESS,
+    clCreateBuffer, clEnqueueCopyBuffer, clEnqueueFillBuffer, clEnqueueMapBuffer,
+    clEnqueueMigrateMemObjects, clEnqueueUnmapMemObject, clEnqueueWriteBuffer,
 };
 use sorrel_tests::{Buffer, Session, has_extension};
 use std::ptr::{null, null_mut};
@@ -59,4 +59,22 @@ fn no_command_changes_an_immutable_buffer_or_a_part_of_it() {
         session.run(&kernel, 1, &[&other, buffer]);
         assert_eq!([session.read(buffer), session.read(&other)], [VALUES, [4, 3]]);
     }
+}
+
+#[test]
+fn an_immutable_buffer_goes_to_any_argument_that_is_only_read() {
+    let session = Session::new();
+    let (buffer, sum) = (create(&session, GIVEN).unwrap(), session.zeros::<u32>(1));
+    let source = "kernel void k(global uint *to, global uint *plain, global const uint *marked) {
+                      *to = plain[0] + marked[1];
+                  }
+                  kernel void follows(global uint *from, global ulong *to) {
+                      *(global uint *)*to = *from;
+                  }";
+    let program = session.build(source, "");
+    let kernel = program.kernel("k");
+    assert_eq!(kernel.set(0, &buffer), CL_INVALID_ARG_VALUE);
+    session.run(&kernel, 1, &[&sum, &buffer, &buffer]);
+    assert_eq!(session.read(&sum), [7]);
+    assert_eq!(program.kernel("follows").set(0, &buffer), CL_SUCCESS);
 }

@@ -174,7 +174,11 @@ entry_points!(
         events: Events,
     ) -> Result<u64> {
         events.blocking(blocking).map(queue, cl::CL_COMMAND_MAP_IMAGE, image, |queue, image| {
-            let shape = image.as_image()?.shape;
+            let (shape, access) = (image.as_image()?.shape, map_access(flags)?);
+            // The Khronos suite expects this error before the one for null pitches.
+            if access.writes {
+                image.flags.require_mutable()?;
+            }
             let has_places =
                 !row_pitch.is_null() && (shape.slice_pitch == 0 || !slice_pitch.is_null());
             ensure!(
@@ -184,7 +188,7 @@ entry_points!(
             );
             row_pitch.set(shape.row_pitch);
             slice_pitch.set(shape.slice_pitch);
-            Command::map_image(queue, image, map_access(flags)?, origin.get()?, region.get()?)
+            Command::map_image(queue, image, access, origin.get()?, region.get()?)
         })
     }
 );
