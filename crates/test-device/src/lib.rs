@@ -11,6 +11,7 @@ mod memory;
 mod program;
 
 use memory::Memory;
+use sorrel_protocol::features::Features;
 use sorrel_protocol::job::Product;
 use sorrel_protocol::options::Options;
 use sorrel_runtime::device::{
@@ -21,7 +22,12 @@ use sorrel_runtime::{Result, bail, ensure};
 use std::sync::Arc;
 
 sorrel_icd::driver![
-    Provider { name: "test", kind: DeviceKind::Gpu, find: |_| find() },
+    Provider {
+        name: "test",
+        kind: DeviceKind::Gpu,
+        find: |_| find(),
+        least_features: |_| Features::ALL.without(MISSING_FEATURES)
+    },
     sorrel_cpu::PROVIDER
 ];
 
