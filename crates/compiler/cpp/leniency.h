@@ -103,8 +103,8 @@ struct BuiltInOverloads {
   CompilerInstance &CI;
   const Repairs &Earlier;
   llvm::DenseMap<IdentifierInfo *, std::vector<NamedDecl *>> All{}, Shown{};
-  // The uses of names that the program gave to a plain C function.
-  Repairs PlainUses{};
+  // The uses of built-in names that the program gave to a function, and to a plain C one.
+  Repairs Uses{}, PlainUses{};
 
   void see(const Token &Next) {
     IdentifierInfo *Name = Next.is(tok::identifier) ? Next.getIdentifierInfo() : nullptr;
@@ -120,6 +120,7 @@ struct BuiltInOverloads {
       return;
     if (Earlier.contains(Next.getLocation()))
       return hide(Shown[Name]);
+    Uses.insert(Next.getLocation());
     if (!CI.getLangOpts().CPlusPlus && llvm::all_of(Own, isPlain))
       PlainUses.insert(Next.getLocation());
     if (!Shown[Name].empty())
@@ -141,10 +142,13 @@ struct BuiltInOverloads {
     }
   }
 
-  // A call that fits several functions equally well means the program's plain one.
+  // A call that fits several functions equally well means one of the program's. So does one that fits
+  // none, if that function is plain: C converts more arguments than overloading does.
   SourceLocation repairFor(const Diagnostic &Error) const {
-    bool Applies = Error.getID() == diag::err_ovl_ambiguous_call && PlainUses.contains(Error.getLocation());
-    return Applies ? Error.getLocation() : SourceLocation();
+    SourceLocation Where = Error.getLocation();
+    bool Several = Error.getID() == diag::err_ovl_ambiguous_call && Uses.contains(Where);
+    bool None = Error.getID() == diag::err_ovl_no_viable_function_in_call && PlainUses.contains(Where);
+    return Several || None ? Where : SourceLocation();
   }
 
   bool isBetweenDefinitions() const {

@@ -2,7 +2,7 @@
 
 use super::files::Files;
 use crate::error::{Error, Result};
-use crate::llvm::{Context, Linkage, Module, clang};
+use crate::llvm::{Builder, Context, Linkage, Module, Opcode, clang};
 use sorrel_protocol::job::{Job, Output, SourceFile};
 use sorrel_protocol::options::{Language, Macro};
 use sorrel_protocol::text::to_os_string;
@@ -26,13 +26,25 @@ const HEADERS: [(&str, &[u8]); 3] = [
 const FIXED_ARGUMENTS: &str = "-triple spir64 -x cl -O2 -fdeclare-opencl-builtins \
     -cl-kernel-arg-info -relaxed-aliasing -no-enable-noundef-analysis -fno-builtin \
     -fgnu-keywords -nostdsysteminc -nobuiltininc -ferror-limit 20 -fbracket-depth 1024 -Wno-psabi \
-    -Wno-unknown-warning-option -fdebug-compilation-dir=. -dwarf-version=4 -I .";
+    -Wno-unknown-warning-option -fdebug-compilation-dir=. -dwarf-version=4 -I . \
+    -fno-strict-float-cast-overflow";
 
 /// Warnings that Clang 22 makes errors, although older compilers let the code pass and its meaning is plain.
 const TOLERATED: &str = "incompatible-pointer-types int-conversion implicit-int return-mismatch \
     vec-elem-size c++11-narrowing register increment-bool reserved-user-defined-literal \
     dynamic-exception-spec elaborated-enum-base elaborated-enum-class invalid-constexpr \
     static-float-init missing-template-arg-list-after-template-kw";
+
+/// Names that are not OpenCL's own, so a program may use them as it likes. Each row has what the log of
+/// such a program says, and the arguments that free the names.
+const OPTIONAL_NAMES: [(&[&str], &[&str]); 3] = [
+    (&["asm", "typeof"], &["-fno-gnu-keywords"]),
+    (&["conflicting types for 'amd_"], &["-Ucl_amd_media_ops", "-Ucl_amd_media_ops2"]),
+    (
+        &["conflicting types for 'intel_sub_group_", "declaration of 'intel_sub_group_"],
+        &["-Ucl_intel_subgroups"],
+    ),
+];
 
 pub fn translate(
     context: Context,
@@ -63,15 +75,26 @@ pub fn translate(
         folder.join(to_os_string(&text.name)).into(),
     ]);
 
-    let mut files = Files::new(job);
-    HEADERS.into_iter().for_each(|(name, bytes)| files.add(Path::new(name), bytes));
-    own().for_each(|file| files.add(&folder.join(to_os_string(&file.name)), &file.bytes));
-    let translation = clang::translate(context, &arguments, &mut files);
-    output.log += &String::from_utf8_lossy(&files.log);
-    output.dependencies.append(&mut files.dependencies);
-    output.cacheable &= !translation.reads_clock;
-    let module = translation.module.ok_or(Error::Source)?;
+    let mut read = |arguments: &[OsString]| {
+        let mut files = Files::new(job);
+        HEADERS.into_iter().for_each(|(name, bytes)| files.add(Path::new(name), bytes));
+        own().for_each(|file| files.add(&folder.join(to_os_string(&file.name)), &file.bytes));
+        let translation = clang::translate(context, arguments, &mut files);
+        output.dependencies.append(&mut files.dependencies);
+        output.cacheable &= !translation.reads_clock;
+        (translation.module, String::from_utf8_lossy(&files.log).into_owned())
+    };
+    let (mut module, mut log) = read(&arguments);
+    let freeing = if module.is_none() { arguments_to_free_names(&log) } else { Vec::new() };
+    if !freeing.is_empty()
+        && let second @ (Some(_), _) = read(&[arguments, freeing].concat())
+    {
+        (module, log) = second;
+    }
+    output.log += &log;
+    let module = module.ok_or(Error::Source)?;
 
+    saturate_only_constants(module);
     // C99 expects a second definition of an `inline` function elsewhere. No OpenCL program has one.
     for function in module.definitions() {
         if function.linkage() == Linkage::LLVMAvailableExternallyLinkage {
@@ -80,6 +103,25 @@ pub fn translate(
     }
     run_constructors(module)?;
     Ok(module)
+}
+
+fn arguments_to_free_names(log: &str) -> Vec<OsString> {
+    let rows = OPTIONAL_NAMES.iter().filter(|(signs, _)| signs.iter().any(|it| log.contains(it)));
+    rows.flat_map(|(_, arguments)| arguments.iter().map(OsString::from)).collect()
+}
+
+/// Programs write `int best = INFINITY`. To LLVM a conversion that is out of range gives no value at
+/// all, so Clang is asked for ones that saturate. On x86 those are slower, and only a constant's stays.
+fn saturate_only_constants(module: Module) {
+    let kinds =
+        [("llvm.fptosi.sat.", Opcode::LLVMFPToSI), ("llvm.fptoui.sat.", Opcode::LLVMFPToUI)];
+    for (prefix, opcode) in kinds {
+        let intrinsics = module.functions().filter(|it| it.name().starts_with(prefix));
+        let calls = intrinsics.flat_map(|it| it.calls()).filter(|it| !it.operand(0).is_constant());
+        for call in calls.collect::<Vec<_>>() {
+            call.replace(Builder::before(call).cast(opcode, call.operand(0), call.ty()));
+        }
+    }
 }
 
 /// Nothing runs before a program's first kernel, so its variables must get their values here.

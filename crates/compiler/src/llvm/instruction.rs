@@ -164,6 +164,10 @@ impl Value {
         ffi!(LLVMSetVolatile(self.0, 0));
     }
 
+    pub fn clear_tail_call(self) {
+        ffi!(LLVMSetTailCall(self.0, 0));
+    }
+
     pub fn set_volatile(self) {
         ffi!(LLVMSetVolatile(self.0, 1));
     }

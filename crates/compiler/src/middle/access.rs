@@ -2,7 +2,7 @@
 
 use super::Kernel;
 use super::calls::CallGraph;
-use super::primitives::{self, Primitive};
+use super::primitives::Primitive;
 use crate::llvm::{Opcode, Value, space};
 use sorrel_protocol::metadata::{Access, ArgumentKind};
 use std::collections::HashSet;
@@ -58,7 +58,7 @@ fn may_lead_anywhere(value: Value) -> bool {
         }
         // An image's pixels belong to its argument.
         Some(Opcode::LLVMIntToPtr) => {
-            !value.operand(0).callee().is_some_and(primitives::is_primitive)
+            Primitive::called_by(value.operand(0)) != Some(Primitive::ImageField)
         }
         // A pointer that a function returns is judged where it is made.
         Some(Opcode::LLVMCall) => value.callee().is_none_or(Value::is_intrinsic),

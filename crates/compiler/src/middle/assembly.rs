@@ -23,8 +23,15 @@ pub fn may_synchronise(instruction: Value) -> bool {
         || instruction.assembly().is_some_and(|code| code.constraints.contains("~{memory}"))
 }
 
+/// On x86 `f` names the x87 stack, on which LLVM cannot keep an operand for us.
+fn names_float_register(instruction: Value) -> bool {
+    let is_float = |constraint: &str| !constraint.contains('{') && constraint.contains('f');
+    instruction.assembly().is_some_and(|code| code.constraints.split(',').any(is_float))
+}
+
 /// For a device that has no inline assembly. This comes after the clean-up, so dead code may have it.
 pub fn refuse(graph: &CallGraph) -> Result<()> {
     let mut all = graph.bottom_up.iter().flat_map(|function| function.instructions());
-    all.find(|&it| has_instructions(it)).map_or(Ok(()), |it| Err(Error::Assembly(source_line(it))))
+    all.find(|&it| has_instructions(it) || names_float_register(it))
+        .map_or(Ok(()), |it| Err(Error::Assembly(source_line(it))))
 }

@@ -128,6 +128,7 @@ pub fn prepare(
     normalise::guard_divisions(module);
     let roots: Vec<Value> = kernels.iter().map(|kernel| kernel.function).collect();
     let graph = recursion::remove(&roots)?;
+    normalise::forget_tail_calls(module);
     locals::clear_initialised(module, &graph);
     c_library::replace_intrinsics(module);
     library::link(module)?;

@@ -74,6 +74,14 @@ fn copy_on_entry(builder: &Builder, parameter: Value, source: Value, ty: Type, a
     builder.copy(copy, source, builder.module().layout().size(ty), alignment.min(ALIGNMENT as u32));
 }
 
+/// `tail` promises that a call reads none of its caller's variables, but for those passed `byval`.
+/// Once a struct's copy is an ordinary variable that is false, and LLVM would drop the stores to it.
+/// SPIR has such marks, and removing recursion adds them.
+pub fn forget_tail_calls(module: Module) {
+    let instructions = module.definitions().flat_map(Value::instructions);
+    instructions.filter(|it| it.is(Opcode::LLVMCall)).for_each(Value::clear_tail_call);
+}
+
 /// Leaves one calling convention, no `byval`, and no call whose types differ from its callee's.
 pub fn simplify_calls(module: Module) -> Result<()> {
     for function in module.functions().filter(|function| !function.is_intrinsic()) {

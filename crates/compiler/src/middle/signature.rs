@@ -160,7 +160,8 @@ fn plain_kind(parameter: Value) -> ArgumentKind {
         Some(space::CONSTANT) => ArgumentKind::Constant,
         Some(space::LOCAL) => ArgumentKind::Local,
         Some(_) => ArgumentKind::Global,
-        None if ty.is_int() => ArgumentKind::Integer,
+        // Code is specialised on an integer's 64 bits, and `long long` has more.
+        None if ty.is_int() && ty.bits() <= 64 => ArgumentKind::Integer,
         None => ArgumentKind::Value,
     }
 }

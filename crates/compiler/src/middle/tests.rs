@@ -167,6 +167,7 @@ fn only_assembly_with_instructions_is_refused() {
             assembly::refuse(&graph).is_err()
         };
         assert_eq!(["in_helper", "empty"].map(is_refused), [true, false]);
+        assert!(is_refused("empty_with_float_register"));
     });
 }
 
@@ -177,9 +178,11 @@ fn each_arguments_reads_and_writes_are_found() {
             access::summarise(&mut kernel, &call_graph(module));
             kernel.metadata.arguments.iter().map(|it| (it.reads, it.writes)).collect::<Vec<_>>()
         };
-        let [plain, escaping] = <[_; 2]>::try_from(kernels(module)).ok().unwrap().map(uses);
+        let [plain, escaping, shuffled] =
+            <[_; 3]>::try_from(kernels(module)).ok().unwrap().map(uses);
         assert_eq!(plain, [(true, false), (false, true), (false, false)]);
         assert_eq!(escaping, [(true, true), (false, true)]);
+        assert_eq!(shuffled, [(true, true)]);
     });
 }
 

@@ -175,3 +175,20 @@ fn a_warning_that_is_turned_off_is_no_error() {
 fn source_ends_at_a_zero_byte_whatever_its_length() {
     assert_eq!(results(format!("{CLEAN}\0 left over }}"), "-Werror"), [5, 8, 11, 14]);
 }
+
+#[test]
+fn names_that_are_not_opencls_own_are_free() {
+    for (definition, value) in [
+        ("constant uint asm = 2, typeof = 3;", "asm * typeof"),
+        ("int amd_bfe(uint a, uint b, uint c) { return a + b + c; }", "amd_bfe(1, 2, 3)"),
+        (
+            "uint intel_sub_group_shuffle(uint x, uint lane) { return x * lane; }",
+            "intel_sub_group_shuffle(2, 3)",
+        ),
+    ] {
+        let kernel = format!("kernel void k(global uint *o) {{ o[get_global_id(0)] = {value}; }}");
+        assert_eq!(results(format!("{definition}\n{kernel}"), "-Werror"), [6; 4], "{value}");
+    }
+    let log = refusal("kernel void k(global uint *o) { typeof(*o + 1) x = missing; }", "");
+    assert_eq!(log.matches("error").count(), 1, "{log}");
+}

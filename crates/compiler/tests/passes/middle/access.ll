@@ -15,3 +15,14 @@ define spir_kernel void @escaping(ptr addrspace(1) %data, ptr addrspace(1) %list
   store ptr addrspace(1) %data, ptr addrspace(1) %list
   ret void
 }
+
+; An address that another work-item hands over may lead into any buffer.
+define spir_kernel void @shuffled(ptr addrspace(1) %addresses) {
+  %own = load i64, ptr addrspace(1) %addresses
+  %first = call i64 @__sorrel_shuffle_i64(i64 %own, i32 0)
+  %place = inttoptr i64 %first to ptr addrspace(1)
+  store i32 1, ptr addrspace(1) %place
+  ret void
+}
+
+declare i64 @__sorrel_shuffle_i64(i64, i32)

@@ -12,3 +12,8 @@ define void @empty() {
   call void asm sideeffect " ", "~{memory}"()
   ret void
 }
+
+define float @empty_with_float_register(float %value) {
+  %same = call float asm sideeffect "", "=fr,0"(float %value)
+  ret float %same
+}

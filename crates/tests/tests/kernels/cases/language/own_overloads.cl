@@ -15,6 +15,8 @@ static OVERLOAD float popcount(float x) { return x + popcount(7); }
 static OVERLOAD int popcount(Span span) { return span.high - span.low; }
 OVERLOAD int clz(int x) { return -1; }
 int hadd(short a, int b) { return 100; }
+OVERLOAD float clamp(float x, float low, float high) { return -2; }
+int rhadd(ulong address) { return address != 0; }
 
 kernel void test(global int *failed, global uint *count) {
     int line = 0;
@@ -23,8 +25,10 @@ kernel void test(global int *failed, global uint *count) {
     CHECK((popcount(0.5f) == 3.5f) & (popcount(255u) == 8) & (popcount((Span){1, 6}) == 5));
     CHECK((clz(1) == -1) & (clz(1u) == 31));
     CHECK((hadd((short)2, 4) == 100) & (hadd(2, 4) == 3));
-    // No function fits this call best, so the plain one is meant.
+    // No function fits these calls best, so the program's own is meant.
     CHECK(hadd(2u, 4l) == 100);
+    CHECK((clamp(0.5f, 0, 1) == -2) & (clamp(5, 0, 1) == 1));
+    CHECK((rhadd(count) == 1) & (rhadd(2, 5) == 4));
     {
         int min = 3;
         CHECK(min == 3);

@@ -4,6 +4,10 @@
 //! buffer int failed[2] = -1
 //! run test(failed, long 3) global 2
 //! expect failed = 0
+//! sequential high_half
+//! buffer long high[2]
+//! run high_half(high, long 5 9) global 2
+//! expect high = 9
 #define CHECK(holds) line = (holds) ? line : __LINE__
 
 typedef long long Wide;
@@ -19,4 +23,8 @@ kernel void test(global int *failed, long three) {
     CHECK((Unsigned)(three * 0.5f) == 1);
     CHECK((wide + 1) / three == (Wide)1 << 100);
     failed[get_global_id(0)] = line;
+}
+
+kernel void high_half(global long *out, Wide both) {
+    for (int i = 0; i < (int)both; i++) out[get_global_id(0)] ^= both >> 64;
 }
