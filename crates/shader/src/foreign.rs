@@ -29,9 +29,15 @@ operations! {
     /// A `float` rounded to a `half`, in the low bits of a word.
     ToHalf,
     FromHalf,
+    // Arithmetic on halves in the low bits of words.
+    AddHalves,
+    SubtractHalves,
+    MultiplyHalves,
     /// The position of a word's highest set bit, or -1.
     HighestBit,
     LowestBit,
+    /// Some bits of a word, from the word, their place and their count.
+    ExtractBits,
     /// 64 bits from their low word and their high one.
     Pack,
     HighWord,

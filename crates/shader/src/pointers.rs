@@ -3,7 +3,7 @@
 //! A pointer to local or private memory has a tag in its high word and an offset in its low one. So
 //! a cast between spaces changes nothing, no object is at null, and a generic pointer can be tested.
 
-use crate::foreign;
+use crate::foreign::{self, Foreign};
 use sorrel_ir::{Binary, Builder, Cast, Function, Inst, Op, Type, Value};
 
 /// No driver's addresses start so: RADV's start with `0xffff8`, Dozen's with `0xd3`, and the others'
@@ -110,7 +110,12 @@ pub fn enclosing_word(b: &mut Builder, pointer: Value, align: u32) -> (Value, Va
 
 /// The value of type `ty` that lies `shift` bits into a word.
 pub fn extract(b: &mut Builder, word: Value, shift: Value, ty: Type) -> Value {
-    let shifted = b.binary(Binary::LShr, word, shift);
+    let shifted = if b.constant(shift).is_some() {
+        b.binary(Binary::LShr, word, shift)
+    } else {
+        let count = b.i32(ty.bits().into());
+        Foreign::ExtractBits.apply(b, &[word, shift, count])
+    };
     let bits = b.cast(Cast::Trunc, shifted, ty.as_int());
     b.reinterpret(bits, ty)
 }

@@ -36,6 +36,10 @@ impl Context {
         Type(ffi!(LLVMStructTypeInContext(self.0, fields.as_ptr() as _, fields.len() as u32, 0)))
     }
 
+    pub fn constant_bytes(self, bytes: &[u8]) -> Value {
+        Value(ffi!(LLVMConstStringInContext2(self.0, bytes.as_ptr().cast(), bytes.len(), 1)))
+    }
+
     pub fn constant_struct(self, fields: &[Value]) -> Value {
         Value(ffi!(LLVMConstStructInContext(self.0, fields.as_ptr() as _, fields.len() as u32, 0)))
     }

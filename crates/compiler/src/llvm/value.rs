@@ -208,6 +208,10 @@ impl Value {
         ffi!(LLVMSetInitializer(self.0, value.map_or(ptr::null_mut(), |value| value.0)));
     }
 
+    pub fn set_read_only(self) {
+        ffi!(LLVMSetGlobalConstant(self.0, 1))
+    }
+
     pub fn is_read_only(self) -> bool {
         ffi!(LLVMIsGlobalConstant(self.0)) != 0
     }

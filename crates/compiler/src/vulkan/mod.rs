@@ -3,6 +3,7 @@
 mod data;
 mod error;
 mod fences;
+mod traps;
 
 use crate::approximate::{self, Approximation};
 use crate::error::Result;
@@ -52,6 +53,7 @@ impl<'a> ShaderGenerator<'a> {
 
 impl CodeGenerator for ShaderGenerator<'_> {
     fn before_library(&mut self, module: Module) {
+        traps::announce(module);
         let options = &self.job.options;
         approximate::substitute(module, options, |builder, operation, operands| {
             let operation = match operation {
@@ -77,6 +79,7 @@ impl CodeGenerator for ShaderGenerator<'_> {
         listing: &mut Option<String>,
     ) -> Result<Executable> {
         approximate::note_uses(&mut program, |it| primitives::generator_operation(it).is_some())?;
+        traps::remove(program.module);
         fences::order_totally(program.module);
         program.module.run_passes(PREPARE, None);
         if self.job.listing == Some(Listing::Llvm) {

@@ -29,7 +29,9 @@ pub fn keep_values(function: &mut Function) {
     let mut vars = FxHashMap::default();
     for &block in &cfg.order {
         for value in function.operands(block).collect::<Vec<_>>() {
-            if homes[value].is_some_and(|home| !cfg.dominates(home, block)) {
+            // A value has no home if only a jump by number seems to lead to its use.
+            let is_in_reach = homes[value].is_some_and(|home| cfg.dominates(home, block));
+            if !is_in_reach && !function[value].op.is_floating() {
                 vars.entry(value).or_insert_with(|| function.vars.push(function.values[value].ty));
             }
         }

@@ -208,6 +208,12 @@ impl Real {
         self.scaled_if(b, is_small, estimate, boost)
     }
 
+    fn nan_if_negative(self, b: &mut Builder, x: Value, otherwise: Value) -> Value {
+        let [zero, nan] = [0, self.format.quiet_nan()].map(|bits| self.format.constant(b, bits));
+        let is_negative = b.compare(Compare::FOLt, x, zero);
+        b.select(is_negative, nan, otherwise)
+    }
+
     /// The square root: correctly rounded, or else within 1 ulp.
     pub fn root(self, b: &mut Builder, x: Value, is_rounded: bool) -> Value {
         let format = self.format;
@@ -247,11 +253,12 @@ impl Real {
                 root = b.select(is_beyond, other, root);
             }
         }
-        // The steps above give NaN for a negative number, as they should, but also for these.
+        // The estimate is undefined for a negative number, and the steps give NaN for 0 and infinity.
         let infinity = format.constant(b, format.infinity());
         let [is_zero, is_infinite] = [zero, infinity].map(|it| b.compare(Compare::FOEq, x, it));
         let is_own_root = b.binary(Binary::Or, is_zero, is_infinite);
         let root = scale(b, root, -boost);
-        b.select(is_own_root, x, root)
+        let root = b.select(is_own_root, x, root);
+        self.nan_if_negative(b, x, root)
     }
 }

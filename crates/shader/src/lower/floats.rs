@@ -41,7 +41,8 @@ fn operation(b: &mut Builder, step: &Step, ty: Type, target: &VulkanTarget) -> O
         }
         Op::Cast(Cast::FpTrunc) if ty.bits() == 16 => {
             let bits = match converts_halves && b.ty(args[0]) == Type::F32 {
-                true => Foreign::ToHalf.emit(b, Type::I32, &args),
+                true => in_halves(b, args[0])
+                    .unwrap_or_else(|| Foreign::ToHalf.emit(b, Type::I32, &args)),
                 false => to_half(b, args[0]),
             };
             b.cast(Cast::Trunc, bits, ty)
@@ -143,6 +144,24 @@ fn classify(b: &mut Builder, x: Value, classes: u32) -> Value {
         }
     }
     result
+}
+
+/// A sum or a product of halves that is rounded to a half, as one operation. NVIDIA's driver would
+/// find that itself, and then fuse two of them in spite of `NoContraction`.
+fn in_halves(b: &mut Builder, single: Value) -> Option<Value> {
+    let (function, inst) = (&*b.function, &b.function[single]);
+    let operation = match inst.op {
+        Op::Binary(Binary::FAdd, _) => Foreign::AddHalves,
+        Op::Binary(Binary::FSub, _) => Foreign::SubtractHalves,
+        Op::Binary(Binary::FMul, _) => Foreign::MultiplyHalves,
+        _ => return None,
+    };
+    let half = |index: usize| {
+        let operand = &function[inst.args[index]];
+        (Foreign::of(&operand.op) == Some(Foreign::FromHalf)).then(|| operand.args[0])
+    };
+    let halves = [half(0)?, half(1)?];
+    Some(operation.apply(b, &halves))
 }
 
 fn from_half(b: &mut Builder, word: Value) -> Value {

@@ -188,20 +188,21 @@ fn saturate(b: &mut Builder, op: Math, x: Value, y: Value) -> Value {
 
 fn divide(b: &mut Builder, op: Binary, x: Value, y: Value, target: &VulkanTarget) -> Option<Value> {
     let bits = b.ty(x).bits();
-    if bits <= 32 || bits <= 64 && (b.constant(y).is_some() || target.double.is_none()) {
-        // Vulkan leaves the remainder of a negative number undefined.
-        return (op == Binary::SRem).then(|| {
-            let quotient = b.binary(Binary::SDiv, x, y);
-            let product = b.mul(quotient, y);
-            b.binary(Binary::Sub, x, product)
-        });
+    let is_native = bits <= 32 || bits <= 64 && b.constant(y).is_none() && target.double.is_none();
+    // Vulkan leaves the remainder of a negative number undefined.
+    if is_native && op != Binary::SRem {
+        return None;
     }
     let is_signed = matches!(op, Binary::SDiv | Binary::SRem);
     let [x_is_negative, y_is_negative] =
         [x, y].map(|it| if is_signed { is_negative(b, it) } else { b.bool(false) });
     let (x, y) = (negate_if(b, x_is_negative, x), negate_if(b, y_is_negative, y));
-    let (quotient, remainder) =
-        if bits > 64 { divide_by_bits(b, x, y) } else { divide_by_doubles(b, x, y, target) };
+    let (quotient, remainder) = match b.constant(y) {
+        _ if is_native => (b.binary(Binary::UDiv, x, y), b.binary(Binary::URem, x, y)),
+        Some(divisor) => divide_by_constant(b, x, b.ty(y).truncate(divisor as u64)),
+        None if bits > 64 => divide_by_bits(b, x, y),
+        None => divide_by_doubles(b, x, y, target),
+    };
     Some(match op {
         Binary::URem | Binary::SRem => negate_if(b, x_is_negative, remainder),
         _ => {
@@ -209,6 +210,27 @@ fn divide(b: &mut Builder, op: Binary, x: Value, y: Value, target: &VulkanTarget
             negate_if(b, differ, quotient)
         }
     })
+}
+
+/// Granlund and Montgomery's multiplication, which NVIDIA's driver does not find for 64 bits.
+fn divide_by_constant(b: &mut Builder, x: Value, divisor: u64) -> (Value, Value) {
+    let (ty, wide) = (b.ty(x), Type::int(128));
+    let bits = i64::from(u64::BITS - divisor.saturating_sub(1).leading_zeros());
+    let quotient = if divisor.count_ones() <= 1 {
+        b.with(Binary::LShr, x, bits)
+    } else {
+        let magic = (((1 << bits) - u128::from(divisor)) << 64) / u128::from(divisor) + 1;
+        let (long, extended) = (b.cast(Cast::ZExt, x, Type::I64), b.cast(Cast::ZExt, x, wide));
+        let product = b.with(Binary::Mul, extended, magic as i64);
+        let high = b.split_bits(product, Type::I64)[1];
+        let rest = b.binary(Binary::Sub, long, high);
+        let half = b.with(Binary::LShr, rest, 1);
+        let sum = b.add(half, high);
+        let quotient = b.with(Binary::LShr, sum, bits - 1);
+        b.cast(Cast::Trunc, quotient, ty)
+    };
+    let taken = b.with(Binary::Mul, quotient, divisor as i64);
+    (quotient, b.binary(Binary::Sub, x, taken))
 }
 
 /// Mesa divides 64 bits one at a time. A reciprocal that is a little too small gives 46 bits of

@@ -119,6 +119,12 @@ fn field(b: &mut Builder, offset: u32, ty: Type) -> Value {
     }
 }
 
+/// A word that is zero, though the driver cannot know it: the high one of the dimension count.
+pub fn opaque_zero(b: &mut Builder) -> Value {
+    let count = offset_of!(RecordHeader, grid) + offset_of!(GpuLaunch, work_dim);
+    field(b, (count + size_of::<u32>()) as u32, Type::I32)
+}
+
 /// The address of a part of the record, which must then be in memory.
 pub fn in_record(b: &mut Builder, offset: u32) -> Value {
     let record = field(b, offset_of!(RecordHeader, record) as u32, Type::PTR);

@@ -16,13 +16,14 @@ mod private;
 mod record;
 #[cfg(test)]
 mod tests;
+mod three_way;
 mod waits;
 mod widths;
 
 use crate::{Error, Request};
 pub use private::PrivateMemory;
 pub use record::Record;
-use sorrel_ir::{Function, FunctionId, Functions, Op, passes};
+use sorrel_ir::{Function, FunctionId, Functions, Op, Terminator, Values, passes};
 
 pub struct Lowered {
     /// In the form that [`passes::normalise`] gives.
@@ -41,8 +42,14 @@ pub fn lower(
     functions.values_mut().for_each(passes::simplify);
     let private = private::place(&mut functions, kernel)?;
     let (mut function, shared_functions) = calls::link(&functions, kernel)?;
+    // A work-item that has trapped ends there, and must not run on with the others.
+    for block in function.blocks.values_mut() {
+        if let Terminator::Unreachable = block.terminator {
+            block.terminator = Terminator::Return(Values::new());
+        }
+    }
     let has_frame = private.frame_bytes > 0;
-    let stages: [&dyn Fn(&Function) -> Function; 9] = [
+    let stages: [&dyn Fn(&Function) -> Function; 10] = [
         &waits::yield_while_waiting,
         &|function| generic::resolve(function, request.has_local_memory, has_frame),
         &|function| ordering::order_totally(&atomics::expand(function, target)),
@@ -51,6 +58,7 @@ pub fn lower(
         &|function| floats::expand(function, target),
         &|function| integers::expand(function, target),
         &|function| access::legalise(function, target),
+        &three_way::hide_comparisons,
         &widths::legalise,
     ];
     for stage in stages {

@@ -19,6 +19,8 @@ pub fn yield_while_waiting(function: &Function) -> Function {
     if !function.any_op(may_poll) {
         return function;
     }
+    // The analysis follows values, and shared functions pass theirs in variables.
+    passes::promote_vars(&mut function);
     passes::normalise(&mut function);
     let waiting = waiting_loops(&Functions::new(), &function);
     passes::simplify(&mut function);

@@ -127,10 +127,7 @@ impl Writer<'_> {
                 return Some(self.emit(Op::IEqual, to, &[bit, one]));
             }
             Cast::PtrToInt | Cast::IntToPtr => return Some(value),
-            Cast::FpTrunc | Cast::FpExt => {
-                let id = self.emit(Op::FConvert, to, &[value]);
-                return Some(self.exactly(id));
-            }
+            Cast::FpTrunc | Cast::FpExt => Op::FConvert,
             Cast::Trunc | Cast::ZExt => Op::UConvert,
             Cast::SExt => Op::SConvert,
             Cast::FpToUi => Op::ConvertFToU,
@@ -140,7 +137,13 @@ impl Writer<'_> {
             Cast::Bits => Op::Bitcast,
             Cast::FpToUiSat | Cast::FpToSiSat => return None,
         };
-        Some(self.emit(op, to, &[value]))
+        // Mesa would take a conversion to an integer and back for a rounding, which keeps -0.
+        let id = self.emit(op, to, &[value]);
+        Some(if op != Op::Bitcast && (from.is_float() || to.is_float()) {
+            self.exactly(id)
+        } else {
+            id
+        })
     }
 
     fn math(&mut self, op: Math, ty: Type, args: &[Id]) -> Option<Id> {
@@ -160,6 +163,23 @@ impl Writer<'_> {
         Some(self.exactly(id))
     }
 
+    fn half_to_word(&mut self, half: Id) -> Id {
+        let halves = [half, self.constant(HALF, 0)];
+        let pair = self.emit(Op::CompositeConstruct, HALF.times(2), &halves);
+        self.emit(Op::Bitcast, Type::I32, &[pair])
+    }
+
+    fn word_to_half(&mut self, word: Id) -> Id {
+        let pair = self.emit(Op::Bitcast, HALF.times(2), &[word]);
+        self.emit(Op::CompositeExtract, HALF, &[pair, 0])
+    }
+
+    fn on_halves(&mut self, op: Binary, words: &[Id]) -> Option<Id> {
+        let halves = [words[0], words[1]].map(|word| self.word_to_half(word));
+        let result = self.binary(op, HALF, &halves)?;
+        Some(self.half_to_word(result))
+    }
+
     pub(super) fn foreign(&mut self, op: Foreign, inst: &Inst, args: &[Id]) -> Option<Id> {
         let ty = inst.ty;
         let constant =
@@ -175,16 +195,17 @@ impl Writer<'_> {
             Foreign::HighestBit => self.glsl(Glsl::FindUMsb, ty, args),
             Foreign::LowestBit => self.glsl(Glsl::FindILsb, ty, args),
             Foreign::ToHalf => {
-                let halves =
-                    [self.cast(Cast::FpTrunc, Type::F32, HALF, args[0])?, self.constant(HALF, 0)];
-                let pair = self.emit(Op::CompositeConstruct, HALF.times(2), &halves);
-                self.emit(Op::Bitcast, ty, &[pair])
+                let half = self.cast(Cast::FpTrunc, Type::F32, HALF, args[0])?;
+                self.half_to_word(half)
             }
             Foreign::FromHalf => {
-                let pair = self.emit(Op::Bitcast, HALF.times(2), args);
-                let half = self.emit(Op::CompositeExtract, HALF, &[pair, 0]);
+                let half = self.word_to_half(args[0]);
                 self.cast(Cast::FpExt, HALF, ty, half)?
             }
+            Foreign::AddHalves => self.on_halves(Binary::FAdd, args)?,
+            Foreign::SubtractHalves => self.on_halves(Binary::FSub, args)?,
+            Foreign::MultiplyHalves => self.on_halves(Binary::FMul, args)?,
+            Foreign::ExtractBits => self.emit(Op::BitFieldUExtract, ty, args),
             Foreign::Pack => {
                 let pair = self.emit(Op::CompositeConstruct, WORD_PAIR, args);
                 self.emit(Op::Bitcast, ty, &[pair])

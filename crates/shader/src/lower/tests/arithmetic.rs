@@ -166,6 +166,16 @@ fn integer_division_is_exact_from_a_poor_reciprocal() {
 }
 
 #[test]
+fn division_by_a_constant_is_exact() {
+    for op in [Binary::UDiv, Binary::SRem] {
+        for divisor in [1, 7, -3, 1 << 20, 1_000_000_007, i64::MAX, i64::MIN, i64::MIN + 5, -2] {
+            check(Type::I64, 60, &VulkanTarget::FULL, |b, x| b.with(op, x[0], divisor));
+        }
+        check(Type::int(40), 60, &VulkanTarget::FULL, |b, x| b.with(op, x[0], -11));
+    }
+}
+
+#[test]
 fn division_and_roots_are_correctly_rounded_from_poor_estimates() {
     for target in [VulkanTarget::FULL, plain_device()] {
         for ty in [Type::F32, Type::F64] {

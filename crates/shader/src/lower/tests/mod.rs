@@ -26,7 +26,9 @@ fn on_a_poor_device(function: &Function) -> Functions {
                 b.binary(Binary::FMul, args[0], reciprocal)
             }
             Foreign::NativeRsqrt => {
-                let (one, root) = (Format::of(ty).power_of_two(b, 0), b.math(Math::Sqrt, &args));
+                // Mesa gives some number for a negative `double`.
+                let size = b.math(Math::FAbs, &args);
+                let (one, root) = (Format::of(ty).power_of_two(b, 0), b.math(Math::Sqrt, &[size]));
                 let exact = b.binary(Binary::FDiv, one, root);
                 spoil(b, exact)
             }

@@ -162,6 +162,28 @@ fn functions_are_shared_only_past_the_budget() {
 }
 
 #[test]
+fn a_shared_call_may_lie_in_a_branch_that_inlining_decides() {
+    let mut functions = call_tree(20, "e: void = call.21 p, 0:i1; g: void = call.21 p, 1:i1");
+    let stage = "function stage {
+        b0(p: ptr, on: i1):
+          branch on, b1, b2
+        b1:
+          v: i32 = load.global.4 p
+          c: void = call.1 v
+          w: i32 = result.0 c
+          sum: i32 = add v, w
+          store.global.4 p, sum
+          jump b2
+        b2:
+          return
+        }";
+    functions.push(parse_functions(stage).unwrap()[kernel()].clone());
+    let (linked, _) = calls::link(&functions, kernel()).unwrap();
+    sorrel_ir::verify(&linked).unwrap();
+    assert_same_results(&functions, &linked);
+}
+
+#[test]
 fn no_barrier_lies_in_a_loop_of_shared_functions() {
     let functions = call_tree(20, "barrier b1; b1:");
     let (linked, shared) = calls::link(&functions, kernel()).unwrap();
