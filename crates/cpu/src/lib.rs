@@ -23,7 +23,6 @@ use kernel::Kernel;
 use loader::LoadedObject;
 use pool::Pool;
 use program::Program;
-use sorrel_protocol::features::Features;
 use sorrel_protocol::job::Product;
 use sorrel_protocol::options::Options;
 use sorrel_runtime::device::{
@@ -43,7 +42,6 @@ pub const PROVIDER: Provider = Provider {
         let complain = |error: &_| sorrel_sys::log(format_args!("there is no CPU device: {error}"));
         device().inspect_err(complain).into_iter().collect()
     },
-    least_features: |_| Features::ALL,
 };
 
 /// The processor as a device. Making it starts no thread and writes nothing.

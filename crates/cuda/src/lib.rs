@@ -18,7 +18,6 @@ mod vendor;
 use context::Context;
 use sorrel_libcuda::{DeviceAttribute, Driver, Status, fetch};
 use sorrel_protocol::abi::{GPU_ARGUMENT_BYTES, gpu_local_start};
-use sorrel_protocol::features::Features;
 use sorrel_protocol::job::Product;
 use sorrel_protocol::options::Options;
 use sorrel_protocol::target::{Generator, Target, WARP_SIZE};
@@ -64,11 +63,6 @@ pub fn devices(host: impl Fn() -> Option<Arc<dyn Device>>) -> Vec<Arc<dyn Device
     let gpus: Vec<_> = driver.devices().into_iter().filter_map(usable).collect();
     activity::finish_at_exit(gpus.iter().map(|gpu| gpu.context.clone()).collect());
     gpus.into_iter().map(|gpu| Arc::new(gpu) as Arc<dyn Device>).collect()
-}
-
-/// What every GPU offers.
-pub fn features() -> Features {
-    Target::cuda(OLDEST_ARCHITECTURE, String::new()).features
 }
 
 fn properties(driver: &Driver, device: i32) -> Result<Properties, Status> {

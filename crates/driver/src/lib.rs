@@ -9,17 +9,11 @@ fn host() -> Option<Arc<dyn Device>> {
 
 // The first device is the default one. Vulkan's come last, since they have the fewest features.
 sorrel_icd::driver![
-    Provider {
-        name: "nvidia",
-        kind: DeviceKind::Gpu,
-        find: |_| sorrel_cuda::devices(host),
-        least_features: |_| sorrel_cuda::features(),
-    },
+    Provider { name: "nvidia", kind: DeviceKind::Gpu, find: |_| sorrel_cuda::devices(host) },
     sorrel_cpu::PROVIDER,
     Provider {
         name: "vulkan",
         kind: DeviceKind::Gpu,
         find: |search| sorrel_vulkan::devices(search, host),
-        least_features: sorrel_vulkan::least_features,
     },
 ];

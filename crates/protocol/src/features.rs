@@ -232,11 +232,6 @@ impl Features {
         })
     }
 
-    /// The rows that both sets have.
-    pub fn shared_with(self, other: Self) -> Self {
-        Self(self.0 & other.0)
-    }
-
     /// Whether the set has the extension or language feature called `name`.
     pub fn has(self, name: &str) -> bool {
         bit(name).is_some_and(|bit| self.0 & bit != 0)

@@ -11,7 +11,6 @@ mod memory;
 mod program;
 
 use memory::Memory;
-use sorrel_protocol::features::Features;
 use sorrel_protocol::job::Product;
 use sorrel_protocol::options::Options;
 use sorrel_runtime::device::{
@@ -22,12 +21,7 @@ use sorrel_runtime::{Result, bail, ensure};
 use std::sync::Arc;
 
 sorrel_icd::driver![
-    Provider {
-        name: "test",
-        kind: DeviceKind::Gpu,
-        find: |_| find(),
-        least_features: |_| Features::ALL.without(MISSING_FEATURES)
-    },
+    Provider { name: "test", kind: DeviceKind::Gpu, find: |_| find() },
     sorrel_cpu::PROVIDER
 ];
 

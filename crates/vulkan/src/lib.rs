@@ -15,8 +15,6 @@ mod stream;
 mod timeline;
 mod transfer;
 
-pub use listing::least_features;
-
 use context::Context;
 use sorrel_protocol::job::Product;
 use sorrel_protocol::options::Options;

@@ -2,8 +2,6 @@
 
 use sorrel_libvulkan::{Adapter, AdapterKind, Freshness, survey};
 use sorrel_protocol::abi::GPU_ARGUMENT_BYTES;
-use sorrel_protocol::features::Features;
-use sorrel_protocol::target::VulkanTarget;
 use sorrel_runtime::device::{
     DeviceKind, MemoryModel, PciAddress, Properties, Search, SharedMemory,
 };
@@ -22,17 +20,8 @@ enum Hidden {
     AllButDozen,
 }
 
-fn may_find_any(search: &Search) -> bool {
-    search.is_named || !graphics::device_nodes().is_empty()
-}
-
-/// What each device that a search may find is sure to have.
-pub fn least_features(search: &Search) -> Features {
-    if may_find_any(search) { VulkanTarget::least_features() } else { Features::ALL }
-}
-
 pub fn adapters(search: &Search) -> Vec<Adapter> {
-    if !may_find_any(search) {
+    if !search.is_named && graphics::device_nodes().is_empty() {
         return Vec::new();
     }
     let found = survey(Path::new("/"), Freshness::Cached);

@@ -5,7 +5,6 @@ use super::platform::Platform;
 use super::{device_info, listings};
 use crate::abi::{Handle, Info, Listing, Out, Properties};
 use opencl_sys as cl;
-use sorrel_protocol::features::Features;
 use sorrel_runtime::device::{DeviceKind, Provider, Search};
 use sorrel_runtime::{LogicalDevice, Partition, Result, bail, ensure};
 use sorrel_sys::sync::OnceLock;
@@ -29,29 +28,18 @@ fn word_for(kind: DeviceKind) -> &'static str {
     }
 }
 
-/// What to tell `provider`, unless `SORREL_DEVICES` hides its devices.
-fn search(provider: &Provider) -> Option<Search> {
+/// The devices that `provider` finds, unless `SORREL_DEVICES` hides them.
+fn roots(provider: &Provider) -> Roots {
     let providers = || PROVIDERS.get().into_iter().flatten();
     let mut words = vec!["all", "cpu", "gpu"];
     words.extend(providers().map(|(it, _)| it.name).filter(|&name| name != "cpu"));
     let chosen = environment::choices("SORREL_DEVICES", &words).unwrap_or_else(|| vec!["all"]);
     let is_named = chosen.contains(&provider.name);
     if !is_named && !chosen.contains(&"all") && !chosen.contains(&word_for(provider.kind)) {
-        return None;
+        return Vec::new();
     }
     let found = providers().filter_map(|(_, found)| found.get()).flatten();
-    Some(Search { is_named, served: found.map(|it| it.properties().uuid).collect() })
-}
-
-/// What every device of the platform is sure to have. It looks for none of them.
-pub fn common_features() -> Features {
-    let providers = PROVIDERS.get().into_iter().flatten();
-    let each = providers.filter_map(|(it, _)| Some((it.least_features)(&search(it)?)));
-    each.fold(Features::ALL, Features::shared_with)
-}
-
-fn roots(provider: &Provider) -> Roots {
-    let Some(search) = search(provider) else { return Vec::new() };
+    let search = Search { is_named, served: found.map(|it| it.properties().uuid).collect() };
     let devices: Vec<_> = (provider.find)(&search).into_iter().map(LogicalDevice::root).collect();
     for device in &devices {
         Handle::publish(device.clone());

@@ -1,11 +1,10 @@
 //! The one platform, and the loader's way in.
 
-use super::device::common_features;
 use super::disguise;
 use crate::abi::{Info, Listing, Subject, Text, set_dispatch_data, stamp};
 use crate::dispatch;
 use opencl_sys as cl;
-use sorrel_protocol::features::Feature;
+use sorrel_protocol::features::{Feature, Features};
 use sorrel_runtime::watch::{self, Counter};
 use sorrel_runtime::{Header, Result, ensure};
 use sorrel_sys::sync::LazyLock;
@@ -92,9 +91,9 @@ entry_points!(
                 info.text(disguise::vendor("Sorrel"))
             }
             cl::CL_PLATFORM_ICD_SUFFIX_KHR => info.text("SORREL"),
-            cl::CL_PLATFORM_EXTENSIONS => info.text(names(common_features().extensions())),
+            cl::CL_PLATFORM_EXTENSIONS => info.text(names(Features::ALL.extensions())),
             cl::CL_PLATFORM_EXTENSIONS_WITH_VERSION => {
-                info.list(&NameVersion::list(common_features().extensions()))
+                info.list(&NameVersion::list(Features::ALL.extensions()))
             }
             cl::CL_PLATFORM_HOST_TIMER_RESOLUTION => info.ulong(1),
             _ => info.unknown(name),

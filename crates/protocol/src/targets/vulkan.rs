@@ -95,11 +95,6 @@ impl VulkanTarget {
         }
     }
 
-    /// What the barest device offers, and so every one.
-    pub fn least_features() -> Features {
-        Self { double: None, sub_group_operations: false, ..Self::FULL.as_dozen() }.features()
-    }
-
     fn features(&self) -> Features {
         let lacks: [(bool, &[&str]); 5] = [
             // Sub-groups need not make progress on their own. They have one size, and a kernel that

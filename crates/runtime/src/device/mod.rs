@@ -24,7 +24,6 @@ pub use properties::{DeviceKind, MemoryModel, PciAddress, Properties, SharedMemo
 
 use crate::host_memory::HostMemory;
 use crate::{Result, bail};
-use sorrel_protocol::features::Features;
 use sorrel_protocol::job::Product;
 use sorrel_protocol::options::Options;
 use std::any::Any;
@@ -92,8 +91,6 @@ pub struct Provider {
     pub kind: DeviceKind,
     /// Called once. It logs why it leaves a device out, and fails in no other way.
     pub find: fn(&Search) -> Vec<Arc<dyn Device>>,
-    /// What each device that `find` may give is sure to have. It loads no driver to tell.
-    pub least_features: fn(&Search) -> Features,
 }
 
 /// What a provider is told when it is asked for its devices.

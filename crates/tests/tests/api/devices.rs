@@ -5,11 +5,11 @@ use sorrel_tests::cl::{
     CL_DEVICE_NUMERIC_VERSION, CL_DEVICE_PARENT_DEVICE, CL_DEVICE_PARTITION_BY_COUNTS,
     CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_FAILED, CL_DEVICE_PARTITION_MAX_SUB_DEVICES,
     CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU, CL_DEVICE_UUID_KHR, CL_DEVICE_VERSION, CL_DRIVER_UUID_KHR,
-    CL_INVALID_DEVICE_PARTITION_COUNT, CL_INVALID_VALUE, CL_PLATFORM_EXTENSIONS, CL_PLATFORM_NAME,
-    CL_PLATFORM_VERSION, CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES, CL_QUEUE_PROPERTIES_ARRAY,
-    CL_SUCCESS, cl_command_queue, cl_context, cl_device_id, cl_platform_id,
-    clCreateCommandQueueWithProperties, clCreateContext, clCreateSubDevices, clGetCommandQueueInfo,
-    clGetDeviceIDs, clGetDeviceInfo, clGetPlatformInfo,
+    CL_INVALID_DEVICE_PARTITION_COUNT, CL_INVALID_VALUE, CL_PLATFORM_NAME, CL_PLATFORM_VERSION,
+    CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES, CL_QUEUE_PROPERTIES_ARRAY, CL_SUCCESS,
+    cl_command_queue, cl_context, cl_device_id, cl_platform_id, clCreateCommandQueueWithProperties,
+    clCreateContext, clCreateSubDevices, clGetCommandQueueInfo, clGetDeviceIDs, clGetDeviceInfo,
+    clGetPlatformInfo,
 };
 use sorrel_tests::{
     Child, Session, check, device, device_info, device_text, has_extension, in_child, platform,
@@ -45,30 +45,6 @@ fn the_platform_and_the_device_agree_on_name_and_version() {
     assert_eq!(text(CL_PLATFORM_VERSION), device_text(CL_DEVICE_VERSION));
     assert_eq!(device_info::<u32>(CL_DEVICE_NUMERIC_VERSION), 3 << 22 | 1 << 12);
     assert_eq!(device_text(CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED), "v0000-01-01-00");
-}
-
-fn platform_extensions() -> Vec<String> {
-    let list: String = info!(query_text, clGetPlatformInfo(platform(), CL_PLATFORM_EXTENSIONS));
-    list.split(' ').map(str::to_owned).collect()
-}
-
-#[test]
-fn the_device_has_each_extension_of_the_platform() {
-    let listed = platform_extensions();
-    assert!(listed.iter().any(|it| it == "cl_khr_icd"));
-    listed.iter().for_each(|name| assert!(has_extension(name), "{name}"));
-}
-
-#[test]
-fn the_platform_lists_only_what_each_shown_kind_of_device_has() {
-    let names = ["cl_intel_subgroups", "cl_khr_fp64", "cl_khr_il_program"];
-    for (shown, lacking) in [("cpu", 0), ("cpu,nvidia", 1), ("cpu,vulkan", 2)] {
-        in_child(&[("SORREL_DEVICES", shown)], || {
-            let listed = platform_extensions();
-            let has = |name: &&str| listed.iter().any(|it| it == name);
-            assert_eq!(names.into_iter().filter(has).collect::<Vec<_>>(), names[lacking..]);
-        });
-    }
 }
 
 #[test]
