@@ -7,13 +7,15 @@ use sorrel_tests::{Kernel, Local, Session, check, cl, query};
 use std::collections::BTreeMap;
 use std::io::{self, Seek};
 use std::os::fd::AsRawFd;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 /// The driver specialises a kernel once it has run for a millisecond. Nearly all get there in so
 /// many batches of rounds. A batch is far shorter than a build, so none is missed.
 const MAX_WARMING_BATCHES: usize = 1000;
 const ROUNDS_IN_BATCH: usize = 10;
+/// Some kernels are never specialised, and each of their launches may take milliseconds.
+const MAX_WARMING_TIME: Duration = Duration::from_secs(1);
 
 pub type Outcome = Result<Results, String>;
 
@@ -96,7 +98,8 @@ impl Run<'_> {
     fn warm(&self, steps: &[Step]) -> bool {
         let mut objects = Objects::new(self.session);
         self.steps(steps, &mut objects);
-        let started = (0..MAX_WARMING_BATCHES).any(|_| {
+        let end = Instant::now() + MAX_WARMING_TIME;
+        let started = (0..MAX_WARMING_BATCHES).take_while(|_| Instant::now() < end).any(|_| {
             for launch in (0..ROUNDS_IN_BATCH).flat_map(|_| launches(steps)) {
                 self.launch(launch, &objects);
             }

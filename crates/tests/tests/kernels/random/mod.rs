@@ -24,9 +24,11 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 const DEFAULT_SEEDS: Range<u64> = 0..500;
+/// A kernel that takes longer counts as a hang. The slowest take a few seconds to build.
+const PATIENCE: Duration = Duration::from_secs(60);
 /// Shrinking stops after this long, with what it has.
 const SHRINKING_TIME: Duration = Duration::from_secs(90);
-const PROGRESS_INTERVAL: Duration = Duration::from_secs(20);
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
 
 fn number(variable: &str) -> Option<usize> {
     let text = env::var(variable).ok()?;
@@ -93,7 +95,8 @@ struct Progress {
     to_shrink: usize,
     failed: Vec<u64>,
     by_mode: BTreeMap<String, Counts>,
-    reported: Instant,
+    /// The seeds that jobs have taken, and since when.
+    running: BTreeMap<u64, Instant>,
 }
 
 /// What all the jobs share.
@@ -103,7 +106,6 @@ struct Campaign {
     /// How many of the modes each kernel runs in, apart from the reference.
     modes_each: usize,
     folder: PathBuf,
-    started: Instant,
     progress: Mutex<Progress>,
 }
 
@@ -124,13 +126,27 @@ impl Campaign {
 
     fn next_seed(&self) -> Option<u64> {
         let mut progress = self.progress();
-        if progress.reported.elapsed() > PROGRESS_INTERVAL {
-            progress.reported = Instant::now();
-            let (Range { start, end }, failed) = (&progress.seeds, progress.failed.len());
-            let seconds = self.started.elapsed().as_secs();
-            eprintln!("after {seconds} s, seeds {start}..{end} are left and {failed} have failed");
+        let seed = progress.seeds.next()?;
+        progress.running.insert(seed, Instant::now());
+        Some(seed)
+    }
+
+    /// Prints how far the jobs are now and then, until they are done.
+    fn watch(&self, are_done: impl Fn() -> bool) {
+        let (started, mut reported) = (Instant::now(), Instant::now());
+        while !are_done() {
+            thread::sleep(Duration::from_millis(50));
+            if reported.elapsed() < PROGRESS_INTERVAL {
+                continue;
+            }
+            reported = Instant::now();
+            let Progress { seeds, failed, running, .. } = &*self.progress();
+            let (seconds, failed) = (started.elapsed().as_secs(), failed.len());
+            eprintln!("after {seconds} s, seeds {seeds:?} are left and {failed} have failed");
+            for (seed, since) in running.iter().filter(|it| it.1.elapsed() > PROGRESS_INTERVAL) {
+                eprintln!("seed {seed} has been running for {} s", since.elapsed().as_secs());
+            }
         }
-        progress.seeds.next()
     }
 
     /// Takes seeds until none is left. The first worker is the reference.
@@ -157,6 +173,7 @@ impl Campaign {
                     break;
                 }
             }
+            self.progress().running.remove(&seed);
         }
     }
 
@@ -208,9 +225,14 @@ fn report(by_mode: &BTreeMap<String, Counts>) {
 #[test]
 fn random_kernels_agree_with_the_reference() {
     let modes = chosen_modes();
+    let worker = |mode| {
+        let mut worker = Worker::new(mode);
+        worker.patience = PATIENCE;
+        worker
+    };
     let cores = || thread::available_parallelism().map_or(1, usize::from);
     let mut jobs: Vec<Vec<Worker>> = (0..number("SORREL_TEST_JOBS").unwrap_or_else(cores).max(1))
-        .map(|_| modes.iter().cloned().map(Worker::new).collect())
+        .map(|_| modes.iter().cloned().map(worker).collect())
         .collect();
     let in_target = || Path::new(env!("CARGO_TARGET_TMPDIR")).join("random");
     let campaign = Campaign {
@@ -218,22 +240,23 @@ fn random_kernels_agree_with_the_reference() {
         platform: platform(&mut jobs[0]),
         modes_each: number("SORREL_TEST_MODES_EACH").unwrap_or(1).max(1),
         folder: env::var_os("SORREL_TEST_FAILURES").map_or_else(in_target, PathBuf::from),
-        started: Instant::now(),
         progress: Mutex::new(Progress {
             seeds: seeds(),
             to_shrink: number("SORREL_TEST_SHRINK").unwrap_or(1),
             failed: Vec::new(),
             by_mode: BTreeMap::new(),
-            reported: Instant::now(),
+            running: BTreeMap::new(),
         }),
     };
     // A worker's process runs the test that is named like the thread that starts it.
     let name = thread::current().name().expect("a test's thread has its name").to_string();
     thread::scope(|scope| {
-        for workers in jobs {
+        let start = |workers| {
             let job = thread::Builder::new().name(name.clone());
-            job.spawn_scoped(scope, || campaign.job(workers)).expect("a thread starts");
-        }
+            job.spawn_scoped(scope, || campaign.job(workers)).expect("a thread starts")
+        };
+        let threads: Vec<_> = jobs.into_iter().map(start).collect();
+        campaign.watch(|| threads.iter().all(|it| it.is_finished()));
     });
 
     let Progress { failed, by_mode, .. } = &mut *campaign.progress();
