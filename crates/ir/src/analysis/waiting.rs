@@ -8,7 +8,8 @@ use super::Cfg;
 use super::lock_free::LockFree;
 use crate::passes::callees_first;
 use crate::{
-    Access, Atomic, Block, Function, FunctionId, Functions, Location, Op, Space, Terminator, Value,
+    Access, Atomic, Binary, Block, Function, FunctionId, Functions, Location, Op, Space,
+    Terminator, Value,
 };
 use rustc_hash::FxHashSet;
 
@@ -50,12 +51,14 @@ impl Loop<'_> {
         {
             return None;
         }
-        let mut harmless = self.inner_retries();
+        let retries = self.inner_retries();
+        let mut harmless: FxHashSet<Value> =
+            retries.iter().flat_map(|&inner| self.ticket_values(inner)).collect();
         harmless.extend(self.lock_free.links(self.header, &polls, &self.insts));
         harmless.extend(self.insts.iter().filter(|&&it| self.lock_free.on_success(it).is_some()));
         polls.retain(|poll| !harmless.contains(poll));
         let location = self.function[*polls.first()?].location;
-        self.exit_depends_on(polls, &harmless).then_some(location)
+        self.exit_depends_on(polls, &harmless, &retries).then_some(location)
     }
 
     fn has_barrier_in_every_pass(&self) -> bool {
@@ -65,26 +68,40 @@ impl Loop<'_> {
         })
     }
 
-    /// The values of the retry loops inside this one, and those that they start from. One that cannot
-    /// give up is as good as a single atomic operation.
-    fn inner_retries(&self) -> FxHashSet<Value> {
+    /// The retry loops inside this one that cannot give up. Each is as good as a single atomic
+    /// operation.
+    fn inner_retries(&self) -> Vec<Block> {
         let Self { function, cfg, .. } = *self;
-        let mut values = FxHashSet::default();
-        for &inner in self.blocks.iter().filter(|&&it| it != self.header && cfg.is_header(it)) {
-            let blocks = || self.blocks.iter().copied().filter(|&it| cfg.in_loop(inner, it));
+        let is_retry = |&inner: &Block| {
             let is_exit =
                 |&block: &Block| function[block].successors().any(|it| !cfg.in_loop(inner, it));
             let tests_success = |block: Block| {
                 let condition = function[block].terminator.condition();
                 condition.is_some_and(|it| self.lock_free.on_success(it).is_some())
             };
-            if self.lock_free.is_retry_loop(inner) && blocks().filter(is_exit).all(tests_success) {
-                values.extend(blocks().flat_map(|block| function[block].values()));
-                let entries = cfg.predecessors[inner].iter().filter(|&&it| !cfg.in_loop(inner, it));
-                let starts = entries.flat_map(|&from| function[from].terminator.operands());
-                values.extend(starts.map(|start| self.lock_free.without_casts(start)));
-            }
+            self.lock_free.is_retry_loop(inner)
+                && self.blocks_of(inner).filter(is_exit).all(tests_success)
+        };
+        let inner =
+            self.blocks.iter().copied().filter(|&it| it != self.header && cfg.is_header(it));
+        inner.filter(is_retry).collect()
+    }
+
+    fn blocks_of(&self, inner: Block) -> impl Iterator<Item = Block> {
+        self.blocks.iter().copied().filter(move |&it| self.cfg.in_loop(inner, it))
+    }
+
+    /// If an inner retry loop draws a ticket, its values and those that it starts from.
+    fn ticket_values(&self, inner: Block) -> Vec<Value> {
+        let Self { function, cfg, .. } = *self;
+        let mut values: Vec<Value> =
+            self.blocks_of(inner).flat_map(|block| function[block].values()).collect();
+        if !values.iter().any(|&value| self.draws_ticket(value)) {
+            return Vec::new();
         }
+        let entries = cfg.predecessors[inner].iter().filter(|&&it| !cfg.in_loop(inner, it));
+        let starts = entries.flat_map(|&from| function[from].terminator.operands());
+        values.extend(starts.map(|start| self.lock_free.without_casts(start)));
         values
     }
 
@@ -108,7 +125,13 @@ impl Loop<'_> {
     }
 
     /// Follows what `polls` read through data and control flow, but not through `harmless` values.
-    fn exit_depends_on(&self, polls: Vec<Value>, harmless: &FxHashSet<Value>) -> bool {
+    /// A branch in one of the inner `retries` controls nothing after it.
+    fn exit_depends_on(
+        &self,
+        polls: Vec<Value>,
+        harmless: &FxHashSet<Value>,
+        retries: &[Block],
+    ) -> bool {
         let function = self.function;
         let mut tainted: FxHashSet<Value> = polls.into_iter().collect();
         let may_taint = |value: &Value| !harmless.contains(value);
@@ -127,7 +150,10 @@ impl Loop<'_> {
                 }
                 let terminator = &function[block].terminator;
                 if terminator.condition().is_some_and(|condition| tainted.contains(&condition)) {
-                    let controlled = self.controlled_by(block);
+                    let mut controlled = self.controlled_by(block);
+                    if let Some(inner) = self.cfg.loops(block).find(|it| retries.contains(it)) {
+                        controlled.retain(|&it| self.cfg.in_loop(inner, it));
+                    }
                     let is_skippable_exit =
                         |&it: &Block| self.exits(it) && !self.is_in_every_pass(it);
                     if self.exits(block) || controlled.iter().any(is_skippable_exit) {
@@ -137,6 +163,10 @@ impl Loop<'_> {
                     let merged =
                         controlled.iter().flat_map(|&next| &function[next].params).copied();
                     tainted.extend(merged.filter(may_taint));
+                    // So does such a flag in memory.
+                    let sides = controlled.iter().filter(|&&it| !self.is_in_every_pass(it));
+                    let insts = sides.flat_map(|&side| &function[side].insts).copied();
+                    tainted.extend(insts.filter(|&it| may_write_variable(function, it)));
                 }
                 for edge in terminator.edges() {
                     for (arg, param) in edge.args.iter().zip(&function[edge.block].params) {
@@ -167,18 +197,32 @@ impl Loop<'_> {
         }
     }
 
-    /// Whether an addition draws a ticket. One that the loop takes back again tries for a semaphore.
-    fn draws_ticket(&self, addition: Value) -> bool {
-        let args = &self.function[addition].args;
+    /// Whether an instruction draws a ticket. An addition that the loop takes back again tries for
+    /// a semaphore.
+    fn draws_ticket(&self, value: Value) -> bool {
+        let function = self.function;
+        let Some(amount) = amount_added(function, value) else { return false };
         let takes_back = |&other: &Value| {
-            let inst = &self.function[other];
-            let adds_again =
-                matches!(inst.op, Op::Atomic(Atomic::Add, _)) && inst.args[1] == args[1];
-            matches!(inst.op, Op::Atomic(op, _) if op != Atomic::Load)
-                && inst.args[0] == args[0]
-                && !adds_again
+            matches!(function[other].op, Op::Atomic(op, _) if op != Atomic::Load)
+                && function[other].args[0] == function[value].args[0]
+                && amount_added(function, other) != Some(amount)
         };
-        self.function.constant(args[1]) != Some(0) && !self.insts.iter().any(takes_back)
+        function.constant(amount) != Some(0) && !self.insts.iter().any(takes_back)
+    }
+}
+
+/// What an atomic addition adds, or a compare-and-exchange that stands for one.
+fn amount_added(function: &Function, value: Value) -> Option<Value> {
+    match (&function[value].op, &function[value].args[..]) {
+        (Op::Atomic(Atomic::Add, _), &[_, amount]) => Some(amount),
+        (Op::Atomic(Atomic::CompareExchange, _), &[_, old, new]) => {
+            match (&function[new].op, &function[new].args[..]) {
+                (Op::Binary(Binary::Add, _), &[a, b]) if a == old => Some(b),
+                (Op::Binary(Binary::Add, _), &[a, b]) if b == old => Some(a),
+                _ => None,
+            }
+        }
+        _ => None,
     }
 }
 

@@ -3,6 +3,8 @@
 //! sequential lock_with_token
 //! sequential semaphore
 //! sequential through_a_variable
+//! sequential lock_bit_by_retry
+//! sequential flag_in_memory
 //! buffer int state[2] = 5 0
 //! run lock_with_token(state, int 5) global 32 local 32
 //! expect state = 5 32
@@ -12,6 +14,12 @@
 //! buffer int turn[2]
 //! run through_a_variable(turn) global 32 local 32
 //! expect turn = 32 0
+//! buffer int bits[2] = 6 0
+//! run lock_bit_by_retry(bits) global 32 local 32
+//! expect bits = 6 32
+//! buffer int next[1]
+//! run flag_in_memory(next) global 32 local 32
+//! expect next = 32
 kernel void lock_with_token(volatile global int *state, int free) {
     while (atomic_cmpxchg(state, free, free + 1 + get_local_id(0)) != free) {}
     state[1] += 1;
@@ -30,5 +38,24 @@ kernel void through_a_variable(volatile global int *turn) {
     int seen;
     do poll(turn, &seen);
     while (seen != 31 - get_local_id(0));
+    atomic_inc(turn);
+}
+
+int set_bits(volatile global int *word, int bits) {
+    int old = *word, seen;
+    while ((seen = atomic_cmpxchg(word, old, old | bits)) != old) old = seen;
+    return old;
+}
+
+kernel void lock_bit_by_retry(volatile global int *state) {
+    while (set_bits(state, 1) & 1) {}
+    state[1] += 1;
+    atomic_and(state, ~1);
+}
+
+kernel void flag_in_memory(volatile global int *turn) {
+    volatile int ready = 0;
+    while (!ready)
+        if (atomic_or(turn, 0) == 31 - get_local_id(0)) ready = 1;
     atomic_inc(turn);
 }
