@@ -12,7 +12,7 @@ use crate::tuning::{GUARD_BOUND_DEPTH, GUARD_LEAST_RATIO, GUARD_LOOP_WEIGHT, GUA
 use crate::{
     Access, Binary, Block, Builder, Compare, Function, Inst, Op, Space, Terminator, Type, Value,
 };
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 
 /// Whether an instruction does something that each work-item has to do for itself.
 pub fn has_item_effect(op: &Op) -> bool {
@@ -113,9 +113,15 @@ fn comparison(
 
 /// Replaces the leading guards that most tiles pass whole by [`Op::Require`], and says if any was.
 pub fn require_guards(function: &mut Function, divergence: &Divergence) -> bool {
-    let mut found = false;
-    for Guard { block, condition, passes, .. } in leading_guards(function, divergence) {
+    let (mut found, mut passed) = (false, Vec::new());
+    for guard in leading_guards(function, divergence) {
+        let Guard { block, condition, passes, exclusive, .. } = guard;
         if divergence.shapes[condition].is_shared() {
+            // One vector agrees on `y == 0`, but a tile may run both sides. If a later guard then
+            // failed, the masked code would repeat the effects of the other side.
+            if !exclusive && depends_on_work_item(function, condition) {
+                passed.push(guard);
+            }
             continue;
         }
         let mut parts = Vec::new();
@@ -133,20 +139,40 @@ pub fn require_guards(function: &mut Function, divergence: &Divergence) -> bool 
         if !parts.iter().all(usually_holds) {
             break;
         }
-        let mut b = Builder::new(function);
-        b.block = block;
-        for part in parts {
-            let holds = match comparison(b.function, part) {
-                Some((op, x, y)) => b.compare(op, x, y),
-                None if part.1 => part.0,
-                None => b.not(part.0),
-            };
-            b.emit(Op::Require, Type::VOID, &[holds]);
-        }
-        b.jump(b.function[block].terminator.edges()[usize::from(!passes)].clone());
+        passed.drain(..).chain([guard]).for_each(|guard| require(function, &guard));
         found = true;
     }
     found
+}
+
+fn require(function: &mut Function, &Guard { block, condition, passes, .. }: &Guard) {
+    let mut parts = Vec::new();
+    conjuncts(function, condition, passes, &mut parts);
+    let mut b = Builder::new(function);
+    b.block = block;
+    for part in parts {
+        let holds = match comparison(b.function, part) {
+            Some((op, x, y)) => b.compare(op, x, y),
+            None if part.1 => part.0,
+            None => b.not(part.0),
+        };
+        b.emit(Op::Require, Type::VOID, &[holds]);
+    }
+    b.jump(b.function[block].terminator.edges()[usize::from(!passes)].clone());
+}
+
+/// Whether a value that comes before any effect or join may differ within a group.
+fn depends_on_work_item(function: &Function, value: Value) -> bool {
+    let (mut seen, mut pending) = (EntitySet::new(), vec![value]);
+    while let Some(value) = pending.pop() {
+        let Inst { op, args, .. } = &function[value];
+        let is_id = matches!(op, Op::Query(query, _) if query.is_id());
+        if is_id || op.uses_sub_group() || *op == Op::Frames {
+            return true;
+        }
+        pending.extend(args.iter().filter(|&&arg| seen.insert(arg)));
+    }
+    false
 }
 
 fn is_reload(function: &Function, value: Value) -> bool {
