@@ -13,6 +13,7 @@ mod c_library;
 pub mod calls;
 mod choices;
 mod cleanup;
+mod conversions;
 pub mod divergence;
 mod facts;
 pub mod flow;
@@ -133,6 +134,7 @@ pub fn prepare(
     c_library::replace_intrinsics(module);
     library::link(module)?;
     normalise::simplify_calls(module)?;
+    conversions::freeze(module);
     facts::fold_target_facts(module, &kernels, target, options.unsafe_math);
     primitives::describe(module, target.max_group_size);
 
@@ -167,6 +169,7 @@ pub fn prepare(
     if !for_debugger {
         cleanup::optimise(module, &graph, job.effort);
     }
+    conversions::thaw(module);
     let printf_sites = printf::lower(module)?;
     module.definitions().for_each(alignment::align_private_variables);
     module.run_passes("globaldce", None);
