@@ -4,7 +4,9 @@ use super::MemoryFlags;
 use super::held::clear_new;
 use crate::device::{Allocation, DeviceAddress, MemoryKind, Place, SharedMemory};
 use crate::sync::Mutex;
-use crate::{ApplicationAddress, Context, Error, ErrorKind, LogicalDevice, Result, ensure, error};
+use crate::{
+    ApplicationAddress, Context, Error, ErrorKind, LogicalDevice, Result, bail, ensure, error,
+};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -106,6 +108,17 @@ impl SharedHeap {
     }
 }
 
+/// One of some disjoint allocations that shares a byte with the `size` bytes from `start` on.
+fn overlapping<T>(
+    allocations: &BTreeMap<ApplicationAddress, T>,
+    size_of: impl Fn(&T) -> u64,
+    start: ApplicationAddress,
+    size: u64,
+) -> Option<&T> {
+    let (other, last) = allocations.range(..ApplicationAddress(start.0 + size)).next_back()?;
+    (other.0 + size_of(last) > start.0).then_some(last)
+}
+
 impl Context {
     fn shared_memory(&self) -> SharedMemory {
         self.most(|device| device.shared_memory)
@@ -192,7 +205,18 @@ impl Context {
         unsafe { clear_new(place, size, Some(&allocator)) }?;
         self.shared.largest.fetch_max(size, Ordering::Relaxed);
         let allocation = SharedAllocation { kind, start, size, flags, allocator, memory };
-        self.shared.allocations.lock().insert(start, Arc::new(allocation));
+        let mut allocations = self.shared.allocations.lock();
+        // Each Vulkan device has an address space of its own, and chooses the addresses itself.
+        if let Some(other) = overlapping(&allocations, |it| it.size, start, size) {
+            bail!(
+                OutOfResources,
+                "{} chose the address {start}, which is in memory of {}: \
+                 give each of the two devices a context of its own",
+                allocation.allocator.properties().name,
+                other.allocator.properties().name
+            );
+        }
+        allocations.insert(start, Arc::new(allocation));
         Ok(start)
     }
 
@@ -209,5 +233,20 @@ impl Context {
         }
         let removed = self.shared.allocations.lock().remove(&start);
         removed.map(drop).ok_or_else(unknown)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{ApplicationAddress, BTreeMap, overlapping};
+
+    #[test]
+    fn allocations_overlap_only_if_they_share_a_byte() {
+        let sizes =
+            BTreeMap::from([(100, 10), (200, 20)].map(|it| (ApplicationAddress(it.0), it.1)));
+        let met =
+            |start, size| overlapping(&sizes, |&it| it, ApplicationAddress(start), size).copied();
+        assert_eq!([met(90, 10), met(110, 90), met(220, 1)], [None; 3]);
+        assert_eq!([met(90, 11), met(109, 1), met(150, 500)], [Some(10), Some(10), Some(20)]);
     }
 }
