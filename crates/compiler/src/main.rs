@@ -28,13 +28,14 @@ fn main() -> ExitCode {
         );
         return ExitCode::from(2);
     }
+    // A probe keeps its descriptors, since a preloaded library may have opened some.
+    if let Some(manifest) = manifest {
+        return status(probe::serve(manifest));
+    }
     // SAFETY: no file has been opened, and no thread has been started.
     unsafe {
         parent::shed_inheritance();
         parent::tune_allocator();
-    }
-    if let Some(manifest) = manifest {
-        return status(probe::serve(manifest));
     }
     sorrel_compiler::initialise(abandon_job);
     let serve = || {

@@ -25,7 +25,9 @@ pub fn measure(gpu: &Gpu, buffer: &Buffer, facts: &mut VulkanTarget) -> VkResult
         let results = run(gpu, buffer, &words, slots(bits, false))?;
         let exact = slots(bits, true);
         controls.fused_fma = results[4] == exact[4];
-        controls.keeps_denormals = results[5] == exact[5];
+        // NVIDIA's driver keeps them in a product, and flushes them in an `fma`.
+        let added = run(gpu, buffer, &words, [0, exact[2], 0, 0, 0, 0])?[4];
+        controls.keeps_denormals = results[5] == exact[5] && added == exact[2];
     }
     Ok(())
 }

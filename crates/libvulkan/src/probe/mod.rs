@@ -65,6 +65,9 @@ fn examine_adapter(mut adapter: Adapter) -> Result<Adapter, Cause> {
     let failed = Cause::failed("running a shader");
     let buffer = gpu.allocate(MemoryClass::Host, 4096).map_err(&failed)?;
     floats::measure(&gpu, &buffer, &mut adapter.facts).map_err(&failed)?;
+    // Unless it is asked not to, a GPU may flush a `float` in any instruction that was not tried.
+    let single = &mut adapter.facts.single;
+    single.keeps_denormals &= single.preserves_denormals || adapter.kind == AdapterKind::Software;
     let host_flags = gpu.memory_type(MemoryClass::Host).property_flags;
     adapter.has_unified_memory = adapter.kind != AdapterKind::Discrete
         && host_flags.contains(vk::MemoryPropertyFlags::HOST_CACHED);
