@@ -25,7 +25,7 @@ pub struct Context {
     /// For operations outside any queue.
     pub spare_streams: Mutex<Vec<VulkanStream>>,
     pub recent: Mutex<RecentKernels>,
-    /// The driver is loaded on first use, so a process that only lists devices may fork freely.
+    /// The driver is loaded on first use, so that listing devices costs little and cannot crash.
     opened: OnceLock<Result<Opened, Cause>>,
     fault: OnceLock<String>,
 }
@@ -36,6 +36,8 @@ pub struct Opened {
     pub queues: Vec<Mutex<vk::Queue>>,
     pub pool: Pool,
     pub clock: Clock,
+    /// The pipeline of [`crate::copier`], once it is needed and if it compiles.
+    pub copier: OnceLock<Option<vk::Pipeline>>,
     generation: u32,
 }
 
@@ -77,6 +79,10 @@ impl Context {
         Ok(Entered { context: self, opened, _call: call })
     }
 
+    pub fn is_open(&self) -> bool {
+        self.opened.get().is_some()
+    }
+
     fn open(&self) -> Result<Opened, Cause> {
         // The driver's threads inherit the mask, and must not take the application's signals.
         let gpu = thread::with_signals_blocked(|| Gpu::open(&self.adapter))?;
@@ -85,6 +91,7 @@ impl Context {
             gpu,
             pool: Pool::default(),
             clock: Clock::default(),
+            copier: OnceLock::new(),
             generation: generation(),
         })
     }

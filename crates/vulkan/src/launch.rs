@@ -150,12 +150,11 @@ impl Recorder<'_> {
         if plan.is_timed {
             batch.stamp(api, Stamp::SliceStart);
         }
+        if batch.bind(api, pipeline) {
+            vulkan.context.recent.lock().add(&code.name);
+        }
         // SAFETY: as the caller promises. The compiler keeps to the limit on push constants.
         unsafe {
-            if std::mem::replace(&mut batch.pipeline, pipeline) != pipeline {
-                api.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline);
-                vulkan.context.recent.lock().add(&code.name);
-            }
             if !pushed.is_empty() {
                 let stage = vk::ShaderStageFlags::COMPUTE;
                 api.cmd_push_constants(

@@ -5,6 +5,7 @@
 
 mod clock;
 mod context;
+mod copier;
 mod exit;
 mod launch;
 mod listing;
@@ -54,6 +55,10 @@ impl Device for VulkanDevice {
     unsafe fn execute(&self, operation: &Operation<'_>) -> Result<()> {
         // SAFETY: as the caller promises.
         unsafe { stream::execute(self.0, operation) }
+    }
+
+    fn is_started(&self) -> bool {
+        self.0.is_open()
     }
 
     fn is_quick(&self, _: &Operation<'_>) -> bool {

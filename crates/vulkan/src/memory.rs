@@ -36,6 +36,7 @@ struct Block {
 pub struct Position {
     pub buffer: vk::Buffer,
     pub offset: u64,
+    pub address: DeviceAddress,
     pub host: Option<HostAddress>,
 }
 
@@ -48,14 +49,24 @@ pub struct Memory {
 impl Position {
     #[must_use]
     pub fn offset(self, bytes: u64) -> Self {
-        Self { offset: self.offset + bytes, host: self.host.map(|it| it.offset(bytes)), ..self }
+        Self {
+            offset: self.offset + bytes,
+            address: self.address.offset(bytes),
+            host: self.host.map(|it| it.offset(bytes)),
+            ..self
+        }
     }
 }
 
 impl Block {
     fn start(&self) -> Position {
         let host = self.buffer.host_address.map(std::ptr::with_exposed_provenance::<u8>);
-        Position { buffer: self.buffer.handle, offset: 0, host: host.map(HostAddress::of) }
+        Position {
+            buffer: self.buffer.handle,
+            offset: 0,
+            address: DeviceAddress(self.buffer.device_address),
+            host: host.map(HostAddress::of),
+        }
     }
 
     fn take(&mut self, bytes: u64, alignment: u64) -> Option<(Range<u64>, Position)> {
@@ -166,7 +177,7 @@ impl Memory {
     }
 
     pub fn address(&self) -> DeviceAddress {
-        DeviceAddress(self.addresses.start)
+        self.start.address
     }
 
     pub fn start(&self) -> Position {

@@ -14,7 +14,7 @@ use sorrel_runtime::device::{
     BuiltProgram, HostAddress, KernelLimits, LoadedKernel, LoadedProgram, MemoryKind, Operation,
     Place,
 };
-use sorrel_runtime::{Result, error};
+use sorrel_runtime::{Result, bail, error};
 use sorrel_sys::sync::Mutex;
 use sorrel_sys::thread;
 use sorrel_toolchain::saved;
@@ -23,6 +23,9 @@ use std::sync::{Arc, Weak};
 
 /// A compute unit has four SIMD units of up to 64 lanes, so this many work-items occupy all.
 const ITEMS_PER_UNIT: u64 = 256;
+
+/// More than the registers of any GPU hold. NVIDIA's driver refuses 256 KiB, and names no cause.
+const MUCH_PRIVATE_BYTES: u64 = 16 << 10;
 
 pub type Kernel = GpuKernel<Code>;
 
@@ -156,20 +159,38 @@ impl Code {
         if let Some(&(_, known)) = self.pipelines.lock().iter().find(|it| it.0 == shape) {
             return Ok(known);
         }
-        // A driver's compiler may start threads, and registers exit handlers on its first run.
-        let made = thread::with_signals_blocked(|| compile(vulkan, &self.shader().words, shape));
-        static HAS_COMPILED: AtomicBool = AtomicBool::new(false);
-        if !HAS_COMPILED.swap(true, Ordering::Relaxed) {
-            exit::watch();
+        let (made, name) = (compile(vulkan, &self.shader().words, shape), &self.name);
+        if made == Err(vk::Result::ERROR_UNKNOWN) && self.private_bytes >= MUCH_PRIVATE_BYTES {
+            bail!(
+                OutOfResources,
+                "the GPU's driver cannot compile kernel '{name}', most likely since each work-item \
+                 has {} bytes of private memory",
+                self.private_bytes
+            );
         }
-        let made = vulkan.check(made, format_args!("compiling kernel '{}'", self.name))?;
+        let made = vulkan.check(made, format_args!("compiling kernel '{name}'"))?;
         self.pipelines.lock().push((shape, made));
         Ok(made)
     }
 }
 
+/// `words` is valid SPIR-V for the device, and `shape` keeps to its limits.
+pub fn compile(vulkan: &Entered, words: &[u32], shape: Shape) -> Result<vk::Pipeline, vk::Result> {
+    static HAS_COMPILED: AtomicBool = AtomicBool::new(false);
+    // A driver's compiler may start threads, and registers exit handlers on its first run.
+    let made = thread::with_signals_blocked(|| compile_with_cache(vulkan, words, shape));
+    if !HAS_COMPILED.swap(true, Ordering::Relaxed) {
+        exit::watch();
+    }
+    made
+}
+
 /// Each pipeline has a `VkPipelineCache` of its own, which is one entry of Sorrel's cache.
-fn compile(vulkan: &Entered, words: &[u32], shape: Shape) -> Result<vk::Pipeline, vk::Result> {
+fn compile_with_cache(
+    vulkan: &Entered,
+    words: &[u32],
+    shape: Shape,
+) -> Result<vk::Pipeline, vk::Result> {
     let (api, adapter) = (vulkan.api(), &vulkan.gpu.adapter);
     let constants = (shape.local_size, shape.local_units);
     let key = ("vulkan pipeline", adapter.pipeline_cache_uuid, adapter.facts, constants, words);

@@ -76,7 +76,7 @@ pub struct Batch {
     pub nanoseconds: u64,
     /// Whether anybody has its number, and so may be waiting for its end.
     pub is_named: bool,
-    pub pipeline: vk::Pipeline,
+    pipeline: vk::Pipeline,
     /// Memory that only its commands use.
     held: Vec<Memory>,
 }
@@ -146,6 +146,18 @@ impl Batch {
         let reads = Access::SHADER_READ | Access::TRANSFER_READ;
         let from = self.latest.replace(stage).unwrap_or(both);
         self.barrier(api, from, both, reads | writes_of(both));
+    }
+
+    /// Says whether another pipeline was bound before.
+    pub fn bind(&mut self, api: &ash::Device, pipeline: vk::Pipeline) -> bool {
+        let is_new = std::mem::replace(&mut self.pipeline, pipeline) != pipeline;
+        if is_new {
+            // SAFETY: the batch is being recorded.
+            unsafe {
+                api.cmd_bind_pipeline(self.commands(), vk::PipelineBindPoint::COMPUTE, pipeline)
+            };
+        }
+        is_new
     }
 
     fn barrier(&self, api: &ash::Device, from: Stage, to: Stage, access: Access) {

@@ -165,10 +165,19 @@ impl Recorder<'_> {
         to: Strided<Position>,
         extent: Extent,
     ) -> Result<()> {
+        let done = match extent {
+            // SAFETY: as the caller promises.
+            [bytes, 1, 1] => unsafe { self.copy_by_shader(from.start, to.start, bytes) }?,
+            _ => 0,
+        };
+        self.batch()?.nanoseconds += done / BYTES_PER_NANOSECOND;
+        if done == extent[0] {
+            return Ok(());
+        }
         let region = |row| vk::BufferCopy {
-            src_offset: from.start.offset + offset_of(&from, row),
-            dst_offset: to.start.offset + offset_of(&to, row),
-            size: extent[0],
+            src_offset: from.start.offset + offset_of(&from, row) + done,
+            dst_offset: to.start.offset + offset_of(&to, row) + done,
+            size: extent[0] - done,
         };
         // SAFETY: as the caller promises.
         unsafe { self.copy_regions([from.start.buffer, to.start.buffer], rows(extent).map(region)) }

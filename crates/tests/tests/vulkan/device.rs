@@ -5,10 +5,11 @@ use sorrel_tests::cl::{
     CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_MAP_READ, CL_MEM_ALLOC_HOST_PTR,
     CL_OUT_OF_RESOURCES, CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_QUEUED,
     CL_PROFILING_COMMAND_START, CL_QUEUE_PROFILING_ENABLE, cl_device_id, cl_device_type, cl_mem,
-    clCreateBuffer, clEnqueueCopyBufferRect, clEnqueueFillBuffer, clEnqueueMapBuffer,
-    clEnqueueMarkerWithWaitList, clEnqueueNDRangeKernel, clEnqueueReadBufferRect,
-    clEnqueueUnmapMemObject, clEnqueueWriteBuffer, clEnqueueWriteBufferRect, clFinish,
-    clGetDeviceIDs, clGetEventProfilingInfo, clReleaseCommandQueue,
+    clCreateBuffer, clEnqueueCopyBuffer, clEnqueueCopyBufferRect, clEnqueueFillBuffer,
+    clEnqueueMapBuffer, clEnqueueMarkerWithWaitList, clEnqueueNDRangeKernel,
+    clEnqueueReadBufferRect, clEnqueueUnmapMemObject, clEnqueueWriteBuffer,
+    clEnqueueWriteBufferRect, clFinish, clGetDeviceIDs, clGetEventProfilingInfo,
+    clReleaseCommandQueue,
 };
 use sorrel_tests::{Buffer, Child, Range, Session, check, platform};
 use std::ptr::{null, null_mut};
@@ -112,6 +113,18 @@ pub fn large_copies_of_odd_sizes_arrive_whole() {
         let buffer = session.zeros::<u8>(length);
         write(&session, &buffer, 0, &values[..length]);
         assert!(session.read(&buffer) == values[..length]);
+    }
+}
+
+/// On a card a shader makes those whose sides are both aligned, but for their last bytes.
+pub fn large_copies_between_buffers_move_only_their_bytes() {
+    let (session, values) = (Session::new(), (1..=251).collect::<Vec<u8>>().repeat(6000));
+    let source = session.buffer(&values);
+    for (from, to, bytes) in [(0, 0, 1 << 20), (32, 4096, 1_234_567), (16, 8, 1_100_000)] {
+        let (copy, mut right) = (session.zeros::<u8>(values.len()), vec![0; values.len()]);
+        enqueue!(clEnqueueCopyBuffer(session.queue, source.raw, copy.raw, from, to, bytes));
+        right[to..][..bytes].copy_from_slice(&values[from..][..bytes]);
+        assert!(session.read(&copy) == right, "{bytes} bytes");
     }
 }
 

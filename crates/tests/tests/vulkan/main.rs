@@ -29,6 +29,7 @@ fn main() {
     let on_device = named![device:
         random_transfers_agree_with_a_model,
         large_copies_of_odd_sizes_arrive_whole,
+        large_copies_between_buffers_move_only_their_bytes,
         a_mapped_pointer_serves_as_the_source_of_a_write,
         new_memory_is_zero_though_it_was_used_before,
         more_buffers_than_a_driver_has_allocations_keep_their_values,

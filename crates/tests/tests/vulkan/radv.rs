@@ -6,6 +6,7 @@ use ash::vk;
 use sorrel_libvulkan::{Adapter, Freshness, Gpu, survey};
 use sorrel_protocol::job::{Goal, Input, Job, SourceFile};
 use sorrel_protocol::shader::{LOCAL_UNIT, Shaders, Shape};
+use sorrel_protocol::target::Target;
 use sorrel_tests::cl::{
     CL_DEVICE_HOST_UNIFIED_MEMORY, CL_DEVICE_MAX_COMPUTE_UNITS, CL_DEVICE_NAME,
     CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, CL_DEVICE_SVM_CAPABILITIES, CL_DEVICE_TYPE_ALL,
@@ -95,6 +96,17 @@ fn directives<'a>(case: &'a str, word: &'a str) -> impl Iterator<Item = &'a str>
     case.lines().filter_map(move |line| line.strip_prefix("//! ")?.strip_prefix(word))
 }
 
+/// The other abilities that a case may need matter only when it runs.
+fn compiles_with(target: &Target, need: &str) -> bool {
+    match need.strip_prefix("sub_groups_of_") {
+        Some(size) => size.parse() == Ok(target.sub_groups.default_size),
+        None if need.starts_with("cl_") || need.starts_with("__opencl") => {
+            target.features.has(need)
+        }
+        None => true,
+    }
+}
+
 pub fn the_probe_tells_the_two_lavapipes_apart() {
     for (driver, is_new) in [("lavapipe", true), ("old-lavapipe", false)] {
         building_on(driver).run(|| {
@@ -131,13 +143,13 @@ pub fn every_kernel_compiles_for_every_card_and_no_benchmark_spills() {
     for (turn, (card, fuses)) in CARDS.into_iter().enumerate() {
         building_on(card).run(|| {
             let (gpu, mut faults) = (open_card(fuses), Vec::new());
-            let features = gpu.adapter.target().features;
+            let target = gpu.adapter.target();
             let cases = sources(format!("{CHECKOUT}/crates/tests/tests/kernels/cases").into());
             for path in cases.into_iter().skip(turn % step).step_by(step) {
                 let case = fs::read_to_string(&path).unwrap();
                 let mut needs = directives(&case, "needs ").flat_map(str::split_whitespace);
                 let flags = directives(&case, "options ").collect::<Vec<_>>().join(" ");
-                if needs.all(|name| features.has(name))
+                if needs.all(|name| compiles_with(&target, name))
                     && let Err(log) = compile(&gpu, &case, &flags)
                 {
                     faults.push(format!("{}: {log}", path.display()));
