@@ -17,12 +17,12 @@ fn heap_bytes() -> usize {
 }
 
 /// Runs a tenth of the rounds to warm up, and checks that the rest leave no more behind.
-fn assert_flat(mut tenth: impl FnMut()) {
+fn assert_flat(allowed_bytes: usize, mut tenth: impl FnMut()) {
     tenth();
     let before = heap_bytes();
     (1..10).for_each(|_| tenth());
     let grown = heap_bytes().saturating_sub(before);
-    assert!(grown < 512 << 10, "the heap grew by {grown} bytes");
+    assert!(grown < allowed_bytes, "the heap grew by {grown} bytes");
 }
 
 #[test]
@@ -57,7 +57,8 @@ fn a_million_commands_from_eight_threads_all_run_in_flat_memory() {
             ok!(clFinish(own));
             ok!(clReleaseCommandQueue(own));
         };
-        assert_flat(|| {
+        // A GPU's driver keeps memory for its busiest moment. A leak would take 16 bytes a command.
+        assert_flat(if crate::support::is_cpu() { 512 << 10 } else { 4 << 20 }, || {
             std::thread::scope(|scope| {
                 clients.iter_mut().for_each(|client| _ = scope.spawn(|| work(client)))
             })
@@ -91,7 +92,7 @@ fn ten_thousand_contexts_leave_nothing_behind() {
             }
             assert_eq!(session.read(&buffer), [1 + u32::from(round.is_multiple_of(10))]);
         };
-        assert_flat(|| (0..1000).for_each(&mut once));
+        assert_flat(512 << 10, || (0..1000).for_each(&mut once));
         let after = [count("/proc/self/fd"), count("/proc/self/task"), mappings()];
         assert!(
             (0..3).all(|index| after[index] < before[index] + 200),

@@ -150,8 +150,10 @@ fn any_value_is_taken_for_a_pointer_that_the_kernel_does_not_follow() {
         return;
     };
     ok!(session.free_usm(freed));
-    let source =
-        "kernel void k(global int *count, global int *p) { *count += *count < 0 ? *p : 1; }";
+    // Lavapipe would load from an address that all work-items share, though none takes the branch.
+    let source = "kernel void k(global int *count, global int *p) {
+        *count += *count < 0 ? p[get_global_id(0)] : 1;
+    }";
     let (kernel, count) = (session.build(source, "").kernel("k"), session.zeros::<i32>(1));
     let (own, wild) = ([0u32], std::ptr::without_provenance(usize::MAX));
     for pointer in [input(&own), freed, live.wrapping_sub(4), live.wrapping_add(4), wild] {

@@ -10,7 +10,7 @@ const NVIDIA: u32 = 0x10de;
 type Test = fn() -> bool;
 
 /// The abilities that are neither extensions nor features of OpenCL C, each with its test.
-pub const OTHERS: [(&str, Test); 9] = [
+pub const OTHERS: [(&str, Test); 10] = [
     ("ragged_groups", || device_info::<u32>(cl::CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT) != 0),
     ("denormals", || has_float_flag(cl::CL_FP_DENORM)),
     ("rounded_division", || has_float_flag(cl::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)),
@@ -25,6 +25,11 @@ pub const OTHERS: [(&str, Test); 9] = [
     // In a short branch that no work-item takes, lavapipe still stops at a barrier, and still loads
     // from an address that all of them share.
     ("inert_branches", || !device_text(cl::CL_DEVICE_NAME).contains("llvmpipe")),
+    // NVIDIA's Vulkan driver does not compile an array of 256 KiB.
+    ("large_private_arrays", || {
+        let has_own_device = device_text(cl::CL_DEVICE_VENDOR).starts_with("NVIDIA");
+        has_own_device || device_info::<u32>(cl::CL_DEVICE_VENDOR_ID) != NVIDIA
+    }),
     // One work-item can wait for another. No query says so.
     ("independent_work_items", || {
         is_cpu() || device_info::<u32>(cl::CL_DEVICE_VENDOR_ID) == NVIDIA

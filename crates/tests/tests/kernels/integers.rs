@@ -2,7 +2,7 @@
 
 use crate::modes::{self, modes};
 use crate::values::{ELEMENTS, Element, Kind};
-use sorrel_tests::Session;
+use sorrel_tests::{Session, cl, device_info};
 
 /// A multiple of every vector width.
 const COUNT: usize = 48 * 16;
@@ -182,8 +182,10 @@ fn numbers(element: Element) -> Vec<Number> {
         return integers(element, 4).into_iter().map(Number::Integer).collect();
     }
     let mut random = fastrand::Rng::with_seed(5);
+    let has_denormals = device_info::<u64>(cl::CL_DEVICE_SINGLE_FP_CONFIG) & cl::CL_FP_DENORM != 0;
+    let [tiny, denormal] = if has_denormals { [1e-50, 1e-40] } else { [1e-37; 2] };
     let special =
-        [f64::NAN, f64::INFINITY, -f64::INFINITY, -0.0, 1e-50, -1e-50, 1e39, -1e39, 1e-40];
+        [f64::NAN, f64::INFINITY, -f64::INFINITY, -0.0, tiny, -tiny, 1e39, -1e39, denormal];
     let ordinary = std::iter::repeat_with(|| {
         let bits = [4, 8, 16, 32, 64][random.usize(..5)];
         awkward(&mut random, bits) as f64 + f64::from(random.i8(-2..3)) / 4.0

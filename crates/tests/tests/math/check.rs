@@ -3,7 +3,7 @@
 use crate::format::{Format, exact};
 use crate::inputs::{Arguments, Domain, arguments};
 use rug::Float;
-use sorrel_tests::Session;
+use sorrel_tests::{Session, cl, device_info};
 use std::fmt::Write;
 
 #[derive(Clone, Copy)]
@@ -69,11 +69,39 @@ fn is_within(limit: Limit, format: Format, x: f64, got: f64, wanted: &Float) -> 
         }
 }
 
+fn keeps_denormals(format: Format) -> bool {
+    let queries = [
+        cl::CL_DEVICE_HALF_FP_CONFIG,
+        cl::CL_DEVICE_SINGLE_FP_CONFIG,
+        cl::CL_DEVICE_DOUBLE_FP_CONFIG,
+    ];
+    device_info::<u64>(queries[format.index]) & cl::CL_FP_DENORM != 0
+}
+
+/// A device without denormals may take each as a zero of either sign, in operands and in results.
+fn is_within_if_flushed(case: &Case, format: Format, given: Arguments, got: f64) -> bool {
+    let is_denormal = |value: f64| value != 0.0 && value.abs() < format.least_normal();
+    let readings =
+        |value| [value, 0.0, -0.0].into_iter().take(if is_denormal(value) { 3 } else { 1 });
+    let pairs = readings(given.x).flat_map(|x| readings(given.y).map(move |y| (x, y)));
+    let mut all =
+        pairs.flat_map(|(x, y)| readings(given.z).map(move |z| Arguments { x, y, z, ..given }));
+    let has_denormal = [given.x, given.y, given.z, got].into_iter().any(is_denormal);
+    all.any(|taken| {
+        (case.reference)(taken, format).is_none_or(|wanted| {
+            let is_tiny =
+                *wanted.as_abs() < format.least_normal() && (has_denormal || wanted != 0.0);
+            (is_tiny && got.abs() < format.least_normal() && (got == 0.0 || wanted == 0.0))
+                || is_within(case.limit, format, taken.x, got, &wanted)
+        })
+    })
+}
+
 /// A line for the first wrong result of each case.
 pub fn failures(cases: &[Case], format: Format, options: &str) -> String {
     let session = Session::new();
     let program = session.build(source(cases, format), options);
-    let mut failures = String::new();
+    let (mut failures, may_flush) = (String::new(), !keeps_denormals(format));
     for (index, case) in cases.iter().enumerate() {
         let arguments = arguments(format, case.domain);
         let rows: Vec<_> = arguments.iter().map(|a| [a.x, a.y, a.z, f64::from(a.n)]).collect();
@@ -82,7 +110,9 @@ pub fn failures(cases: &[Case], format: Format, options: &str) -> String {
         let mut results = arguments.into_iter().zip(session.read(&output));
         let failure = results.find_map(|(arguments, got)| {
             let wanted = (case.reference)(arguments, format)?;
-            (!is_within(case.limit, format, arguments.x, got, &wanted)).then(|| {
+            let is_right = is_within(case.limit, format, arguments.x, got, &wanted)
+                || (may_flush && is_within_if_flushed(case, format, arguments, got));
+            (!is_right).then(|| {
                 format!(
                     "{}: {} is {got:e}, not {:e}, for {arguments:?}\n",
                     format.name,

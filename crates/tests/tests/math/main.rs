@@ -22,6 +22,11 @@ fn check_every_function(formats: &[Format]) {
     assert!(wrong.is_empty(), "{wrong}");
 }
 
+/// These variables mean nothing to another device.
+fn on_cpu(variables: &[(&str, &str)], body: impl FnOnce()) {
+    in_child(&[variables, &[("SORREL_TEST_DEVICE", "cpu")]].concat(), body);
+}
+
 #[test]
 fn functions_keep_their_limits() {
     check_every_function(&[FLOAT, DOUBLE, HALF]);
@@ -29,19 +34,19 @@ fn functions_keep_their_limits() {
 
 #[test]
 fn functions_keep_their_limits_with_avx2() {
-    in_child(&[("SORREL_CPU_LEVEL", "avx2"), ("SORREL_CPU_LOWERING", "simd")], || {
+    on_cpu(&[("SORREL_CPU_LEVEL", "avx2"), ("SORREL_CPU_LOWERING", "simd")], || {
         check_every_function(&[FLOAT, DOUBLE])
     });
 }
 
 #[test]
 fn functions_keep_their_limits_without_fused_multiply_add() {
-    in_child(&[("SORREL_CPU_LEVEL", "sse4.2"), ("SORREL_CPU_LOWERING", "simd")], || {
+    on_cpu(&[("SORREL_CPU_LEVEL", "sse4.2"), ("SORREL_CPU_LOWERING", "simd")], || {
         check_every_function(&[FLOAT, DOUBLE, HALF])
     });
 }
 
 #[test]
 fn functions_keep_their_limits_as_scalar_code() {
-    in_child(&[("SORREL_CPU_LOWERING", "scalar")], || check_every_function(&[FLOAT, DOUBLE]));
+    on_cpu(&[("SORREL_CPU_LOWERING", "scalar")], || check_every_function(&[FLOAT, DOUBLE]));
 }

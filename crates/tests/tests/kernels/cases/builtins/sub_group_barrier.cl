@@ -1,4 +1,5 @@
 // A barrier is the first kernel's only use of sub-groups, and its own are wider than any vector.
+//! needs sub_groups_of_32
 //! buffer int out[64]
 //! run mirror(out) global 64 local 64
 //! expect out = reference

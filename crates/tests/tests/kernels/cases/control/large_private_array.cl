@@ -1,4 +1,5 @@
 // A quarter of a megabyte for each work-item, live across a barrier.
+//! needs large_private_arrays
 //! buffer int out[64]
 //! run test(out, int 65535) global 64 local 64
 //! expect out = 65535..65599
