@@ -8,6 +8,7 @@ fn argument(letter: &u8) -> PrintfArgument {
     let (bytes, count) =
         (1 << (letter & 3), [1, 1, 1, 2, 3, 4, 8, 16][usize::from(letter >> 2 & 7)]);
     match letter >> 5 & 3 {
+        0 if letter & 1 != 0 => PrintfArgument::Copied,
         0 => PrintfArgument::Text(vec![b"one".to_vec(), Vec::new()]),
         1 => PrintfArgument::Float { bytes: bytes.max(2), count },
         _ => PrintfArgument::Integer { bytes, count },
@@ -19,7 +20,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     else {
         return;
     };
-    let site =
-        PrintfSite { format: format.to_vec(), arguments: types.iter().map(argument).collect() };
+    // An empty line stands for a format that the kernel supplies, as its first argument.
+    let format = (!format.is_empty()).then(|| format.to_vec());
+    let site = PrintfSite { format, arguments: types.iter().map(argument).collect() };
     sorrel_protocol::printf::render(&[site], &[&[0; 8], values].concat());
 });
