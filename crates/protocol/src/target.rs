@@ -132,9 +132,15 @@ pub struct Hardware {
 pub struct Dialect {
     /// What the vendor's own compiler defines, each as `NAME=VALUE`.
     pub macros: Vec<String>,
-    /// The code generator takes inline assembly.
-    pub inline_assembly: bool,
+    /// The inline assembly that the code generator takes.
+    pub inline_assembly: Option<Assembly>,
     /// The work-items of a sub-group run in lock step, so they may pass values through local memory
     /// with no barrier.
     pub lock_step: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Assembly {
+    X86,
+    Ptx,
 }

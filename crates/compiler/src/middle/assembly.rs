@@ -1,10 +1,11 @@
-//! What the common passes must know of inline assembly. They cannot read its text.
+//! What the common passes must know of inline assembly. They cannot follow its text.
 //!
-//! A statement with no text only keeps the compiler from moving code, so every device takes it.
+//! A statement with no text only keeps the compiler from moving code, so it belongs to no instruction set.
 
 use super::calls::{CallGraph, source_line};
 use crate::error::{Error, Result};
 use crate::llvm::{AttributeOwner, Value};
+use sorrel_protocol::target::Assembly;
 
 fn has_instructions(instruction: Value) -> bool {
     instruction.assembly().is_some_and(|code| !code.text.trim().is_empty())
@@ -23,15 +24,40 @@ pub fn may_synchronise(instruction: Value) -> bool {
         || instruction.assembly().is_some_and(|code| code.constraints.contains("~{memory}"))
 }
 
-/// On x86 `f` names the x87 stack, on which LLVM cannot keep an operand for us.
-fn names_float_register(instruction: Value) -> bool {
-    let is_float = |constraint: &str| !constraint.contains('{') && constraint.contains('f');
-    instruction.assembly().is_some_and(|code| code.constraints.split(',').any(is_float))
+/// Whether a result is in one of PTX's classes of register, given by its letter.
+fn has_output_in(instruction: Value, class: char) -> bool {
+    let is_in = |it: &str| it.starts_with('=') && !it.contains('{') && it.contains(class);
+    instruction.assembly().is_some_and(|code| code.constraints.split(',').any(is_in))
 }
 
-/// For a device that has no inline assembly. This comes after the clean-up, so dead code may have it.
-pub fn refuse(graph: &CallGraph) -> Result<()> {
+/// PTX's instructions have a dot in their names, as in `mov.u32`, and x86's have none.
+pub fn looks_like_ptx(text: &str) -> bool {
+    let has_dotted_name = |statement: &str| {
+        let mut words = statement.split_whitespace();
+        let name = words.find(|word| !word.starts_with('@') && !word.ends_with(':')).unwrap_or("");
+        name.starts_with(char::is_alphabetic) && name.contains('.') && !name.contains(':')
+    };
+    // `#` starts a comment on x86, and Clang writes an opening brace as `$(`.
+    let code = text.lines().filter_map(|line| line.split('#').next());
+    code.flat_map(|line| line.split([';', '{'])).flat_map(|it| it.split("$(")).any(has_dotted_name)
+}
+
+fn is_foreign(instruction: Value, own: Option<Assembly>) -> bool {
+    match own {
+        Some(Assembly::Ptx) => false,
+        // Here `f` names the x87 stack, on which LLVM cannot keep a result for us. `d` names one
+        // register, but the front end has allowed any.
+        Some(Assembly::X86) => {
+            instruction.assembly().is_some_and(|code| looks_like_ptx(&code.text))
+                || has_output_in(instruction, 'f')
+                || has_output_in(instruction, 'd') && has_instructions(instruction)
+        }
+        None => has_instructions(instruction) || has_output_in(instruction, 'f'),
+    }
+}
+
+/// Refuses what is not the device's `own`. This comes after the clean-up, so dead code may have it.
+pub fn refuse_foreign(graph: &CallGraph, own: Option<Assembly>) -> Result<()> {
     let mut all = graph.bottom_up.iter().flat_map(|function| function.instructions());
-    all.find(|&it| has_instructions(it) || names_float_register(it))
-        .map_or(Ok(()), |it| Err(Error::Assembly(source_line(it))))
+    all.find(|&it| is_foreign(it, own)).map_or(Ok(()), |it| Err(Error::Assembly(source_line(it))))
 }

@@ -175,9 +175,7 @@ pub fn prepare(
     module.run_passes("globaldce", None);
 
     let graph = CallGraph::new(&roots)?;
-    if !target.dialect.inline_assembly {
-        assembly::refuse(&graph)?;
-    }
+    assembly::refuse_foreign(&graph, target.dialect.inline_assembly)?;
     for kernel in &mut kernels {
         locals::attach(kernel, &graph, &offsets);
         access::summarise(kernel, &graph);

@@ -160,15 +160,31 @@ fn printf_appends_a_record() {
 }
 
 #[test]
-fn only_assembly_with_instructions_is_refused() {
+fn only_another_devices_assembly_is_refused() {
+    use sorrel_protocol::target::Assembly;
     with_module("middle/assembly", |module| {
-        let is_refused = |name| {
+        let refusals = |name| {
             let graph = super::CallGraph::new(&[module.function(name).unwrap()]).unwrap();
-            assembly::refuse(&graph).is_err()
+            [None, Some(Assembly::X86), Some(Assembly::Ptx)]
+                .map(|own| assembly::refuse_foreign(&graph, own).is_err())
         };
-        assert_eq!(["in_helper", "empty"].map(is_refused), [true, false]);
-        assert!(is_refused("empty_with_float_register"));
+        assert_eq!(refusals("in_helper"), [true, true, false]);
+        assert_eq!(refusals("empty"), [false; 3]);
+        assert_eq!(refusals("empty_with_float_register"), [true, true, false]);
+        assert_eq!(refusals("x86"), [true, false, false]);
+        assert_eq!(refusals("result_in_edx"), [true, true, false]);
     });
+}
+
+#[test]
+fn ptx_is_told_from_x86_by_its_dots() {
+    for text in ["bar.sync 0;", "$( .reg .pred p;\n@p add.u32 $0, $0, 1; $)", "$(add.cc.u32 $0;$)"]
+    {
+        assert!(assembly::looks_like_ptx(text), "{text}");
+    }
+    for text in ["pause # no; a.b", ".byte 0x90", "a.1: dec $0; jnz a.1", "lock; incl $0"] {
+        assert!(!assembly::looks_like_ptx(text), "{text}");
+    }
 }
 
 #[test]

@@ -3,7 +3,9 @@
 use crate::abi::MAX_CPU_GROUP_SIZE;
 use crate::check::Checks;
 use crate::features::Features;
-use crate::target::{Arithmetic, Dialect, Floats, Generator, Hardware, SubGroups, Target};
+use crate::target::{
+    Arithmetic, Assembly, Dialect, Floats, Generator, Hardware, SubGroups, Target,
+};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -72,7 +74,7 @@ impl Target {
                 ..Floats::all(fused_if(processor.level >= SimdLevel::Avx2))
             },
             hardware: Hardware { group_on_one_thread: true, ..Hardware::default() },
-            dialect: Dialect::default(),
+            dialect: Dialect { inline_assembly: Some(Assembly::X86), ..Dialect::default() },
             checks,
             debuggable: true,
         }

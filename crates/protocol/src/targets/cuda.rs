@@ -1,7 +1,9 @@
 //! The description of an NVIDIA GPU.
 
 use crate::features::Features;
-use crate::target::{Arithmetic, Dialect, Floats, Generator, Hardware, SubGroups, Target};
+use crate::target::{
+    Arithmetic, Assembly, Dialect, Floats, Generator, Hardware, SubGroups, Target,
+};
 
 /// The threads of a warp, which is a sub-group unless the kernel requires a smaller one.
 pub const WARP_SIZE: u32 = 32;
@@ -36,7 +38,7 @@ impl Target {
             },
             dialect: Dialect {
                 macros: vec!["__NV_CL_C_VERSION=120".into()],
-                inline_assembly: true,
+                inline_assembly: Some(Assembly::Ptx),
                 lock_step: true,
             },
             checks: None,

@@ -77,6 +77,18 @@ fn inline_ptx_gets_one_sentence_unless_it_never_runs() {
 }
 
 #[test]
+fn x86_assembly_runs_on_the_cpu() {
+    let source = r#"kernel void k(global uint *o) {
+        uint x = get_global_id(0);
+        __asm__ volatile("pause");
+        __asm__ volatile("" :: "f"((float)x));
+        __asm__("addl $3, %0" : "+r"(x));
+        o[get_global_id(0)] = x;
+    }"#;
+    assert_eq!(results(source, ""), [3, 4, 5, 6]);
+}
+
+#[test]
 fn nvidias_options_are_noted_as_ignored() {
     let log = Session::new().build("kernel void k() {}", "-cl-nv-maxrregcount 32").log();
     assert_mentions(&log, "'-cl-nv-maxrregcount=32' is another compiler's option");

@@ -17,3 +17,13 @@ define float @empty_with_float_register(float %value) {
   %same = call float asm sideeffect "", "=fr,0"(float %value)
   ret float %same
 }
+
+define void @x86() {
+  call void asm sideeffect "pause", ""()
+  ret void
+}
+
+define i32 @result_in_edx() {
+  %sign = call i32 asm "cltd", "=dr"()
+  ret i32 %sign
+}
