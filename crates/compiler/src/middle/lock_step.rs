@@ -9,11 +9,11 @@
 //! about one work-item: it sees that `id ^ 2` is not `id`, and drops the first store. So a load that
 //! may read what a neighbour has stored since the last barrier gets a marker in front of it, which
 //! LLVM takes to read and write that one array. A kernel that has its barriers gets none, and
-//! neither does a work-item that reads back its own element.
+//! neither does a work-item that reads and writes its own element in one block.
 
 use super::primitives::Primitive;
 use crate::llvm::{AttributeOwner, Block, Builder, Opcode, Value, space};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// The code generator replaces its calls by something that keeps the order and costs nothing.
 pub const MARKER: &str = "sorrel.lock_step";
@@ -25,7 +25,7 @@ type Stores = HashMap<Value, Option<Value>>;
 /// Comes after inlining, and before any pass that asks whether two addresses differ.
 pub fn keep_order(function: Value) {
     let may_be_local = |it: Value| matches!(it.ty().address_space(), space::LOCAL | space::GENERIC);
-    if !function.instructions().any(|it| it.is(Opcode::LLVMStore) && may_be_local(it.operand(1))) {
+    if !function.instructions().filter_map(target).any(may_be_local) {
         return;
     }
     // These make equal addresses one value.
@@ -36,7 +36,7 @@ pub fn keep_order(function: Value) {
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for &block in &order {
-            let on_exit = follow(block, on_entry[&block].clone(), |_| {});
+            let on_exit = follow(block, on_entry[&block].clone(), |_, _| {});
             for next in block.terminator().successors() {
                 let stores = on_entry.entry(next).or_default();
                 on_exit.iter().for_each(|(&array, &at)| changed |= add(stores, array, at));
@@ -55,22 +55,23 @@ fn add(stores: &mut Stores, array: Value, address: Option<Value>) -> bool {
     stores.insert(array, joined) != Some(joined)
 }
 
-/// Gives `found` each load that needs a marker, and returns the stores at the block's end.
-fn follow(block: Block, mut stores: Stores, found: impl Fn(Value)) -> Stores {
-    let local = |address: Value| (address.ty().address_space() == space::LOCAL).then_some(address);
+/// Gives `found` each read that needs a marker, with its address. Returns the stores at the block's end.
+fn follow(block: Block, mut stores: Stores, found: impl Fn(Value, Value)) -> Stores {
+    // Only some lanes may have run another block, as in `if (lane == 0) word[warp] = x`.
+    let own: HashSet<Value> = block.instructions().filter_map(written).collect();
     for instruction in block.instructions() {
-        if instruction.is(Opcode::LLVMStore)
-            && let Some(address) = local(instruction.operand(1))
-        {
-            add(&mut stores, array_of(address), Some(address).filter(|it| !it.is_constant()));
-        } else if instruction.is(Opcode::LLVMLoad)
-            && let Some(address) = local(instruction.operand(0))
-        {
+        // An address that a loop computes again may be the one that a neighbour had before.
+        stores.values_mut().filter(|at| **at == Some(instruction)).for_each(|at| *at = None);
+        if let Some(address) = read(instruction) {
             let array = array_of(address);
-            if stores.iter().any(|(&other, &at)| may_be_one(array, other) && at != Some(address)) {
-                found(instruction);
+            let is_own = |at| at == Some(address) && own.contains(&address);
+            if stores.iter().any(|(&other, &at)| may_be_one(array, other) && !is_own(at)) {
+                found(instruction, address);
                 stores.remove(&array);
             }
+        }
+        if let Some(address) = written(instruction) {
+            add(&mut stores, array_of(address), Some(address).filter(|it| !it.is_constant()));
         } else if let Some(Primitive::Barrier | Primitive::SubGroupBarrier) =
             Primitive::called_by(instruction)
         {
@@ -78,6 +79,37 @@ fn follow(block: Block, mut stores: Stores, found: impl Fn(Value)) -> Stores {
         }
     }
     stores
+}
+
+fn calls(instruction: Value, prefixes: &[&str]) -> bool {
+    let intrinsic = instruction.callee().filter(|it| it.is_intrinsic()).map(Value::name);
+    intrinsic.is_some_and(|name| prefixes.iter().any(|prefix| name.starts_with(prefix)))
+}
+
+/// The address in any memory to which an instruction writes.
+fn target(instruction: Value) -> Option<Value> {
+    match instruction.opcode()? {
+        Opcode::LLVMStore => Some(instruction.operand(1)),
+        Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg => Some(instruction.operand(0)),
+        _ => calls(instruction, &["llvm.memcpy", "llvm.memmove", "llvm.memset"])
+            .then(|| instruction.operand(0)),
+    }
+}
+
+fn written(instruction: Value) -> Option<Value> {
+    target(instruction).filter(is_local)
+}
+
+fn read(instruction: Value) -> Option<Value> {
+    let source = match instruction.opcode()? {
+        Opcode::LLVMLoad => Some(instruction.operand(0)),
+        _ => calls(instruction, &["llvm.memcpy", "llvm.memmove"]).then(|| instruction.operand(1)),
+    };
+    source.filter(is_local)
+}
+
+fn is_local(address: &Value) -> bool {
+    address.ty().address_space() == space::LOCAL
 }
 
 fn array_of(mut address: Value) -> Value {
@@ -92,10 +124,10 @@ fn may_be_one(first: Value, second: Value) -> bool {
     first == second || first.opcode().is_some() || second.opcode().is_some()
 }
 
-fn mark(load: Value) {
+fn mark(reader: Value, address: Value) {
     /// The value of LLVM's `memory(argmem: readwrite)`.
     const ARGUMENT_MEMORY: u64 = 0b11;
-    let call = Builder::before(load).call_named(MARKER, load.context().void(), &[load.operand(0)]);
+    let call = Builder::before(reader).call_named(MARKER, reader.context().void(), &[address]);
     call.add_attribute_value(AttributeOwner::Function, "memory", ARGUMENT_MEMORY);
     call.add_attribute(AttributeOwner::Function, "nounwind");
     call.add_attribute(AttributeOwner::Function, "willreturn");

@@ -69,3 +69,41 @@ loop:
 done:
   ret void
 }
+
+define i32 @fires_on_a_word_that_one_lane_stores(i64 %warp, i1 %is_first) {
+entry:
+  %word = getelementptr i32, ptr addrspace(3) @part, i64 %warp
+  br i1 %is_first, label %write, label %read
+write:
+  store i32 1, ptr addrspace(3) %word, align 4
+  br label %read
+read:
+  %value = load i32, ptr addrspace(3) %word, align 4
+  ret i32 %value
+}
+
+define void @fires_on_an_address_that_moves(i64 %id) {
+entry:
+  br label %loop
+loop:
+  %index = phi i64 [ %id, %entry ], [ %next, %loop ]
+  %place = getelementptr i32, ptr addrspace(3) @part, i64 %index
+  %old = load i32, ptr addrspace(3) %place, align 4
+  %sum = add i32 %old, 3
+  store i32 %sum, ptr addrspace(3) %place, align 4
+  %next = add i64 %index, 1
+  %again = icmp ult i64 %next, 64
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
+define i32 @fires_on_copies_and_atomics(ptr addrspace(1) %buffer, i64 %id, i64 %other) {
+  %own = getelementptr i64, ptr addrspace(3) @part, i64 %id
+  %place = getelementptr i64, ptr addrspace(3) @part, i64 %other
+  call void @llvm.memcpy.p3.p1.i64(ptr addrspace(3) %own, ptr addrspace(1) %buffer, i64 8, i1 false)
+  call void @llvm.memcpy.p1.p3.i64(ptr addrspace(1) %buffer, ptr addrspace(3) %place, i64 8, i1 false)
+  %old = atomicrmw add ptr addrspace(3) %own, i32 1 monotonic, align 4
+  %value = load i32, ptr addrspace(3) %place, align 4
+  ret i32 %value
+}
