@@ -82,6 +82,14 @@ pub fn place_locals(module: Module, sm: u32, offsets: &HashMap<String, u64>) {
 pub fn keep_null_pointers(module: Module) {
     let is_local =
         |value: Value| value.ty().is_pointer() && value.ty().address_space() == space::LOCAL;
+    let is_cast_null = |value: Value| {
+        value.is_constant() && value.is(Opcode::LLVMAddrSpaceCast) && value.operand(0).is_zero()
+    };
+    for user in instructions(module) {
+        for at in (0..user.operand_count()).filter(|&at| is_cast_null(user.operand(at))) {
+            user.set_operand(at, user.operand(at).ty().zero());
+        }
+    }
     let casts = instructions(module).filter(|it| it.is(Opcode::LLVMAddrSpaceCast));
     for cast in casts.collect::<Vec<_>>() {
         let source = cast.operand(0);
@@ -94,6 +102,25 @@ pub fn keep_null_pointers(module: Module) {
                 cast.ty().zero(),
                 builder.coerce(source, cast.ty()),
             ));
+        }
+    }
+}
+
+/// Comes before each inference of address spaces, of which the code generator has its own. That
+/// would move `c ? tile : null` to shared memory and back, and with it convert the null.
+pub fn hide_null_pointers(module: Module) {
+    let null = module.context().pointer(space::PRIVATE).zero();
+    let meets_null = |it: &Value| {
+        matches!(it.opcode(), Some(Opcode::LLVMSelect | Opcode::LLVMPHI | Opcode::LLVMICmp))
+            && it.operands().any(|operand| operand == null)
+    };
+    for function in module.definitions() {
+        let mut hidden = None;
+        for user in function.instructions().filter(meets_null).collect::<Vec<_>>() {
+            let hidden = *hidden
+                .get_or_insert_with(|| Builder::before(function.entry().first()).freeze(null));
+            let places = (0..user.operand_count()).filter(|&at| user.operand(at) == null);
+            places.for_each(|at| user.set_operand(at, hidden));
         }
     }
 }

@@ -32,8 +32,8 @@ use sorrel_protocol::metadata::Executable;
 const ARCHITECTURES: [u32; 7] = [70, 72, 75, 80, 86, 89, 90];
 const PTX_VERSION: &str = "+ptx78";
 
-const INLINE: &str =
-    "always-inline,globaldce,function(sroa,early-cse,simplifycfg,infer-address-spaces)";
+const INLINE: &str = "always-inline,globaldce,function(sroa,early-cse,simplifycfg)";
+const INFER_SPACES: &str = "function(infer-address-spaces)";
 /// The common clean-up leaves loops rolled. A GPU wants several loads in flight, and so unrolling.
 const OPTIMISE: &str = "function(instcombine<no-verify-fixpoint>,loop-mssa(licm),\
     loop-unroll<O3;no-peeling>,sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,\
@@ -137,6 +137,8 @@ fn lower(program: &Program, job: &Job, sm: u32, machine: &Machine) -> Result<()>
         }
     }
     module.run_passes(INLINE, Some(machine));
+    memory::hide_null_pointers(module);
+    module.run_passes(INFER_SPACES, Some(machine));
     module.definitions().for_each(middle::unroll::restore_factors);
     let passes = if job.effort == Effort::Full { OPTIMISE } else { SUBSTITUTE };
     module.run_passes(passes, Some(machine));
@@ -147,6 +149,7 @@ fn lower(program: &Program, job: &Job, sm: u32, machine: &Machine) -> Result<()>
     }
     memory::scope_atomics(module);
     memory::keep_null_pointers(module);
+    memory::hide_null_pointers(module);
     memory::place_locals(module, sm, &locals);
     symbols::rename(module);
     symbols::break_cycles(module);

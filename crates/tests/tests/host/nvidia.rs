@@ -309,6 +309,23 @@ fn kernels_in_nvidias_dialect_become_the_ptx_that_they_count_on() {
 }
 
 #[test]
+fn null_is_never_converted_to_local_or_private_memory() {
+    let source = "//! options -cl-std=CL3.0
+        kernel void k(global ulong *out, local int *tile, int has_tile, int has_row, int which) {
+            int row[2] = {out[2], out[3]};
+            int *shared = has_tile ? tile : 0, *own = has_row ? row : 0;
+            int *any = which == 0 ? shared : which == 1 ? own : (int *)out;
+            out[0] = any ? any[out[4]] : 9;
+            out[1] = (ulong)any;
+        }";
+    compiling_child().run(|| {
+        let ptx = ptx(source, 90).unwrap();
+        assemble(&ptx, 90, "null");
+        assert!(ptx.contains("cvta.shared") && !ptx.contains("cvta.to."), "{ptx}");
+    });
+}
+
+#[test]
 fn lanes_vote_only_where_they_may_part_before_a_collective() {
     let kernel = |body: &str| {
         let head =

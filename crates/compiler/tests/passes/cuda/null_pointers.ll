@@ -13,3 +13,8 @@ define ptr @keeps_global_memory(ptr addrspace(1) %buffer) {
   %any = addrspacecast ptr addrspace(1) %buffer to ptr
   ret ptr %any
 }
+
+define ptr @fires_on_a_constant(i1 %is_none, ptr %other) {
+  %any = select i1 %is_none, ptr addrspacecast (ptr addrspace(3) null to ptr), ptr %other
+  ret ptr %any
+}
