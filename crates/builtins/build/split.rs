@@ -6,10 +6,19 @@
 use llvm_sys::LLVMLinkage::{LLVMExternalLinkage, LLVMLinkOnceODRLinkage, LLVMWeakAnyLinkage};
 use llvm_sys::bit_reader::{LLVMGetBitcodeModuleInContext2, LLVMParseBitcodeInContext2};
 use llvm_sys::bit_writer::LLVMWriteBitcodeToMemoryBuffer;
-use llvm_sys::core::*;
+use llvm_sys::core::{
+    LLVMAddFunction, LLVMContextCreate, LLVMContextDispose, LLVMCreateMemoryBufferWithMemoryRange,
+    LLVMDisposeMemoryBuffer, LLVMDisposeModule, LLVMGetBufferSize, LLVMGetBufferStart,
+    LLVMGetFirstFunction, LLVMGetLinkage, LLVMGetNextFunction, LLVMGetValueName2,
+    LLVMGlobalGetValueType, LLVMIsDeclaration, LLVMModuleCreateWithNameInContext, LLVMSetLinkage,
+};
 use llvm_sys::linker::LLVMLinkModules2;
-use llvm_sys::prelude::*;
-use llvm_sys::transforms::pass_builder::*;
+use llvm_sys::prelude::{LLVMMemoryBufferRef, LLVMModuleRef, LLVMValueRef};
+use llvm_sys::transforms::pass_builder::{
+    LLVMCreatePassBuilderOptions, LLVMDisposePassBuilderOptions,
+    LLVMPassBuilderOptionsSetLoopInterleaving, LLVMPassBuilderOptionsSetLoopVectorization,
+    LLVMRunPasses,
+};
 use std::ffi::{CStr, CString};
 use std::ptr::null_mut;
 
