@@ -2,11 +2,11 @@
 //! get past it. What is read must survive being written again.
 #![no_main]
 
+use sorrel_protocol::target::Target;
 use sorrel_toolchain::binary::Binary;
-use sorrel_protocol::job::Target;
 
 libfuzzer_sys::fuzz_target!(|sections: &[u8]| {
-    let target = Target::Cuda { sm: 90 };
+    let target = Target::cuda(90, String::new());
     assert!(Binary::decode(sections, &target).is_err());
     let mut bytes = [b"SORRELCL\x01\0\0\0", sections].concat();
     bytes.extend(*blake3::hash(&bytes).as_bytes());
