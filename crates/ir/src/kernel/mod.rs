@@ -7,6 +7,7 @@ mod lock_step;
 mod plan;
 mod reach;
 mod region;
+mod roots;
 
 use crate::passes::{
     callees_first, cut_into_regions, find_positions, hoist_queries, lay_out_private, merge_groups,
@@ -138,6 +139,9 @@ pub fn lower_kernel(
         refuse_waiting(&functions, id, id == kernel)?;
     }
     facts.small &= reach::keeps_to_its_buffers(reached.iter().map(|&id| &functions[id]));
+    if facts.small {
+        reached.iter().for_each(|&id| roots::keep_addresses_whole(&mut functions[id]));
+    }
     let sub_groups = reached.iter().any(|&id| functions[id].any_op(Op::uses_sub_group));
     pass_queries_down(&mut functions, kernel);
     find_positions(&mut functions[kernel], facts.uniform_groups, facts.local_size);

@@ -20,7 +20,7 @@ pub fn keeps_to_its_buffers<'a>(mut functions: impl Iterator<Item = &'a Function
     functions.all(|function| uses_checked_pointers(function, copies))
 }
 
-fn is_shared_access(function: &Function, value: Value) -> bool {
+pub fn is_shared_access(function: &Function, value: Value) -> bool {
     function[value].op.access().is_some_and(|it| it.space != Space::Private)
 }
 

@@ -48,9 +48,13 @@ impl Remat {
             // A second freeze of an undefined value could choose another one.
             let repeatable =
                 inst.op.is_pure() && !inst.args.iter().any(|&arg| function[arg].op == Op::Undef);
+            // Half of an address may point anywhere, so no 32-bit offset may count from a kept one.
+            let is_address = matches!(inst.op, Op::PtrAdd { .. });
             crossings[value] = match cost {
                 Some((each, total))
-                    if repeatable && each <= REMAT_ITEM_BUDGET && total <= REMAT_TOTAL_BUDGET =>
+                    if repeatable
+                        && each <= REMAT_ITEM_BUDGET
+                        && (total <= REMAT_TOTAL_BUDGET || is_address) =>
                 {
                     Crossing::Recompute { each, total }
                 }

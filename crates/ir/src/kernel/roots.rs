@@ -1,0 +1,171 @@
+//! Keeps each address in one piece, from a pointer that the source made to the access.
+//!
+//! An offset fits in 32 bits only if it counts from a pointer in the buffer. LLVM adds the terms of
+//! `table[delta + stamp]` one by one, and half of that sum may point anywhere. Such a pointer must
+//! not become the root of an address, as it would by going through a choice or out of a loop.
+
+use super::reach::is_shared_access;
+use crate::analysis::Cfg;
+use crate::passes::simplify;
+use crate::{Binary, Block, Flags, Function, Math, Op, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub fn keep_addresses_whole(function: &mut Function) {
+    let cfg = Cfg::new(function);
+    let choices = indexed_choices(function, &cfg);
+    if !choices.is_empty() {
+        split_choices(function, &cfg, &choices);
+        simplify(function);
+    }
+    repeat_after_loops(function);
+}
+
+/// The additions that make a pointer, the last one first, and the pointer that they start from.
+fn additions(function: &Function, mut pointer: Value) -> (Vec<Value>, Value) {
+    let mut links = Vec::new();
+    while let Op::PtrAdd { .. } = function[pointer].op {
+        links.push(pointer);
+        pointer = function[pointer].args[0];
+    }
+    (links, pointer)
+}
+
+fn has_variable_index(function: &Function, links: &[Value]) -> bool {
+    links.iter().any(|&link| function.constant(function[link].args[1]).is_none())
+}
+
+/// [`additions`] for the address of an access to shared memory, if that has a variable index.
+fn indexed_access(function: &Function, inst: Value) -> Option<(Vec<Value>, Value)> {
+    is_shared_access(function, inst)
+        .then(|| additions(function, function[inst].args[0]))
+        .filter(|(links, _)| has_variable_index(function, links))
+}
+
+/// The block parameters, selects and freezes through which a moved pointer gets to an indexed
+/// access, each with its block.
+fn indexed_choices(function: &Function, cfg: &Cfg) -> Vec<(Block, Value)> {
+    let homes = cfg.homes(function);
+    let options = |choice: Value, home: Block| -> Vec<Value> {
+        match function[choice].op {
+            Op::Select => function[choice].args[1..].to_vec(),
+            Op::Math(Math::Freeze) => function[choice].args.to_vec(),
+            _ => {
+                let index = function[home].params.iter().position(|&param| param == choice);
+                let edges =
+                    cfg.predecessors[home].iter().flat_map(|&it| function[it].terminator.edges());
+                let arrivals = edges.filter(|edge| edge.block == home);
+                arrivals.filter_map(|edge| Some(edge.args[index?])).collect()
+            }
+        }
+    };
+    let (mut choices, mut seen, mut is_moved) = (Vec::new(), FxHashSet::default(), false);
+    let mut pending: Vec<Value> =
+        function.insts().filter_map(|inst| Some(indexed_access(function, inst)?.1)).collect();
+    while let Some(root) = pending.pop() {
+        let Some(home) = homes[root].filter(|_| seen.insert(root)) else { continue };
+        let options = options(root, home);
+        if !options.is_empty() {
+            choices.push((home, root));
+        }
+        for (links, root) in options.into_iter().map(|option| additions(function, option)) {
+            is_moved |= has_variable_index(function, &links);
+            pending.push(root);
+        }
+    }
+    if is_moved { choices } else { Vec::new() }
+}
+
+/// Turns `c ? a + i : b + j` into `(c ? a : b) + (c ? i : j)`.
+fn split_choices(function: &mut Function, cfg: &Cfg, choices: &[(Block, Value)]) {
+    // Each choice stays as that of the root, and its uses take the sum of root and offset.
+    let (mut sums, mut offsets) = (FxHashMap::default(), FxHashMap::default());
+    for &(_, choice) in choices {
+        sums.insert(choice, function.create(Op::PtrAdd { scale: 1 }, Type::PTR, &[]));
+    }
+    function.replace_uses(&sums);
+    for &(home, choice) in choices {
+        let (op, sum) = (function[choice].op.clone(), sums[&choice]);
+        let offset = if op == Op::Param {
+            function[home].insts.insert(0, sum);
+            function.add_param(home, Type::I64)
+        } else {
+            let (offset, next) =
+                (function.create(op, Type::I64, &[]), place(function, home, choice) + 1);
+            function[home].insts.splice(next..next, [offset, sum]);
+            offset
+        };
+        function[sum].args = [choice, offset][..].into();
+        offsets.insert(choice, offset);
+    }
+
+    for &(home, choice) in choices {
+        if let Some(index) = function[home].params.iter().position(|&param| param == choice) {
+            let sources: FxHashSet<Block> = cfg.predecessors[home].iter().copied().collect();
+            for &from in cfg.order.iter().filter(|block| sources.contains(block)) {
+                let mut terminator = std::mem::take(&mut function[from].terminator);
+                for edge in terminator.edges_mut().iter_mut().filter(|edge| edge.block == home) {
+                    let (root, offset, insts) = take_apart(function, edge.args[index]);
+                    function[from].insts.extend(insts);
+                    edge.args[index] = root;
+                    edge.args.push(offset);
+                }
+                function[from].terminator = terminator;
+            }
+            continue;
+        }
+        let mut args = function[choice].args.clone();
+        for index in usize::from(function[choice].op == Op::Select)..args.len() {
+            let (root, offset, insts) = take_apart(function, args[index]);
+            let here = place(function, home, choice);
+            function[home].insts.splice(here..here, insts);
+            (function[choice].args[index], args[index]) = (root, offset);
+        }
+        function[offsets[&choice]].args = args;
+    }
+}
+
+fn place(function: &Function, home: Block, inst: Value) -> usize {
+    function[home].insts.iter().position(|&it| it == inst).expect("it is in its block")
+}
+
+/// A pointer's root and its offset in bytes, with the new instructions that compute the offset.
+fn take_apart(function: &mut Function, pointer: Value) -> (Value, Value, Vec<Value>) {
+    let (links, root) = additions(function, pointer);
+    let mut offset = match function[root].op {
+        Op::Undef => function.floating(Op::Undef, Type::I64),
+        _ => function.int(Type::I64, 0),
+    };
+    let mut insts = Vec::new();
+    for link in links.into_iter().rev() {
+        let Op::PtrAdd { scale } = function[link].op else { unreachable!("it is an addition") };
+        let factors = [function[link].args[1], function.int(Type::I64, scale.into())];
+        let bytes = function.create(Op::Binary(Binary::Mul, Flags::default()), Type::I64, &factors);
+        offset =
+            function.create(Op::Binary(Binary::Add, Flags::default()), Type::I64, &[offset, bytes]);
+        insts.extend([bytes, offset]);
+    }
+    (root, offset, insts)
+}
+
+/// Adds an address up again beside its access, if a part of it was added in a loop that has ended.
+fn repeat_after_loops(function: &mut Function) {
+    let cfg = Cfg::new(function);
+    let homes = cfg.homes(function);
+    for &block in &cfg.order {
+        let outlives = |&link: &Value| {
+            homes[link].is_some_and(|home| cfg.loops_left(home, block).next().is_some())
+        };
+        for inst in std::mem::take(&mut function[block].insts) {
+            if let Some((links, mut pointer)) = indexed_access(function, inst)
+                && links.iter().any(outlives)
+            {
+                for link in links.into_iter().rev() {
+                    let (op, index) = (function[link].op.clone(), function[link].args[1]);
+                    pointer = function.append(block, op, Type::PTR, &[pointer, index]);
+                }
+                function[inst].args[0] = pointer;
+            }
+            function[block].insts.push(inst);
+        }
+    }
+}
