@@ -151,7 +151,7 @@ impl<'a> LockFree<'a> {
             .then(|| Address::new(self.function, args[0], EXACT))
     }
 
-    fn reads_same_address(&self, a: Value, b: Value) -> bool {
+    pub fn reads_same_address(&self, a: Value, b: Value) -> bool {
         let both = self.address_read(a).zip(self.address_read(b));
         both.is_some_and(|(a, b)| a.neighbours(&b) && a.constant == b.constant)
     }

@@ -91,17 +91,21 @@ impl Loop<'_> {
         self.blocks.iter().copied().filter(move |&it| self.cfg.in_loop(inner, it))
     }
 
-    /// If an inner retry loop draws a ticket, its values and those that it starts from.
+    /// If an inner retry loop draws a ticket, its reads of the counter and the one that it starts from.
     fn ticket_values(&self, inner: Block) -> Vec<Value> {
-        let Self { function, cfg, .. } = *self;
+        let Self { function, cfg, lock_free, .. } = *self;
         let mut values: Vec<Value> =
             self.blocks_of(inner).flat_map(|block| function[block].values()).collect();
-        if !values.iter().any(|&value| self.draws_ticket(value)) {
-            return Vec::new();
-        }
+        // An amount that depends on the value seen may be zero, as in `old - (old > 0)`.
+        let is_fixed = |amount: Value| !values.contains(&amount);
+        let draws = |&&it: &&Value| {
+            amount_added(function, it).is_some_and(is_fixed) && self.draws_ticket(it)
+        };
+        let Some(&draw) = values.iter().find(draws) else { return Vec::new() };
         let entries = cfg.predecessors[inner].iter().filter(|&&it| !cfg.in_loop(inner, it));
         let starts = entries.flat_map(|&from| function[from].terminator.operands());
-        values.extend(starts.map(|start| self.lock_free.without_casts(start)));
+        values.extend(starts.map(|start| lock_free.without_casts(start)));
+        values.retain(|&value| lock_free.reads_same_address(value, draw));
         values
     }
 

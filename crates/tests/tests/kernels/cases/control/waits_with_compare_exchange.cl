@@ -4,6 +4,7 @@
 //! sequential skips_attempt
 //! sequential repeats_after_success
 //! sequential nested
+//! sequential polls_by_retry
 //! sequential retries_while_waiting
 //! buffer uint state[2]
 //! run lock_bit(state) global 32 local 32
@@ -12,7 +13,8 @@
 //! run skips_attempt(permits) global 32 local 32
 //! run repeats_after_success(permits) global 32 local 32
 //! run nested(permits) global 32 local 32
-//! expect permits = 1 96
+//! run polls_by_retry(permits) global 32 local 32
+//! expect permits = 1 128
 //! buffer uint turn[2]
 //! run retries_while_waiting(turn) global 32 local 32
 //! expect turn = 32 7
@@ -50,6 +52,17 @@ kernel void nested(volatile global uint *permits) {
             }
         }
     }
+}
+
+kernel void polls_by_retry(volatile global uint *permits) {
+    uint old;
+    do {
+        do old = *permits;
+        while (atomic_cmpxchg(permits, old, old - (old == 1)) != old);
+        // This keeps LLVM from merging the two loops.
+        mem_fence(CLK_GLOBAL_MEM_FENCE);
+    } while (old == 0);
+    CRITICAL_SECTION(permits, 1);
 }
 
 kernel void retries_while_waiting(volatile global uint *turn) {
