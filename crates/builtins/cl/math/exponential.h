@@ -92,7 +92,12 @@ HELPER real hyperbolic(real x, bool is_sine) {
     return halved + halved;
 }
 
-OVERLOAD real sinh(real x) { return COPYSIGN(hyperbolic(x, true), x); }
+// Half of the least normal numbers is lost on a device that flushes denormals.
+OVERLOAD real sinh(real x) {
+    real a = ABS(x), result = hyperbolic(x, true);
+    return COPYSIGN(result < a ? a : result, x);
+}
+
 OVERLOAD real cosh(real x) { return hyperbolic(x, false); }
 
 OVERLOAD real tanh(real x) {

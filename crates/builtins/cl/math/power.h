@@ -91,7 +91,7 @@ OVERLOAD real pow(real x, real y) {
 }
 
 COLD real powr_of_unusual(real x, real y) {
-    bool is_extreme = x == 0 || x == REAL_INFINITY;
+    bool is_extreme = !(x > 0) || x == REAL_INFINITY;
     if (!(x >= 0) || y != y || (is_extreme && y == 0) || (x == 1 && ABS(y) > LARGEST))
         return REAL_NAN;
     return power_of_unusual(ABS(x), bounded_exponent(y).high, 0);

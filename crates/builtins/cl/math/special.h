@@ -72,7 +72,7 @@ OVERLOAD real tgamma(real x) {
         if (x < 0) factor = PI / (a * sinpi(x));
         result = times_gamma_power(factor, a, x < 0 ? -1 : 1);
     }
-    return (x < 0) & (TRUNC(x) == x) ? REAL_NAN : result;
+    return (x <= -1) & (TRUNC(x) == x) ? REAL_NAN : result;
 }
 
 OVERLOAD real lgamma(real x) {
