@@ -2,6 +2,7 @@
 //! options -cl-std=CL3.0
 //! needs __opencl_c_atomic_order_acq_rel __opencl_c_atomic_order_seq_cst
 //! needs __opencl_c_atomic_scope_device __opencl_c_atomic_scope_all_devices
+//! needs cl_khr_int64_base_atomics cl_khr_int64_extended_atomics
 //! buffer int words[6]
 //! buffer ulong wide[1]
 //! buffer int failed[128] = -1

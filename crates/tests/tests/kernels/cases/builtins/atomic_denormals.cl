@@ -1,6 +1,6 @@
 // Atomic sums of denormals, of zeros of both signs, and of a denormal with a plain number.
 //! options -cl-std=CL3.0
-//! needs __opencl_c_ext_fp32_global_atomic_add
+//! needs __opencl_c_ext_fp32_global_atomic_add denormals
 //! buffer float terms[64] = 0x00000003
 //! buffer float sums[4] = 0x00000001 0 0x00000001 1
 //! run gather(terms, sums) global 64

@@ -1,5 +1,5 @@
 // A true scalar is 1 and a true element is -1, and `select` tests each in its own way.
-//! needs cl_khr_fp64 __opencl_c_fp64
+//! needs cl_khr_fp64 __opencl_c_fp64 denormals
 //! buffer float in[8] = 0 -0 1.5 -inf inf nan 1e-40 -2
 //! buffer int scalars[8]
 //! buffer int vectors[8]
