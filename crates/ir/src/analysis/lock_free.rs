@@ -41,16 +41,16 @@ impl<'a> LockFree<'a> {
                     return false;
                 };
                 let [yes, no] = edges.each_ref().map(|edge| cfg.in_loop(header, edge.block));
-                yes != no && self.implies_failure(*condition, yes, MAX_CONJUNCTS)
+                yes != no && self.implies_failure(header, *condition, yes, MAX_CONJUNCTS)
             })
         })
     }
 
-    fn implies_failure(&self, condition: Value, holds: bool, depth: u32) -> bool {
+    fn implies_failure(&self, header: Block, condition: Value, holds: bool, depth: u32) -> bool {
         let Inst { op, args, .. } = &self.function[condition];
         let constant = |index: usize| self.function.constant(args[index]);
         let implies = |index: usize, holds: bool| {
-            depth > 0 && self.implies_failure(args[index], holds, depth - 1)
+            depth > 0 && self.implies_failure(header, args[index], holds, depth - 1)
         };
         match (op, holds) {
             (Op::Binary(Binary::And, _), true) | (Op::Binary(Binary::Or, _), false) => {
@@ -61,7 +61,11 @@ impl<'a> LockFree<'a> {
                 implies(0, false) || implies(2, false)
             }
             (Op::Binary(Binary::Xor, _), _) if constant(1) == Some(-1) => implies(0, !holds),
-            _ => self.on_success(condition) == Some(!holds),
+            // An attempt that failed before the loop is not made again by going round.
+            _ => {
+                self.on_success(condition) == Some(!holds)
+                    && args.iter().any(|&arg| self.is_inside(self.without_casts(arg), header))
+            }
         }
     }
 
@@ -82,13 +86,14 @@ impl<'a> LockFree<'a> {
         let (function, Some(block)) = (self.function, self.homes[update]) else { return false };
         let is_zero = |value: Value| function[value].op == Op::Const(0);
         match function[update].op {
-            // One that expects a value of its own making waits for somebody to store that.
+            // One that expects a value of its own making, or keeps to one that it read long ago,
+            // waits for somebody to store that.
             Op::Atomic(Atomic::CompareExchange, _) => {
                 let expected = function[update].args[1];
                 let is_last_seen = |header: Block| {
                     self.origins(expected, header, false).into_iter().all(|origin| {
                         self.is_inside(origin, header) && self.reads_same_address(origin, update)
-                    })
+                    }) && !self.may_be_stale(expected, header)
                 };
                 self.without_casts(expected) == outcome
                     && self.cfg.loops(block).next().is_some_and(is_last_seen)
@@ -122,9 +127,9 @@ impl<'a> LockFree<'a> {
             Some(_) => self.origins(function[read].args[0], header, false),
             None => Vec::new(),
         };
-        let is_link = |&read: &Value| {
-            let Some(Address { root, terms, .. }) = self.address_read(read) else { return false };
-            let [term] = terms[..] else { return false };
+        let link = |&read: &Value| {
+            let Address { root, terms, .. } = self.address_read(read)?;
+            let [term] = terms[..] else { return None };
             let index = self.without_casts(term.value);
             let is_in_array = |pointer| Address::new(function, pointer, EXACT).root == root;
             let is_earlier_element = |origin: Value| {
@@ -132,11 +137,23 @@ impl<'a> LockFree<'a> {
                     && pointers(origin).into_iter().any(is_in_array)
                     && (origin != index || function[function[origin].args[0]].op == Op::Param)
             };
-            compared.contains(&[read, index])
-                && self.origins(index, header, true).into_iter().any(is_earlier_element)
+            (compared.contains(&[read, index])
+                && self.origins(index, header, true).into_iter().any(is_earlier_element))
+            .then_some((read, index))
         };
-        let links: FxHashSet<Value> =
-            reads.iter().copied().filter(is_link).flat_map(pointers).collect();
+        let (links, indices): (Vec<Value>, FxHashSet<Value>) =
+            reads.iter().filter_map(link).unzip();
+        // Two walks may take turns, but a single one that can stand still waits for its element.
+        let is_own = |&read: &Value| {
+            self.homes[read].is_some_and(|home| self.cfg.loops(home).next() == Some(header))
+        };
+        if indices.len() == 1
+            && links.iter().all(is_own)
+            && indices.iter().all(|&index| self.may_stay(index, header))
+        {
+            return Vec::new();
+        }
+        let links: FxHashSet<Value> = links.into_iter().flat_map(pointers).collect();
         let reads_link = |&read: &Value| pointers(read).iter().any(|it| links.contains(it));
         reads.iter().copied().filter(reads_link).collect()
     }
@@ -169,30 +186,65 @@ impl<'a> LockFree<'a> {
     /// The values that `value` may be a copy of, once the loop of `header` is under way. With
     /// `extremes`, a minimum or a maximum counts as a copy of either operand.
     fn origins(&self, value: Value, header: Block, extremes: bool) -> Vec<Value> {
-        let Self { function, cfg, .. } = *self;
-        let (mut seen, mut pending, mut origins) = (FxHashSet::default(), vec![value], Vec::new());
+        let mut origins = self.copies(vec![value], header, extremes);
+        origins.retain(|&it| self.sources(it, header, extremes).is_empty());
+        origins
+    }
+
+    /// Whether `value` may go round the loop unchanged for ever, whatever the loop reads.
+    fn may_stay(&self, value: Value, header: Block) -> bool {
+        self.copies(self.sources(value, header, false), header, false).contains(&value)
+    }
+
+    /// Whether `value` may be a copy of one that stays.
+    fn may_be_stale(&self, value: Value, header: Block) -> bool {
+        let copies = self.copies(vec![value], header, false);
+        let mut carried = self.function[header].params.iter().filter(|it| copies.contains(it));
+        carried.any(|&it| self.may_stay(it, header))
+    }
+
+    /// The `pending` values, their sources, and so on.
+    fn copies(&self, mut pending: Vec<Value>, header: Block, extremes: bool) -> Vec<Value> {
+        let (mut seen, mut copies) = (FxHashSet::default(), Vec::new());
         while let Some(value) = pending.pop().map(|value| self.without_casts(value)) {
-            let Inst { op, args, .. } = &function[value];
-            match (op, self.homes[value].filter(|&home| cfg.in_loop(header, home))) {
-                _ if !seen.insert(value) => {}
-                (Op::Param, Some(home)) => {
-                    let inside =
-                        cfg.predecessors[home].iter().filter(|&&it| cfg.in_loop(header, it));
-                    let edges = inside.flat_map(|&from| function[from].terminator.edges());
-                    for edge in edges.filter(|edge| edge.block == home) {
-                        let pairs = function[home].params.iter().zip(&edge.args);
-                        pending.extend(pairs.filter(|pair| *pair.0 == value).map(|pair| pair.1));
-                    }
-                }
-                (Op::Hold(_), Some(_)) => pending.push(args[0]),
-                (Op::Select, Some(_)) => pending.extend(&args[1..]),
-                (
-                    Op::Binary(Binary::SMin | Binary::SMax | Binary::UMin | Binary::UMax, _),
-                    Some(_),
-                ) if extremes => pending.extend(args),
-                _ => origins.push(value),
+            if seen.insert(value) {
+                copies.push(value);
+                pending.extend(self.sources(value, header, extremes));
             }
         }
-        origins
+        copies
+    }
+
+    /// The values among which `value` only chooses, in the loop of `header`.
+    fn sources(&self, value: Value, header: Block, extremes: bool) -> Vec<Value> {
+        use Binary::{SMax, SMin, UMax, UMin};
+        let Self { function, cfg, .. } = *self;
+        let Some(home) = self.homes[value].filter(|&home| cfg.in_loop(header, home)) else {
+            return Vec::new();
+        };
+        let Inst { op, args, .. } = &function[value];
+        match op {
+            Op::Param => {
+                let inside = cfg.predecessors[home].iter().filter(|&&it| cfg.in_loop(header, it));
+                let edges = inside.flat_map(|&from| function[from].terminator.edges());
+                let pairs = (edges.filter(|edge| edge.block == home))
+                    .flat_map(|edge| function[home].params.iter().zip(&edge.args));
+                pairs.filter(|pair| *pair.0 == value).map(|pair| *pair.1).collect()
+            }
+            Op::Hold(_) => args.to_vec(),
+            Op::Select => {
+                // `a == b ? a : b` is `b`.
+                let bare = |pair: &[Value]| [0, 1].map(|index| self.without_casts(pair[index]));
+                let (test, [yes, no]) = (&function[args[0]], bare(&args[1..]));
+                let compares_arms = || [[yes, no], [no, yes]].contains(&bare(&test.args));
+                match test.op {
+                    Op::Compare(Compare::Eq) if compares_arms() => vec![no],
+                    Op::Compare(Compare::Ne) if compares_arms() => vec![yes],
+                    _ => vec![yes, no],
+                }
+            }
+            Op::Binary(SMin | SMax | UMin | UMax, _) if extremes => args.to_vec(),
+            _ => Vec::new(),
+        }
     }
 }

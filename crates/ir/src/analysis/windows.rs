@@ -6,7 +6,7 @@
 
 use super::{Address, Arithmetic, Divergence};
 use crate::tuning::widening::{WINDOW_MEMBERS, WINDOW_OPEN_ACCESSES};
-use crate::{Function, Op, Space, Value};
+use crate::{Facts, Function, Op, Space, Value};
 use rustc_hash::FxHashMap;
 
 /// Loads, or stores, of consecutive elements of one size, lowest address first.
@@ -46,15 +46,17 @@ struct Chain {
 struct Finder<'a> {
     function: &'a Function,
     disjoint: bool,
+    lock_step: bool,
     open: Vec<Chain>,
     windows: Windows,
 }
 
 impl Windows {
-    /// `disjoint` says that different arguments never overlap.
-    pub fn new(function: &Function, divergence: &Divergence, small: bool, disjoint: bool) -> Self {
+    pub fn new(function: &Function, divergence: &Divergence, facts: &Facts) -> Self {
+        let &Facts { small, disjoint, lock_step, .. } = facts;
         let arithmetic = if small { Arithmetic::Modular } else { Arithmetic::Exact { small } };
-        let mut finder = Finder { function, disjoint, open: Vec::new(), windows: Self::default() };
+        let mut finder =
+            Finder { function, disjoint, lock_step, open: Vec::new(), windows: Self::default() };
         for &block in &divergence.cfg.order {
             for (position, &inst) in function[block].insts.iter().enumerate() {
                 let data = &function[inst];
@@ -92,6 +94,7 @@ impl Windows {
 impl Finder<'_> {
     fn visit(&mut self, new: Member, apart: bool) {
         let (function, disjoint) = (self.function, self.disjoint);
+        let is_local = new.space == Space::Local || (self.lock_step && new.space == Space::Generic);
         let crowded =
             self.open.iter().map(|chain| chain.members.len() + chain.passed.len()).sum::<usize>()
                 >= WINDOW_OPEN_ACCESSES;
@@ -104,7 +107,7 @@ impl Finder<'_> {
                 }
                 // One lane's neighbouring element may be the next lane's own, and lock step keeps
                 // the order between their accesses to local memory.
-                (true, false) | (false, true) if new.space == Space::Local => true,
+                (true, false) | (false, true) if is_local => true,
                 (true, _) => {
                     chain.members.iter().any(|old| new.overlaps((old.address.constant, old.bytes)))
                 }

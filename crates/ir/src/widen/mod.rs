@@ -68,7 +68,7 @@ impl Analysed {
         let origin_zeros = facts.origin_zeros(tile.across);
         let seeds = Seeds { extent: Extent::Tile(tile), small: facts.small, params, origin_zeros };
         let divergence = Divergence::new(&function, &seeds);
-        let windows = Windows::new(&function, &divergence, facts.small, facts.disjoint);
+        let windows = Windows::new(&function, &divergence, facts);
         Self { function, tile, divergence, windows }
     }
 
