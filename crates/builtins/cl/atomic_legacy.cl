@@ -37,6 +37,8 @@
 #define ATOMICS_IN(space)                                                     \
     ATOMICS(space, atomic, int)                                               \
     ATOMICS(space, atomic, uint)                                              \
+    ATOMICS(space, atomic, long)                                              \
+    ATOMICS(space, atomic, ulong)                                             \
     ATOMICS(space, atom, int)                                                 \
     ATOMICS(space, atom, uint)                                                \
     ATOMICS(space, atom, long)                                                \

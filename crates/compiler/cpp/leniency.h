@@ -99,6 +99,7 @@ struct LastingConstants {
 // Clang declares a built-in function only where it finds nothing else of that name, so a program's
 // own overload would hide them all. This puts them beside it for the length of each definition that
 // names them. In between they are gone, and cannot clash with the program's next declaration.
+// The overloads that Clang's table lacks are shown in the same way.
 struct BuiltInOverloads {
   CompilerInstance &CI;
   const Repairs &Earlier;
@@ -108,9 +109,14 @@ struct BuiltInOverloads {
 
   void see(const Token &Next) {
     IdentifierInfo *Name = Next.is(tok::identifier) ? Next.getIdentifierInfo() : nullptr;
-    if (!Name || !Name->getFETokenInfo() || Name->getBuiltinID() || isBetweenDefinitions())
+    if (!Name || Name->getBuiltinID() || isBetweenDefinitions())
       return;
     Sema &S = CI.getSema();
+    if (S.IdResolver.decls(Name).empty()) {
+      if (nameOfWideForms(Name))
+        show(Name, {});
+      return;
+    }
     SmallVector<FunctionDecl *> Own;
     for (NamedDecl *Found : S.IdResolver.decls(Name))
       if (FunctionDecl *Function = Found->getAsFunction())
@@ -123,8 +129,12 @@ struct BuiltInOverloads {
     Uses.insert(Next.getLocation());
     if (!CI.getLangOpts().CPlusPlus && llvm::all_of(Own, isPlain))
       PlainUses.insert(Next.getLocation());
-    if (!Shown[Name].empty())
-      return;
+    if (Shown[Name].empty())
+      show(Name, Own);
+  }
+
+  void show(IdentifierInfo *Name, ArrayRef<FunctionDecl *> Own) {
+    Sema &S = CI.getSema();
     for (NamedDecl *BuiltIn : builtIns(Name)) {
       auto Replaces = [&](FunctionDecl *It) { return sameParameters(It, BuiltIn->getAsFunction()); };
       if (llvm::none_of(Own, Replaces) && S.IdResolver.tryAddTopLevelDecl(BuiltIn, Name)) {
@@ -157,13 +167,36 @@ struct BuiltInOverloads {
 
   const std::vector<NamedDecl *> &builtIns(IdentifierInfo *Name) {
     auto [Entry, IsNew] = All.try_emplace(Name);
-    if (IsNew) {
-      LookupResult Found(CI.getSema(), Name, SourceLocation(), Sema::LookupOrdinaryName);
-      CI.getSema().LookupBuiltin(Found);
-      Found.suppressDiagnostics();
-      Entry->second.assign(Found.begin(), Found.end());
-    }
+    if (!IsNew)
+      return Entry->second;
+    Entry->second = declare(Name);
+    if (IdentifierInfo *Other = nameOfWideForms(Name))
+      for (NamedDecl *Form : declare(Other))
+        if (CI.getASTContext().getTypeSize(Form->getAsFunction()->getReturnType()) == 64) {
+          Form->setDeclName(Name);
+          Entry->second.push_back(Form);
+        }
     return Entry->second;
+  }
+
+  // New declarations of what Clang's table has under this name. No scope holds them.
+  std::vector<NamedDecl *> declare(IdentifierInfo *Name) {
+    LookupResult Found(CI.getSema(), Name, SourceLocation(), Sema::LookupOrdinaryName);
+    CI.getSema().LookupBuiltin(Found);
+    Found.suppressDiagnostics();
+    return {Found.begin(), Found.end()};
+  }
+
+  // Only `atom_add` and its kin have 64-bit forms, but programs call `atomic_add` on a `long` too.
+  // C would convert the pointer, and the call would change half of the number.
+  IdentifierInfo *nameOfWideForms(IdentifierInfo *Name) const {
+    static constexpr StringRef Operations[] = {"add", "sub", "inc", "dec",  "min",    "max",
+                                               "and", "or",  "xor", "xchg", "cmpxchg"};
+    StringRef Operation = Name->getName();
+    if (CI.getLangOpts().CPlusPlus || !Operation.consume_front("atomic_") ||
+        !llvm::is_contained(Operations, Operation))
+      return nullptr;
+    return CI.getPreprocessor().getIdentifierInfo(("atom_" + Operation).str());
   }
 
   void hide(std::vector<NamedDecl *> &BuiltIns) {
