@@ -121,11 +121,9 @@ impl Module<'_> {
             (None, LOCAL) => Value::new(ty.clone(), "undef"),
             (Some(initial), LOCAL) => {
                 let initial = self.constant(initial)?.expect(&ty)?;
-                ensure!(
-                    &*initial.text == "undef" || initial.is_zero(),
-                    "a Workgroup variable can start only as zeros"
-                );
-                initial
+                ensure!(initial.may_be_zero(), "a Workgroup variable can start only as zeros");
+                let text = if initial.is_undefined() { "undef" } else { "zeroinitializer" };
+                Value::new(ty.clone(), text)
             }
             (Some(initial), GLOBAL | CONSTANT) => self.constant(initial)?.expect(&ty)?,
             (None, GLOBAL | CONSTANT) => Value::zero(&ty),

@@ -67,11 +67,20 @@ impl Value {
         if let Known::Bits(bits) = self.known { Some(bits) } else { None }
     }
 
-    pub fn is_zero(&self) -> bool {
+    /// Whether no part of a constant has a value.
+    pub fn is_undefined(&self) -> bool {
         match &self.known {
-            Known::Nothing => &*self.text == "zeroinitializer",
+            Known::Parts(parts) => parts.iter().all(Self::is_undefined),
+            _ => &*self.text == "undef",
+        }
+    }
+
+    /// Whether each part of a constant is zero or has no value.
+    pub fn may_be_zero(&self) -> bool {
+        match &self.known {
+            Known::Nothing => matches!(&*self.text, "zeroinitializer" | "undef"),
             Known::Bits(bits) => *bits == 0,
-            Known::Parts(parts) => parts.iter().all(Self::is_zero),
+            Known::Parts(parts) => parts.iter().all(Self::may_be_zero),
         }
     }
 
