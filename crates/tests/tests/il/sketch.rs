@@ -129,7 +129,9 @@ impl Sketch {
             _ if starts(&["Decorat", "GroupDecorate", "MemberDecorate", "Alias"]) => {
                 Section::Annotations
             }
-            _ if starts(&["Type", "Constant", "SpecConstant", "Variable"]) => Section::Globals,
+            _ if starts(&["Type", "Constant", "SpecConstant", "Undef", "Variable"]) => {
+                Section::Globals
+            }
             _ => Section::Body,
         }
     }
