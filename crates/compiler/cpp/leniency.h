@@ -136,12 +136,30 @@ struct BuiltInOverloads {
   void show(IdentifierInfo *Name, ArrayRef<FunctionDecl *> Own) {
     Sema &S = CI.getSema();
     for (NamedDecl *BuiltIn : builtIns(Name)) {
-      auto Replaces = [&](FunctionDecl *It) { return sameParameters(It, BuiltIn->getAsFunction()); };
+      auto Replaces = [&](FunctionDecl *It) {
+        return sameParameters(It, BuiltIn->getAsFunction()) || takesCalls(It, BuiltIn->getAsFunction());
+      };
       if (llvm::none_of(Own, Replaces) && S.IdResolver.tryAddTopLevelDecl(BuiltIn, Name)) {
         S.TUScope->AddDecl(BuiltIn);
         Shown[Name].push_back(BuiltIn);
       }
     }
+  }
+
+  // As in C, a plain function gets the calls whose arguments convert to its parameters, however well
+  // a built-in fits them. Left out are the calls that can hardly mean it: those that would lose a
+  // fraction, those with no vector where it wants one, and those by which its body wraps a built-in.
+  bool takesCalls(FunctionDecl *Own, FunctionDecl *BuiltIn) const {
+    Sema &S = CI.getSema();
+    FunctionDecl *Caller = S.getCurFunctionDecl();
+    if (CI.getLangOpts().CPlusPlus || !isPlain(Own) || takesVector(Own) != takesVector(BuiltIn) ||
+        (Caller && Caller->getDeclName() == Own->getDeclName()))
+      return false;
+    return llvm::equal(Own->parameters(), BuiltIn->parameters(), [&](ParmVarDecl *A, ParmVarDecl *B) {
+      QualType To = A->getType(), From = B->getType();
+      return !(From->hasFloatingRepresentation() && To->hasIntegerRepresentation()) &&
+             S.CheckAssignmentConstraints(A->getLocation(), To, From) == AssignConvertType::Compatible;
+    });
   }
 
   void endDefinition() {
@@ -209,6 +227,11 @@ struct BuiltInOverloads {
   static bool isPlain(FunctionDecl *Function) {
     auto *Mark = Function->getAttr<OverloadableAttr>();
     return !Mark || Mark->isInherited() || Mark->isImplicit();
+  }
+
+  static bool takesVector(FunctionDecl *Function) {
+    auto IsVector = [](ParmVarDecl *It) { return It->getType()->isVectorType(); };
+    return llvm::any_of(Function->parameters(), IsVector);
   }
 
   static bool sameParameters(FunctionDecl *First, FunctionDecl *Second) {

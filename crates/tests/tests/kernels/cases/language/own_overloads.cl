@@ -24,7 +24,7 @@ kernel void test(global int *failed, global uint *count) {
     CHECK(min((Span){1, 9}, (Span){4, 2}).high == 2);
     CHECK((popcount(0.5f) == 3.5f) & (popcount(255u) == 8) & (popcount((Span){1, 6}) == 5));
     CHECK((clz(1) == -1) & (clz(1u) == 31));
-    CHECK((hadd((short)2, 4) == 100) & (hadd(2, 4) == 3));
+    CHECK((hadd((short)2, 4) == 100) & (hadd((int2)2, (int2)4).y == 3));
     // No function fits these calls best, so the program's own is meant.
     CHECK(hadd(2u, 4l) == 100);
     CHECK((clamp(0.5f, 0, 1) == -2) & (clamp(5, 0, 1) == 1));
