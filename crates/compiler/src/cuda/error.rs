@@ -1,6 +1,6 @@
 //! Why a program that is otherwise sound cannot be compiled for an NVIDIA GPU.
 
-use crate::error::Error;
+use crate::error::{Error, SourceLine};
 use sorrel_protocol::abi::GPU_ARGUMENT_BYTES;
 
 #[derive(Debug, thiserror::Error)]
@@ -16,6 +16,11 @@ pub enum CudaError {
          {given} to one that is very large or whose address is in an initialiser"
     )]
     Alignment { asked: u64, given: u64 },
+    #[error(
+        "{0}an operand of inline PTX does not fit one register of its constraint; `as_ulong` makes \
+         one number of a vector, and 64 bits need `l` or `d`"
+    )]
+    WideOperand(SourceLine),
     #[error(transparent)]
     Refused(#[from] sorrel_libcuda::Refusal),
 }

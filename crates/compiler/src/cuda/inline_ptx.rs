@@ -1,6 +1,8 @@
 //! A program's inline PTX, which passes through LLVM as text.
 
-use crate::llvm::{Assembly, AttributeOwner, Builder, Module, Value};
+use super::error::CudaError;
+use crate::llvm::{Assembly, AttributeOwner, Builder, Module, Type, Value};
+use crate::middle::calls::source_line;
 use crate::middle::{lock_step, primitives};
 
 /// LLVM writes these lines around each statement.
@@ -41,6 +43,36 @@ pub fn describe(module: Module) {
         if !mentions(call, &COLLECTIVE) {
             call.remove_attribute(AttributeOwner::Function, "convergent");
         }
+    }
+}
+
+/// LLVM gives a value several registers if one does not hold it, and the text names only the first.
+/// An integer input is merely cut short, as by a cast. This comes after the clean-up, so dead code may
+/// have any operands.
+pub fn check_operands(module: Module) -> Result<(), CudaError> {
+    let layout = module.layout();
+    // PTX's only vectors in one register are those of 32 bits.
+    let is_split = |ty: Type| ty.is_vector() && layout.size(ty) != 4;
+    for call in module.definitions().flat_map(Value::instructions) {
+        let Some(code) = call.assembly().filter(|it| !it.text.trim().is_empty()) else { continue };
+        let results = if call.ty().is_struct() { call.ty().fields() } else { vec![call.ty()] };
+        let outputs = code.constraints.split(',').filter(|it| !it.contains('*'));
+        let mut outputs = outputs.filter_map(|it| it.strip_prefix('=')).zip(results);
+        if outputs.any(|(class, ty)| is_split(ty) || layout.size(ty) > register_bytes(class))
+            || call.arguments().iter().any(|it| is_split(it.ty()))
+        {
+            return Err(CudaError::WideOperand(source_line(call)));
+        }
+    }
+    Ok(())
+}
+
+fn register_bytes(constraint: &str) -> u64 {
+    match constraint.chars().find(char::is_ascii_alphabetic) {
+        Some('h') => 2,
+        Some('r' | 'f') => 4,
+        Some('l' | 'd') => 8,
+        _ => u64::MAX,
     }
 }
 

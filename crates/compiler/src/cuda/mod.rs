@@ -81,6 +81,7 @@ fn generate(
         return Err(CudaError::TooOld { sm, oldest: ARCHITECTURES[0] }.into());
     };
     let module = program.module;
+    inline_ptx::check_operands(module)?;
     approximate::note_uses(&mut program)?;
     let level = match job.effort {
         Effort::Full => LLVMCodeGenOptLevel::LLVMCodeGenLevelAggressive,

@@ -1,19 +1,21 @@
 //! Finds what a kernel does with its arguments, and how much private memory it has.
 
-use super::Kernel;
 use super::calls::CallGraph;
 use super::primitives::Primitive;
+use super::{Kernel, assembly};
 use crate::llvm::{Opcode, Value, space};
 use sorrel_protocol::metadata::{Access, ArgumentKind};
 use std::collections::HashSet;
 
 pub fn summarise(kernel: &mut Kernel, graph: &CallGraph) {
     let (metadata, reached) = (&mut kernel.metadata, graph.reached_from(kernel.function));
-    let instructions = reached.iter().flat_map(|function| function.instructions());
+    let instructions = || reached.iter().flat_map(|function| function.instructions());
     let values =
-        instructions.flat_map(|it| it.operands().filter(|it| it.is_expression()).chain([it]));
-    let (reads_any, writes_any) =
-        reads_and_writes(values.filter(|&it| may_lead_anywhere(it)).collect());
+        instructions().flat_map(|it| it.operands().filter(|it| it.is_expression()).chain([it]));
+    let (reads_any, writes_any) = match instructions().any(assembly::may_follow_number) {
+        true => (true, true),
+        false => reads_and_writes(values.filter(|&it| may_lead_anywhere(it)).collect()),
+    };
     metadata.follows_pointers = reads_any || writes_any;
     for (argument, parameter) in metadata.arguments.iter_mut().zip(kernel.function.parameters()) {
         (argument.reads, argument.writes) = match argument.kind {

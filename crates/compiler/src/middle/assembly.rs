@@ -24,6 +24,13 @@ pub fn may_synchronise(instruction: Value) -> bool {
         || instruction.assembly().is_some_and(|code| code.constraints.contains("~{memory}"))
 }
 
+/// Whether a statement may access memory at an address that it gets as a number.
+pub fn may_follow_number(instruction: Value) -> bool {
+    instruction.assembly().is_some_and(|code| code.constraints.contains("~{memory}"))
+        && has_instructions(instruction)
+        && instruction.arguments().iter().any(|it| it.ty() == it.context().int(64))
+}
+
 /// Whether a result is in one of PTX's classes of register, given by its letter.
 fn has_output_in(instruction: Value, class: char) -> bool {
     let is_in = |it: &str| it.starts_with('=') && !it.contains('{') && it.contains(class);

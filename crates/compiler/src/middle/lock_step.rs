@@ -23,20 +23,52 @@ pub const MARKER: &str = "sorrel.lock_step";
 type Stores = HashMap<Value, Option<Value>>;
 
 /// Comes after inlining, and before any pass that asks whether two addresses differ.
-pub fn keep_order(function: Value) {
+pub fn keep_order(functions: &[Value]) {
     let may_be_local = |it: Value| matches!(it.ty().address_space(), space::LOCAL | space::GENERIC);
-    if !function.instructions().filter_map(target).any(may_be_local) {
-        return;
-    }
+    let stores = |it: &Value| it.instructions().filter_map(target).any(may_be_local);
+    let storing: Vec<Value> = functions.iter().copied().filter(stores).collect();
     // These make equal addresses one value.
-    function.run_passes("sroa,resolve-generic,sroa,early-cse", None);
+    storing.iter().for_each(|it| it.run_passes("sroa,resolve-generic,sroa,early-cse", None));
+    let generic = generic_addresses(functions);
+    let is_local = |it: &Value| it.ty().address_space() == space::LOCAL || generic.contains(it);
+    storing.into_iter().for_each(|function| mark_reads(function, &is_local));
+}
+
+/// The generic pointers that come from local ones, as in a helper that stays out of line.
+fn generic_addresses(functions: &[Value]) -> HashSet<Value> {
+    let is_in = |it: Value, space| it.ty().is_pointer() && it.ty().address_space() == space;
+    let is_cast =
+        |it: Value| it.is(Opcode::LLVMAddrSpaceCast) && is_in(it.operand(0), space::LOCAL);
+    let operands = functions.iter().flat_map(|it| it.instructions()).flat_map(Value::operands);
+    let is_start = |&it: &Value| is_cast(if it.is_constant() { array_of(it) } else { it });
+    let mut pending: Vec<Value> = operands.filter(is_start).collect();
+    let mut found = HashSet::new();
+    while let Some(pointer) = pending.pop() {
+        if !is_in(pointer, space::GENERIC) || !found.insert(pointer) {
+            continue;
+        }
+        for user in pointer.users() {
+            if let Some(callee) = user.callee() {
+                let pairs = user.arguments().into_iter().zip(callee.parameters());
+                pending.extend(pairs.filter(|pair| pair.0 == pointer).map(|pair| pair.1));
+            } else if user.is(Opcode::LLVMRet) {
+                pending.extend(user.function().calls());
+            } else {
+                pending.push(user);
+            }
+        }
+    }
+    found
+}
+
+fn mark_reads(function: Value, is_local: &dyn Fn(&Value) -> bool) {
     let order = function.reachable_blocks();
     let mut on_entry: HashMap<Block, Stores> =
         order.iter().map(|&it| (it, Stores::new())).collect();
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for &block in &order {
-            let on_exit = follow(block, on_entry[&block].clone(), |_, _| {});
+            let on_exit = follow(block, on_entry[&block].clone(), is_local, |_, _| {});
             for next in block.terminator().successors() {
                 let stores = on_entry.entry(next).or_default();
                 on_exit.iter().for_each(|(&array, &at)| changed |= add(stores, array, at));
@@ -44,7 +76,7 @@ pub fn keep_order(function: Value) {
         }
     }
     for block in order {
-        follow(block, on_entry[&block].clone(), mark);
+        follow(block, on_entry[&block].clone(), is_local, mark);
     }
 }
 
@@ -56,13 +88,19 @@ fn add(stores: &mut Stores, array: Value, address: Option<Value>) -> bool {
 }
 
 /// Gives `found` each read that needs a marker, with its address. Returns the stores at the block's end.
-fn follow(block: Block, mut stores: Stores, found: impl Fn(Value, Value)) -> Stores {
+fn follow(
+    block: Block,
+    mut stores: Stores,
+    is_local: &dyn Fn(&Value) -> bool,
+    found: impl Fn(Value, Value),
+) -> Stores {
+    let written = |instruction| target(instruction).filter(is_local);
     // Only some lanes may have run another block, as in `if (lane == 0) word[warp] = x`.
     let own: HashSet<Value> = block.instructions().filter_map(written).collect();
     for instruction in block.instructions() {
         // An address that a loop computes again may be the one that a neighbour had before.
         stores.values_mut().filter(|at| **at == Some(instruction)).for_each(|at| *at = None);
-        if let Some(address) = read(instruction) {
+        if let Some(address) = source(instruction).filter(is_local) {
             let array = array_of(address);
             let is_own = |at| at == Some(address) && own.contains(&address);
             if stores.iter().any(|(&other, &at)| may_be_one(array, other) && !is_own(at)) {
@@ -96,20 +134,12 @@ fn target(instruction: Value) -> Option<Value> {
     }
 }
 
-fn written(instruction: Value) -> Option<Value> {
-    target(instruction).filter(is_local)
-}
-
-fn read(instruction: Value) -> Option<Value> {
-    let source = match instruction.opcode()? {
+/// The address in any memory from which an instruction reads.
+fn source(instruction: Value) -> Option<Value> {
+    match instruction.opcode()? {
         Opcode::LLVMLoad => Some(instruction.operand(0)),
         _ => calls(instruction, &["llvm.memcpy", "llvm.memmove"]).then(|| instruction.operand(1)),
-    };
-    source.filter(is_local)
-}
-
-fn is_local(address: &Value) -> bool {
-    address.ty().address_space() == space::LOCAL
+    }
 }
 
 fn array_of(mut address: Value) -> Value {
@@ -127,7 +157,9 @@ fn may_be_one(first: Value, second: Value) -> bool {
 fn mark(reader: Value, address: Value) {
     /// The value of LLVM's `memory(argmem: readwrite)`.
     const ARGUMENT_MEMORY: u64 = 0b11;
-    let call = Builder::before(reader).call_named(MARKER, reader.context().void(), &[address]);
+    let (builder, context) = (Builder::before(reader), reader.context());
+    let address = builder.coerce(address, context.pointer(space::LOCAL));
+    let call = builder.call_named(MARKER, context.void(), &[address]);
     call.add_attribute_value(AttributeOwner::Function, "memory", ARGUMENT_MEMORY);
     call.add_attribute(AttributeOwner::Function, "nounwind");
     call.add_attribute(AttributeOwner::Function, "willreturn");

@@ -164,7 +164,7 @@ pub fn prepare(
     facts::fold_launch_facts(&graph, &kernels, &launch);
     checker.iter_mut().for_each(|checker| checker.after_inlining(&graph, &mut kernels));
     if target.dialect.lock_step {
-        graph.bottom_up.iter().copied().for_each(lock_step::keep_order);
+        lock_step::keep_order(&graph.bottom_up);
     }
     if !for_debugger {
         cleanup::optimise(module, &graph, job.effort);

@@ -147,7 +147,7 @@ fn a_field_of_an_image_becomes_a_load() {
 
 #[test]
 fn a_load_of_what_a_neighbour_may_have_stored_gets_a_marker() {
-    check_each("middle/lock_step", lock_step::keep_order);
+    check("middle/lock_step", |module| lock_step::keep_order(&call_graph(module).bottom_up));
 }
 
 #[test]
@@ -194,11 +194,12 @@ fn each_arguments_reads_and_writes_are_found() {
             access::summarise(&mut kernel, &call_graph(module));
             kernel.metadata.arguments.iter().map(|it| (it.reads, it.writes)).collect::<Vec<_>>()
         };
-        let [plain, escaping, shuffled] =
-            <[_; 3]>::try_from(kernels(module)).ok().unwrap().map(uses);
+        let [plain, escaping, shuffled, in_assembly] =
+            <[_; 4]>::try_from(kernels(module)).ok().unwrap().map(uses);
         assert_eq!(plain, [(true, false), (false, true), (false, false)]);
         assert_eq!(escaping, [(true, true), (false, true)]);
         assert_eq!(shuffled, [(true, true)]);
+        assert_eq!(in_assembly, [(true, true)]);
     });
 }
 

@@ -59,6 +59,20 @@ kernel void lock_step(global uint *data) {
     if (id % 8 == 0) data[id] = part[id];
 }
 
+__attribute__((noinline)) void sum_eight(uint *any, uint id) {
+#pragma unroll
+    for (uint step = 1; step < 8; step *= 2) any[id] += any[id ^ step];
+}
+
+// The same, through a generic pointer.
+kernel void in_helper(global uint *data) {
+    local uint part[64];
+    uint id = get_local_id(0);
+    part[id] = data[id];
+    sum_eight(part, id);
+    if (id % 8 == 0) data[id] = part[id];
+}
+
 kernel void by_three(global uint *data) {
     uint id = get_local_id(0), count = data[id], value = 0;
 #pragma unroll 3

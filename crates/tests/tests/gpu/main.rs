@@ -285,6 +285,7 @@ fn kernels_in_nvidias_dialect_give_their_results() {
     check_kernel("carry", |id| id + u32::from(id >= 10));
     check_kernel("memory_and_lanes", |id| 2 * (id ^ 31) + 1);
     check_kernel("lock_step", |id| if id % 8 == 0 { 8 * id + 28 } else { id });
+    check_kernel("in_helper", |id| if id % 8 == 0 { 8 * id + 28 } else { id });
     check_kernel("by_three", |id| 2 * id);
 }
 

@@ -1,7 +1,7 @@
 //! What can be known of the NVIDIA device without a GPU.
 
 use crate::ramp;
-use sorrel_protocol::job::{Goal, Input, Job, Listing, SourceFile};
+use sorrel_protocol::job::{Goal, Input, Job, Listing, Output, SourceFile};
 use sorrel_protocol::target::Target;
 use sorrel_tests::{
     Buffer, Child, Program, Session, check, cl, create, platform, query_text, tree,
@@ -207,6 +207,13 @@ fn kernel_cases(path: &Path) -> Vec<PathBuf> {
 }
 
 fn ptx(source: &str, sm: u32) -> Option<String> {
+    let output = compile(source, sm)?;
+    assert!(output.product.is_some(), "{}\n{source}", output.log);
+    output.listing
+}
+
+/// `None` if the source needs what the GPU lacks.
+fn compile(source: &str, sm: u32) -> Option<Output> {
     let setting =
         |name: &str| source.lines().find_map(|line| line.strip_prefix(name)).unwrap_or("");
     let target = Target::cuda(sm, String::new());
@@ -221,9 +228,7 @@ fn ptx(source: &str, sm: u32) -> Option<String> {
         target,
         Goal::Executable,
     );
-    let output = sorrel_toolchain::build(&Job { listing: Some(Listing::Assembly), ..job });
-    assert!(output.product.is_some(), "{}\n{source}", output.log);
-    output.listing
+    Some(sorrel_toolchain::build(&Job { listing: Some(Listing::Assembly), ..job }))
 }
 
 fn assemble(ptx: &str, sm: u32, name: &str) {
@@ -303,8 +308,29 @@ fn kernels_in_nvidias_dialect_become_the_ptx_that_they_count_on() {
         assert!(after.contains("ld.global"), "{ptx}");
         // The first store, and one for each of the three steps.
         assert_eq!(kernel("lock_step").matches("st.shared").count(), 4, "{ptx}");
+        let helper = ptx.split("\n}\n").find(|it| it.contains(".func _sum_eight")).unwrap();
+        assert_eq!(helper.matches("\tst.").count(), 3, "{ptx}");
         // Three in the loop, and those for the remainder.
         assert!(matches!(kernel("by_three").matches("sad.u32").count(), 4 | 5), "{ptx}");
+    });
+}
+
+#[test]
+fn an_operand_of_inline_ptx_must_fit_its_register() {
+    compiling_child().run(|| {
+        for (ty, operands, fits) in [
+            ("uchar4", r#": "+r"(*p)"#, true),
+            ("ulong", r#": "=&l"(*p) : "r"(p[1])"#, true),
+            ("ulong", r#": "=r"(*p)"#, false),
+            ("uint", r#": "=r"(*p), "=h"(p[1])"#, false),
+            ("uint2", r#": "=l"(*p)"#, false),
+            ("float2", r#":: "l"(*p)"#, false),
+        ] {
+            let source = format!(r#"kernel void k(global {ty} *p) {{ asm("// %0" {operands}); }}"#);
+            let output = compile(&source, 90).unwrap();
+            let is_refused = output.log.contains("case.cl:1: an operand of inline PTX");
+            assert_eq!((output.product.is_some(), is_refused), (fits, !fits), "{source}");
+        }
     });
 }
 

@@ -25,4 +25,10 @@ define spir_kernel void @shuffled(ptr addrspace(1) %addresses) {
   ret void
 }
 
+define spir_kernel void @in_assembly(ptr addrspace(1) %addresses) {
+  %place = load i64, ptr addrspace(1) %addresses
+  call void asm sideeffect "st.global.u32 [$0], 1;", "l,~{memory}"(i64 %place)
+  ret void
+}
+
 declare i64 @__sorrel_shuffle_i64(i64, i32)

@@ -107,3 +107,25 @@ define i32 @fires_on_copies_and_atomics(ptr addrspace(1) %buffer, i64 %id, i64 %
   %value = load i32, ptr addrspace(3) %place, align 4
   ret i32 %value
 }
+
+define i32 @fires_on_a_generic_pointer_to_local_memory(ptr addrspace(4) %part, i64 %other) {
+  store i32 1, ptr addrspace(4) %part, align 4
+  %place = getelementptr i32, ptr addrspace(4) %part, i64 %other
+  %value = load i32, ptr addrspace(4) %place, align 4
+  ret i32 %value
+}
+
+define i32 @keeps_a_generic_pointer_to_other_memory(ptr addrspace(4) %row, i64 %other) {
+  store i32 1, ptr addrspace(4) %row, align 4
+  %place = getelementptr i32, ptr addrspace(4) %row, i64 %other
+  %value = load i32, ptr addrspace(4) %place, align 4
+  ret i32 %value
+}
+
+define void @passes_generic_pointers(ptr addrspace(3) %own, ptr addrspace(1) %buffer, i64 %other) {
+  %part = addrspacecast ptr addrspace(3) %own to ptr addrspace(4)
+  %row = addrspacecast ptr addrspace(1) %buffer to ptr addrspace(4)
+  call i32 @fires_on_a_generic_pointer_to_local_memory(ptr addrspace(4) %part, i64 %other)
+  call i32 @keeps_a_generic_pointer_to_other_memory(ptr addrspace(4) %row, i64 %other)
+  ret void
+}
