@@ -117,6 +117,11 @@ impl Importer<'_, '_> {
             return Ok(value.shuffle_mask().into_iter().map(pick).collect());
         }
         let index = self.scalar(value.operand(value.operand_count() - 1))?;
+        // A `bool` is an index too, and cannot hold the numbers that it is compared with.
+        let index = match self.b.ty(index).bits() {
+            ..32 => self.b.cast(Cast::ZExt, index, ir::Type::I32),
+            _ => index,
+        };
         let inserted = (opcode == Opcode::LLVMInsertElement)
             .then(|| self.scalar(value.operand(1)))
             .transpose()?;
