@@ -2,7 +2,9 @@
 //!
 //! OpenCL leaves that value to the implementation. To LLVM it is poison, and once it knows the
 //! operand it deletes the code around a branch on the result. `(int)(10.0f / n)` would empty a
-//! kernel that is specialised for `n == 0`. So each conversion is frozen while constants spread.
+//! kernel that is specialised for `n == 0`. So each conversion is frozen, and stays so: the lanes'
+//! numbers are constants after widening, and a code generator takes the spare bits of a `uchar`
+//! that is poison for zeros, and lets them spill into the components beside it.
 
 use super::calls::source_name;
 use super::library;
@@ -31,12 +33,13 @@ pub fn freeze(module: Module) {
     }
 }
 
-/// Comes after the clean-up. What is left runs as an instruction, which always gives a value.
-/// Where an id went to a float and back, the freeze has moved to that id.
-pub fn thaw(module: Module) {
+/// Comes after the clean-up. Where an id went to a float and back, the freeze has moved to that id,
+/// and would hide it.
+pub fn thaw_ids(module: Module) {
     let ids = [Primitive::GlobalId, Primitive::LocalId, Primitive::GroupId].map(Some);
-    let has_value = |it: Value| is_conversion(it) || ids.contains(&Primitive::called_by(it));
-    let is_frozen = |it: &Value| it.is(Opcode::LLVMFreeze) && has_value(it.operand(0));
+    let is_frozen = |it: &Value| {
+        it.is(Opcode::LLVMFreeze) && ids.contains(&Primitive::called_by(it.operand(0)))
+    };
     let instructions = module.definitions().flat_map(Value::instructions);
     for frozen in instructions.filter(is_frozen).collect::<Vec<_>>() {
         frozen.replace(frozen.operand(0));

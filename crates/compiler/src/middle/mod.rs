@@ -169,7 +169,7 @@ pub fn prepare(
     if !for_debugger {
         cleanup::optimise(module, &graph, job.effort);
     }
-    conversions::thaw(module);
+    conversions::thaw_ids(module);
     let printf_sites = printf::lower(module)?;
     module.definitions().for_each(alignment::align_private_variables);
     module.run_passes("globaldce", None);
