@@ -4,7 +4,7 @@
 //! gets a site number that grows in program order, and the scheduler lets the lowest site go first.
 //! A loop ends in a site of its own, so that no work-item runs an iteration ahead.
 
-use crate::llvm::{Block, Builder, Opcode, Ordering, Value};
+use crate::llvm::{Block, Builder, Opcode, Ordering, Value, space};
 use crate::middle::calls::CallGraph;
 use crate::middle::primitives::{self, Primitive, symbols};
 use std::collections::{HashMap, HashSet};
@@ -56,6 +56,10 @@ fn polls(instruction: Value) -> bool {
         // The reservation of a `printf` record starts from the call that gives the buffer.
         Some(Opcode::LLVMAtomicRMW) => !address().callee().is_some_and(primitives::is_primitive),
         Some(Opcode::LLVMAtomicCmpXchg) => true,
+        Some(Opcode::LLVMCall) if instruction.is_volatile_copy() => {
+            let source = instruction.operand(1).ty();
+            return source.is_pointer() && source.address_space() != space::PRIVATE;
+        }
         _ => false,
     };
     is_watched && instruction.is_used()

@@ -23,6 +23,11 @@ fn access(pointer: Value, align: u32) -> Access {
     Access::new(space, align.max(1))
 }
 
+/// No other work-item sees private memory, so `volatile` means nothing there.
+fn marked(access: Access, volatile: bool) -> Access {
+    Access { volatile: volatile && access.space != Space::Private, ..access }
+}
+
 /// The order and the scope of an atomic instruction or a fence.
 fn ordering(value: Value) -> (MemoryOrder, MemoryScope) {
     let ours = |order| ORDERS.ours(order).expect("the instruction is atomic");
@@ -82,8 +87,7 @@ impl Importer<'_, '_> {
         if access.space == Space::Global && value.metadata("invariant.load").is_some() {
             access.space = Space::Constant;
         }
-        let access =
-            Access { volatile: value.is_volatile() && access.space != Space::Private, ..access };
+        let access = marked(access, value.is_volatile());
         let (pointer, mut loaded) = (self.scalar(source)?, Values::new());
         let stored =
             (opcode == Opcode::LLVMStore).then(|| self.scalars(value.operand(0))).transpose()?;
@@ -181,6 +185,7 @@ impl Importer<'_, '_> {
         let ty = ir::Type::int(8 * unit);
         let (to, from) = (self.scalar(target)?, self.scalar(source)?);
         let pattern = fills.then(|| self.b.join_bits(&vec![from; unit as usize], ty));
+        let volatile = call.is_volatile_copy();
         let transfer = |b: &mut ir::Builder, first: ir::Value, count: u64| {
             let place = |b: &mut ir::Builder, base, index: u64| {
                 let start = b.index(base, first, unit);
@@ -189,12 +194,12 @@ impl Importer<'_, '_> {
             let load = |index| {
                 pattern.unwrap_or_else(|| {
                     let from = place(b, from, index);
-                    b.load(ty, access(source, unit), from)
+                    b.load(ty, marked(access(source, unit), volatile), from)
                 })
             };
             for (index, value) in (0..).zip((0..count).map(load).collect::<Vec<_>>()) {
                 let to = place(b, to, index);
-                b.store(access(target, unit), to, value);
+                b.store(marked(access(target, unit), volatile), to, value);
             }
         };
 

@@ -160,6 +160,12 @@ impl Value {
         ffi!(LLVMGetVolatile(self.0)) != 0
     }
 
+    /// Whether this is a `memcpy`, `memmove` or `memset`, one of whose sides is `volatile`.
+    pub fn is_volatile_copy(self) -> bool {
+        self.callee().is_some_and(|it| it.is_intrinsic() && it.name().starts_with("llvm.mem"))
+            && self.operand(3).as_u64() == Some(1)
+    }
+
     pub fn clear_volatile(self) {
         ffi!(LLVMSetVolatile(self.0, 0));
     }

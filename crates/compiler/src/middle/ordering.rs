@@ -41,6 +41,10 @@ fn synchronises(instruction: Value) -> bool {
             instruction.ordering() != Ordering::LLVMAtomicOrderingNotAtomic
                 || instruction.is_volatile() && address.ty().address_space() != space::PRIVATE
         }
+        Some(Opcode::LLVMCall) if instruction.is_volatile_copy() => {
+            let mut sides = instruction.operands().take(2).map(Value::ty);
+            sides.any(|side| side.is_pointer() && side.address_space() != space::PRIVATE)
+        }
         _ => assembly::may_synchronise(instruction),
     }
 }
