@@ -3,7 +3,7 @@ use sorrel_tests::cl::{
     CL_DEVICE_SVM_COARSE_GRAIN_BUFFER, CL_DEVICE_SVM_FINE_GRAIN_SYSTEM, CL_INVALID_OPERATION,
     CL_INVALID_VALUE, CL_KERNEL_EXEC_INFO_SVM_PTRS, CL_MEM_SVM_ATOMICS, CL_MEM_USE_HOST_PTR,
     CL_MEM_USES_SVM_POINTER, clCreateBuffer, clEnqueueSVMFree, clEnqueueSVMMemFill,
-    clEnqueueSVMMemcpy, clGetMemObjectInfo, clSVMAlloc, clSetKernelArgSVMPointer,
+    clEnqueueSVMMemcpy, clFlush, clGetMemObjectInfo, clSVMAlloc, clSetKernelArgSVMPointer,
     clSetKernelExecInfo,
 };
 use sorrel_tests::{Buffer, Session, check};
@@ -74,4 +74,39 @@ fn a_running_kernel_and_the_host_talk_through_a_system_pointer() {
         session.finish();
         assert_eq!(flag.load(Ordering::SeqCst), 2);
     }
+}
+
+#[test]
+fn a_group_that_polls_volatile_flags_sees_the_host_set_them() {
+    if !has_svm(CL_DEVICE_SVM_FINE_GRAIN_SYSTEM) {
+        return;
+    }
+    // Each work-item has a flag of its own, so the loads are a gather.
+    let source = "__attribute__((reqd_work_group_size(4, 1, 1)))
+        kernel void k(volatile global uint *words) {
+            local int missing;
+            int again;
+            words[1] = 1;
+            do {
+                uint seen = words[get_local_id(0) * 32];
+                missing = 0;
+                barrier(CLK_LOCAL_MEM_FENCE);
+                if (!seen) missing = 1;
+                barrier(CLK_LOCAL_MEM_FENCE);
+                again = missing;
+                barrier(CLK_LOCAL_MEM_FENCE);
+            } while (again);
+            words[1] = 2;
+        }";
+    let (session, words) = (Session::new(), [const { AtomicU32::new(0) }; 128]);
+    let kernel = session.build(source, "").kernel("k");
+    check(call!(clSetKernelArgSVMPointer(kernel.raw, 0, words.as_ptr().cast())));
+    check(session.enqueue(&kernel, 4));
+    check(call!(clFlush(session.queue)));
+    while words[1].load(Ordering::SeqCst) == 0 {
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    words.iter().step_by(32).for_each(|flag| flag.store(1, Ordering::SeqCst));
+    session.finish();
+    assert_eq!(words[1].load(Ordering::SeqCst), 2);
 }

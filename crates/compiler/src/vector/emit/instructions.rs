@@ -5,7 +5,7 @@ use crate::llvm::{AttributeOwner, Ordering, Type, Value};
 use crate::opcodes::{ATOMICS, BINARIES, CASTS, FLOAT_COMPARES, INT_COMPARES, ORDERS};
 use crate::x86;
 use llvm_sys::LLVMFastMathNoNaNs;
-use sorrel_ir::{Access, Atomic, Inst, Math, MemoryOrder, MemoryScope, Op};
+use sorrel_ir::{Access, Atomic, Inst, Math, MemoryOrder, MemoryScope, Op, Space};
 
 const SEQUENTIAL: Ordering = Ordering::LLVMAtomicOrderingSequentiallyConsistent;
 
@@ -105,6 +105,11 @@ impl Emitter<'_> {
         pointer: u32,
         access: Access,
     ) -> Value {
+        // These cannot be `volatile`, and LLVM would hoist one out of a loop that polls. A fence
+        // for one thread prevents that and costs no instruction. Local memory has only this thread.
+        if access.volatile && access.space != Space::Local {
+            self.b.fence(SEQUENTIAL).set_scope("singlethread");
+        }
         let call = self.b.intrinsic(name, &[data, args[pointer as usize].ty()], args);
         call.add_attribute_value(AttributeOwner::Parameter(pointer), "align", access.align.into());
         call
