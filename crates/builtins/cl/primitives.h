@@ -70,6 +70,8 @@ PURE_PRIMITIVE float __sorrel_special_cos(float x);
 PURE_PRIMITIVE bool __sorrel_has_fma_f16(void);
 PURE_PRIMITIVE bool __sorrel_has_fma_f32(void);
 PURE_PRIMITIVE bool __sorrel_has_fma_f64(void);
+PURE_PRIMITIVE bool __sorrel_has_denormals_f32(void);
+PURE_PRIMITIVE bool __sorrel_has_denormals_f64(void);
 PURE_PRIMITIVE bool __sorrel_has_group_on_one_thread(void);
 PURE_PRIMITIVE bool __sorrel_has_slow_ordered_atomics(void);
 PURE_PRIMITIVE bool __sorrel_has_slow_division(void);

@@ -53,6 +53,7 @@ typedef BY_TYPE(int, long) signed_bits;
 #define RELAXED (IS_FLOAT && __sorrel_relaxed_math())
 
 #define HAS_FMA (IS_FLOAT ? __sorrel_has_fma_f32() : __sorrel_has_fma_f64())
+#define HAS_DENORMALS (IS_FLOAT ? __sorrel_has_denormals_f32() : __sorrel_has_denormals_f64())
 
 // Whether the hardware's special functions serve this type.
 #define SPECIAL_FUNCTIONS (IS_FLOAT && __sorrel_has_special_functions())

@@ -40,6 +40,8 @@ HELPER real subtract_multiple(real a, real quotient, real b) {
 
 // For `a` and `b` without a sign.
 HELPER Division divide_down(real a, real b) {
+    // A device without denormals may flush them in only some of the steps below.
+    if (!HAS_DENORMALS && to_bits(b) < to_bits(LEAST_NORMAL)) b = 0;
     real quotient = TRUNC(a / b);
     if (RARE(!(quotient < SMALL_QUOTIENT))) {
         a = long_remainder(a, 128 * b);

@@ -16,6 +16,8 @@ pub fn fold_target_facts(module: Module, kernels: &[Kernel], target: &Target, re
             Fact::HasFmaF16 => floats.half.fused_fma,
             Fact::HasFmaF32 => floats.single.fused_fma,
             Fact::HasFmaF64 => floats.double.fused_fma,
+            Fact::HasDenormalsF32 => floats.single.denormals,
+            Fact::HasDenormalsF64 => floats.double.denormals,
             Fact::HasGroupOnOneThread => hardware.group_on_one_thread,
             Fact::HasSlowOrderedAtomics => hardware.slow_ordered_atomics,
             Fact::HasSlowDivision => hardware.slow_division,

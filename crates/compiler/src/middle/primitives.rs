@@ -72,6 +72,8 @@ symbols!(
     HasFmaF16 = "__sorrel_has_fma_f16",
     HasFmaF32 = "__sorrel_has_fma_f32",
     HasFmaF64 = "__sorrel_has_fma_f64",
+    HasDenormalsF32 = "__sorrel_has_denormals_f32",
+    HasDenormalsF64 = "__sorrel_has_denormals_f64",
     HasGroupOnOneThread = "__sorrel_has_group_on_one_thread",
     HasSlowOrderedAtomics = "__sorrel_has_slow_ordered_atomics",
     HasSlowDivision = "__sorrel_has_slow_division",
