@@ -24,6 +24,8 @@ pub enum Failure {
     Missing(CompilerNotFound),
     #[error("the compiler could not be started: {}: {}", .0.display(), .1)]
     Start(&'static Path, io::Error),
+    #[error("the system granted no thread for the build: {0}")]
+    NoThread(io::Error),
     #[error("the job could not be encoded: {0}")]
     Encoding(io::Error),
     #[error("the application closed the socket to the compiler")]

@@ -40,7 +40,7 @@ pub fn compiler_build() -> &'static [u8] {
         let stamp = [status.len().into(), changed.as_nanos()];
         Some(build_id(file).unwrap_or_else(|| stamp.map(u128::to_le_bytes).concat()))
     }
-    static BUILD: LazyLock<Option<Vec<u8>>> = LazyLock::new(|| isolation::run(read));
+    static BUILD: LazyLock<Option<Vec<u8>>> = LazyLock::new(|| isolation::run(read).ok()?);
     BUILD.as_deref().unwrap_or_default()
 }
 

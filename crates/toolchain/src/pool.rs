@@ -55,7 +55,7 @@ pub struct Lease {
 
 impl Lease {
     /// Waits until a compiler may run, and lends that right to `work`.
-    pub fn with<T: Send>(work: impl FnOnce(&mut Self) -> T + Send) -> T {
+    pub fn with<T: Send>(work: impl FnOnce(&mut Self) -> T + Send) -> Result<T, Failure> {
         let limit = machine::cores().count() + SPARE_COMPILERS;
         let mut state = pool().state.lock();
         while state.leases >= limit {
@@ -69,6 +69,7 @@ impl Lease {
             lease.fresh.take_if(|_| isolation::is_active());
             result
         })
+        .map_err(Failure::NoThread)
     }
 
     pub fn run(&mut self, job: &Job, limits: Limits) -> Result<Output, Failure> {

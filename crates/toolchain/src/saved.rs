@@ -15,7 +15,7 @@ fn hashed(key: &impl Serialize) -> Option<Key> {
 
 pub fn load<T: DeserializeOwned>(key: &impl Serialize) -> Option<T> {
     let (cache, key) = (cache()?, hashed(key)?);
-    postcard::from_bytes(&isolation::run(|| cache.load(&key))?).ok()
+    postcard::from_bytes(&isolation::run(|| cache.load(&key)).ok()??).ok()
 }
 
 /// A value that cannot be stored is only worked out again.

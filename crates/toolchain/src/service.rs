@@ -21,12 +21,12 @@ struct Entry {
 /// Does a job. Any failure, the compiler's own too, is an output with a log and no product.
 pub fn build(job: &Job) -> Output {
     let Some(slot) = CacheSlot::of(job) else {
-        return Lease::with(|lease| compile(job, lease).output);
+        return with_lease(|lease| compile(job, lease).output);
     };
-    if let Some(output) = isolation::run(|| slot.load()) {
+    if let Ok(Some(output)) = isolation::run(|| slot.load()) {
         return output;
     }
-    Lease::with(|lease| {
+    with_lease(|lease| {
         let _claim = slot.cache.claim(&slot.anywhere);
         // Whoever held the claim before us may have been doing the same job.
         slot.load().unwrap_or_else(|| {
@@ -39,7 +39,7 @@ pub fn build(job: &Job) -> Output {
 
 /// Does a job whose cached output has proved useless, and replaces that.
 pub fn rebuild(job: &Job) -> Output {
-    Lease::with(|lease| {
+    with_lease(|lease| {
         let entry = compile(job, lease);
         CacheSlot::of(job).inspect(|slot| slot.store(&entry));
         entry.output
@@ -49,12 +49,19 @@ pub fn rebuild(job: &Job) -> Output {
 /// The job's output, if the cache has it.
 pub fn cached(job: &Job) -> Option<Output> {
     let slot = CacheSlot::of(job)?;
-    isolation::run(|| slot.load())
+    isolation::run(|| slot.load()).ok()?
+}
+
+fn with_lease(work: impl FnOnce(&mut Lease) -> Output + Send) -> Output {
+    Lease::with(work).unwrap_or_else(failed)
+}
+
+fn failed(failure: Failure) -> Output {
+    Output { log: format!("error: {failure}\n"), ..Output::default() }
 }
 
 fn compile(job: &Job, lease: &mut Lease) -> Entry {
     let limits = Limits::configured();
-    let failed = |failure| Output { log: format!("error: {failure}\n"), ..Output::default() };
     match lease.run(job, limits) {
         Err(limit @ (Failure::Time(_) | Failure::Stuck(_) | Failure::Memory(_)))
             if job.effort == Effort::Full =>

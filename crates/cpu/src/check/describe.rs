@@ -134,7 +134,7 @@ impl Describer<'_> {
             Some(source) => &source.bytes,
             None => on_disk
                 .entry(file.to_owned())
-                .or_insert_with(|| sorrel_sys::isolation::run(read))
+                .or_insert_with(|| sorrel_sys::isolation::run(read).ok()?)
                 .as_ref()?,
         };
         let text =

@@ -20,5 +20,5 @@ pub fn record(functions: &[(usize, u64, &[u8])]) -> bool {
         map.write_all(text.as_bytes())
     };
     let complain = |error: &_| log(format_args!("{} cannot be written: {error}", path.display()));
-    isolation::run(append).inspect_err(complain).is_ok()
+    isolation::run(append).flatten().inspect_err(complain).is_ok()
 }

@@ -12,7 +12,7 @@ use std::{fs, io};
 pub(super) fn save(inputs: &[Input], options: &str) {
     let Some(folder) = environment::path("SORREL_SAVE_DIR") else { return };
     for input in inputs {
-        if let Err(error) = isolation::run(|| write(&folder, input, options)) {
+        if let Err(error) = isolation::run(|| write(&folder, input, options)).flatten() {
             log(format_args!("a program is not saved in {}: {error}", folder.display()));
         }
     }

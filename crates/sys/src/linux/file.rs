@@ -130,7 +130,7 @@ impl LogFile {
         }
         if thread::is_ours() {
             drop(descriptor);
-            return isolation::run(|| append_to(&open_to_append(&self.path)?, line));
+            return isolation::run(|| append_to(&open_to_append(&self.path)?, line))?;
         }
         // The new descriptor may get the old one's number, and name the same file.
         descriptor.disown();

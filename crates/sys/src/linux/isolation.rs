@@ -9,6 +9,7 @@ use super::descriptor::{close_all_but, close_from};
 use super::thread;
 use crate::environment::is_logging;
 use std::cell::Cell;
+use std::io;
 use std::os::fd::RawFd;
 
 /// Reading, writing and hashing files takes little stack.
@@ -34,28 +35,26 @@ pub fn is_active() -> bool {
 }
 
 /// Runs `work`, which opens files and closes them again. It runs in place on one of the
-/// application's threads, and where the system grants no thread or no table.
-pub fn run<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+/// application's threads. The error says that the system grants no thread, and it has not run.
+pub fn run<T: Send>(work: impl FnOnce() -> T + Send) -> io::Result<T> {
     run_with(Visible::default(), work)
 }
 
 /// As [`run`]. The work may use what is `visible`, but must not drop it.
-pub fn run_with<T: Send>(visible: Visible, work: impl FnOnce() -> T + Send) -> T {
+pub fn run_with<T: Send>(visible: Visible, work: impl FnOnce() -> T + Send) -> io::Result<T> {
     if !thread::is_ours() {
-        return work();
+        return Ok(work());
     }
-    let mut work = Some(work);
-    let done = std::thread::scope(|scope| {
+    std::thread::scope(|scope| {
         let isolated = || {
             let _counted = thread::Counted::new();
             ACTIVE.set(take_own_table(visible.0));
-            work.take().map(|work| work())
+            work()
         };
         let builder = std::thread::Builder::new().name("sorrel-files".into());
-        let started = builder.stack_size(STACK_BYTES).spawn_scoped(scope, isolated).ok()?;
-        started.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    });
-    done.or_else(|| work.map(|work| work())).expect("the work has run on one thread or the other")
+        let started = builder.stack_size(STACK_BYTES).spawn_scoped(scope, isolated)?;
+        Ok(started.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
 }
 
 fn take_own_table(mut kept: Vec<RawFd>) -> bool {

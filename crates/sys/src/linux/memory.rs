@@ -27,7 +27,7 @@ pub fn page_size() -> usize {
 pub fn huge_page_size() -> Option<usize> {
     static ENABLED: LazyLock<bool> = LazyLock::new(|| {
         let read = || std::fs::read_to_string("/sys/kernel/mm/transparent_hugepage/enabled");
-        isolation::run(read).is_ok_and(|modes| !modes.contains("[never]"))
+        isolation::run(read).flatten().is_ok_and(|modes| !modes.contains("[never]"))
     });
     // It is what one page of 8-byte entries in a page table covers.
     ENABLED.then(|| page_size() / 8 * page_size())
@@ -43,7 +43,7 @@ pub fn shared_words(path: &Path, count: usize) -> io::Result<&'static [AtomicU64
             return Err(io::ErrorKind::InvalidData.into());
         }
         MmapOptions::new().map_raw(&file)
-    })?;
+    })??;
     let start = std::mem::ManuallyDrop::new(pages).as_mut_ptr();
     // SAFETY: the pages hold that many words and are never unmapped, and atomics may be shared.
     Ok(unsafe { std::slice::from_raw_parts(start.cast(), count) })
@@ -133,7 +133,7 @@ impl Mapping {
         };
         let replace =
             || self.replace(&part, in_memory()).or_else(|_| self.replace(&part, nameless()));
-        isolation::run(replace).map_err(|_| refusal)
+        isolation::run(replace).flatten().map_err(|_| refusal)
     }
 
     fn replace(&mut self, part: &Range<usize>, file: io::Result<File>) -> io::Result<()> {

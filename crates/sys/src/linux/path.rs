@@ -38,7 +38,7 @@ pub fn own_file() -> Option<PathBuf> {
 }
 
 fn mapped_file(address: usize) -> Option<PathBuf> {
-    let maps = isolation::run(|| std::fs::read("/proc/thread-self/maps")).ok()?;
+    let maps = isolation::run(|| std::fs::read("/proc/thread-self/maps")).flatten().ok()?;
     maps.split(|&byte| byte == b'\n').find_map(|line| {
         let (fields, path) = line.split_at(line.iter().position(|&byte| byte == b'/')?);
         let mut bounds = str::from_utf8(fields).ok()?.split(['-', ' ']);

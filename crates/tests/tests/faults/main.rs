@@ -50,6 +50,8 @@ fn run_episode(seed: u64) -> Result<Tally, String> {
     let profile = tree().cache.with_file_name(format!("profile-{seed}"));
     let mut child = Child::new()
         .env(SEED, seed.to_string())
+        // Only the first arena grows by `brk`, which never fails here.
+        .env("MALLOC_ARENA_MAX", "1")
         .env("SORREL_DEVICES", "cpu")
         .env("SORREL_TEST_DEVICE", "cpu")
         .env("SORREL_CACHE_SIZE", "1")
