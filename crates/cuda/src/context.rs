@@ -17,6 +17,7 @@ use std::sync::Arc;
 pub struct Context {
     driver: &'static Driver,
     pub device: i32,
+    pub memory_bytes: u64,
     generation: u32,
     /// Made on first use, since that takes a tenth of a second or more.
     primary: OnceLock<Primary>,
@@ -65,10 +66,16 @@ impl Display for Loss {
 }
 
 impl Context {
-    pub fn new(driver: &'static Driver, device: i32, host: Option<Arc<dyn Device>>) -> Self {
+    pub fn new(
+        driver: &'static Driver,
+        device: i32,
+        memory_bytes: u64,
+        host: Option<Arc<dyn Device>>,
+    ) -> Self {
         Self {
             driver,
             device,
+            memory_bytes,
             generation: generation(),
             primary: OnceLock::new(),
             loss: OnceLock::new(),

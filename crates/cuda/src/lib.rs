@@ -57,7 +57,7 @@ pub fn devices(host: impl Fn() -> Option<Arc<dyn Device>>) -> Vec<Arc<dyn Device
             ));
             return None;
         }
-        let context = Arc::new(Context::new(driver, device, host()));
+        let context = Arc::new(Context::new(driver, device, properties.memory_bytes, host()));
         Some(Gpu { properties, context, spare_streams: Mutex::default() })
     };
     let gpus: Vec<_> = driver.devices().into_iter().filter_map(usable).collect();

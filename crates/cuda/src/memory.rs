@@ -137,7 +137,7 @@ impl Drop for Memory {
             // SAFETY: `new` allocated this, and no command uses it any more.
             unsafe {
                 match self.source {
-                    Source::Pool => pool::free(&cuda, start),
+                    Source::Pool => pool::free(&cuda, start, bytes),
                     Source::Device => activity.release(&cuda, Resource::DeviceMemory(start), bytes),
                     Source::Pinned => activity.release(&cuda, Resource::PinnedMemory(start), bytes),
                 }

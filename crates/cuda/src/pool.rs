@@ -6,12 +6,14 @@
 
 use crate::context::Current;
 use crate::event::new_stream;
-use crate::tuning::KEPT_BYTES;
+use crate::tuning::POOL_SHARE;
 use sorrel_libcuda::{Handle, POOL_RELEASE_THRESHOLD, PoolProperties, fetch};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 pub struct Pool {
     handle: Handle,
     stream: Handle,
+    used_bytes: AtomicU64,
 }
 
 impl Pool {
@@ -19,13 +21,9 @@ impl Pool {
         let make = || {
             let (pools, properties) =
                 (cuda.pools.as_ref()?, PoolProperties::on(cuda.context.device));
-            // SAFETY: `fetch` passes a valid place, and the threshold has 64 bits.
-            let handle = unsafe {
-                let handle = fetch(|pool| (pools.create)(pool, &properties)).ok()?;
-                (pools.set_attribute)(handle, POOL_RELEASE_THRESHOLD, &KEPT_BYTES);
-                handle
-            };
-            Some(Self { handle, stream: new_stream(cuda).ok()? })
+            // SAFETY: `fetch` passes a valid place.
+            let handle = unsafe { fetch(|pool| (pools.create)(pool, &properties)) }.ok()?;
+            Some(Self { handle, stream: new_stream(cuda).ok()?, used_bytes: AtomicU64::new(0) })
         };
         cuda.context.pool.get_or_init(make).as_ref()
     }
@@ -33,24 +31,31 @@ impl Pool {
 
 /// The start of memory that any stream may use. `None` if the GPU has no pools, or no room in one.
 pub fn allocate(cuda: &Current, bytes: u64) -> Option<u64> {
-    let (pools, &Pool { handle, stream }) = cuda.pools.as_ref().zip(Pool::of(cuda))?;
+    let (pools, pool) = cuda.pools.as_ref().zip(Pool::of(cuda))?;
     // SAFETY: `fetch` passes a valid place, and the pool and its stream are never destroyed.
     unsafe {
-        let start = fetch(|start| (pools.allocate)(start, bytes, handle, stream)).ok()?;
-        (pools.wait_for_stream)(stream).result().ok().map(|()| start)
+        let start = fetch(|start| (pools.allocate)(start, bytes, pool.handle, pool.stream)).ok()?;
+        (pools.wait_for_stream)(pool.stream).result().ok()?;
+        pool.used_bytes.fetch_add(bytes, Ordering::Relaxed);
+        Some(start)
     }
 }
 
 /// # Safety
 ///
-/// `start` came from [`allocate`] under this context, and nothing uses the memory any more.
-pub unsafe fn free(cuda: &Current, start: u64) {
-    if let Some((pools, &Pool { stream, .. })) = cuda.pools.as_ref().zip(Pool::of(cuda)) {
-        // SAFETY: as the caller promises.
+/// `start` came from [`allocate`] for these `bytes` under this context, and nothing uses the
+/// memory any more.
+pub unsafe fn free(cuda: &Current, start: u64, bytes: u64) {
+    if let Some((pools, pool)) = cuda.pools.as_ref().zip(Pool::of(cuda)) {
+        // The threshold counts the memory that is in use too.
+        let used_bytes = pool.used_bytes.fetch_sub(bytes, Ordering::Relaxed) - bytes;
+        let threshold = used_bytes + cuda.context.memory_bytes / POOL_SHARE;
+        // SAFETY: as the caller promises, and the threshold has 64 bits.
         unsafe {
-            (pools.free)(start, stream);
+            (pools.set_attribute)(pool.handle, POOL_RELEASE_THRESHOLD, &threshold);
+            (pools.free)(start, pool.stream);
             // The pool gives back what is over its threshold only during such a wait.
-            (pools.wait_for_stream)(stream);
+            (pools.wait_for_stream)(pool.stream);
         }
     }
 }

@@ -26,7 +26,10 @@ pub const WORTH_STAGING_BYTES: u64 = 2 << 20;
 /// threads, so this is 2 GiB.
 pub const MUCH_PRIVATE_BYTES: u64 = 8 << 10;
 
-/// The released memory that Sorrel may go on holding, on the GPU and pinned. It is a bound, and
+/// The pool keeps released memory up to this fraction of the GPU's, since getting it back is slow
+/// and libraries make a temporary buffer for each call. It is a bound: 128 MiB on the smallest card.
+pub const POOL_SHARE: u64 = 32;
+/// The released memory that Sorrel may go on holding outside the pool. It is a bound, and
 /// small beside the 4 GiB of the smallest supported card.
 pub const KEPT_BYTES: u64 = 128 << 20;
 /// What a module or a small block counts for in that bound, so that their number has one too.

@@ -153,6 +153,23 @@ fn a_release_waits_for_no_kernel_and_takes_effect_once_the_gpu_is_idle() {
 }
 
 #[test]
+fn the_pool_keeps_released_memory_beside_what_is_in_use() {
+    on_mock("pool").run(|| {
+        let (session, threshold) = (Session::new(), variable(c"pool_threshold"));
+        let [lasting, temporary] = [1 << 18, 16].map(|words| session.buffer(&vec![1u32; words]));
+        let kernel = session.build("kernel void k(global uint *data) {}", "").kernel("k");
+        session.run(&kernel, 1, &[&lasting]);
+        session.run(&kernel, 1, &[&temporary]);
+        drop((kernel, temporary));
+        let beside_lasting = threshold.load(SeqCst);
+        drop(lasting);
+        let spare = threshold.load(SeqCst);
+        assert!(spare > 0);
+        assert_eq!(beside_lasting, spare + (1 << 20));
+    });
+}
+
+#[test]
 fn after_a_reset_each_use_of_the_gpu_fails_with_a_sentence() {
     on_mock("reset").run(|| {
         let session = Session::new();

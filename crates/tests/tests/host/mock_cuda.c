@@ -30,6 +30,7 @@ volatile long busy;                // a kernel is running, so that no stream is 
 volatile long private_bytes;       // of each kernel that is loaded
 volatile long stack_limit = 1024;
 volatile long held;                // the allocations and modules that have not been given back
+volatile long pool_threshold;      // the bytes that the pool may hold, used or not
 
 enum { GLOBAL = 0, RELAXED = 2, DEINITIALIZED = 4, NO_BINARY = 209, NOT_READY = 600 };
 static __thread int capture_mode = GLOBAL;
@@ -149,6 +150,12 @@ int cuMemPoolCreate(const Gpu **pool, const int *properties) {
     REQUIRE(&gpus[properties[3]] == current());
     *pool = current();
     return *pool == &gpus[0] ? 0 : 801;
+}
+
+int cuMemPoolSetAttribute(const Gpu *pool, int attribute, const long *value) {
+    REQUIRE(pool == current() && attribute == 4);
+    pool_threshold = *value;
+    return 0;
 }
 
 int cuMemAllocFromPoolAsync(void **start, size_t size, const Gpu *pool, const Gpu *stream) {
