@@ -6,6 +6,7 @@ mod calls;
 mod combine;
 mod dispatch;
 mod division;
+mod driver_faults;
 mod floats;
 mod format;
 mod generic;
@@ -16,7 +17,6 @@ mod private;
 mod record;
 #[cfg(test)]
 mod tests;
-mod three_way;
 mod waits;
 mod widths;
 
@@ -58,7 +58,7 @@ pub fn lower(
         &|function| floats::expand(function, target),
         &|function| integers::expand(function, target),
         &|function| access::legalise(function, target),
-        &three_way::hide_comparisons,
+        &driver_faults::hide_patterns,
         &widths::legalise,
     ];
     for stage in stages {
