@@ -207,7 +207,7 @@ fn images_and_pipes(device: &LogicalDevice, name: u32, info: Info) -> Result<()>
         }
         cl::CL_DEVICE_MAX_SAMPLERS => info.uint(with("__opencl_c_images", 64)),
         cl::CL_DEVICE_IMAGE2D_MAX_WIDTH | cl::CL_DEVICE_IMAGE2D_MAX_HEIGHT => {
-            info.ulong(side(image_limits::SIDE_2D))
+            info.ulong(side(image_limits::side_2d(device.properties())))
         }
         cl::CL_DEVICE_IMAGE3D_MAX_WIDTH
         | cl::CL_DEVICE_IMAGE3D_MAX_HEIGHT

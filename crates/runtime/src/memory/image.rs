@@ -12,10 +12,17 @@ use std::sync::Arc;
 /// The most pixels along each side. Images are plain memory, so these are a choice: each is at
 /// least the specification's minimum, and keeps a coordinate exact in a `float` or an `int`.
 pub mod image_limits {
-    pub const SIDE_2D: u64 = 1 << 15;
     pub const SIDE_3D: u64 = 1 << 12;
     pub const LAYERS: u64 = 1 << 11;
     pub const BUFFER_PIXELS: u64 = 1 << 27;
+
+    /// Programs expect to get a square of 4-byte pixels that takes up to a quarter of the memory.
+    /// Where no buffer can be so large, the side is halved.
+    pub fn side_2d(device: &crate::device::Properties) -> u64 {
+        const SIDE: u64 = 1 << 15;
+        let expected_bytes = (device.memory_bytes / 4).min(4 * SIDE * SIDE);
+        if device.max_allocation_bytes < expected_bytes { SIDE / 2 } else { SIDE }
+    }
 }
 
 /// A `cl_image_desc`, without its memory object. Fields that the type lacks may hold anything.
@@ -63,14 +70,14 @@ impl ImageShape {
     }
 
     /// Zeroes the fields that the type lacks, and checks the others against the limits.
-    fn checked(self) -> Result<Self> {
-        use image_limits::{BUFFER_PIXELS, LAYERS, SIDE_2D, SIDE_3D};
+    fn checked(self, side_2d: u64) -> Result<Self> {
+        use image_limits::{BUFFER_PIXELS, LAYERS, SIDE_3D};
         let limits = match self.kind {
-            ImageType::D1 => [SIDE_2D, 0, 0, 0],
+            ImageType::D1 => [side_2d, 0, 0, 0],
             ImageType::D1Buffer => [BUFFER_PIXELS, 0, 0, 0],
-            ImageType::D1Array => [SIDE_2D, 0, 0, LAYERS],
-            ImageType::D2 | ImageType::D2Depth => [SIDE_2D, SIDE_2D, 0, 0],
-            ImageType::D2Array | ImageType::D2ArrayDepth => [SIDE_2D, SIDE_2D, 0, LAYERS],
+            ImageType::D1Array => [side_2d, 0, 0, LAYERS],
+            ImageType::D2 | ImageType::D2Depth => [side_2d, side_2d, 0, 0],
+            ImageType::D2Array | ImageType::D2ArrayDepth => [side_2d, side_2d, 0, LAYERS],
             ImageType::D3 => [SIDE_3D, SIDE_3D, SIDE_3D, 0],
         };
         let mut sides = [self.width, self.height, self.depth, self.layers];
@@ -210,7 +217,8 @@ impl Memory {
         let ImageRequest { memory, format, shape: given, parent } = request;
         memory.context.require_feature("__opencl_c_images", "images")?;
         format.require_supported(given.kind)?;
-        let (shape, pixel) = (given.checked()?, format.pixel_bytes());
+        let shape = given.checked(memory.context.most(image_limits::side_2d))?;
+        let pixel = format.pixel_bytes();
         let pitched = shape.with_pitches(given.row_pitch, given.slice_pitch, pixel);
         if let Some(parent) = parent {
             return parent.image_view(memory, format, pitched?);
