@@ -3,7 +3,7 @@
 //! The analysis is optimistic: everything starts uniform and only ever gets worse.
 
 use super::races::racing_loads;
-use super::shape::Rules;
+use super::shape::{Rules, has_wrapped_index};
 use super::{Cfg, Lanes, Shape, Structure};
 use crate::{Access, Block, Form, Function, Op, Query, Space, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -123,6 +123,11 @@ impl Divergence {
 
     pub fn lanes(&self, value: Value) -> Lanes {
         self.shapes[value].lanes
+    }
+
+    /// Whether a pointer's first lane may be right only modulo 2^32.
+    pub fn has_wrapped_index(&self, function: &Function, pointer: Value) -> bool {
+        has_wrapped_index(function, &self.shapes, pointer)
     }
 
     pub fn diverges(&self, function: &Function, block: Block) -> bool {
@@ -307,7 +312,8 @@ impl Divergence {
                 if self.is_staggered(block, header) { scatter(shape, seeds) } else { shape }
             }
             _ if inst.op.is_pure() => {
-                let rules = Rules { function, span: tile.span(), small: seeds.small };
+                let rules =
+                    Rules { function, shapes: &self.shapes, span: tile.span(), small: seeds.small };
                 Shape { lanes: rules.pure(inst, &args), per_row }
             }
             _ => Shape { lanes: Lanes::UNIFORM, per_row },

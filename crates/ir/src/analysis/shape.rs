@@ -2,6 +2,7 @@
 
 use self::Lanes::{Likely, Linear, Unknown, Varying, Wrapped};
 use crate::{Binary, Cast, Function, Inst, Math, Op, Query, Type, Value};
+use cranelift_entity::SecondaryMap;
 
 /// The largest stride of a pointer whose offset is computed modulo 2^32. An inactive first lane
 /// then still lies within the slack that the limit on small buffers leaves below 2^31.
@@ -115,6 +116,7 @@ impl Shape {
 /// What the rules need to know beside the operands' shapes.
 pub(super) struct Rules<'a> {
     pub function: &'a Function,
+    pub shapes: &'a SecondaryMap<Value, Shape>,
     /// The lanes of one row of the tile.
     pub span: u32,
     pub small: bool,
@@ -259,7 +261,13 @@ impl Rules<'_> {
         debug_assert_eq!(self.function[inst.args[1]].ty, Type::I64);
         let step = index.likely_stride()?.wrapping_mul(scale.into());
         let stride = pointer.likely_stride()?.wrapping_add(step);
-        Some(match Lanes::derive(pointer, index, stride, 0) {
+        let derived = match Lanes::derive(pointer, index, stride, 0) {
+            Linear { zeros, .. } if has_wrapped_index(self.function, self.shapes, inst.args[0]) => {
+                Wrapped { stride, zeros }
+            }
+            shape => shape,
+        };
+        Some(match derived {
             // Within a small buffer the low 32 bits of an offset say it all.
             Wrapped { .. }
                 if self.small && stride != 0 && stride.unsigned_abs() <= MAX_WRAPPED_STRIDE =>
@@ -270,6 +278,22 @@ impl Rules<'_> {
             shape => shape,
         })
     }
+}
+
+/// Whether one of the additions that make a pointer has a [`Wrapped`] index. If the pointer is linear
+/// all the same, that holds only while it is in its buffer, and half of an address may be anywhere.
+pub(super) fn has_wrapped_index(
+    function: &Function,
+    shapes: &SecondaryMap<Value, Shape>,
+    mut pointer: Value,
+) -> bool {
+    while let Inst { op: Op::PtrAdd { .. }, ref args, .. } = function[pointer] {
+        if matches!(shapes[args[1]].lanes, Wrapped { .. }) {
+            return true;
+        }
+        pointer = args[0];
+    }
+    false
 }
 
 /// Lanes that choose between a run and a bound mostly take the run.

@@ -7,7 +7,7 @@ use crate::analysis::{Address, Arithmetic};
 use crate::{Binary, Cast, Function, Inst, Math, Op, Space, Value};
 
 /// A constant step back of this many bytes leaves the slack that small buffers have under 2^31.
-const FAR: i64 = 1 << 24;
+pub const FAR: i64 = 1 << 24;
 
 /// How far to look into an integer for the pointer that it was made from.
 const MAX_DEPTH: u32 = 8;

@@ -4,10 +4,10 @@
 //! `table[delta + stamp]` one by one, and half of that sum may point anywhere. Such a pointer must
 //! not become the root of an address, as it would by going through a choice or out of a loop.
 
-use super::reach::is_shared_access;
+use super::reach::{FAR, is_shared_access};
 use crate::analysis::Cfg;
 use crate::passes::simplify;
-use crate::{Binary, Block, Flags, Function, Math, Op, Type, Value};
+use crate::{Binary, Block, Flags, Function, Inst, Math, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub fn keep_addresses_whole(function: &mut Function) {
@@ -30,19 +30,35 @@ fn additions(function: &Function, mut pointer: Value) -> (Vec<Value>, Value) {
     (links, pointer)
 }
 
-fn has_variable_index(function: &Function, links: &[Value]) -> bool {
-    links.iter().any(|&link| function.constant(function[link].args[1]).is_none())
+/// Whether any of these additions may take a pointer far out of its buffer, or back into it.
+fn may_go_far(function: &Function, links: &[Value]) -> bool {
+    links.iter().any(|&link| {
+        let Op::PtrAdd { scale } = function[link].op else { return false };
+        let count = function.constant(function[link].args[1]);
+        count.is_none_or(|count| count.saturating_mul(scale.into()).saturating_abs() >= FAR)
+    })
 }
 
-/// [`additions`] for the address of an access to shared memory, if that has a variable index.
+/// [`additions`] for the address of an access to shared memory, if those may go far.
 fn indexed_access(function: &Function, inst: Value) -> Option<(Vec<Value>, Value)> {
     is_shared_access(function, inst)
         .then(|| additions(function, function[inst].args[0]))
-        .filter(|(links, _)| has_variable_index(function, links))
+        .filter(|(links, _)| may_go_far(function, links))
 }
 
-/// The block parameters, selects and freezes through which a moved pointer gets to an indexed
-/// access, each with its block.
+/// The pointers that are used as values, and not to add to or to access.
+fn passed_pointers(function: &Function, cfg: &Cfg) -> impl Iterator<Item = Value> {
+    let operands = function.insts().flat_map(|inst| {
+        let Inst { op, args, .. } = &function[inst];
+        let takes_address = matches!(op, Op::PtrAdd { .. }) || op.access().is_some();
+        args.iter().copied().skip(takes_address.into())
+    });
+    let passed = cfg.order.iter().flat_map(|&block| function[block].terminator.operands());
+    operands.chain(passed).filter(|&value| function[value].ty.is_ptr())
+}
+
+/// The block parameters, selects and freezes through which a moved pointer gets to a further
+/// addition, each with its block.
 fn indexed_choices(function: &Function, cfg: &Cfg) -> Vec<(Block, Value)> {
     let homes = cfg.homes(function);
     let options = |choice: Value, home: Block| -> Vec<Value> {
@@ -61,6 +77,14 @@ fn indexed_choices(function: &Function, cfg: &Cfg) -> Vec<(Block, Value)> {
     let (mut choices, mut seen, mut is_moved) = (Vec::new(), FxHashSet::default(), false);
     let mut pending: Vec<Value> =
         function.insts().filter_map(|inst| Some(indexed_access(function, inst)?.1)).collect();
+    for pointer in passed_pointers(function, cfg) {
+        let (links, root) = additions(function, pointer);
+        // A pointer that steps through a loop is whole in every pass.
+        let is_step = || homes[root].is_some_and(|home| options(root, home).contains(&pointer));
+        if may_go_far(function, &links) && !is_step() {
+            pending.push(root);
+        }
+    }
     while let Some(root) = pending.pop() {
         let Some(home) = homes[root].filter(|_| seen.insert(root)) else { continue };
         let options = options(root, home);
@@ -68,7 +92,7 @@ fn indexed_choices(function: &Function, cfg: &Cfg) -> Vec<(Block, Value)> {
             choices.push((home, root));
         }
         for (links, root) in options.into_iter().map(|option| additions(function, option)) {
-            is_moved |= has_variable_index(function, &links);
+            is_moved |= may_go_far(function, &links);
             pending.push(root);
         }
     }
@@ -147,7 +171,8 @@ fn take_apart(function: &mut Function, pointer: Value) -> (Value, Value, Vec<Val
     (root, offset, insts)
 }
 
-/// Adds an address up again beside its access, if a part of it was added in a loop that has ended.
+/// Adds an address up again beside its access or its next addition, if a part of it was added in a
+/// loop that has ended.
 fn repeat_after_loops(function: &mut Function) {
     let cfg = Cfg::new(function);
     let homes = cfg.homes(function);
@@ -156,7 +181,11 @@ fn repeat_after_loops(function: &mut Function) {
             homes[link].is_some_and(|home| cfg.loops_left(home, block).next().is_some())
         };
         for inst in std::mem::take(&mut function[block].insts) {
-            if let Some((links, mut pointer)) = indexed_access(function, inst)
+            let address = match may_go_far(function, &[inst]) {
+                true => Some(additions(function, function[inst].args[0])),
+                false => indexed_access(function, inst),
+            };
+            if let Some((links, mut pointer)) = address
                 && links.iter().any(outlives)
             {
                 for link in links.into_iter().rev() {

@@ -39,7 +39,7 @@ impl Widener<'_, '_> {
         self.b.emit(op, inst.ty, &args)
     }
 
-    fn widened(&mut self, value: Value, part: Part) -> Value {
+    pub(super) fn widened(&mut self, value: Value, part: Part) -> Value {
         let inst = &self.source[value];
         if let Some(result) = self.counted_comparison(inst, part) {
             return result;

@@ -90,6 +90,9 @@ impl Widener<'_, '_> {
                 Widened::Missing => panic!("{value} is used before it is defined"),
             };
         };
+        if self.divergence.has_wrapped_index(self.source, value) {
+            return self.widened(value, part);
+        }
         let base = self.base(value, part.row);
         self.ramp(base, stride, part.column * self.tile.lanes)
     }
