@@ -4,14 +4,14 @@
 //! exceptions are [lock-free loops](super::lock_free), loops that draw tickets from a counter, and
 //! loops with a barrier in every pass, which lets all the others run.
 
-use super::Cfg;
 use super::lock_free::LockFree;
+use super::{Address, Arithmetic, Cfg};
 use crate::passes::callees_first;
 use crate::{
-    Access, Atomic, Binary, Block, Function, FunctionId, Functions, Location, Op, Space,
+    Access, Atomic, Binary, Block, Function, FunctionId, Functions, Inst, Location, Op, Space,
     Terminator, Value,
 };
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Where a normalised function reads something that a loop may wait for, if it does.
 pub fn waiting_loop(functions: &Functions, function: &Function) -> Option<Location> {
@@ -139,12 +139,18 @@ impl Loop<'_> {
         let function = self.function;
         let mut tainted: FxHashSet<Value> = polls.into_iter().collect();
         let may_taint = |value: &Value| !harmless.contains(value);
+        let read_back = self.read_back();
         loop {
             let known = tainted.len();
             // What was read may come back through a variable, such as a helper's out parameter.
             if tainted.iter().any(|&value| may_write_variable(function, value)) {
                 tainted
                     .extend(self.insts.iter().filter(|&&it| may_read_variable(&function[it].op)));
+            }
+            for (stores, loads) in &read_back {
+                if stores.iter().any(|store| tainted.contains(store)) {
+                    tainted.extend(loads);
+                }
             }
             for &block in &self.blocks {
                 for value in function[block].insts.iter().copied().filter(may_taint) {
@@ -170,7 +176,9 @@ impl Loop<'_> {
                     // So does such a flag in memory.
                     let sides = controlled.iter().filter(|&&it| !self.is_in_every_pass(it));
                     let insts = sides.flat_map(|&side| &function[side].insts).copied();
-                    tainted.extend(insts.filter(|&it| may_write_variable(function, it)));
+                    let stores = |it: Value| matches!(function[it].op, Op::Store(_));
+                    tainted
+                        .extend(insts.filter(|&it| stores(it) || may_write_variable(function, it)));
                 }
                 for edge in terminator.edges() {
                     for (arg, param) in edge.args.iter().zip(&function[edge.block].params) {
@@ -186,11 +194,26 @@ impl Loop<'_> {
         }
     }
 
+    /// The plain stores and loads of each address, such as a `done` flag in a buffer.
+    fn read_back(&self) -> Vec<(Vec<Value>, Vec<Value>)> {
+        let mut places = FxHashMap::<_, (Vec<Value>, Vec<Value>)>::default();
+        for &value in &self.insts {
+            let Inst { op, args, .. } = &self.function[value];
+            if matches!(op, Op::Store(_) | Op::Load(Access { volatile: false, .. })) {
+                let Address { root, terms, constant } =
+                    Address::new(self.function, args[0], Arithmetic::Exact { small: false });
+                let (stores, loads) = places.entry((root, terms, constant)).or_default();
+                if op.writes() { stores } else { loads }.push(value);
+            }
+        }
+        places.into_values().collect()
+    }
+
     /// Whether an instruction can see another work-item's progress.
     fn polls(&self, value: Value) -> bool {
         let functions = self.functions;
         match self.function[value].op {
-            Op::Atomic(Atomic::Add, _) => !self.draws_ticket(value),
+            Op::Atomic(Atomic::Add, _) => !self.draws_ticket(value) || self.awaits_value(value),
             Op::Call(callee) => {
                 // A checked run's report of a fault counts with an atomic, which the kernel cannot see.
                 let answers = |id: &FunctionId| !functions[*id].reports_fault;
@@ -212,6 +235,34 @@ impl Loop<'_> {
                 && amount_added(function, other) != Some(amount)
         };
         function.constant(amount) != Some(0) && !self.insts.iter().any(takes_back)
+    }
+
+    /// Whether the loop adds to one address only to see what it holds, as the lock
+    /// `while (atomic_inc(p) != 0);` does. Counting towards a bound by a constant ends by itself.
+    fn awaits_value(&self, addition: Value) -> bool {
+        let function = self.function;
+        let [pointer, amount] = [0, 1].map(|index| function[addition].args[index]);
+        let is_result = |&arg: &Value| self.lock_free.without_casts(arg) == addition;
+        let is_bound = |&arg: &Value| function.constant(arg).is_none_or(|it| it.unsigned_abs() > 1);
+        let (mut derived, mut awaits) = (FxHashSet::from_iter([addition]), false);
+        for &value in &self.insts {
+            let Inst { op, args, .. } = &function[value];
+            match op {
+                _ if !args.iter().any(|arg| derived.contains(arg)) => {}
+                Op::Compare(op) => {
+                    let is_count = op.is_order() && args.iter().all(is_bound);
+                    awaits |= function.constant(amount).is_none()
+                        || (args.iter().any(is_result) && !is_count);
+                }
+                _ if op.is_pure() => _ = derived.insert(value),
+                _ => return false,
+            }
+        }
+        let moves_on = |&block: &Block| {
+            function[block].values().any(|it| it == pointer)
+                || function[block].terminator.operands().any(|it| derived.contains(&it))
+        };
+        awaits && !self.blocks.iter().any(moves_on)
     }
 }
 

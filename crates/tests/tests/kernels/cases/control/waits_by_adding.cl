@@ -1,0 +1,45 @@
+// Each loop waits for another work-item, though it looks as if it drew tickets or read no flag.
+//! needs independent_work_items
+//! sequential lock_by_increment
+//! sequential lock_while_positive
+//! sequential adds_nothing
+//! sequential flag_in_a_buffer
+//! buffer int state[2]
+//! run lock_by_increment(state) global 32 local 32
+//! expect state = 0 32
+//! run lock_while_positive(state) global 32 local 32
+//! expect state = 0 64
+//! buffer int arrived[1]
+//! run adds_nothing(arrived, int 0) global 256 local 256
+//! expect arrived = 256
+//! buffer int turn[1]
+//! buffer int done[32]
+//! run flag_in_a_buffer(turn, done) global 32 local 32
+//! expect turn = 32
+kernel void lock_by_increment(volatile global int *state) {
+    while (atomic_inc(state) != 0) {}
+    state[1] += 1;
+    atomic_xchg(state, 0);
+}
+
+kernel void lock_while_positive(volatile global int *state) {
+    while (atomic_add(state, 1) > 0) {}
+    state[1] += 1;
+    atomic_xchg(state, 0);
+}
+
+kernel void adds_nothing(volatile global int *arrived, int zero) {
+    atomic_inc(arrived);
+    while (atomic_add(arrived, zero) < get_local_size(0)) {}
+}
+
+kernel void flag_in_a_buffer(volatile global int *turn, global int *done) {
+    int own = get_local_id(0);
+    while (!done[own]) {
+        if (atomic_or(turn, 0) == 31 - own) {
+            done[own] = 1;
+            atomic_inc(turn);
+        }
+        mem_fence(CLK_GLOBAL_MEM_FENCE);
+    }
+}
