@@ -40,8 +40,6 @@ HELPER real subtract_multiple(real a, real quotient, real b) {
 
 // For `a` and `b` without a sign.
 HELPER Division divide_down(real a, real b) {
-    // A device without denormals may flush them in only some of the steps below.
-    if (!HAS_DENORMALS && to_bits(b) < to_bits(LEAST_NORMAL)) b = 0;
     real quotient = TRUNC(a / b);
     if (RARE(!(quotient < SMALL_QUOTIENT))) {
         a = long_remainder(a, 128 * b);
@@ -52,15 +50,33 @@ HELPER Division divide_down(real a, real b) {
     return (Division){is_over ? rest + b : rest, (int)quotient - is_over};
 }
 
-OVERLOAD real fmod(real x, real y) { return COPYSIGN(divide_down(ABS(x), ABS(y)).rest, x); }
+// Magnitudes with the same quotient as x / y, in its lowest bits. Their rest counts in `unit`.
+typedef struct {
+    real a, b, unit;
+} Operands;
+
+// A device without denormals would lose the rest of a tiny divisor, so that is scaled up. It may flush
+// them in only some instructions, so a denormal divisor is made zero here.
+HELPER Operands operands(real x, real y) {
+    real a = ABS(x), b = ABS(y), factor = power_of_two(DENORMAL_SHIFT);
+    if (HAS_DENORMALS || b >= LEAST_NORMAL * factor) return (Operands){a, b, 1};
+    b = to_bits(b) < to_bits(LEAST_NORMAL) ? 0 : b * factor;
+    return (Operands){long_remainder(a, 128 * b) * factor, b, power_of_two(-DENORMAL_SHIFT)};
+}
+
+OVERLOAD real fmod(real x, real y) {
+    Operands of = operands(x, y);
+    return COPYSIGN(divide_down(of.a, of.b).rest * of.unit, x);
+}
 
 OVERLOAD real remquo(real x, real y, __private int *quotient) {
-    Division down = divide_down(ABS(x), ABS(y));
-    real short_by = ABS(y) - down.rest;
+    Operands of = operands(x, y);
+    Division down = divide_down(of.a, of.b);
+    real short_by = of.b - down.rest;
     bool rounds_up = (down.rest > short_by) | ((down.rest == short_by) & down.quotient);
     int magnitude = (down.quotient + rounds_up) & 0x7f;
     *quotient = sign_of(x) == sign_of(y) ? magnitude : -magnitude;
-    return flip_sign(rounds_up ? -short_by : down.rest, sign_of(x));
+    return flip_sign((rounds_up ? -short_by : down.rest) * of.unit, sign_of(x));
 }
 
 OVERLOAD real remainder(real x, real y) {

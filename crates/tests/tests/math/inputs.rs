@@ -92,6 +92,12 @@ pub fn arguments(format: Format, domain: Domain) -> Vec<Arguments> {
                     list.push(Arguments { x, y, z: edges[rng.usize(..edges.len())], n });
                 }
             }
+            // Normal numbers whose differences are denormal.
+            for multiple in 1..20 {
+                let y = format.round(&exact(format.least_normal() * (1.0 + rng.f64())));
+                let product = format.round(&exact(y * f64::from(multiple)));
+                list.push(Arguments { x: format.next(product, 0.0), y, z: y, n: multiple });
+            }
         }
     }
     for _ in 0..RANDOM_COUNT {
