@@ -97,6 +97,11 @@ impl Importer<'_, '_> {
 
     fn bit_cast(&mut self, value: Value) -> Result<Values> {
         let (scalars, to) = (self.scalars(value.operand(0))?, scalar_type(value.ty().scalar())?);
+        Ok(self.regroup(&scalars, to))
+    }
+
+    /// The same bits as scalars of another type. Zeros fill up the last ones.
+    pub(super) fn regroup(&mut self, scalars: &[ir::Value], to: ir::Type) -> Values {
         let from = self.b.ty(scalars[0]);
         let group =
             (1..).find(|count| (count * from.bits()).is_multiple_of(to.bits())).unwrap_or(1);
@@ -105,7 +110,7 @@ impl Importer<'_, '_> {
             let whole = self.b.join_bits(pieces, ir::Type::int(group * from.bits()));
             result.extend(self.b.split_bits(whole, to));
         }
-        Ok(result)
+        result
     }
 
     fn rearrange(&mut self, opcode: Opcode, value: Value) -> Result<Values> {

@@ -46,11 +46,16 @@ fn piece(ty: ir::Type) -> ir::Type {
     if ty.is_int() { ir::Type::int(8 << ty.bytes().trailing_zeros().min(3)) } else { ty }
 }
 
+/// Whether it is a vector whose elements share bytes. LLVM makes one to pick a bit out of memory.
+fn is_packed(ty: Type) -> bool {
+    ty.is_vector() && !ty.element().bits().is_multiple_of(8)
+}
+
 impl Importer<'_, '_> {
     /// The scalars of a type, each with its offset in memory.
     pub(super) fn placed_scalars(&self, ty: Type) -> Result<Vec<(u64, ir::Type)>> {
         let Some(members) = members(ty)? else { return Ok(vec![(0, scalar_type(ty)?)]) };
-        if ty.is_vector() && !ty.element().bits().is_multiple_of(8) {
+        if is_packed(ty) {
             return Err(Unsupported::TypeInMemory(ty));
         }
         let (layout, mut placed) = (self.shared.layout, Vec::new());
@@ -111,7 +116,13 @@ impl Importer<'_, '_> {
             return Ok([result][..].into());
         }
         let ty = if stored.is_some() { value.operand(0).ty() } else { value.ty() };
-        for (index, (offset, ty)) in self.placed_scalars(ty)?.into_iter().enumerate() {
+        let (placed, stored) = if is_packed(ty) {
+            let bytes = (0..self.shared.layout.store_size(ty)).map(|at| (at, ir::Type::I8));
+            (bytes.collect(), stored.map(|bits| self.regroup(&bits, ir::Type::I8)))
+        } else {
+            (self.placed_scalars(ty)?, stored)
+        };
+        for (index, (offset, ty)) in placed.into_iter().enumerate() {
             let (piece, b) = (piece(ty), &mut self.b);
             let mut pieces = stored
                 .as_ref()
@@ -128,6 +139,10 @@ impl Importer<'_, '_> {
             if stored.is_none() {
                 loaded.push(b.join_bits(&pieces, ty));
             }
+        }
+        if is_packed(ty) && stored.is_none() {
+            loaded = self.regroup(&loaded, scalar_type(ty.element())?);
+            loaded.truncate(members(ty)?.map_or(1, |it| it.len()));
         }
         Ok(loaded)
     }
