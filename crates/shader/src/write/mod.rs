@@ -161,8 +161,17 @@ impl Writer<'_> {
             ir::Op::Const(bits) => self.constant(inst.ty, bits),
             // Drivers spread an undefined value further than LLVM's `freeze` allows.
             ir::Op::Undef => self.constant(inst.ty, 0),
-            ir::Op::Hold(_) => self.read(Declaration::Slot(value), inst.ty),
+            ir::Op::Hold(_) => self.read(Declaration::Slot(value), self.held_type(value)),
             _ => self.ids[value],
+        }
+    }
+
+    /// The type in which a value is written, which for an element's address is that of its index.
+    fn held_type(&self, value: Value) -> Type {
+        let inst = &self.function[value];
+        match (&inst.op, Foreign::of(&inst.op)) {
+            (ir::Op::Hold(_), _) | (_, Some(Foreign::Element)) => self.held_type(inst.args[0]),
+            _ => inst.ty,
         }
     }
 
@@ -171,7 +180,7 @@ impl Writer<'_> {
         let args: Vec<Id> = inst.args.iter().map(|&arg| self.operand(arg)).collect();
         let id = match inst.op {
             ir::Op::Hold(_) => {
-                self.assign(Declaration::Slot(value), inst.ty, args[0]);
+                self.assign(Declaration::Slot(value), self.held_type(value), args[0]);
                 return Ok(());
             }
             ir::Op::Set(var) => {
