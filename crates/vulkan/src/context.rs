@@ -38,6 +38,8 @@ pub struct Opened {
     pub clock: Clock,
     /// The pipeline of [`crate::copier`], once it is needed and if it compiles.
     pub copier: OnceLock<Option<vk::Pipeline>>,
+    /// What [`crate::reset`] submits, once it is needed.
+    pub empty_commands: OnceLock<Result<vk::CommandBuffer, vk::Result>>,
     generation: u32,
 }
 
@@ -92,6 +94,7 @@ impl Context {
             pool: Pool::default(),
             clock: Clock::default(),
             copier: OnceLock::new(),
+            empty_commands: OnceLock::new(),
             generation: generation(),
         })
     }

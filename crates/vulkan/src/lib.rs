@@ -12,6 +12,7 @@ mod listing;
 mod memory;
 mod pace;
 mod program;
+mod reset;
 mod stream;
 mod timeline;
 mod transfer;

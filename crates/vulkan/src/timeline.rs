@@ -4,12 +4,12 @@
 //! submitted when it holds enough work, or when somebody waits for it. Nothing waits for a batch
 //! that has not been submitted, so streams can share one of Vulkan's queues without a deadlock.
 //!
-//! The lock of the open batch comes before that of the submitted ones.
+//! The lock of the open batch comes before that of the submitted ones, and a queue's comes last.
 
 use crate::context::{Context, Entered};
 use crate::memory::Memory;
 use crate::pace::{Pace, Plan};
-use crate::{clock, exit};
+use crate::{clock, exit, reset};
 use ash::prelude::VkResult;
 use ash::vk::{self, AccessFlags as Access, PipelineStageFlags as Stage};
 use sorrel_libvulkan::AdapterKind;
@@ -79,6 +79,7 @@ pub struct Batch {
     pipeline: vk::Pipeline,
     /// Memory that only its commands use.
     held: Vec<Memory>,
+    submission_time: u64,
 }
 
 pub enum Stamp {
@@ -286,7 +287,8 @@ impl Timeline {
 
     /// Retires the batches up to `number`, if they end within `patience`.
     ///
-    /// The counter alone proves nothing: a reset signals it too, and only a wait reports that.
+    /// The counter alone proves nothing: a reset signals it too. Some drivers report that in a wait,
+    /// and for the others there is [`reset`].
     fn retire_after(&self, vulkan: &Entered, number: u64, patience: Duration) -> Result<()> {
         let (semaphores, numbers) = ([self.semaphore], [number]);
         let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&numbers);
@@ -297,6 +299,10 @@ impl Timeline {
             Err(code) => return Err(vulkan.lose(code)),
         }
         let closed = &mut *self.closed.lock();
+        let is_old = |batch: &Batch| now() >= batch.submission_time + reset::SUSPECT_NANOSECONDS;
+        if !self.has_passed(number) && closed.submitted.front().is_some_and(is_old) {
+            vulkan.rule_out_reset(self.queue)?;
+        }
         while !self.has_passed(number)
             && let Some(batch) = closed.submitted.pop_front()
         {
@@ -394,6 +400,7 @@ impl Recorder<'_> {
             is_named: false,
             pipeline: vk::Pipeline::null(),
             held: Vec::new(),
+            submission_time: 0,
         })
     }
 
@@ -474,7 +481,7 @@ impl Recorder<'_> {
             .command_buffers(&commands)
             .signal_semaphores(&signalled)
             .push_next(&mut values);
-        timeline.closed.lock().submitted.push_back(batch);
+        timeline.closed.lock().submitted.push_back(Batch { submission_time: now(), ..batch });
         // SAFETY: the batch keeps its handles and semaphores alive, and the queue is locked.
         let submitted = unsafe {
             api.end_command_buffer(commands[0]).and_then(|()| {
