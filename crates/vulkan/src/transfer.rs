@@ -6,7 +6,7 @@
 //! moves another. Where the other side is mapped, the host copies them in one step.
 
 use crate::memory::{Memory, Position, Staging};
-use crate::timeline::Recorder;
+use crate::timeline::{Batch, Recorder};
 use ash::vk::{self, PipelineStageFlags as Stage};
 use sorrel_runtime::device::{HostAddress, Operation, Place, Strided};
 use sorrel_runtime::{Result, error};
@@ -30,8 +30,11 @@ const SEED_BYTES: u64 = 64 << 10;
 // Guesses at the device's time, which only decide when a batch is submitted.
 const BYTES_PER_NANOSECOND: u64 = 16;
 const ROW_NANOSECONDS: u64 = 1000;
-/// A batch is cut short at a tenth of a second, for the watchdog's sake.
-const LONGEST_BATCH_NANOSECONDS: u64 = 100_000_000;
+/// A batch is cut short here, for the watchdog's sake. A card on one lane of the bus takes thirty
+/// times the guess.
+const LONGEST_BATCH_NANOSECONDS: u64 = 10_000_000;
+/// So is a row that would fill a batch.
+const LONGEST_ROW_BYTES: u64 = 128 << 20;
 
 type Extent = [u64; 3];
 
@@ -79,6 +82,12 @@ fn pieces(extent: Extent, most: u64) -> impl Iterator<Item = (Extent, Extent)> {
 fn piece_bytes(extent: Extent) -> u64 {
     let quarter = (extent.iter().product::<u64>() / 4).next_multiple_of(4096);
     quarter.clamp(*PIECE_BYTES.start(), *PIECE_BYTES.end())
+}
+
+/// The start and the length of each part of a row.
+fn parts(bytes: u64) -> impl Iterator<Item = (u64, u64)> {
+    let starts = (0..bytes).step_by(LONGEST_ROW_BYTES as usize);
+    starts.map(move |start| (start, LONGEST_ROW_BYTES.min(bytes - start)))
 }
 
 /// The shortest pattern that fills with the same bytes.
@@ -189,23 +198,38 @@ impl Recorder<'_> {
         [from, to]: [vk::Buffer; 2],
         regions: impl Iterator<Item = vk::BufferCopy>,
     ) -> Result<()> {
-        let (api, mut regions) = (self.vulkan.api(), regions.peekable());
+        let cut = |whole: vk::BufferCopy| {
+            parts(whole.size).map(move |(start, size)| vk::BufferCopy {
+                src_offset: whole.src_offset + start,
+                dst_offset: whole.dst_offset + start,
+                size,
+            })
+        };
+        let (api, mut regions) = (self.vulkan.api(), regions.flat_map(cut).peekable());
         let mut is_ordered = false;
         while regions.peek().is_some() {
-            let batch = self.batch()?;
+            let batch = self.batch_with_time()?;
             if !std::mem::replace(&mut is_ordered, true) || batch.is_empty() {
                 batch.order(api, Stage::TRANSFER);
             }
-            let some: Vec<_> = regions.by_ref().take(ROWS_AT_ONCE).collect();
-            // SAFETY: as the caller promises.
-            unsafe { api.cmd_copy_buffer(batch.commands(), from, to, &some) };
-            let times = some.iter().map(|it| ROW_NANOSECONDS + it.size / BYTES_PER_NANOSECOND);
-            batch.nanoseconds += times.sum::<u64>();
-            if regions.peek().is_some() {
-                self.submit_if(|batch| batch.nanoseconds > LONGEST_BATCH_NANOSECONDS)?;
+            let mut some = Vec::new();
+            while some.len() < ROWS_AT_ONCE
+                && batch.nanoseconds < LONGEST_BATCH_NANOSECONDS
+                && let Some(region) = regions.next()
+            {
+                batch.nanoseconds += ROW_NANOSECONDS + region.size / BYTES_PER_NANOSECOND;
+                some.push(region);
             }
+            // SAFETY: as the caller promises, and the batch had time for at least one region.
+            unsafe { api.cmd_copy_buffer(batch.commands(), from, to, &some) };
         }
         Ok(())
+    }
+
+    /// A batch that is under [`LONGEST_BATCH_NANOSECONDS`].
+    fn batch_with_time(&mut self) -> Result<&mut Batch> {
+        self.submit_if(|batch| batch.nanoseconds >= LONGEST_BATCH_NANOSECONDS)?;
+        self.batch()
     }
 
     unsafe fn upload(
@@ -326,8 +350,9 @@ impl Recorder<'_> {
     }
 
     unsafe fn fill_words(&mut self, to: Position, bytes: u64, word: [u8; 4]) -> Result<()> {
-        if bytes > 0 {
-            let (api, batch) = (self.vulkan.api(), self.batch()?);
+        for (start, bytes) in parts(bytes) {
+            let (api, to) = (self.vulkan.api(), to.offset(start));
+            let batch = self.batch_with_time()?;
             batch.order(api, Stage::TRANSFER);
             batch.nanoseconds += ROW_NANOSECONDS + bytes / BYTES_PER_NANOSECOND;
             let word = u32::from_le_bytes(word);
