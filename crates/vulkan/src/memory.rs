@@ -85,16 +85,18 @@ fn total<'a>(blocks: impl Iterator<Item = &'a Block>) -> u64 {
     blocks.map(|block| block.buffer.bytes).sum()
 }
 
-/// Drivers grant more than a heap holds, and then lose the device at a later submission.
+/// Drivers grant more than a heap holds, and then lose the device at a later submission. So its
+/// blocks stay within `limit` bytes.
 fn new_buffer(
     gpu: &Gpu,
     blocks: &[Block],
     class: MemoryClass,
     bytes: u64,
+    limit: u64,
 ) -> Result<Buffer, vk::Result> {
     let heap = gpu.heap(class);
     let used = total(blocks.iter().filter(|block| gpu.heap(block.class) == heap));
-    if used + bytes > heap.1 || bytes > gpu.adapter.memory.largest_buffer {
+    if used + bytes > limit || bytes > gpu.adapter.memory.largest_buffer {
         return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
     }
     gpu.allocate(class, bytes)
@@ -107,6 +109,7 @@ impl Pool {
         class: MemoryClass,
         bytes: u64,
         alignment: u64,
+        limit: u64,
     ) -> Result<(Range<u64>, Position), vk::Result> {
         let blocks = &mut *self.0.lock();
         let mut suitable = blocks.iter_mut().filter(|block| block.suits(class, bytes));
@@ -117,12 +120,12 @@ impl Pool {
         let so_far = total(blocks.iter().filter(|block| block.class == class && block.is_shared));
         let usual = so_far.max(2 * needed).clamp(*BLOCK_BYTES.start(), *BLOCK_BYTES.end());
         let wanted = if is_shared { usual } else { needed };
-        let buffer = new_buffer(gpu, blocks, class, wanted).or_else(|_| {
+        let buffer = new_buffer(gpu, blocks, class, wanted, limit).or_else(|_| {
             for empty in blocks.extract_if(.., |block| block.space.is_empty()) {
                 // SAFETY: no allocation lies in the block.
                 unsafe { gpu.free(&empty.buffer) };
             }
-            new_buffer(gpu, blocks, class, needed)
+            new_buffer(gpu, blocks, class, needed, limit)
         })?;
         let space =
             RangeAllocator::new(buffer.device_address..buffer.device_address + buffer.bytes);
@@ -161,8 +164,24 @@ impl Memory {
             MemoryKind::Device => MemoryClass::Device,
             MemoryKind::Host | MemoryKind::Shared => MemoryClass::Host,
         };
+        let (adapter, (_, heap_bytes)) = (&vulkan.gpu.adapter, vulkan.gpu.heap(class));
+        // A card can do without mapped copies of buffers. Staging, the driver's commands and other
+        // programs cannot do without that heap.
+        let is_optional = kind == MemoryKind::Host && !adapter.has_unified_memory;
+        let limit = if is_optional { heap_bytes / 4 * 3 } else { heap_bytes };
+        Self::within(vulkan, class, size, alignment, limit)
+    }
+
+    fn within(
+        vulkan: &Entered,
+        class: MemoryClass,
+        size: u64,
+        alignment: u64,
+        limit: u64,
+    ) -> Result<Self> {
         let (bytes, alignment) = (size.max(1).next_multiple_of(GRANULE), alignment.max(GRANULE));
-        let (addresses, start) = match vulkan.pool.take(&vulkan.gpu, class, bytes, alignment) {
+        let (addresses, start) = match vulkan.pool.take(&vulkan.gpu, class, bytes, alignment, limit)
+        {
             Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | vk::Result::ERROR_TOO_MANY_OBJECTS) => {
                 Err(error!(MemObjectAllocationFailure, "the GPU has no room for {size} more bytes"))
             }
@@ -207,7 +226,8 @@ pub struct Staging {
 
 impl Staging {
     pub fn new(vulkan: &Entered, bytes: u64) -> Result<Self> {
-        let memory = Memory::new(vulkan, MemoryKind::Host, bytes, 0)?;
+        let (_, heap_bytes) = vulkan.gpu.heap(MemoryClass::Host);
+        let memory = Memory::within(vulkan, MemoryClass::Host, bytes, 0, heap_bytes)?;
         Ok(Self { host: memory.start.host.expect("host memory is mapped"), memory })
     }
 }
