@@ -2,6 +2,9 @@
 //!
 //! Each such operation becomes one that both reads and writes, and both acquires and releases. Any
 //! two of those on one location synchronise, so no work-items can see them in different orders.
+//!
+//! A relaxed load that a loop waits for becomes an update too. Mesa would reuse the value that the
+//! work-item last saw, or delete the loop for having no effect, even if the load said `Volatile`.
 
 use crate::translate::expand;
 use sorrel_ir::{Access, Atomic, Builder, Compare, Flow, Function, MemoryOrder, Op, Type, Value};
@@ -9,6 +12,10 @@ use sorrel_ir::{Access, Atomic, Builder, Compare, Flow, Function, MemoryOrder, O
 /// Comes after [`super::atomics`], which leaves loads and exchanges of integers only.
 pub fn order_totally(function: &Function) -> Function {
     expand(function, |b, step| {
+        if let Op::Atomic(Atomic::Load, access @ Access { volatile: true, .. }) = step.inst.op {
+            let access = Access { volatile: false, ..access };
+            return Some(read(b, access, step.inst.ty, step.args[0][0]));
+        }
         let Op::Atomic(op, access @ Access { order: MemoryOrder::Sequential, .. }) = step.inst.op
         else {
             return None;

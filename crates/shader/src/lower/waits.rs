@@ -9,7 +9,8 @@ use super::dispatch::{jump_to_one_of, keep_values};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use sorrel_ir::analysis::{Cfg, waiting_loops};
 use sorrel_ir::{
-    Block, Builder, Compare, Edge, Function, Functions, Op, Terminator, Type, Value, Var, passes,
+    Atomic, Block, Builder, Compare, Edge, Function, Functions, MemoryOrder, Op, Terminator, Type,
+    Value, Var, passes,
 };
 
 pub fn yield_while_waiting(function: &Function) -> Function {
@@ -32,6 +33,7 @@ pub fn yield_while_waiting(function: &Function) -> Function {
     let starts = stretch_starts(&cfg, &cuts);
     let mut stretches = SecondaryMap::<Block, Vec<Block>>::new();
     for (header, _) in waiting {
+        mark_polls(&mut function, &cfg, header);
         let is_whole =
             cfg.is_header(header) && cfg.latches(header).all(|it| starts[it] == starts[header]);
         stretches[starts[header]].extend(is_whole.then_some(header));
@@ -43,6 +45,17 @@ pub fn yield_while_waiting(function: &Function) -> Function {
     }
     keep_values(&mut function);
     function
+}
+
+/// Makes a waiting loop's relaxed atomic loads `volatile`, for [`super::ordering`].
+fn mark_polls(function: &mut Function, cfg: &Cfg, header: Block) {
+    for &block in cfg.order.iter().filter(|&&block| cfg.in_loop(header, block)) {
+        for value in function[block].insts.clone() {
+            if let Op::Atomic(Atomic::Load, access) = &mut function[value].op {
+                access.volatile = access.order == MemoryOrder::Relaxed;
+            }
+        }
+    }
 }
 
 /// Gives each barrier, return and sub-group operation a block of its own, and lists those. Any
