@@ -1,5 +1,6 @@
 //! The Vulkan target: a compute shader for every kernel, by way of our own IR.
 
+mod assembly;
 mod data;
 mod error;
 mod fences;
@@ -79,6 +80,7 @@ impl CodeGenerator for ShaderGenerator<'_> {
         listing: &mut Option<String>,
     ) -> Result<Executable> {
         approximate::note_uses(&mut program, |it| primitives::generator_operation(it).is_some())?;
+        assembly::remove(program.module);
         traps::remove(program.module);
         fences::order_totally(program.module);
         program.module.run_passes(PREPARE, None);
