@@ -55,8 +55,8 @@ pub enum Error {
     NoLongAtomics,
     #[error("it uses sub-group operations, which the device lacks")]
     NoSubGroups,
-    #[error("its private variables take {0} bytes, and the limit is {MAX_PRIVATE_BYTES}")]
-    LargePrivateMemory(u64),
+    #[error("its private variables take {bytes} bytes, and the limit is {limit}")]
+    LargePrivateMemory { bytes: u64, limit: u64 },
     #[error(
         "a shader has no calls, and with those that reach a barrier or a sub-group operation \
          inlined it has over {MAX_INSTRUCTIONS} instructions"
@@ -68,8 +68,11 @@ pub enum Error {
     Operation(String),
 }
 
-/// Drivers keep private arrays for every resident work-item at once, and lavapipe on its stack.
-const MAX_PRIVATE_BYTES: u64 = 512 << 10;
+/// Vulkan states no limit. At 256 KiB NVIDIA's driver refuses the kernel.
+const MAX_PRIVATE_BYTES: u64 = 240 << 10;
+/// AMD's hardware gives a sub-group less than 8 MiB, which must hold the spills too. RADV compiles
+/// for more, and drops the size's high bits, so that sub-groups write over each other's arrays.
+const MAX_SUB_GROUP_PRIVATE_BYTES: u64 = 7680 << 10;
 /// The driver compiles a shader inside the application, where no limit of ours can stop it.
 const MAX_INSTRUCTIONS: u64 = 1_000_000;
 /// One of SPIR-V's universal limits.

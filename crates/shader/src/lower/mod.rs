@@ -40,7 +40,7 @@ pub fn lower(
 ) -> Result<Lowered, Error> {
     let target = &request.target;
     functions.values_mut().for_each(passes::simplify);
-    let private = private::place(&mut functions, kernel)?;
+    let private = private::place(&mut functions, kernel, target.sub_group_size)?;
     let (mut function, shared_functions) = calls::link(&functions, kernel)?;
     // A work-item that has trapped ends there, and must not run on with the others.
     for block in function.blocks.values_mut() {

@@ -6,7 +6,7 @@
 
 use crate::pointers::{PRIVATE_TAG, tagged};
 use crate::translate::expand;
-use crate::{Error, MAX_PRIVATE_BYTES};
+use crate::{Error, MAX_PRIVATE_BYTES, MAX_SUB_GROUP_PRIVATE_BYTES};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 use sorrel_ir::passes::callees_first;
@@ -25,7 +25,11 @@ impl PrivateMemory {
     }
 }
 
-pub fn place(functions: &mut Functions, kernel: FunctionId) -> Result<PrivateMemory, Error> {
+pub fn place(
+    functions: &mut Functions,
+    kernel: FunctionId,
+    sub_group_size: u32,
+) -> Result<PrivateMemory, Error> {
     let mut memory = PrivateMemory::default();
     let mut starts = SecondaryMap::<FunctionId, u64>::new();
     for id in callees_first(functions, kernel).into_iter().rev() {
@@ -58,8 +62,9 @@ pub fn place(functions: &mut Functions, kernel: FunctionId) -> Result<PrivateMem
             Some(super::generic::access_again(b, step, access))
         });
     }
+    let limit = MAX_PRIVATE_BYTES.min(MAX_SUB_GROUP_PRIVATE_BYTES / u64::from(sub_group_size));
     match memory.total_bytes() {
-        bytes if bytes > MAX_PRIVATE_BYTES => Err(Error::LargePrivateMemory(bytes)),
+        bytes if bytes > limit => Err(Error::LargePrivateMemory { bytes, limit }),
         _ => Ok(memory),
     }
 }

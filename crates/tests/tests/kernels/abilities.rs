@@ -25,11 +25,9 @@ pub const OTHERS: [(&str, Test); 10] = [
     // In a short branch that no work-item takes, lavapipe still stops at a barrier, and still loads
     // from an address that all of them share.
     ("inert_branches", || !device_text(cl::CL_DEVICE_NAME).contains("llvmpipe")),
-    // NVIDIA's Vulkan driver does not compile an array of 256 KiB, and lavapipe crashes on it.
+    // A Vulkan device refuses an array of 256 KiB.
     ("large_private_arrays", || {
-        let has_own_device = device_text(cl::CL_DEVICE_VENDOR).starts_with("NVIDIA");
-        let is_nvidia = device_info::<u32>(cl::CL_DEVICE_VENDOR_ID) == NVIDIA;
-        (has_own_device || !is_nvidia) && !device_text(cl::CL_DEVICE_NAME).contains("llvmpipe")
+        is_cpu() || device_text(cl::CL_DEVICE_VENDOR).starts_with("NVIDIA")
     }),
     // One work-item can wait for another. No query says so.
     ("independent_work_items", || {

@@ -103,7 +103,7 @@ fn compiles_with(target: &Target, need: &str) -> bool {
         None if need.starts_with("cl_") || need.starts_with("__opencl") => {
             target.features.has(need)
         }
-        None => true,
+        None => need != "large_private_arrays",
     }
 }
 
@@ -179,4 +179,45 @@ pub fn a_tower_of_field_extensions_compiles_within_its_budget() {
             assert!(bytes < 512 << 10, "the code has {bytes} bytes on {card}");
         });
     }
+}
+
+/// The register that holds a sub-group's scratch size counts to just under 8 MiB.
+pub fn private_arrays_fit_the_hardware_or_are_refused() {
+    let source = "kernel void k(global int *out, int last) {
+        int own[KIB * 256];
+        for (int i = 0; i <= last; i++) own[i] = out[i];
+        out[0] = own[out[1]];
+    }";
+    for ((card, fuses), most) in [(CARDS[1], 120), (CARDS[6], 240)] {
+        building_on(card).run(|| {
+            let gpu = open_card(fuses);
+            let compiled = compile(&gpu, source, &format!("-DKIB={most}")).unwrap();
+            assert!((7 << 20..8 << 20).contains(&count(&compiled[0].1, "Scratch size")));
+            let log = compile(&gpu, source, &format!("-DKIB={}", most + 16)).unwrap_err();
+            assert!(log.contains(&format!("the limit is {}", most << 10)), "{log}");
+        });
+    }
+}
+
+pub fn a_loop_that_waits_with_relaxed_loads_is_kept() {
+    let source = "#define RELAXED memory_order_relaxed, memory_scope_work_group
+        kernel void alone(global atomic_float *flag, global uint *out) {
+            while (sub_group_any(atomic_load_explicit(flag, RELAXED) == 0)) {}
+            *out = 1;
+        }
+        kernel void after_a_load(global atomic_uint *flag, global uint *out) {
+            uint first = atomic_load_explicit(flag, RELAXED);
+            while (sub_group_any(atomic_load_explicit(flag, RELAXED) == first)) {}
+            *out = 1;
+        }
+        kernel void after_a_store(local atomic_uint *flag, global uint *out) {
+            atomic_store_explicit(flag, 0, RELAXED);
+            while (sub_group_all(atomic_load_explicit(flag, RELAXED) == 0)) {}
+            *out = 1;
+        }";
+    building_on("navi21").run(|| {
+        let compiled = compile(&open_card(true), source, "-cl-std=CL3.0").unwrap();
+        let loops = compiled.iter().filter(|(_, statistics)| count(statistics, "Branches") > 0);
+        assert_eq!(loops.count(), 3, "{compiled:?}");
+    });
 }

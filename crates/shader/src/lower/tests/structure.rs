@@ -90,7 +90,7 @@ fn accesses_stay_apart_where_joining_them_could_show() {
 fn own_arrays(body: &str) -> Vec<bool> {
     let start = "x: ptr = alloca.16.4; y: ptr = alloca.16.4; odd: i1 = trunc id";
     let mut functions = with_pointers(&format!("{start}; {body}"), "");
-    private::place(&mut functions, kernel()).unwrap();
+    private::place(&mut functions, kernel(), 32).unwrap();
     let function = &functions[kernel()];
     let accesses = function.insts().filter_map(|value| function[value].op.access());
     accesses
