@@ -223,6 +223,45 @@ pub fn arguments_beyond_the_push_constants_arrive() {
     assert_eq!(session.read(&out), (0..200).map(|at| 20 * (at + 2) + 190).collect::<Vec<_>>());
 }
 
+pub fn assembly_without_text_passes_its_values_on() {
+    let source = r#"kernel void k(global uint *out) {
+        uint id = get_global_id(0), copy, unset, kept = 100;
+        ulong wide;
+        float real = id;
+        asm volatile("");
+        asm volatile("" : "+r"(out) :: "memory");
+        asm("" : "=m"(out[4]), "=r"(unset), "=r"(copy), "+r"(real) : "2"(id * 10), "r"(id));
+        asm volatile("" : "=r"(wide) : "0"(id * 1000));
+        asm volatile("" : "+r,m"(kept));
+        out[id] = copy + (uint)real + kept + wide;
+    }"#;
+    let session = Session::new();
+    let out = session.zeros::<u32>(5);
+    session.run(&session.build(source, "").kernel("k"), 4, &[&out]);
+    assert_eq!(session.read(&out)[..4], [100, 1111, 2122, 3133]);
+}
+
+pub fn a_work_item_that_traps_says_so_and_ends_alone() {
+    let source = "__attribute__((noinline)) uint checked(uint value) {
+            if (value == 7) __builtin_trap();
+            return value + 1;
+        }
+        kernel void k(global uint *out) {
+            uint id = get_global_id(0);
+            for (uint i = 0; i < 3; i++) out[id] += checked(id + 2 * i);
+        }";
+    let outputs = ["", "-cl-opt-disable"].map(|options| {
+        Child::new().run(|| {
+            let session = Session::new();
+            let out = session.zeros::<u32>(8);
+            session.run(&session.build(source, options).kernel("k"), 8, &[&out]);
+            assert_eq!(session.read(&out), [9, 12, 15, 4 + 6, 21, 6, 27, 0]);
+        })
+    });
+    let line = "sorrel: a work-item called __builtin_trap, and has ended\n";
+    assert_eq!(outputs.map(|output| output.stdout), [line.repeat(3), line.repeat(3)]);
+}
+
 pub fn profiled_commands_follow_each_other_in_time() {
     let session = Session::new();
     let (queue, buffer) = (queue_with(&session, CL_QUEUE_PROFILING_ENABLE), session.zeros(1 << 16));

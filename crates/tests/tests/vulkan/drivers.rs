@@ -1,21 +1,21 @@
 //! Listing, and drivers that are missing or that fail.
 
 use crate::device::{devices, fill};
-use crate::support::{incrementer, launch};
+use crate::support::{incrementer, launch, output};
 use crate::{on, prefix};
 use sorrel_libvulkan::{Freshness, Gpu, MemoryClass, survey};
 use sorrel_tests::cl::{
     CL_DEVICE_MAX_COMPUTE_UNITS, CL_DEVICE_NAME, CL_DEVICE_TYPE, CL_DEVICE_TYPE_ALL,
     CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
-    CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES, cl_device_type, clCreateBuffer,
-    clGetDeviceInfo,
+    CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES,
+    cl_device_type, clCreateBuffer, clEnqueueMapBuffer, clEnqueueReadBuffer, clGetDeviceInfo,
 };
 use sorrel_tests::{Buffer, Child, Session, check, device_info, scratch_folder, tree};
 use std::ffi::CStr;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
-use std::ptr::null_mut;
+use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 
 fn kinds() -> Vec<cl_device_type> {
@@ -138,6 +138,28 @@ pub fn an_unknown_kernel_starts_with_a_small_slice() {
     });
 }
 
+/// A long pattern is spread by copies, which no shader makes at this alignment.
+pub fn a_long_fill_or_copy_is_cut_for_the_watchdog() {
+    with_own_loader(|| {
+        let (session, bytes) = (Session::new(), 300 << 20);
+        let raw = new!(clCreateBuffer(session.context, 0, bytes, null_mut()));
+        let _buffer = Buffer::<u8>::adopt(raw, bytes);
+        check(fill(&session, raw, &[0], 0, 4));
+        for pattern in [&[1, 2, 3, 4][..], &[5, 6, 7, 8, 9, 10, 11, 12]] {
+            session.finish();
+            loader_variable(c"submissions").store(0, SeqCst);
+            check(fill(&session, raw, pattern, 8, bytes - 8));
+            session.finish();
+            assert!(loader_variable(c"submissions").load(SeqCst) >= 2);
+            for start in [(128 << 20) - 8, (256 << 20) - 8, bytes - 16] {
+                let mut got = [0u8; 16];
+                enqueue!(clEnqueueReadBuffer(session.queue, raw, 1, start, 16, output(&mut got)));
+                assert_eq!(got[..], pattern.repeat(16 / pattern.len()));
+            }
+        }
+    });
+}
+
 pub fn a_lost_device_fails_its_commands_with_a_sentence() {
     with_own_loader(|| {
         let session = Session::new();
@@ -157,6 +179,19 @@ pub fn a_lost_device_fails_its_commands_with_a_sentence() {
     });
 }
 
+pub fn a_reset_that_no_wait_reports_fails_the_command_that_it_ended() {
+    with_own_loader(|| {
+        let session = Session::new();
+        let buffer = session.zeros(4);
+        let kernel = incrementer(&session, &buffer);
+        check(launch(session.queue, &kernel, 4).wait());
+        loader_variable(c"hangs").store(1, SeqCst);
+        let status = launch(session.queue, &kernel, 4).wait();
+        assert_eq!(status, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+        assert!(session.take_messages().concat().contains("watchdog"));
+    });
+}
+
 pub fn running_out_of_memory_is_survived() {
     with_own_loader(|| {
         let (session, bytes) = (Session::new(), 20 << 20);
@@ -168,5 +203,23 @@ pub fn running_out_of_memory_is_survived() {
         loader_variable(c"is_full").store(0, SeqCst);
         check(fill(&session, raw, &[1], 0, bytes));
         assert!(session.read(&buffer) == vec![1; bytes]);
+    });
+}
+
+pub fn mapped_buffers_leave_room_for_staging() {
+    with_own_loader(|| {
+        loader_variable(c"heap_bytes").store(32 << 20, SeqCst);
+        let (session, values) = (Session::new(), vec![7u8; 1 << 20]);
+        let (queue, buffer, bytes) = (session.queue, session.zeros::<u8>(values.len()), 64 << 10);
+        check(fill(&session, buffer.raw, &[7], 0, values.len()));
+        session.finish();
+        let mapped = |_| {
+            let raw =
+                new!(clCreateBuffer(session.context, CL_MEM_ALLOC_HOST_PTR, bytes, null_mut()));
+            new!(clEnqueueMapBuffer(queue, raw, 1, CL_MAP_WRITE, 0, bytes, 0, null(), null_mut()));
+            Buffer::<u8>::adopt(raw, bytes)
+        };
+        let _more_than_the_heap: Vec<_> = (0..600).map(mapped).collect();
+        assert!(session.read(&buffer) == values);
     });
 }

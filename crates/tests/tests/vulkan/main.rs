@@ -37,6 +37,8 @@ fn main() {
         a_buffer_follows_its_kernels_between_the_devices,
         a_sliced_launch_runs_each_work_item_once,
         arguments_beyond_the_push_constants_arrive,
+        assembly_without_text_passes_its_values_on,
+        a_work_item_that_traps_says_so_and_ends_alone,
         profiled_commands_follow_each_other_in_time,
         a_forked_child_is_told_why_it_has_no_gpu,
         an_exit_handler_can_finish_queued_work,
@@ -48,14 +50,19 @@ fn main() {
         a_crashing_driver_leaves_the_others_listed,
         a_missing_driver_leaves_the_cpu_listed,
         an_unknown_kernel_starts_with_a_small_slice,
+        a_long_fill_or_copy_is_cut_for_the_watchdog,
         a_lost_device_fails_its_commands_with_a_sentence,
+        a_reset_that_no_wait_reports_fails_the_command_that_it_ended,
         running_out_of_memory_is_survived,
+        mapped_buffers_leave_room_for_staging,
     ];
     let on_debian = named![radv:
         the_probe_tells_the_two_lavapipes_apart,
         a_card_comes_after_the_cpu_with_its_true_values,
         every_kernel_compiles_for_every_card_and_no_benchmark_spills,
         a_tower_of_field_extensions_compiles_within_its_budget,
+        private_arrays_fit_the_hardware_or_are_refused,
+        a_loop_that_waits_with_relaxed_loads_is_kept,
     ];
     let has_device = env::var("SORREL_DEVICES").is_ok_and(|list| list.contains("vulkan"));
     let has = |part| prefix().is_some_and(|prefix| prefix.join(part).is_dir());
