@@ -1,4 +1,4 @@
-//! Compiles the C++ glue, and links Clang and LLVM statically, with the X86 and NVPTX targets alone.
+//! Compiles the C++ glue, and links Clang and LLVM statically, with the targets that Sorrel uses.
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
@@ -9,8 +9,9 @@ const GLUE: &[&str] = &["debug", "clang", "passes", "edits", "spaces"];
 const CLANG_LIBRARIES: &str = "CodeGen Frontend Driver Options Parse Serialization Sema APINotes \
     Edit Analysis AnalysisLifetimeSafety ASTMatchers AST Lex Support Basic";
 
-const LLVM_COMPONENTS: &str = "x86codegen x86asmparser nvptx passes linker irreader bitwriter \
-    coverage lto option frontenddriver frontendhlsl frontendopenmp windowsdriver plugins";
+const LLVM_COMPONENTS: &str = "x86codegen x86asmparser aarch64codegen aarch64asmparser nvptx \
+    passes linker irreader bitwriter coverage lto option frontenddriver frontendhlsl \
+    frontendopenmp windowsdriver plugins";
 
 fn main() {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
@@ -21,6 +22,7 @@ fn main() {
 
     let libraries = llvm_config(&["--libdir"]);
     println!("cargo::rustc-env=CLANG_HEADERS={libraries}/clang/22/include");
+    let libraries = sysroot().unwrap_or_default() + &libraries;
     for name in GLUE {
         link_argument(&format!("{}/{name}.o", out.display()));
     }
@@ -42,6 +44,19 @@ fn main() {
     link_argument("-Wl,--no-pie,--gc-sections");
 }
 
+/// In a cross build, the folder that holds the target's libraries, with LLVM's where the host has
+/// its own. The host's headers and `llvm-config` serve for both.
+fn sysroot() -> Option<String> {
+    if env::var("HOST") == env::var("TARGET") {
+        return None;
+    }
+    println!("cargo::rerun-if-env-changed=SORREL_SYSROOT");
+    Some(
+        env::var("SORREL_SYSROOT")
+            .expect("a cross build needs SORREL_SYSROOT: use ./dev build aarch64"),
+    )
+}
+
 fn link_argument(argument: &str) {
     println!("cargo::rustc-link-arg={argument}");
 }
@@ -61,8 +76,11 @@ fn compile(name: &str, out: &Path) -> Option<Child> {
         return None;
     }
     let flags = llvm_config(&["--cxxflags"]).replace("-I", "-isystem");
+    let target = env::var("TARGET").expect("cargo sets TARGET");
+    let cross = sysroot().map(|root| [format!("--target={target}"), format!("--sysroot={root}")]);
     let compiler = Command::new(format!("{}/clang++", llvm_config(&["--bindir"])))
         .args(flags.split_whitespace())
+        .args(cross.into_iter().flatten())
         .args(["-O1", "-DNDEBUG", "-Wall", "-fPIC", "-ffunction-sections", "-c", "-o"])
         .args([&object, &source])
         .spawn();

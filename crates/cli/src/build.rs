@@ -9,7 +9,9 @@ use sorrel_libcuda::Driver;
 use sorrel_protocol::job::{Goal, Input, Job, Listing, Output, SourceFile, Specialisation};
 use sorrel_protocol::metadata::{ArgumentKind, Executable, Kernel};
 use sorrel_protocol::shader::Shaders;
-use sorrel_protocol::target::{CpuTarget, Generator, SimdLevel, Target, VulkanTarget};
+use sorrel_protocol::target::{
+    Architecture, CpuTarget, CpuVendor, Generator, Lowering, SimdLevel, Target, VulkanTarget,
+};
 use sorrel_protocol::text;
 use sorrel_toolchain::binary::{self, Binary};
 use sorrel_toolchain::options::{self, Stage};
@@ -32,7 +34,7 @@ pub struct Arguments {
     /// Build options, as for clBuildProgram
     #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
     options: OsString,
-    /// host, sse4.2, avx2, avx512, vulkan, or an NVIDIA GPU such as sm_90
+    /// host, sse4.2, avx2, avx512, neon, armv8.2, vulkan, or an NVIDIA GPU such as sm_90
     #[arg(long, default_value = "host")]
     target: String,
     /// What to write [default: a binary, if there is an output file]
@@ -110,17 +112,25 @@ fn target(name: &str) -> Result<Target> {
     if name == "vulkan" {
         return Ok(Target::vulkan(VulkanTarget::FULL, String::new(), 1024));
     }
-    let host = sorrel_cpu::detect_processor()?;
-    let level = match name {
-        "host" => host.level,
-        "sse4.2" => SimdLevel::Sse42,
-        "avx2" => SimdLevel::Avx2,
-        "avx512" => SimdLevel::Avx512,
-        _ => bail!(
-            "the target {name:?} is unknown; use host, sse4.2, avx2, avx512, vulkan or one of sm_70 to sm_121"
-        ),
+    let host = sorrel_cpu::detect_processor();
+    if name == "host" {
+        return Ok(sorrel_cpu::target(host?));
+    }
+    let Some(&(_, level)) = SimdLevel::NAMED.iter().find(|level| level.0 == name) else {
+        bail!(
+            "the target {name:?} is unknown; use host, sse4.2, avx2, avx512, neon, armv8.2, vulkan or one of sm_70 to sm_121"
+        );
     };
-    Ok(sorrel_cpu::target(CpuTarget { level, ..host }))
+    let host = host.ok();
+    let vendor = match level.architecture() {
+        Architecture::AArch64 => CpuVendor::Arm,
+        Architecture::X86_64 => {
+            let alike = host.filter(|host| host.level.architecture() == Architecture::X86_64);
+            alike.map_or(CpuVendor::Other, |host| host.vendor)
+        }
+    };
+    let lowering = host.map_or(Lowering::Vector, |host| host.lowering);
+    Ok(sorrel_cpu::target(CpuTarget { level, vendor, lowering }))
 }
 
 fn read_input(path: &Path) -> Result<Input> {

@@ -3,6 +3,7 @@
 //! `front`, `middle` and `check` serve every device, and know of one only what its description says.
 //! Each code generator is a folder that implements the trait in `generator.rs`.
 
+mod aarch64;
 mod approximate;
 mod check;
 mod cpu;
@@ -13,6 +14,7 @@ mod generator;
 mod generators;
 mod graph;
 mod import;
+mod isa;
 mod llvm;
 mod middle;
 mod opcodes;

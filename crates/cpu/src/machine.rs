@@ -47,6 +47,7 @@ pub fn properties(processor: CpuTarget, compute_units: u32) -> Properties {
         vendor_id: match processor.vendor {
             CpuVendor::Amd => 0x1022,
             CpuVendor::Intel => 0x8086,
+            CpuVendor::Arm => 0x13b5,
             CpuVendor::Other => 0,
         },
         pci_address: None,

@@ -6,7 +6,7 @@
 
 use crate::check::Checks;
 use crate::features::Features;
-pub use crate::targets::cpu::{CpuTarget, CpuVendor, Lowering, SimdLevel};
+pub use crate::targets::cpu::{Architecture, CpuTarget, CpuVendor, Lowering, SimdLevel};
 pub use crate::targets::cuda::WARP_SIZE;
 pub use crate::targets::vulkan::{FloatControls, VulkanTarget};
 use serde::{Deserialize, Serialize};
@@ -143,4 +143,5 @@ pub struct Dialect {
 pub enum Assembly {
     X86,
     Ptx,
+    AArch64,
 }

@@ -49,9 +49,29 @@ fn each_target_has_its_own_code() {
     };
     assert!(!listing("sse4.2", "asm").contains("ymm"));
     assert!(listing("avx2", "asm").contains("ymm"));
-    assert!(listing("host", "llvm").contains("target triple = \"x86_64"));
+    assert!(listing("avx2", "llvm").contains("target triple = \"x86_64"));
+    assert!(listing("neon", "asm").contains(".4s"));
     assert!(listing("host", "ir").contains("store"));
     assert!(listing("sm_90", "asm").contains(".entry scale"));
+}
+
+#[test]
+fn only_armv82_has_dot_products_half_arithmetic_and_lse_atomics() {
+    let machine = machine();
+    let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        kernel void k(global uint *words, global half *halves, global uint *counts) {
+            int i = get_global_id(0);
+            halves[i] = fma(halves[i], halves[i], (half)3);
+            atomic_inc(counts + dot_4x8packed_uu_uint(words[i], words[i]));
+        }";
+    machine.write("k.cl", source);
+    for (target, is_newer) in [("neon", false), ("armv8.2", true)] {
+        let build = ["build", "k.cl", "--emit=asm", "--options=-cl-std=CL3.0", "--target", target];
+        let listing = machine.ask(&build).succeeded();
+        let has = |name, form| listing.lines().any(|it| it.contains(name) && it.contains(form));
+        let newer = [has("udot", ".4s"), has("fmla", ".4h"), has("ldaddal", "")];
+        assert_eq!((newer, has("ldaxr", "")), ([is_newer; 3], !is_newer), "{listing}");
+    }
 }
 
 #[test]

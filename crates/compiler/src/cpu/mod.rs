@@ -7,14 +7,14 @@ mod waits;
 
 use crate::error::{Error, Result};
 use crate::generator::CodeGenerator;
+use crate::isa::{self, Machines};
 use crate::llvm::{Machine, Module, Value};
 use crate::middle::{self, Kernel, Program};
 use crate::vector::{self, Refusal, Request};
-use crate::x86::{self, Machines, ternary};
 use sorrel_protocol::job::{Effort, Job, Listing};
 use sorrel_protocol::metadata::{CpuCode, Executable, Remark};
 use sorrel_protocol::options::Options;
-use sorrel_protocol::target::{CpuTarget, Lowering, SimdLevel};
+use sorrel_protocol::target::{CpuTarget, Lowering};
 use std::cell::RefCell;
 use std::collections::HashSet;
 use std::panic::{self, AssertUnwindSafe};
@@ -33,6 +33,10 @@ impl<'a> ObjectGenerator<'a> {
 }
 
 impl CodeGenerator for ObjectGenerator<'_> {
+    fn before_library(&mut self, module: Module) {
+        isa::substitute_built_ins(module, self.target.level);
+    }
+
     fn generate(&mut self, program: Program, listing: &mut Option<String>) -> Result<Executable> {
         let machine = self.machines.get(self.target, optimises(self.job));
         generate(program, self.job, self.target, machine, listing)
@@ -123,10 +127,7 @@ fn finish(module: Module, target: CpuTarget, options: &Options) -> Result<()> {
     if !options.debug {
         module.strip_debug_info();
     }
-    module.definitions().for_each(|function| x86::tune(function, target));
-    if target.level == SimdLevel::Avx512 {
-        module.definitions().for_each(ternary::separate_logic_from_masks);
-    }
+    module.definitions().for_each(|function| isa::finish(function, target));
     if cfg!(debug_assertions) {
         module.verify().map_err(Error::InvalidCode)?;
     }

@@ -7,11 +7,11 @@
 use super::waits::{self, Marker};
 use super::{context, entry};
 use crate::error::Result;
+use crate::isa;
 use crate::llvm::{Builder, Machine, Module, Opcode, Value};
 use crate::middle::calls::CallGraph;
 use crate::middle::primitives::Primitive;
 use crate::middle::{Kernel, access};
-use crate::x86;
 use sorrel_protocol::metadata::CpuCode;
 use sorrel_protocol::target::{CpuTarget, SimdLevel};
 use std::collections::HashSet;
@@ -71,7 +71,7 @@ pub fn lower(module: Module, kernels: &mut [&mut Kernel], settings: &Settings) -
             kernel.function.calls().into_iter().for_each(|call| _ = call.inline());
             kernel.function.move_debug_info_to(caller);
             kernel.function.delete_body();
-            x86::tune(caller, target);
+            isa::tune(caller, target);
             let passes = "sroa,early-cse,simplifycfg,loop-mssa(licm,loop-rotate),loop(indvars),\
                 instcombine<no-verify-fixpoint>,simplifycfg";
             caller.run_passes(passes, Some(machine));
@@ -119,7 +119,7 @@ fn frame_bytes(function: Value) -> u64 {
 pub fn lower_estimates(module: Module, level: SimdLevel) {
     for (estimate, root) in [(Primitive::EstimateRecip, false), (Primitive::EstimateRsqrt, true)] {
         for call in estimate.calls(module) {
-            call.replace(x86::estimate(&Builder::before(call), call.operand(0), root, level));
+            call.replace(isa::estimate(&Builder::before(call), call.operand(0), root, level));
         }
     }
 }

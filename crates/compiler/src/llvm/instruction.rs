@@ -203,6 +203,12 @@ impl Value {
         (ffi!(LLVMGetCmpXchgSuccessOrdering(self.0)), ffi!(LLVMGetCmpXchgFailureOrdering(self.0)))
     }
 
+    /// Sets the orders of success and of failure.
+    pub fn set_exchange_orderings(self, both: Ordering) {
+        ffi!(llvm_sys::core::LLVMSetCmpXchgSuccessOrdering(self.0, both));
+        ffi!(llvm_sys::core::LLVMSetCmpXchgFailureOrdering(self.0, both));
+    }
+
     pub fn atomic_operation(self) -> AtomicOperation {
         ffi!(LLVMGetAtomicRMWBinOp(self.0))
     }

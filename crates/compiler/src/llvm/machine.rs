@@ -9,6 +9,7 @@ use llvm_sys::target_machine::{
 use llvm_sys::{support, target};
 use std::collections::HashSet;
 use std::ptr;
+use std::sync::Once;
 
 /// Loop strength reduction takes time that grows faster than the square of a function's loops, and
 /// each barrier of a kernel adds some. Past this many backward jumps, it is left out. A kernel with
@@ -22,6 +23,7 @@ pub fn initialise(options: &[&str]) {
     ffi!(target::LLVMInitializeX86TargetMC());
     ffi!(target::LLVMInitializeX86AsmPrinter());
     ffi!(target::LLVMInitializeX86AsmParser());
+    ffi!(target::LLVMInitializeAArch64TargetInfo());
     ffi!(target::LLVMInitializeNVPTXTargetInfo());
     ffi!(target::LLVMInitializeNVPTXTarget());
     ffi!(target::LLVMInitializeNVPTXTargetMC());
@@ -29,6 +31,17 @@ pub fn initialise(options: &[&str]) {
     let words: Vec<_> = ["sorrel-compiler"].iter().chain(options).map(c_string).collect();
     let words: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
     ffi!(support::LLVMParseCommandLineOptions(words.len() as i32, words.as_ptr(), super::UNNAMED));
+}
+
+/// Registers the rest of the AArch64 target, which a compiler for another processor never needs.
+pub fn initialise_aarch64() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        ffi!(target::LLVMInitializeAArch64Target());
+        ffi!(target::LLVMInitializeAArch64TargetMC());
+        ffi!(target::LLVMInitializeAArch64AsmPrinter());
+        ffi!(target::LLVMInitializeAArch64AsmParser());
+    });
 }
 
 /// A code generator for position-independent code.

@@ -36,7 +36,7 @@ pub use llvm_sys::{
     LLVMIntPredicate as IntPredicate, LLVMLinkage as Linkage, LLVMOpcode as Opcode,
     LLVMRealPredicate as FloatPredicate, LLVMTypeKind as TypeKind, LLVMValueKind as ValueKind,
 };
-pub use machine::{Machine, initialise};
+pub use machine::{Machine, initialise, initialise_aarch64};
 pub use module::{Context, Module};
 pub use types::{DataLayout, Type};
 pub use value::Value;

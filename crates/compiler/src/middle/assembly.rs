@@ -37,12 +37,17 @@ fn has_output_in(instruction: Value, class: char) -> bool {
     instruction.assembly().is_some_and(|code| code.constraints.split(',').any(is_in))
 }
 
-/// PTX's instructions have a dot in their names, as in `mov.u32`, and x86's have none.
+/// PTX's instructions have a dot in their names, as in `mov.u32`, and a CPU's have none, but for
+/// AArch64's branches such as `b.ne`.
 pub fn looks_like_ptx(text: &str) -> bool {
     let has_dotted_name = |statement: &str| {
         let mut words = statement.split_whitespace();
         let name = words.find(|word| !word.starts_with('@') && !word.ends_with(':')).unwrap_or("");
-        name.starts_with(char::is_alphabetic) && name.contains('.') && !name.contains(':')
+        let is_branch = name.starts_with("b.") || name.starts_with("B.");
+        name.starts_with(char::is_alphabetic)
+            && !is_branch
+            && name.contains('.')
+            && !name.contains(':')
     };
     // `#` starts a comment on x86, and Clang writes an opening brace as `$(`.
     let code = text.lines().filter_map(|line| line.split('#').next());
@@ -52,9 +57,9 @@ pub fn looks_like_ptx(text: &str) -> bool {
 fn is_foreign(instruction: Value, own: Option<Assembly>) -> bool {
     match own {
         Some(Assembly::Ptx) => false,
-        // Here `f` names the x87 stack, on which LLVM cannot keep a result for us. `d` names one
+        // On x86 `f` names the x87 stack, on which LLVM cannot keep a result for us. `d` names one
         // register, but the front end has allowed any.
-        Some(Assembly::X86) => {
+        Some(Assembly::X86 | Assembly::AArch64) => {
             instruction.assembly().is_some_and(|code| looks_like_ptx(&code.text))
                 || has_output_in(instruction, 'f')
                 || has_output_in(instruction, 'd') && has_instructions(instruction)

@@ -182,7 +182,9 @@ fn ptx_is_told_from_x86_by_its_dots() {
     {
         assert!(assembly::looks_like_ptx(text), "{text}");
     }
-    for text in ["pause # no; a.b", ".byte 0x90", "a.1: dec $0; jnz a.1", "lock; incl $0"] {
+    for text in
+        ["pause # no; a.b", ".byte 0x90", "a.1: dec $0; jnz a.1", "lock; incl $0", "b.ne 1b"]
+    {
         assert!(!assembly::looks_like_ptx(text), "{text}");
     }
 }

@@ -8,7 +8,7 @@ mod wide_masks;
 
 use crate::llvm::{AttributeOwner, Module, Value};
 use crate::middle::Kernel;
-use crate::{import, x86};
+use crate::{import, isa};
 pub use refusal::Refusal;
 pub use request::Request;
 use sorrel_ir as ir;
@@ -16,7 +16,7 @@ use sorrel_protocol::abi::Launch;
 use sorrel_protocol::assumption::Assumption;
 use sorrel_protocol::job::Effort;
 use sorrel_protocol::metadata::{self, ArgumentKind, CpuCode};
-use sorrel_protocol::target::{Lowering, SimdLevel};
+use sorrel_protocol::target::{Architecture, Lowering};
 use std::mem::offset_of;
 use tuning::{
     LONG_VECTOR_CODE, LONG_VECTOR_CODE_IN_BACKGROUND, MAX_AWAITED_BLOCKS, MAX_HOISTING_SIZE,
@@ -38,11 +38,7 @@ const CLEAN_UP: &str = "mem2reg,early-cse,simplifycfg,instcombine<no-verify-fixp
 
 /// Adds the kernel's entry to its module, or says why its work-items must run one at a time.
 pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, Refusal> {
-    let target = match request.target.level {
-        SimdLevel::Sse42 => ir::Target::SSE42,
-        SimdLevel::Avx2 => ir::Target::AVX2,
-        SimdLevel::Avx512 => ir::Target::AVX512,
-    };
+    let target = isa::vector_target(request.target.level);
     let program = import::import(kernel)?;
     if is_vectorised_already(
         &program.origin.sources,
@@ -145,10 +141,13 @@ fn generate(
     origin: &import::Origin,
     request: &Request,
 ) {
+    let target = isa::vector_target(request.target.level);
     for function in emit::emit(module, lowered, symbol, origin, request) {
-        x86::tune(function, request.target);
-        // LLVM does not align the stack for spills alone, and each would straddle two cache lines.
-        function.add_attribute_value(AttributeOwner::Function, "alignstack", 64);
+        isa::tune(function, request.target);
+        if request.target.level.architecture() == Architecture::X86_64 {
+            // LLVM does not align the stack for spills alone, and each would straddle two cache lines.
+            function.add_attribute_value(AttributeOwner::Function, "alignstack", 64);
+        }
         let passes = match request.effort {
             Effort::Low => "mem2reg,simplifycfg",
             Effort::Full if function.instructions().nth(MAX_HOISTING_SIZE).is_some() => CLEAN_UP,
@@ -161,7 +160,7 @@ fn generate(
             let passes = "loop(indvars),loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg";
             function.run_passes(passes, Some(request.machine));
         }
-        if request.target.level < SimdLevel::Avx512 {
+        if !target.mask_registers {
             wide_masks::widen_masks(function);
         }
     }

@@ -1,4 +1,4 @@
-//! The sizes at which the vectoriser holds back, for the sake of LLVM's x86-64 code generator.
+//! The sizes at which the vectoriser holds back, for the sake of LLVM's code generators.
 //!
 //! None can change a result. All are estimates: no series of measurements stands behind them.
 

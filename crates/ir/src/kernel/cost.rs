@@ -3,10 +3,7 @@
 //! Trip counts are unknown, so each level of loop counts as the same number of passes.
 
 use crate::analysis::Lanes;
-use crate::tuning::costs::{
-    ACCESS, ATOMIC, BRANCH, GATHER, IDLE_LANES, LOAD_LATENCY, LOOP_PASSES, LOOP_VECTORISED,
-    MAX_RECURRENCES, SCALAR, SCALAR_ACCESS, SCATTER, STEP, VECTOR,
-};
+use crate::tuning::costs::{Costs, IDLE_LANES, LOOP_PASSES, LOOP_VECTORISED, MAX_RECURRENCES};
 use crate::tuning::widening::MAX_SELECTED_ELEMENTS;
 use crate::widen::Analysed;
 use crate::{
@@ -56,7 +53,7 @@ fn is_from_ids(function: &Function, value: Value) -> bool {
 }
 
 /// The cycles that one pass of a loop must wait for the one before.
-fn recurrence(code: &Analysed, header: Block) -> f64 {
+fn recurrence(code: &Analysed, header: Block, costs: &Costs) -> f64 {
     let Analysed { function, divergence, .. } = code;
     let blocks = || {
         divergence
@@ -71,7 +68,7 @@ fn recurrence(code: &Analysed, header: Block) -> f64 {
             for &value in &function[block].insts {
                 let inst = &function[value];
                 let own = match inst.op {
-                    Op::Load(_) => LOAD_LATENCY,
+                    Op::Load(_) => costs.load_latency,
                     _ if inst.ty.is_float() => latency(inst),
                     _ => 1.0,
                 };
@@ -100,31 +97,31 @@ fn registers(code: &Analysed, ty: Type, target: Target) -> u32 {
 }
 
 pub fn per_item(code: &Analysed, functions: &Functions, target: Target) -> f64 {
-    let cfg = &code.divergence.cfg;
+    let (cfg, costs) = (&code.divergence.cfg, target.costs);
     // The cycles of one pass of each loop, without the loops inside it.
     let mut loops = BTreeMap::<Block, f64>::new();
     for &block in &cfg.order {
         let data = &code.function[block];
-        let branch = if data.terminator.condition().is_some() { BRANCH } else { 0.0 };
+        let branch = if data.terminator.condition().is_some() { costs.branch } else { 0.0 };
         let insts: f64 =
             data.insts.iter().map(|&value| instruction(code, functions, value, target)).sum();
         *loops.entry(cfg.loops(block).next().unwrap_or(code.function.entry)).or_default() +=
             insts + branch;
     }
     let whole = |(header, cycles): (Block, f64)| {
-        let waits = if cfg.is_header(header) { recurrence(code, header) } else { 0.0 };
+        let waits = if cfg.is_header(header) { recurrence(code, header, costs) } else { 0.0 };
         let own_vectors =
             code.tile.lanes == 1 && waits <= 1.0 && passes::walks_rows_only(&code.function, header);
         weight(code, header) * cycles.max(waits) / if own_vectors { LOOP_VECTORISED } else { 1.0 }
     };
-    (loops.into_iter().map(whole).sum::<f64>() + STEP)
+    (loops.into_iter().map(whole).sum::<f64>() + costs.step)
         / f64::from(code.tile.span() * code.tile.rows)
 }
 
 fn instruction(code: &Analysed, functions: &Functions, value: Value, target: Target) -> f64 {
     let (inst, mut shape, tile) = (&code.function[value], code.divergence.shapes[value], code.tile);
     shape.per_row |= inst.op.writes() && tile.rows > 1;
-    let lanes = f64::from(tile.lanes);
+    let (lanes, costs) = (f64::from(tile.lanes), target.costs);
     let rows = f64::from(if shape.per_row { tile.rows } else { 1 });
     let vectors = rows * f64::from(tile.columns);
     let ty = code.function
@@ -136,33 +133,36 @@ fn instruction(code: &Analysed, functions: &Functions, value: Value, target: Tar
             let (pointer, window) =
                 (code.divergence.lanes(inst.args[0]), code.windows.at(&value).len() as f64);
             // Bytes and shorts have to be picked out of words.
-            let apart = if inst.op.writes() || ty.bytes() < 4 { SCATTER } else { GATHER };
+            let apart =
+                if inst.op.writes() || ty.bytes() < 4 { costs.scatter } else { costs.gather };
             let near = |stride: i64| {
                 stride.unsigned_abs() as f64 <= f64::from(ty.bytes()) * (2.0 * window).max(4.0)
             };
             match pointer {
-                _ if tile.lanes == 1 => SCALAR_ACCESS,
+                _ if tile.lanes == 1 => costs.scalar_access,
                 _ if window == 0.0 => 0.0,
                 _ if !pointer.is_uniform()
                     && access
                         .array
                         .is_some_and(|(_, bytes)| bytes <= MAX_SELECTED_ELEMENTS * ty.bytes()) =>
                 {
-                    vectors * 10.0 * ACCESS
+                    vectors * 10.0 * costs.access
                 }
                 _ if access.space == Space::Private => {
-                    vectors * if pointer.is_uniform() { ACCESS * width } else { apart * lanes }
+                    vectors
+                        * if pointer.is_uniform() { costs.access * width } else { apart * lanes }
                 }
-                _ if pointer.is_uniform() => rows * ACCESS,
+                _ if pointer.is_uniform() => rows * costs.access,
                 Lanes::Linear { stride, .. } | Lanes::Likely(stride) if near(stride) => {
                     let pitch = (stride.unsigned_abs() as f64 / f64::from(ty.bytes())).max(1.0);
                     let check = if pointer.has_base() { 0.0 } else { 3.0 };
-                    vectors * (width * pitch * (ACCESS + VECTOR * pitch.log2()) + check)
+                    vectors * (width * pitch * (costs.access + costs.vector * pitch.log2()) + check)
                 }
                 _ if tile.rows > 1 && code.transposes(inst.args[0], ty, true) => {
-                    f64::from(tile.columns) * (apart * lanes + width * rows * rows.log2() * VECTOR)
+                    f64::from(tile.columns)
+                        * (apart * lanes + width * rows * rows.log2() * costs.vector)
                 }
-                _ => vectors * (apart * lanes + width * window * window.log2() * VECTOR),
+                _ => vectors * (apart * lanes + width * window * window.log2() * costs.vector),
             }
         }
         Op::Atomic(op, _)
@@ -170,23 +170,25 @@ fn instruction(code: &Analysed, functions: &Functions, value: Value, target: Tar
                 && code.divergence.lanes(inst.args[0]).is_uniform()
                 && tile.lanes > 1 =>
         {
-            vectors * 3.0 * ATOMIC
+            vectors * 3.0 * costs.atomic
         }
-        Op::Atomic(..) => vectors * lanes * ATOMIC,
+        Op::Atomic(..) => vectors * lanes * costs.atomic,
         Op::Call(callee) if functions[callee].cold => 0.0,
-        Op::Call(_) => vectors * 1000.0 * VECTOR,
-        Op::Binary(op, _) if op.is_division() || op == Binary::FDiv => vectors * width * 5.0,
-        Op::Math(Math::Sqrt) => vectors * width * 5.0,
+        Op::Call(_) => vectors * 1000.0 * costs.vector,
+        Op::Binary(op, _) if op.is_division() || op == Binary::FDiv => {
+            vectors * width * costs.division
+        }
+        Op::Math(Math::Sqrt) => vectors * width * costs.division,
         Op::Prefetch { .. } | Op::Meet | Op::Query(..) | Op::Argument(_) | Op::Alloca { .. } => 0.0,
-        _ if tile.lanes == 1 && ty.is_float() => 2.0 * SCALAR,
+        _ if tile.lanes == 1 && ty.is_float() => 2.0 * costs.scalar,
         // Addresses mostly fold into their accesses.
         Op::PtrAdd { .. } | Op::Cast(Cast::SExt | Cast::ZExt | Cast::Trunc)
             if shape.lanes.has_base() =>
         {
             0.0
         }
-        _ if shape.lanes.has_base() || ty.is_ptr() => rows * SCALAR,
-        _ => vectors * width * VECTOR,
+        _ if shape.lanes.has_base() || ty.is_ptr() => rows * costs.scalar,
+        _ => vectors * width * costs.vector,
     }
 }
 
@@ -226,7 +228,7 @@ impl Profile {
                 let inst = &function[value];
                 let cycles = instruction(code, functions, value, target);
                 size += if is_vector(value) || inst.op.has_effect() {
-                    (cycles / VECTOR).clamp(1.0, 24.0)
+                    (cycles / target.costs.vector).clamp(1.0, 24.0)
                 } else {
                     0.3
                 };

@@ -10,9 +10,11 @@ mod region;
 mod roots;
 
 use crate::passes::{
-    callees_first, cut_into_regions, find_positions, hoist_queries, lay_out_private, merge_groups,
-    normalise, pass_queries_down, prefetch_ahead, remove_dead_code, tally_additions, widen_halves,
+    callees_first, carry_halves, cut_into_regions, find_positions, hoist_queries, lay_out_private,
+    merge_groups, normalise, pass_queries_down, prefetch_ahead, remove_dead_code, tally_additions,
+    widen_halves,
 };
+use crate::tuning::costs::Costs;
 use crate::tuning::widening::{SHORT_ROW, STREAMING_WORK_PER_STORE};
 use crate::widen::KernelContext;
 use crate::{Access, Function, FunctionId, Functions, Location, Op, Query, Space, analysis};
@@ -27,14 +29,29 @@ pub struct Target {
     pub mask_registers: bool,
     /// There are gathers, and masked loads of words.
     pub gathers: bool,
+    /// Vectors of halves have arithmetic of their own.
+    pub native_halves: bool,
+    /// Stores bypass the caches only when the code asks for that.
+    pub streaming_stores: bool,
+    pub costs: &'static Costs,
 }
 
 impl Target {
-    pub const SSE42: Self =
-        Self { vector_bits: 128, registers: 16, mask_registers: false, gathers: false };
+    pub const SSE42: Self = Self {
+        vector_bits: 128,
+        registers: 16,
+        mask_registers: false,
+        gathers: false,
+        native_halves: false,
+        streaming_stores: true,
+        costs: &Costs::X86_64,
+    };
     pub const AVX2: Self = Self { vector_bits: 256, gathers: true, ..Self::SSE42 };
     pub const AVX512: Self =
-        Self { vector_bits: 512, registers: 32, mask_registers: true, gathers: true };
+        Self { vector_bits: 512, registers: 32, mask_registers: true, ..Self::AVX2 };
+    pub const NEON: Self =
+        Self { registers: 32, streaming_stores: false, costs: &Costs::NEON, ..Self::SSE42 };
+    pub const ARMV82: Self = Self { native_halves: true, ..Self::NEON };
 }
 
 /// How much code the passes may make for the sake of speed.
@@ -134,7 +151,10 @@ pub fn lower_kernel(
 ) -> Result<Lowered, Remark> {
     let reached = callees_first(&functions, kernel);
     for &id in &reached {
-        widen_halves(&mut functions[id]);
+        match target.native_halves {
+            true => carry_halves(&mut functions[id]),
+            false => widen_halves(&mut functions[id]),
+        }
         hoist_queries(&mut functions[id]);
         refuse_waiting(&functions, id, id == kernel)?;
     }
@@ -161,7 +181,7 @@ pub fn lower_kernel(
     let tally = may_tally.then(|| tally_additions(&mut functions, kernel)).flatten();
     keep_streamed_buffers(&functions[kernel], &mut facts.write_only);
     // A store that bypasses the caches may arrive after later ones, even after a release.
-    if reached.iter().any(|&id| functions[id].any_op(Op::publishes)) {
+    if !target.streaming_stores || reached.iter().any(|&id| functions[id].any_op(Op::publishes)) {
         facts.write_only.clear();
     }
 

@@ -10,6 +10,15 @@ const HALF: Type = Type::float(16);
 const BITS: Type = Type::int(16);
 
 pub fn widen_halves(function: &mut Function) {
+    lower_halves(function, false);
+}
+
+/// For a processor with `half` arithmetic: only the carrying, and `float` for the remainder.
+pub fn carry_halves(function: &mut Function) {
+    lower_halves(function, true);
+}
+
+fn lower_halves(function: &mut Function, native: bool) {
     let halves: Vec<Value> = function
         .values
         .iter()
@@ -30,12 +39,13 @@ pub fn widen_halves(function: &mut Function) {
             Op::Math(Math::FNeg) => return Some(b.with(Binary::Xor, inst.args[0], 0x8000)),
             Op::Math(Math::FAbs) => return Some(b.with(Binary::And, inst.args[0], 0x7fff)),
             Op::Math(Math::Freeze) | Op::Cast(Cast::Bits) => return None,
-            Op::Binary(..) | Op::Compare(_) => false,
+            Op::Binary(op, _) => native && op != Binary::FRem,
+            Op::Compare(_) => native,
             Op::Math(Math::Fma | Math::CopySign)
             | Op::Class(_)
             | Op::Cast(Cast::FpTrunc | Cast::FpExt)
             | Op::Atomic(..) => true,
-            Op::Math(_) | Op::Cast(_) => false,
+            Op::Math(_) | Op::Cast(_) => native,
             _ => return None,
         };
         let mut args = inst.args.clone();

@@ -21,7 +21,7 @@ pub use crate::tuning::TALLY_BYTES;
 pub use cuts::place_cuts;
 pub use fission::split_crowded_loops;
 pub use guards::{has_item_effect, require_guards, stop_at_guard};
-pub use half::widen_halves;
+pub use half::{carry_halves, widen_halves};
 pub use ids::{find_positions, flatten_group, hoist_queries, merge_groups, pass_queries_down};
 pub use induction::share_counters;
 pub use normalise::normalise;

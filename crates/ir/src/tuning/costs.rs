@@ -1,26 +1,63 @@
-//! The cost model's table for x86-64, in cycles of throughput unless an entry says otherwise.
-//!
-//! One table serves every SIMD level and vendor. All entries are estimates, which were tuned
-//! together on the benchmark's kernels on a Zen 5 core. No timing of a single entry is recorded.
+//! The cost model's tables, in cycles of throughput unless an entry says otherwise.
 
-/// A scalar instruction.
-pub const SCALAR: f64 = 0.3;
-/// An instruction on one vector register.
-pub const VECTOR: f64 = 0.4;
-/// A load or a store of one vector register.
-pub const ACCESS: f64 = 0.6;
-pub const SCALAR_ACCESS: f64 = 0.35;
-/// Stepping to the next tile.
-pub const STEP: f64 = 0.3;
-/// One lane of a gather.
-pub const GATHER: f64 = 1.3;
-/// One lane of a scatter.
-pub const SCATTER: f64 = 2.0;
-/// One lane of an atomic operation.
-pub const ATOMIC: f64 = 4.0;
-pub const BRANCH: f64 = 0.6;
-/// The latency of a load whose address is hard to foresee.
-pub const LOAD_LATENCY: f64 = 10.0;
+/// What instructions cost on one architecture, at every SIMD level and for every vendor.
+#[derive(Debug)]
+pub struct Costs {
+    /// A scalar instruction.
+    pub scalar: f64,
+    /// An instruction on one vector register.
+    pub vector: f64,
+    /// A load or a store of one vector register.
+    pub access: f64,
+    pub scalar_access: f64,
+    /// Stepping to the next tile.
+    pub step: f64,
+    /// One lane of a gather.
+    pub gather: f64,
+    /// One lane of a scatter.
+    pub scatter: f64,
+    /// One lane of an atomic operation.
+    pub atomic: f64,
+    pub branch: f64,
+    /// A division or a square root of one vector register.
+    pub division: f64,
+    /// The latency of a load whose address is hard to foresee.
+    pub load_latency: f64,
+}
+
+impl Costs {
+    /// All are estimates, which were tuned together on the benchmark's kernels on a Zen 5 core. No
+    /// timing of a single entry is recorded.
+    pub const X86_64: Self = Self {
+        scalar: 0.3,
+        vector: 0.4,
+        access: 0.6,
+        scalar_access: 0.35,
+        step: 0.3,
+        gather: 1.3,
+        scatter: 2.0,
+        atomic: 4.0,
+        branch: 0.6,
+        division: 5.0,
+        load_latency: 10.0,
+    };
+
+    /// What `llvm-mca` gives for short loops on its model of a Neoverse N1. The last two are
+    /// estimates. None has been timed on a processor.
+    pub const NEON: Self = Self {
+        scalar: 0.33,
+        vector: 0.5,
+        access: 0.9,
+        scalar_access: 0.5,
+        step: 0.33,
+        gather: 1.5,
+        scatter: 1.5,
+        division: 7.0,
+        branch: 1.0,
+        atomic: 4.0,
+        load_latency: 10.0,
+    };
+}
 
 /// The passes that every loop is taken to make.
 pub const LOOP_PASSES: f64 = 16.0;

@@ -9,7 +9,7 @@ pub mod widening;
 
 use std::ops::RangeInclusive;
 
-/// The size of a cache line on every x86-64 processor.
+/// The size of a cache line on every x86-64 processor, and on most of AArch64.
 pub const CACHE_LINE_BYTES: u32 = 64;
 
 /// The most instructions that each work-item repeats after a barrier to get one value back. An

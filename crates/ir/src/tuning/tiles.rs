@@ -1,4 +1,4 @@
-//! What steers the choice of lanes and tiles on x86-64.
+//! What steers the choice of lanes and tiles. The values were chosen on x86-64.
 
 /// The most vectors in a tile. An estimate: two multiply-add units with a latency of four cycles
 /// need eight independent sums.

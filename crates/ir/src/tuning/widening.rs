@@ -1,4 +1,4 @@
-//! What steers the widener on x86-64.
+//! What steers the widener. The values were chosen on x86-64.
 
 /// Up to this many cheap instructions, a block runs with no lane on rather than test for that. An
 /// estimate of what the test and its mispredictions cost.

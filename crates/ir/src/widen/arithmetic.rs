@@ -100,7 +100,7 @@ impl Widener<'_, '_> {
         Some(self.b.compare(if wants_below { SLt } else { SGe }, lanes, counts))
     }
 
-    /// x86 has no vector integer division, but a `double` divides 32-bit numbers exactly.
+    /// SIMD units have no integer division, but a `double` divides 32-bit numbers exactly.
     /// `needed` gives the lanes whose result counts.
     fn divide(
         &mut self,

@@ -8,7 +8,7 @@ use sorrel_ir::{Effort, Facts, Function, FunctionId, Functions, Target, lower_ke
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 const SUB_GROUP_SIZE: u32 = 8;
-pub const TARGETS: [Target; 3] = [Target::SSE42, Target::AVX2, Target::AVX512];
+pub const TARGETS: [Target; 4] = [Target::SSE42, Target::AVX2, Target::AVX512, Target::ARMV82];
 
 /// The passes in the order in which `lower_kernel` runs them. One that is marked `?` is tried on a
 /// copy, as it is a part of a later one, or is for some kernels or some of their code only.

@@ -101,6 +101,8 @@ impl<'a> Case<'a> {
             None => Target::AVX2,
             Some("sse4.2") => Target::SSE42,
             Some("avx512") => Target::AVX512,
+            Some("neon") => Target::NEON,
+            Some("armv8.2") => Target::ARMV82,
             Some(other) => panic!("`{other}` is no target"),
         };
         let subject = self.subject(&launch, facts);

@@ -1,9 +1,9 @@
 //! One instruction of our IR as LLVM's.
 
 use super::Emitter;
+use crate::isa;
 use crate::llvm::{AttributeOwner, Ordering, Type, Value};
 use crate::opcodes::{ATOMICS, BINARIES, CASTS, FLOAT_COMPARES, INT_COMPARES, ORDERS};
-use crate::x86;
 use llvm_sys::LLVMFastMathNoNaNs;
 use sorrel_ir::{Access, Atomic, Inst, Math, MemoryOrder, MemoryScope, Op, Space};
 
@@ -44,7 +44,7 @@ impl Emitter<'_> {
             Op::Math(Math::Freeze) => b.freeze(args[0]),
             Op::Math(Math::Truncate) => named("trunc", &[ty], &args),
             Op::Math(op @ (Math::EstimateRecip | Math::EstimateRsqrt)) => {
-                x86::estimate(b, args[0], op == Math::EstimateRsqrt, self.level)
+                isa::estimate(b, args[0], op == Math::EstimateRsqrt, self.level)
             }
             Op::Math(op @ (Math::Abs | Math::Ctlz | Math::Cttz)) => {
                 named(op.name(), &[ty], &[args[0], self.context.int(1).zero()])
@@ -86,7 +86,8 @@ impl Emitter<'_> {
                 args[1],
                 &picks.iter().map(|&pick| pick.into()).collect::<Vec<_>>(),
             ),
-            Op::Permute => x86::permute(b, args[0], args[1], self.level),
+            Op::Permute => isa::permute(b, args[0], args[1], self.level),
+            Op::Foreign(number) => isa::own_operation(b, number, &args),
             Op::Prefetch { writes } => {
                 let [purpose, locality, data] =
                     [writes.into(), 3, 1].map(|number| self.context.i32(number));
@@ -150,7 +151,8 @@ impl Emitter<'_> {
     }
 
     /// Each operation gets the strongest order that x86 gives at no cost, since programs build locks
-    /// from OpenCL 1's relaxed functions. Only a sequentially consistent store costs more.
+    /// from OpenCL 1's relaxed functions. Only a sequentially consistent store costs more. AArch64
+    /// gets the same orders, so that such programs work there too.
     fn atomic(&self, op: Atomic, ty: Type, access: Access, args: &[Value]) -> Value {
         let b = &self.b;
         let (result, ordering) = match (op, ATOMICS.llvm(op)) {

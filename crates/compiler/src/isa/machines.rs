@@ -1,8 +1,9 @@
 //! LLVM's target machines, which are slow to make and so are kept from job to job.
 
-use crate::llvm::{AttributeOwner, Builder, Context, Machine, Value};
+use crate::llvm::{Builder, Context, Machine};
+use crate::{aarch64, x86};
 use llvm_sys::target_machine::LLVMCodeGenOptLevel;
-use sorrel_protocol::target::{CpuTarget, CpuVendor, SimdLevel};
+use sorrel_protocol::target::{Architecture, CpuTarget};
 use std::collections::HashMap;
 use std::thread::{self, JoinHandle};
 
@@ -36,17 +37,15 @@ impl Machines {
 
 /// The code follows the feature level and not the model, so a CPU that LLVM has never heard of works.
 fn machine((target, optimise): Kind) -> Machine {
-    let cpu = match target.level {
-        SimdLevel::Sse42 => "x86-64-v2",
-        SimdLevel::Avx2 => "x86-64-v3",
-        SimdLevel::Avx512 => "x86-64-v4",
-    };
     let level = if optimise {
         LLVMCodeGenOptLevel::LLVMCodeGenLevelDefault
     } else {
         LLVMCodeGenOptLevel::LLVMCodeGenLevelNone
     };
-    Machine::new("x86_64-unknown-linux-gnu", cpu, "", level)
+    match target.level.architecture() {
+        Architecture::X86_64 => x86::machine(target.level, level),
+        Architecture::AArch64 => aarch64::machine(target.level, level),
+    }
 }
 
 /// LLVM builds most of its tables when it meets its first function.
@@ -57,23 +56,8 @@ fn warmed_up(kind: Kind) -> Machine {
         machine.adopt(module);
         let function = module.add_function("empty", context.void().function(&[]));
         Builder::at_end(function.append_block()).ret(None);
-        tune(function, kind.0);
+        super::tune(function, kind.0);
         drop(machine.object(module));
     });
     machine
-}
-
-/// Sets the scheduling model and the vector width of a function.
-pub fn tune(function: Value, target: CpuTarget) {
-    let model = match (target.vendor, target.level) {
-        (CpuVendor::Amd, SimdLevel::Avx512) => "znver4",
-        (CpuVendor::Amd, SimdLevel::Avx2) => "znver3",
-        (CpuVendor::Intel, SimdLevel::Avx512) => "icelake-server",
-        (CpuVendor::Intel, SimdLevel::Avx2) => "skylake",
-        _ => "generic",
-    };
-    function.set_property("tune-cpu", model);
-    function.set_property("prefer-vector-width", "512");
-    function.set_property("min-legal-vector-width", "512");
-    function.add_attribute(AttributeOwner::Function, "nounwind");
 }
