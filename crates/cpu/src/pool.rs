@@ -8,39 +8,27 @@
 //! in its core's cache. It then helps with the lowest share that has work left. Thus the lowest
 //! unfinished unit is always running, and kernels whose groups wait for earlier groups make progress.
 
+mod handover;
+
 use crate::tuning::{
     COST_OF_A_THREAD, IDLE_LIMIT, LARGEST_CLAIM, MOSTLY_OVERHEAD, SMALLEST_CLAIM, WORTH_SHARING,
 };
 use crate::wait::spin_until;
 use crate::{arch, machine};
+use handover::{Finished, Worker};
 use smallvec::SmallVec;
 use sorrel_sys::fork::PerProcess;
 use sorrel_sys::log;
 use sorrel_sys::sync::{sleep_while, wake_one};
 use sorrel_sys::thread::{self, core, leave_core};
 use std::ops::Range;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 use std::time::Instant;
-
-/// What a worker's mailbox holds, if not the address of a task on offer.
-const NO_THREAD: usize = 0;
-const IDLE: usize = 1;
-const BUSY: usize = 2;
-
-/// In [`Task::finished`]: the caller sleeps.
-const SLEEPING: u32 = 1 << 31;
 
 pub struct Pool {
     /// One for each compute unit. A caller stands in for the first unit of its device.
     workers: Box<[Worker]>,
-}
-
-#[derive(Default)]
-#[repr(align(128))]
-struct Worker {
-    mailbox: AtomicUsize,
-    asleep: AtomicU32,
 }
 
 #[repr(align(128))]
@@ -56,7 +44,7 @@ struct Task<'a> {
     first_unit: usize,
     claim_sizes: (u64, u64),
     caller_core: usize,
-    finished: AtomicU32,
+    finished: Finished,
 }
 
 /// One thread's supply of ranges to work on.
@@ -124,7 +112,7 @@ impl Pool {
             ),
             None => (1, each / 32),
         };
-        let finished = AtomicU32::new(0);
+        let finished = Finished::default();
         let task =
             Task { work, shares: &shares, first_unit, claim_sizes, caller_core: core(), finished };
         let mut claims = Claims::new(&task, 0);
@@ -144,7 +132,7 @@ impl Pool {
     fn start_workers(&'static self, workers: &[&'static Worker]) {
         prefetch(workers);
         for &worker in workers {
-            if worker.mailbox.load(Relaxed) == NO_THREAD && worker.swap(NO_THREAD, IDLE) {
+            if worker.claim_start() {
                 // If this fails the worker stays idle for ever, and its offers are all taken back.
                 if let Err(error) = thread::spawn("sorrel-worker", move || self.serve(worker)) {
                     log(format_args!("working with one thread less: {error}"));
@@ -162,37 +150,7 @@ impl Pool {
                 leave_core(task.caller_core);
             }
             (task.work)(&mut Claims::new(task, unit - task.first_unit));
-            worker.mailbox.store(IDLE, Release);
-            let finished = &raw const task.finished;
-            if task.finished.fetch_add(1, AcqRel) & SLEEPING != 0 {
-                wake_one(finished);
-            }
-        }
-    }
-}
-
-impl Worker {
-    fn swap(&self, from: usize, to: usize) -> bool {
-        self.mailbox.compare_exchange(from, to, SeqCst, Relaxed).is_ok()
-    }
-
-    /// Waits for an offer, and accepts it. `None` means that the thread is to end: the next caller
-    /// starts another.
-    fn accept(&self) -> Option<usize> {
-        loop {
-            if !spin_until(|| self.mailbox.load(Relaxed) > BUSY) {
-                self.asleep.store(1, SeqCst);
-                let is_unwanted = self.mailbox.load(SeqCst) <= BUSY
-                    && sleep_while(&self.asleep, 1, Some(IDLE_LIMIT));
-                self.asleep.store(0, Relaxed);
-                if is_unwanted && self.swap(IDLE, NO_THREAD) {
-                    return None;
-                }
-            }
-            let offer = self.mailbox.load(Relaxed);
-            if offer > BUSY && self.swap(offer, BUSY) {
-                return Some(offer);
-            }
+            worker.finish(&task.finished);
         }
     }
 }
@@ -214,12 +172,9 @@ impl<'a> Claims<'a> {
     fn offer(&mut self) {
         let address = std::ptr::from_ref(self.task) as usize;
         self.unasked.retain(|worker| {
-            let offered = worker.swap(IDLE, address);
+            let offered = worker.offer(address);
             if offered {
                 self.asked.push(worker);
-                if worker.asleep.load(SeqCst) == 1 && worker.asleep.swap(0, SeqCst) == 1 {
-                    wake_one(&worker.asleep);
-                }
             }
             !offered
         });
@@ -257,17 +212,8 @@ impl Drop for Claims<'_> {
     fn drop(&mut self) {
         let address = std::ptr::from_ref(self.task) as usize;
         prefetch(&self.asked);
-        let accepted =
-            self.asked.iter().filter(|worker| !worker.swap(address, IDLE)).count() as u32;
-        let finished = &self.task.finished;
-        if accepted == 0 || spin_until(|| finished.load(Acquire) == accepted) {
-            return;
-        }
-        let mut seen = finished.fetch_or(SLEEPING, AcqRel) | SLEEPING;
-        while seen != accepted | SLEEPING {
-            sleep_while(finished, seen, None);
-            seen = finished.load(Acquire);
-        }
+        let accepted = self.asked.iter().filter(|worker| !worker.take_back(address)).count();
+        self.task.finished.wait_for(accepted as u32);
     }
 }
 
@@ -285,7 +231,7 @@ pub fn scale(value: u64, numerator: u64, denominator: u64) -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use super::{BUSY, Claims, Pool};
+    use super::{Claims, Pool};
     use std::ops::Range;
     use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
     use std::sync::atomic::{AtomicBool, AtomicU32};
@@ -320,7 +266,8 @@ mod tests {
     #[test]
     fn units_that_wait_for_earlier_ones_finish_though_workers_are_missing() {
         let pool = sixteen();
-        pool.workers.iter().step_by(3).for_each(|worker| worker.mailbox.store(BUSY, Relaxed));
+        // These are taken to have a thread, and never accept an offer.
+        assert!(pool.workers.iter().step_by(3).all(|worker| worker.claim_start()));
         let done: Vec<_> = (0..200).map(|_| AtomicBool::new(false)).collect();
         let work = |claims: &mut Claims| {
             for unit in claims.flatten().map(|unit| unit as usize) {
