@@ -3,6 +3,9 @@
 #[cfg(target_arch = "x86_64")]
 #[path = "x86_64/mod.rs"]
 mod arch;
+#[cfg(target_arch = "aarch64")]
+#[path = "aarch64/mod.rs"]
+mod arch;
 mod check;
 mod fibers;
 mod kernel;
@@ -16,8 +19,7 @@ mod tuning;
 mod wait;
 mod workspace;
 
-pub use arch::processor::{UnsupportedProcessor, detect as detect_processor};
-pub use machine::target;
+pub use machine::{UnsupportedProcessor, detect_processor, target};
 
 use kernel::Kernel;
 use loader::LoadedObject;

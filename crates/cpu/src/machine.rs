@@ -3,7 +3,7 @@
 use crate::arch;
 use sorrel_protocol::abi::MAX_CPU_GROUP_SIZE;
 use sorrel_protocol::check::Checks;
-use sorrel_protocol::target::{CpuTarget, CpuVendor, Target};
+use sorrel_protocol::target::{CpuTarget, CpuVendor, Lowering, SimdLevel, Target};
 use sorrel_runtime::device::{DeviceKind, MemoryModel, Properties, SharedMemory};
 use sorrel_sys::environment::{choice, number};
 use sorrel_sys::machine;
@@ -12,6 +12,26 @@ pub const PRINTF_BUFFER_BYTES: u64 = 16 << 20;
 
 /// A device must allow a buffer of 32 MiB.
 const LEAST_MEBIBYTES: u64 = 64;
+
+#[derive(Debug, thiserror::Error)]
+#[error("the processor lacks {}, which Sorrel's code needs", arch::processor::NEEDED)]
+pub struct UnsupportedProcessor;
+
+/// The best that this processor can run, within `SORREL_CPU_LEVEL` and `SORREL_CPU_LOWERING`.
+///
+/// It goes by features and not by model, so a processor newer than our LLVM works.
+pub fn detect_processor() -> Result<CpuTarget, UnsupportedProcessor> {
+    let best = arch::processor::best_level().ok_or(UnsupportedProcessor)?;
+    let is_own = |(_, level): &(&str, SimdLevel)| level.architecture() == best.architecture();
+    let levels: Vec<_> = SimdLevel::NAMED.into_iter().filter(is_own).collect();
+    let lowerings =
+        [("vector", Lowering::Vector), ("scalar", Lowering::Scalar), ("simd", Lowering::Simd)];
+    Ok(CpuTarget {
+        level: choice("SORREL_CPU_LEVEL", &levels).map_or(best, |cap| cap.min(best)),
+        vendor: arch::processor::vendor(),
+        lowering: choice("SORREL_CPU_LOWERING", &lowerings).unwrap_or(Lowering::Vector),
+    })
+}
 
 /// The threads that may work at once: the process's cores, within the cgroup's quota and
 /// `SORREL_CPU_THREADS`.

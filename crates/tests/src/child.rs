@@ -44,7 +44,9 @@ impl Child {
     /// A child that another program starts, such as `["gdb", "-batch", "-ex", "run", "--args"]`.
     pub fn under(launcher: &[&str]) -> Self {
         let test = env::current_exe().expect("the test has a path");
-        let mut words = launcher.iter().map(OsStr::new).chain([test.as_os_str()]);
+        let emulator = env::var_os("SORREL_TEST_EMULATOR");
+        let launcher = launcher.iter().map(OsStr::new).chain(emulator.as_deref());
+        let mut words = launcher.chain([test.as_os_str()]);
         let mut command = Command::new(words.next().expect("there is at least the test"));
         let thread = std::thread::current();
         let name = thread.name().expect("a child is started from the test's own thread");

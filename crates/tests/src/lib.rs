@@ -5,6 +5,7 @@
 //! `docs/testing.md` lists the variables that choose another tree or device.
 
 mod child;
+pub mod host;
 mod info;
 mod session;
 mod tree;

@@ -26,8 +26,10 @@ pub fn explain(driver: &Driver, failure: &Failure) -> Finding {
         let advice = "The loader takes the first line as it stands. Save the file as plain text with Unix line endings.";
         fault("bad-icd", &format!("has {stray}"), advice)
     } else if let Some(architecture) = foreign_architecture(driver.library.as_ref(), &message) {
-        let advice =
-            "Only programs of that architecture can use it. Install the driver's x86-64 build.";
+        let own = OWN_MACHINE.1;
+        let advice = &format!(
+            "Only programs of that architecture can use it. Install the driver's {own} build."
+        );
         let mut finding =
             fault("wrong-architecture", "names a library for another architecture", advice);
         finding.evidence = vec![format!("{library} is for {architecture}")];
@@ -76,6 +78,12 @@ fn stray_characters(line: &str) -> Option<&'static str> {
     }
 }
 
+/// The number that ELF has for this program's architecture, and its name.
+const OWN_MACHINE: (u16, &str) = match cfg!(target_arch = "aarch64") {
+    true => (libc::EM_AARCH64, "AArch64"),
+    false => (libc::EM_X86_64, "x86-64"),
+};
+
 /// `dlopen` says of another processor's library only that it is not there, so this reads its header.
 fn foreign_architecture(library: &Path, message: &str) -> Option<String> {
     if message.contains("wrong ELF class") {
@@ -85,7 +93,8 @@ fn foreign_architecture(library: &Path, message: &str) -> Option<String> {
     std::fs::File::open(library).ok()?.read_exact(&mut header).ok()?;
     let name = match u16::from_le_bytes([header[18], header[19]]) {
         _ if !header.starts_with(b"\x7fELF") => return None,
-        libc::EM_X86_64 => return None,
+        machine if machine == OWN_MACHINE.0 => return None,
+        libc::EM_X86_64 => "x86-64",
         libc::EM_AARCH64 => "AArch64",
         libc::EM_PPC64 => "POWER",
         libc::EM_RISCV => "RISC-V",

@@ -108,6 +108,12 @@ pub fn clock_mhz() -> Option<u32> {
     line.split([':', '.']).nth(1)?.trim().parse().ok()
 }
 
+/// The register `MIDR_EL1` of an AArch64 machine's first core. Other cores may be of another design.
+pub fn first_core_identity() -> Option<u64> {
+    let text = std::fs::read_to_string("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1");
+    u64::from_str_radix(text.ok()?.trim().strip_prefix("0x")?, 16).ok()
+}
+
 /// The kernel gives the cache that one core reaches, where glibc may give the whole package's.
 pub fn last_level_cache_bytes() -> u64 {
     let kibibytes =

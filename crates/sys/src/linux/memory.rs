@@ -150,12 +150,17 @@ impl Mapping {
     }
 
     fn protect(&mut self, part: &Range<usize>, access: MprotectFlags) -> io::Result<()> {
+        // Linux takes an empty range, but QEMU does not.
+        if part.is_empty() {
+            return Ok(());
+        }
         // SAFETY: the range lies in this mapping.
         Ok(unsafe { mprotect(self.address(part), part.len(), access) }?)
     }
 
     fn address(&self, part: &Range<usize>) -> *mut c_void {
         assert!(part.start <= part.end && part.end <= self.length());
+        debug_assert!(part.start.is_multiple_of(page_size()));
         (self.start() + part.start) as *mut c_void
     }
 }

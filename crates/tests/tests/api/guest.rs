@@ -85,7 +85,8 @@ fn with_no_room_for_threads_or_buffers_commands_still_run() {
             .unwrap()
             .parse()
             .unwrap();
-        let limit = libc::rlimit { rlim_cur: pages * 4096 + room, rlim_max: libc::RLIM_INFINITY };
+        let bytes = pages * sorrel_tests::host::page_size() as u64;
+        let limit = libc::rlimit { rlim_cur: bytes + room, rlim_max: libc::RLIM_INFINITY };
         // SAFETY: `limit` is a valid limit.
         assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_AS, &limit) }, 0);
         let refused = attempt!(clCreateBuffer(session.context, 0, 1 << 26, null_mut()));

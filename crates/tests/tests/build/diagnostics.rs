@@ -77,6 +77,18 @@ fn inline_ptx_gets_one_sentence_unless_it_never_runs() {
 }
 
 #[test]
+#[cfg(target_arch = "aarch64")]
+fn aarch64_assembly_runs_on_the_cpu() {
+    let source = r#"kernel void k(global uint *o) {
+        ulong x = get_global_id(0);
+        __asm__("cmp %0, #1\n b.eq 1f\n add %0, %0, #3\n 1:" : "+r"(x) :: "cc");
+        o[get_global_id(0)] = x;
+    }"#;
+    assert_eq!(results(source, ""), [3, 1, 5, 6]);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
 fn x86_assembly_runs_on_the_cpu() {
     let source = r#"kernel void k(global uint *o) {
         uint x = get_global_id(0);

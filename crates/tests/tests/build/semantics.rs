@@ -202,23 +202,31 @@ fn helper_that_stays_out_of_line_stores_only_for_its_active_work_items() {
 
 #[test]
 fn load_of_some_fields_reads_nothing_after_the_last() {
-    const PAGE: usize = 4096;
+    const BYTES: usize = 4096;
     let source = "kernel void k(global uint *o, global uint *page) {
         global uint *own = page + 1024 - 35 + 10 * get_global_id(0);
         o[get_global_id(0)] = own[0] * own[1] + own[2] * own[3] + own[4] + 1;
     }";
-    in_child(&[("SORREL_CPU_LEVEL", "sse4.2"), ("SORREL_CPU_LOWERING", "simd")], || {
-        let session = Session::new();
-        let (open, flags) =
-            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-        // SAFETY: the two pages are new and stay mapped, and the buffer covers the one left open.
-        let page = unsafe {
-            let page = libc::mmap(std::ptr::null_mut(), 2 * PAGE, open, flags, -1, 0);
-            assert_eq!(libc::mprotect(page.byte_add(PAGE), PAGE, libc::PROT_NONE), 0);
-            create(|e| cl::clCreateBuffer(session.context, cl::CL_MEM_USE_HOST_PTR, PAGE, page, e))
-        };
-        let (out, page) = (session.zeros::<u32>(4), Buffer::<u32>::adopt(page, PAGE / 4));
-        session.run(&session.build(source, "").kernel("k"), 4, &[&out, &page]);
-        assert_eq!(session.read(&out), [1; 4]);
-    });
+    in_child(
+        &[("SORREL_CPU_LEVEL", sorrel_tests::host::LOWEST_LEVEL), ("SORREL_CPU_LOWERING", "simd")],
+        || {
+            let session = Session::new();
+            let (open, flags) =
+                (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+            // SAFETY: the two pages are new and stay mapped, and the buffer ends the one left open.
+            let page = unsafe {
+                let size = sorrel_tests::host::page_size();
+                let guard =
+                    libc::mmap(std::ptr::null_mut(), 2 * size, open, flags, -1, 0).byte_add(size);
+                assert_eq!(libc::mprotect(guard, size, libc::PROT_NONE), 0);
+                let page = guard.byte_sub(BYTES);
+                create(|e| {
+                    cl::clCreateBuffer(session.context, cl::CL_MEM_USE_HOST_PTR, BYTES, page, e)
+                })
+            };
+            let (out, page) = (session.zeros::<u32>(4), Buffer::<u32>::adopt(page, BYTES / 4));
+            session.run(&session.build(source, "").kernel("k"), 4, &[&out, &page]);
+            assert_eq!(session.read(&out), [1; 4]);
+        },
+    );
 }

@@ -19,9 +19,9 @@ const CALLS: &[(c_long, &[c_int])] = &[
     (libc::SYS_pwrite64, &[EIO, ENOSPC]),
     (libc::SYS_statx, &[ENOMEM]),
     (libc::SYS_getdents64, &[EIO]),
-    (libc::SYS_mkdir, &[ENOSPC]),
-    (libc::SYS_rename, &[EIO, ENOSPC]),
-    (libc::SYS_unlink, &[EIO]),
+    (NAMING_CALLS[0], &[ENOSPC]),
+    (NAMING_CALLS[1], &[EIO, ENOSPC]),
+    (NAMING_CALLS[2], &[EIO]),
     (libc::SYS_mmap, &[ENOMEM]),
     (libc::SYS_mprotect, &[ENOMEM]),
     (libc::SYS_madvise, &[EAGAIN]),
@@ -35,6 +35,13 @@ const CALLS: &[(c_long, &[c_int])] = &[
     (libc::SYS_execve, &[ENOMEM]),
     (libc::SYS_close_range, &[ENOSYS]),
 ];
+
+/// What the C library calls to make a folder, to rename and to remove.
+#[cfg(target_arch = "x86_64")]
+const NAMING_CALLS: [libc::c_long; 3] = [libc::SYS_mkdir, libc::SYS_rename, libc::SYS_unlink];
+/// The crate `libc` has no name for `renameat` here.
+#[cfg(target_arch = "aarch64")]
+const NAMING_CALLS: [libc::c_long; 3] = [libc::SYS_mkdirat, 38, libc::SYS_unlinkat];
 
 /// An order is `getpriority` of this kind of process, which does not exist.
 const ORDER_KIND: u64 = 99;

@@ -137,6 +137,22 @@ fn a_thread_with_a_tiny_stack_runs_a_kernel_with_a_large_one() {
     });
 }
 
+/// Round towards zero, flush denormals, and trap on every exception.
+#[cfg(target_arch = "x86_64")]
+const HOSTILE: u32 = 0xe040;
+/// Round towards zero, flush denormals, and drop the payloads of NaNs. Few cores can trap.
+#[cfg(target_arch = "aarch64")]
+const HOSTILE: u32 = 0x3c0_0000;
+
+#[cfg(target_arch = "aarch64")]
+fn swap_float_mode(mode: u32) -> u32 {
+    let before: u64;
+    // SAFETY: the test does no arithmetic of its own in between.
+    unsafe { asm!("mrs {}, fpcr", "msr fpcr, {}", out(reg) before, in(reg) u64::from(mode)) };
+    before as u32
+}
+
+#[cfg(target_arch = "x86_64")]
 fn swap_float_mode(mode: u32) -> u32 {
     let mut before = 0u32;
     // SAFETY: both operands are locals, and the test does no arithmetic of its own in between.
@@ -146,8 +162,6 @@ fn swap_float_mode(mode: u32) -> u32 {
 
 #[test]
 fn kernels_ignore_the_applications_float_mode_and_leave_it_alone() {
-    /// Round towards zero, flush denormals, and trap on every exception.
-    const HOSTILE: u32 = 0xe040;
     let source = "kernel void k(global float4 *all) {
         global float4 *v = all + get_global_id(0);
         *v = (float4)(v->x + v->y, v->z * 0.5f, v->x / v->w, 0);

@@ -17,10 +17,10 @@ pub const OTHERS: [(&str, Test); 10] = [
     ("svm", || device_info::<u64>(cl::CL_DEVICE_SVM_CAPABILITIES) != 0),
     ("large_buffers", || device_info::<u64>(cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE) > 4 << 30),
     ("cpu", is_cpu),
-    // The driver fuses multiplications and additions from AVX2 on.
+    // The driver fuses multiplications and additions at every level but SSE4.2.
     ("fusing_cpu", || {
         let is_held_back = env::var("SORREL_CPU_LEVEL").is_ok_and(|level| level == "sse4.2");
-        is_cpu() && is_x86_feature_detected!("avx2") && !is_held_back
+        is_cpu() && sorrel_tests::host::simd_levels()[0] != "sse4.2" && !is_held_back
     }),
     // In a short branch that no work-item takes, lavapipe still stops at a barrier, and still loads
     // from an address that all of them share.

@@ -69,12 +69,7 @@ pub fn every_mode() -> Vec<Mode> {
     if on_gpu() {
         modes.extend([Kind::Default, Kind::Specialised].map(|kind| Mode::new(kind, None)));
     } else {
-        let levels = [
-            ("avx512", is_x86_feature_detected!("avx512vl")),
-            ("avx2", is_x86_feature_detected!("avx2")),
-            ("sse4.2", true),
-        ];
-        for (level, _) in levels.into_iter().filter(|level| level.1) {
+        for level in sorrel_tests::host::simd_levels() {
             let kinds = [Kind::Vector, Kind::Specialised, Kind::Default];
             modes.extend(kinds.map(|kind| Mode::new(kind, Some(level))));
         }

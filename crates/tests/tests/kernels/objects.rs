@@ -2,12 +2,12 @@
 
 use crate::case::{Case, Object, Step};
 use crate::images::{Pixels, image};
+use sorrel_tests::host::page_size;
 use sorrel_tests::{Buffer, Kernel, Session, check, cl, create, device_info, platform};
 use std::collections::HashMap;
 use std::ffi::{CStr, c_void};
 use std::ptr::{from_ref, null, null_mut};
 
-const PAGE: usize = 4096;
 /// An access that strays by less than this from a guarded buffer's pages is sure to fault.
 const GUARD_BYTES: usize = 1 << 20;
 
@@ -182,7 +182,7 @@ fn guarded(session: &Session, contents: &[u8]) -> Buffer<u8> {
             libc::munmap(start, length);
         }
     }
-    let (bytes, open) = (contents.len(), contents.len().next_multiple_of(PAGE));
+    let (bytes, open) = (contents.len(), contents.len().next_multiple_of(page_size()));
     let (length, flags) = (open + 2 * GUARD_BYTES, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
     // SAFETY: every range lies in the new mapping, which lasts until the buffer's callback.
     unsafe {

@@ -9,6 +9,7 @@ mod reference;
 
 use check::failures;
 use format::{DOUBLE, FLOAT, Format, HALF};
+use sorrel_tests::host::LOWEST_LEVEL;
 use sorrel_tests::in_child;
 
 fn check_every_function(formats: &[Format]) {
@@ -33,15 +34,17 @@ fn functions_keep_their_limits() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 fn functions_keep_their_limits_with_avx2() {
     on_cpu(&[("SORREL_CPU_LEVEL", "avx2"), ("SORREL_CPU_LOWERING", "simd")], || {
         check_every_function(&[FLOAT, DOUBLE])
     });
 }
 
+/// SSE4.2 has no fused multiply-add, and plain NEON has none for `half`.
 #[test]
-fn functions_keep_their_limits_without_fused_multiply_add() {
-    on_cpu(&[("SORREL_CPU_LEVEL", "sse4.2"), ("SORREL_CPU_LOWERING", "simd")], || {
+fn functions_keep_their_limits_at_the_lowest_level() {
+    on_cpu(&[("SORREL_CPU_LEVEL", LOWEST_LEVEL), ("SORREL_CPU_LOWERING", "simd")], || {
         check_every_function(&[FLOAT, DOUBLE, HALF])
     });
 }
