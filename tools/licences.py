@@ -22,14 +22,14 @@ def output(*command: str | Path, folder: Path | None = None) -> str:
     return subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def crates(root: Path) -> dict[str, str]:
+def crates(root: Path, triple: str) -> dict[str, str]:
     cargo = ["cargo", "--locked", "--quiet"]
-    chosen = [f"--package={name}" for name in RELEASED]
+    chosen = [f"--package={name}" for name in RELEASED] + [f"--target={triple}"]
     tree = output(
         *cargo, "tree", *chosen, "--edges=normal,no-proc-macro", "--prefix=none", folder=root
     )
     linked = {tuple(line.split()[:2]) for line in tree.splitlines()}
-    query = ["metadata", "--format-version=1", "--filter-platform=x86_64-unknown-linux-gnu"]
+    query = ["metadata", "--format-version=1", f"--filter-platform={triple}"]
     texts = {}
     for package in json.loads(output(*cargo, *query, folder=root))["packages"]:
         name, version = package["name"], package["version"]
@@ -60,10 +60,10 @@ def system_libraries() -> dict[str, str]:
     return texts
 
 
-def files(root: Path) -> dict[str, bytes]:
+def files(root: Path, triple: str) -> dict[str, bytes]:
     """The licence files of a package, by name. A text that many libraries share stands once."""
     users: dict[str, list[str]] = {}
-    for name, text in {**system_libraries(), **crates(root)}.items():
+    for name, text in {**system_libraries(), **crates(root, triple)}.items():
         users.setdefault(text.strip(), []).append(name)
     rule = "=" * 80
     sections = ["\n".join([rule, *names, rule, "", text, ""]) for text, names in users.items()]

@@ -29,6 +29,8 @@ present() {
     libmpfr-dev) what="MPFR's library and headers" && links libmpfr.so ;;
     ocl-icd-opencl-dev) what="an OpenCL ICD loader and the OpenCL headers" && links libOpenCL.so ;;
     python3-venv) what="Python's venv module" && python3 -c 'import ensurepip' 2>/dev/null ;;
+    qemu-user) what="qemu-aarch64" && have qemu-aarch64 ;;
+    lld-22) what="LLVM's linker" && have ld.lld-22 ;;
     mpich) what="MPICH" && have mpiexec.hydra ;;
     spirv-tools) what="spirv-as" && have spirv-as ;;
     dpkg-dev) what="dpkg-deb" && have dpkg-deb ;;

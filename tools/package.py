@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import gzip
 import hashlib
+import platform
 import re
 import shutil
 import subprocess
@@ -18,15 +19,19 @@ from licences import output
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ["bin/sorrel", "lib/libsorrel.so", "libexec/sorrel-compiler"]
-SUMMARY = "A fast OpenCL driver for x86-64 CPUs and NVIDIA GPUs"
+SUMMARY = "A fast OpenCL driver for CPUs and NVIDIA GPUs"
 COMPLETIONS = {
     "bash": "share/bash-completion/completions/sorrel",
     "fish": "share/fish/vendor_completions.d/sorrel.fish",
     "zsh": "share/zsh/vendor-completions/_sorrel",
 }
 
+# By ELF's number for a processor, the names that Linux and Debian have for it.
+MACHINES = {62: ("x86_64", "amd64"), 183: ("aarch64", "arm64")}
+
 # What a manylinux wheel may expect of the system, of the libraries that Rust programs use.
 SYSTEM_LIBRARIES = {
+    "ld-linux-aarch64.so.1",
     "ld-linux-x86-64.so.2",
     "libc.so.6",
     "libdl.so.2",
@@ -69,20 +74,22 @@ def oldest_glibc(dist: Path) -> tuple[int, int]:
 
 class Release:
     def __init__(self, dist: Path) -> None:
-        self.command = dist / "bin/sorrel"
-        self.version = output(self.command, "--version").split()[-1]
-        self.glibc = oldest_glibc(dist)
         self.programs = {path: (dist / path).read_bytes() for path in PROGRAMS}
-        self.licences = licences.files(ROOT)
+        self.machine, self.debian_machine = MACHINES[self.programs["bin/sorrel"][18]]
+        emulator = [] if self.machine == platform.machine() else [f"qemu-{self.machine}"]
+        self.command = [*emulator, str(dist / "bin/sorrel")]
+        self.version = output(*self.command, "--version").split()[-1]
+        self.glibc = oldest_glibc(dist)
+        self.licences = licences.files(ROOT, f"{self.machine}-unknown-linux-gnu")
 
     def shared_files(self) -> Files:
         """The manual and the shells' completions."""
         files = {
-            path: output(self.command, "completions", shell).encode()
+            path: output(*self.command, "completions", shell).encode()
             for shell, path in COMPLETIONS.items()
         }
         with tempfile.TemporaryDirectory() as folder:
-            output(self.command, "manual", folder)
+            output(*self.command, "manual", folder)
             for page in Path(folder).iterdir():
                 files[f"share/man/man1/{page.name}.gz"] = gzip.compress(page.read_bytes(), mtime=0)
         pages = [*ROOT.glob("README.md"), *(ROOT / "docs").iterdir()]
@@ -92,7 +99,7 @@ class Release:
         return {**files, **under("share/doc/sorrel", {**manual, **self.licences})}
 
     def tarball(self, folder: Path) -> Path:
-        name = f"sorrel-{self.version}-linux-x86_64"
+        name = f"sorrel-{self.version}-linux-{self.machine}"
         archive = folder / f"{name}.tar.xz"
         with tempfile.TemporaryDirectory() as stage:
             lay_out({**self.programs, **self.shared_files()}, Path(stage, name))
@@ -123,7 +130,7 @@ class Release:
         control = {
             "Package": "sorrel",
             "Version": self.version,
-            "Architecture": "amd64",
+            "Architecture": self.debian_machine,
             "Maintainer": "The Sorrel contributors",
             "Installed-Size": sum(map(len, files.values())) // 1024,
             "Depends": "libc6 (>= {}.{}), libgcc-s1, ocl-icd-libopencl1 | libopencl1".format(
@@ -138,7 +145,7 @@ class Release:
         files["DEBIAN/control"] = "".join(
             f"{key}: {value}\n" for key, value in control.items()
         ).encode()
-        archive = folder / f"sorrel_{self.version}_amd64.deb"
+        archive = folder / f"sorrel_{self.version}_{self.debian_machine}.deb"
         with tempfile.TemporaryDirectory() as stage:
             Path(stage, "usr/bin").mkdir(parents=True)
             lay_out(files, Path(stage))
@@ -149,7 +156,7 @@ class Release:
     def wheel(self, folder: Path) -> Path:
         name, tag = (
             f"sorrel_opencl-{self.version}",
-            "py3-none-manylinux_{}_{}_x86_64".format(*self.glibc),
+            "py3-none-manylinux_{}_{}_{}".format(*self.glibc, self.machine),
         )
         metadata = [
             "Metadata-Version: 2.4",
