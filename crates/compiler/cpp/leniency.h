@@ -96,6 +96,45 @@ struct LastingConstants {
   }
 };
 
+// Reads each `0` of `event_t copies[2] = {0, 0}` as `(event_t)0`. In C, Clang fails on such a list
+// without a message, and then crashes on the initialiser that it left unfinished.
+struct ZeroEvents {
+  CompilerInstance &CI;
+  tok::TokenKind Previous = tok::unknown;
+  bool InDeclaration = false;
+  int Braces = 0, Brackets = 0, Parentheses = 0;
+
+  void see(Token &Next) {
+    tok::TokenKind Last = std::exchange(Previous, Next.getKind());
+    if (Braces == 0) {
+      Braces = InDeclaration && Last == tok::equal && Next.is(tok::l_brace);
+      Brackets += Next.is(tok::l_square) - Next.is(tok::r_square);
+      if (Brackets == 0 && Next.is(tok::identifier) && Next.getIdentifierInfo()->isStr("event_t"))
+        InDeclaration = !CI.getLangOpts().CPlusPlus;
+      else if (Next.is(tok::semi) || (Braces == 0 && Next.is(tok::l_brace)))
+        InDeclaration = false;
+      else if (Brackets == 0 && Next.isOneOf(tok::star, tok::r_paren))
+        InDeclaration = false; // It declares pointers, or the name stood in a cast or a `sizeof`.
+      return;
+    }
+    Braces += Next.is(tok::l_brace) - Next.is(tok::r_brace);
+    Parentheses += Next.is(tok::l_paren) - Next.is(tok::r_paren);
+    if (Parentheses == 0 && (Last == tok::l_brace || Last == tok::comma) &&
+        Next.is(tok::numeric_constant) && CI.getPreprocessor().getSpelling(Next) == "0")
+      cast(Next);
+  }
+
+  void cast(Token &Zero) {
+    Sema &S = CI.getSema();
+    SourceLocation Where = Zero.getLocation();
+    TypeSourceInfo *Event = S.Context.getTrivialTypeSourceInfo(S.Context.OCLEventTy, Where);
+    ExprResult Cast = S.BuildCStyleCastExpr(Where, Event, Where, S.ActOnIntegerConstant(Where, 0).get());
+    Zero.setKind(tok::annot_primary_expr);
+    Zero.setAnnotationValue(Cast.getAsOpaquePointer());
+    Zero.setAnnotationEndLoc(Where);
+  }
+};
+
 // Clang declares a built-in function only where it finds nothing else of that name, so a program's
 // own overload would hide them all. This puts them beside it for the length of each definition that
 // names them. In between they are gone, and cannot clash with the program's next declaration.
@@ -269,11 +308,13 @@ struct Reading {
   NestedVariables Nested{CI};
   LastingConstants Constants{CI, Earlier};
   BuiltInOverloads Overloads{CI, Earlier};
+  ZeroEvents Events{CI};
 
   void see(Token &Next) {
     Constants.see(Next);
     Nested.see(Next);
     Overloads.see(Next);
+    Events.see(Next);
   }
 
   void notice(const Diagnostic &Error) {
