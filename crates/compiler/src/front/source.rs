@@ -146,8 +146,13 @@ fn arguments(job: &Job) -> Vec<OsString> {
         (options.mad_enable, "-cl-mad-enable"),
         (options.no_signed_zeros, "-cl-no-signed-zeros"),
         (options.unsafe_math, "-cl-unsafe-math-optimizations"),
-        (options.finite_math_only, "-cl-finite-math-only"),
-        (options.fast_relaxed_math, "-cl-fast-relaxed-math"),
+        // Programs mask with `-INFINITY` under these two options as well. With Clang's own switches
+        // LLVM would drop such a mask, and it gains speed only from the absence of NaNs.
+        (options.finite_math_only, "-menable-no-nans"),
+        (options.finite_math_only, "-U__FINITE_MATH_ONLY__"),
+        (options.finite_math_only, "-D__FINITE_MATH_ONLY__=1"),
+        (options.fast_relaxed_math, "-D__FAST_RELAXED_MATH__=1"),
+        (options.fast_relaxed_math, "-D__FAST_MATH__=1"),
         (options.uniform_work_group_size, "-cl-uniform-work-group-size"),
         (options.no_warnings, "-w"),
         (job.listing.is_none() && job.target.checks.is_none(), "-discard-value-names"),
