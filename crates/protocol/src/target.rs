@@ -134,7 +134,7 @@ pub struct Dialect {
     pub macros: Vec<String>,
     /// The inline assembly that the code generator takes.
     pub inline_assembly: Option<Assembly>,
-    /// The work-items of a sub-group run in lock step, so they may pass values through local memory
+    /// Neighbouring work-items run in lock step, so they may pass values through local memory
     /// with no barrier.
     pub lock_step: bool,
 }

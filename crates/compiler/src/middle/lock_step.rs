@@ -11,11 +11,11 @@
 //! LLVM takes to read and write that one array. A kernel that has its barriers gets none, and
 //! neither does a work-item that reads and writes its own element in one block.
 
-use super::primitives::Primitive;
-use crate::llvm::{AttributeOwner, Block, Builder, Opcode, Value, space};
+use super::primitives::{self, Primitive};
+use crate::llvm::{AttributeOwner, Block, Builder, Module, Opcode, Value, space};
 use std::collections::{HashMap, HashSet};
 
-/// The code generator replaces its calls by something that keeps the order and costs nothing.
+/// Its calls are removed, or replaced by something that keeps the order and costs nothing.
 pub const MARKER: &str = "sorrel.lock_step";
 
 /// The arrays that may have been stored to since the last barrier. With each goes the one address
@@ -32,6 +32,11 @@ pub fn keep_order(functions: &[Value]) {
     let generic = generic_addresses(functions);
     let is_local = |it: &Value| it.ty().address_space() == space::LOCAL || generic.contains(it);
     storing.into_iter().for_each(|function| mark_reads(function, &is_local));
+}
+
+/// Where one thread runs a group, LLVM next sees the neighbours' accesses side by side.
+pub fn remove_markers(module: Module) {
+    primitives::calls(module, MARKER).into_iter().for_each(Value::erase);
 }
 
 /// The generic pointers that come from local ones, as in a helper that stays out of line.

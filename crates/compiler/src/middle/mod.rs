@@ -169,6 +169,9 @@ pub fn prepare(
     if !for_debugger {
         cleanup::optimise(module, &graph, job.effort);
     }
+    if target.hardware.group_on_one_thread {
+        lock_step::remove_markers(module);
+    }
     conversions::thaw_ids(module);
     let printf_sites = printf::lower(module)?;
     module.definitions().for_each(alignment::align_private_variables);

@@ -108,7 +108,11 @@ impl Target {
                 native_min_max: is_arm,
                 ..Hardware::default()
             },
-            dialect: Dialect { inline_assembly: Some(assembly), ..Dialect::default() },
+            dialect: Dialect {
+                inline_assembly: Some(assembly),
+                lock_step: true,
+                ..Dialect::default()
+            },
             checks,
             debuggable: true,
         }

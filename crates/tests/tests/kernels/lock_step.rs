@@ -64,6 +64,25 @@ kernel void passes_pairs_on(global uint *wrong) {
 }
 ";
 
+/// Each work-item stores its word three times, and its neighbours need all three values.
+const SUM_WITHOUT_VOLATILE: &str = "
+//! buffer uint in[64] = 0..64
+//! buffer uint sums[8]
+//! run sum(in, sums) global 64 local 8
+//! expect sums = 28 92 156 220 284 348 412 476
+kernel void sum(global const uint *in, global uint *sums) {
+    local uint part[8];
+    size_t x = get_local_id(0);
+    part[x] = in[get_global_id(0)];
+    if (x < 4) {
+        part[x] += part[x + 4];
+        part[x] += part[x + 2];
+        part[x] += part[x + 1];
+    }
+    if (x == 0) sums[get_group_id(0)] = part[0];
+}
+";
+
 fn check(text: &str) {
     let kinds = [Kind::Vector, Kind::Default, Kind::Specialised];
     let vectorised = modes().into_iter().filter(|mode| kinds.contains(&mode.kind));
@@ -80,5 +99,6 @@ fn neighbours_that_share_local_memory_run_in_lock_step() {
     // The compilers of GPU drivers join such loads unless they are `volatile`.
     if !on_gpu() {
         check(ADJACENT_LOADS);
+        check(SUM_WITHOUT_VOLATILE);
     }
 }
