@@ -31,6 +31,7 @@ pub fn print(kernels: &[Kernel]) {
 }
 
 /// Prints to standard error what the driver has told of the code that ran.
+#[cfg_attr(windows, allow(dead_code, reason = "`sorrel profile` is missing there"))]
 pub fn print_of_run(explanations: &[Explanation]) {
     let mut sources = Sources::default();
     for Explanation { kernel, code, remarks, lines } in explanations {

@@ -4,8 +4,9 @@ use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
 use comfy_table::{CellAlignment, Table, presets};
 use serde::Serialize;
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::{IsTerminal, Write, stderr};
+#[cfg(unix)]
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
@@ -73,13 +74,15 @@ pub fn write_file(path: &Path, contents: &[u8]) -> Result<()> {
             return fs::write(path, contents);
         }
         let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let mode =
-            fs::metadata(&path).map_or(Permissions::from_mode(0o666), |old| old.permissions());
+        let draft = &mut tempfile::Builder::new();
+        #[cfg(unix)]
+        draft.permissions(
+            fs::metadata(&path).map_or(fs::Permissions::from_mode(0o666), |old| old.permissions()),
+        );
         let folder = path.parent().unwrap_or(&path);
         fs::metadata(folder)?;
         // The library's own error would name the temporary file, which means nothing to the user.
-        let draft = tempfile::Builder::new().permissions(mode).tempfile_in(folder);
-        let mut draft = draft.map_err(|error| error.kind())?;
+        let mut draft = draft.tempfile_in(folder).map_err(|error| error.kind())?;
         draft.write_all(contents)?;
         draft.persist(&path).map(drop).map_err(|failure| failure.error)
     };

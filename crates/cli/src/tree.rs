@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use std::path::PathBuf;
 
-pub const DRIVER: &str = "libsorrel.so";
+pub const DRIVER: &str = if cfg!(windows) { "sorrel.dll" } else { "libsorrel.so" };
 
 /// The driver, in an installed tree or beside this program in Cargo's target folder.
 pub fn driver() -> Result<PathBuf> {

@@ -5,7 +5,7 @@ use libloading::Library;
 use std::ffi::{c_char, c_void};
 use std::sync::OnceLock;
 
-pub const LOADER: &str = "libOpenCL.so.1";
+pub const LOADER: &str = if cfg!(windows) { "OpenCL.dll" } else { "libOpenCL.so.1" };
 
 pub(crate) type Handle = *mut c_void;
 pub(crate) type CreateWithIl = unsafe extern "C" fn(Handle, *const u8, usize, *mut i32) -> Handle;

@@ -6,7 +6,6 @@ use sorrel_libvulkan::probe;
 use sorrel_protocol::job::Output;
 use sorrel_protocol::wire;
 use sorrel_sys::parent::{self, Parent};
-use std::hash::{BuildHasher, RandomState};
 use std::io::{self, IsTerminal};
 use std::ops::RangeInclusive;
 use std::path::Path;
@@ -65,7 +64,9 @@ fn abandon_job(log: String) -> ! {
 }
 
 /// The static C++ library calls this, which glibc has only from 2.36 on. With it here, 2.34 will do.
+#[cfg(target_os = "linux")]
 #[unsafe(no_mangle)]
 extern "C" fn arc4random() -> u32 {
+    use std::hash::{BuildHasher, RandomState};
     RandomState::new().hash_one(0) as u32
 }

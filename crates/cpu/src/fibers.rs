@@ -13,7 +13,7 @@ pub use stacks::Stacks;
 use crate::arch::stack;
 use exchange::Operands;
 use sorrel_protocol::abi::Launch;
-use sorrel_protocol::work_item::{FiberKernel, Wait, WorkItem};
+use sorrel_protocol::work_item::{Body, FiberKernel, Wait, WorkItem};
 use std::cell::{Cell, UnsafeCell};
 
 /// The address of a function that generated code calls.
@@ -38,7 +38,7 @@ enum State {
 #[repr(C)]
 struct Fiber {
     item: UnsafeCell<WorkItem>,
-    body: unsafe extern "C" fn(*mut WorkItem),
+    body: Body,
     /// The stack pointer of the side that is not running: the fiber's or the scheduler's.
     other: Cell<*mut u8>,
     state: Cell<State>,
@@ -46,35 +46,37 @@ struct Fiber {
     result: Cell<u64>,
 }
 
-/// # Safety
-/// The arguments are those of an entry, and its scratch is `stacks`, with one for each work-item of a group.
-unsafe extern "C" fn run_fibers(
-    launch: &Launch,
-    first: u64,
-    count: u64,
-    local: *mut u8,
-    stacks: &Stacks,
-    kernel: &FiberKernel,
-) {
-    let mut fibers = Vec::new();
-    for group in first..first + count {
-        fibers.clear();
-        fibers.extend(work_items(launch, group, local, stacks, kernel).map(|item| Fiber {
-            item: UnsafeCell::new(item),
-            body: kernel.body,
-            other: Cell::new(item.stack.wrapping_add(item.stack_bytes as usize)),
-            state: Cell::new(State::Ready),
-            operands: Cell::default(),
-            result: Cell::default(),
-        }));
-        for fiber in &fibers {
-            let argument = std::ptr::from_ref(fiber).cast();
-            // SAFETY: `other` is the top of this fiber's own stack, aligned to 64.
-            fiber.other.set(unsafe { stack::prepare(fiber.other.get(), start, argument) });
+callable_by_kernels!(
+    /// # Safety
+    /// The arguments are those of an entry, and its scratch is `stacks`, with one for each work-item of a group.
+    unsafe fn run_fibers(
+        launch: &Launch,
+        first: u64,
+        count: u64,
+        local: *mut u8,
+        stacks: &Stacks,
+        kernel: &FiberKernel,
+    ) {
+        let mut fibers = Vec::new();
+        for group in first..first + count {
+            fibers.clear();
+            fibers.extend(work_items(launch, group, local, stacks, kernel).map(|item| Fiber {
+                item: UnsafeCell::new(item),
+                body: kernel.body,
+                other: Cell::new(item.stack.wrapping_add(item.stack_bytes as usize)),
+                state: Cell::new(State::Ready),
+                operands: Cell::default(),
+                result: Cell::default(),
+            }));
+            for fiber in &fibers {
+                let argument = std::ptr::from_ref(fiber).cast();
+                // SAFETY: `other` is the top of this fiber's own stack, aligned to 64.
+                fiber.other.set(unsafe { stack::prepare(fiber.other.get(), start, argument) });
+            }
+            run_group(&fibers, kernel.sub_group_size as usize);
         }
-        run_group(&fibers, kernel.sub_group_size as usize);
     }
-}
+);
 
 fn work_items(
     launch: &Launch,
@@ -160,25 +162,27 @@ unsafe extern "C" fn start(fiber: *const ()) {
     }
 }
 
-/// # Safety
-/// `fiber` is the one on whose stack this runs.
-unsafe extern "C" fn wait(
-    fiber: &Fiber,
-    wait: Wait,
-    site: u64,
-    value: u64,
-    first: u64,
-    second: u64,
-) -> u64 {
-    // SAFETY: only this fiber writes its work-item.
-    let first_site = unsafe { (*fiber.item.get()).first_site };
-    fiber.operands.set(Operands { value, first, second });
-    fiber.state.set(match wait {
-        Wait::Yield => State::Ready,
-        Wait::Barrier => State::AtBarrier,
-        _ => State::Meeting(first_site.wrapping_add(site), wait),
-    });
-    // SAFETY: while a fiber runs, `other` holds the scheduler's stack pointer.
-    unsafe { stack::switch(fiber.other.as_ptr()) };
-    fiber.result.get()
-}
+callable_by_kernels!(
+    /// # Safety
+    /// `fiber` is the one on whose stack this runs.
+    unsafe fn wait(
+        fiber: &Fiber,
+        wait: Wait,
+        site: u64,
+        value: u64,
+        first: u64,
+        second: u64,
+    ) -> u64 {
+        // SAFETY: only this fiber writes its work-item.
+        let first_site = unsafe { (*fiber.item.get()).first_site };
+        fiber.operands.set(Operands { value, first, second });
+        fiber.state.set(match wait {
+            Wait::Yield => State::Ready,
+            Wait::Barrier => State::AtBarrier,
+            _ => State::Meeting(first_site.wrapping_add(site), wait),
+        });
+        // SAFETY: while a fiber runs, `other` holds the scheduler's stack pointer.
+        unsafe { stack::switch(fiber.other.as_ptr()) };
+        fiber.result.get()
+    }
+);

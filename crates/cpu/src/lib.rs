@@ -1,5 +1,15 @@
 //! Runs commands on the processor's cores.
 
+/// Defines a function with the calling convention of generated code, which is Linux's on every system.
+macro_rules! callable_by_kernels {
+    ($(#[$attribute:meta])* unsafe fn $($rest:tt)*) => {
+        #[cfg(not(windows))]
+        $(#[$attribute])* unsafe extern "C" fn $($rest)*
+        #[cfg(windows)]
+        $(#[$attribute])* unsafe extern "sysv64" fn $($rest)*
+    };
+}
+
 #[cfg(target_arch = "x86_64")]
 #[path = "x86_64/mod.rs"]
 mod arch;

@@ -71,7 +71,8 @@ pub const IDLE_LIMIT: Duration = Duration::from_secs(2);
 
 /// Room on each stack beyond what the compiler counts, for library calls and the application's signal
 /// handlers. Judgement: twice the whole stack of a thread under musl. It takes only address space.
-pub const STACK_HEADROOM: usize = 256 << 10;
+/// Windows has no signals, and counts every page against its paging file.
+pub const STACK_HEADROOM: usize = if cfg!(windows) { 32 << 10 } else { 256 << 10 };
 /// A thread does not hold on to more working memory than this between launches. Judgement: the
 /// kernels that need more run for far longer than it takes to map.
 pub const KEPT_WORKSPACE_BYTES: usize = 64 << 20;

@@ -111,7 +111,8 @@ impl Answers {
             instance.api.get_physical_device_features2(handle, &mut features);
         }
         it.features = features.features;
-        it.calibrates_clock = has(ext::calibrated_timestamps::NAME) && {
+        // Elsewhere, the host's clock is not `CLOCK_MONOTONIC`.
+        it.calibrates_clock = cfg!(unix) && has(ext::calibrated_timestamps::NAME) && {
             let api = ext::calibrated_timestamps::Instance::new(&instance.entry, &instance.api);
             // SAFETY: the adapter has the extension.
             let clocks = unsafe { api.get_physical_device_calibrateable_time_domains(handle) };

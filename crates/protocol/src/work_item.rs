@@ -22,11 +22,17 @@ pub struct WorkItem {
     pub launch: Launch,
 }
 
+/// Runs one work-item. Generated code has Linux's calling convention on every system.
+#[cfg(not(windows))]
+pub type Body = unsafe extern "C" fn(*mut WorkItem);
+#[cfg(windows)]
+pub type Body = unsafe extern "sysv64" fn(*mut WorkItem);
+
 /// The last argument of `__sorrel_run_fibers`, which first takes those of an [`crate::abi::Entry`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct FiberKernel {
-    pub body: unsafe extern "C" fn(*mut WorkItem),
+    pub body: Body,
     /// The scratch that each work-item has as its stack: a multiple of 64.
     pub stack_bytes: u64,
     pub sub_group_size: u64,

@@ -51,10 +51,16 @@ pub fn generation() -> u32 {
     GENERATION.load(Ordering::Relaxed)
 }
 
-/// Whether this process was forked while another thread held a lock. It must not use the driver.
+/// Whether threads have vanished that may have held a lock: in a fork, or as a process ends on
+/// Windows. It must not use the driver.
 #[inline]
 pub fn is_inconsistent() -> bool {
     INCONSISTENT.load(Ordering::Relaxed)
+}
+
+#[cfg(windows)]
+pub(crate) fn mark_inconsistent() {
+    INCONSISTENT.store(true, Ordering::Relaxed);
 }
 
 /// While one lives, no other thread forks. They nest, and may end in any order.

@@ -5,11 +5,15 @@
 //! signatures use no type of one system. The modules beside that folder suit any system.
 
 pub mod environment;
+#[cfg_attr(windows, allow(dead_code, reason = "nothing forks there"))]
 pub mod fork;
 pub mod sync;
 
 #[cfg(target_os = "linux")]
 #[path = "linux/mod.rs"]
+mod host;
+#[cfg(windows)]
+#[path = "windows/mod.rs"]
 mod host;
 
 pub use environment::log;

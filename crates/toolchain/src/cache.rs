@@ -99,13 +99,14 @@ impl Cache {
     }
 
     pub(crate) fn load(&self, key: &Key) -> Option<Vec<u8>> {
-        let mut file = private_options().read(true).open(self.path(key)).ok()?;
+        let path = self.path(key);
+        let mut file = private_options().read(true).open(&path).ok()?;
         let status = file.metadata().ok().filter(is_trusted)?;
         let mut checksum = [0; blake3::OUT_LEN];
         let mut bytes = Vec::new();
         file.read_exact(&mut checksum).and_then(|()| file.read_to_end(&mut bytes)).ok()?;
         if status.modified().ok()?.elapsed().is_ok_and(|age| age > USE_RESOLUTION) {
-            let _ = file.set_modified(SystemTime::now());
+            let _ = file::touch(&file, &path);
         }
         (blake3::keyed_hash(key.as_bytes(), &bytes) == checksum).then_some(bytes)
     }

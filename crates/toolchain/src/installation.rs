@@ -10,7 +10,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-const NAME: &str = "sorrel-compiler";
+const NAME: &str = if cfg!(windows) { "sorrel-compiler.exe" } else { "sorrel-compiler" };
 
 #[derive(Debug, thiserror::Error)]
 pub enum CompilerNotFound {

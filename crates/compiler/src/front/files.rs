@@ -69,7 +69,7 @@ impl<'a> Files<'a> {
     fn read_from_disk(&mut self, path: &Path) -> io::Result<Node> {
         let facts = fs::metadata(path)?;
         let fresh = self.new_identity();
-        let identity = *self.identities.entry(file::identity(&facts)).or_insert(fresh);
+        let identity = *self.identities.entry(file::identity_at(path, &facts)?).or_insert(fresh);
         if facts.is_dir() {
             return Ok(Node { identity, contents: None });
         }

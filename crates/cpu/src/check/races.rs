@@ -244,48 +244,42 @@ unsafe fn detector<'a>(state: *const State) -> &'a mut Detector {
     unsafe { &mut *(*state).races.cast() }
 }
 
-unsafe extern "C" fn on_access(
-    state: *const State,
-    group: u64,
-    item: u64,
-    site: u64,
-    address: u64,
-    bytes: u64,
-    object: u64,
-    offset: u64,
-    flags: u64,
-) {
-    // SAFETY: only checked code calls this, with its launch's state.
-    unsafe { detector(state) }.access(
-        group,
-        item,
-        &Touch { site, address, bytes, object, offset, flags },
-    );
-}
+callable_by_kernels!(
+    unsafe fn on_access(
+        state: *const State,
+        group: u64,
+        item: u64,
+        site: u64,
+        address: u64,
+        bytes: u64,
+        object: u64,
+        offset: u64,
+        flags: u64,
+    ) {
+        // SAFETY: only checked code calls this, with its launch's state.
+        unsafe { detector(state) }.access(
+            group,
+            item,
+            &Touch { site, address, bytes, object, offset, flags },
+        );
+    }
+);
 
-unsafe extern "C" fn on_arrive(
-    state: *const State,
-    group: u64,
-    item: u64,
-    is_sub_group: u64,
-    _: u64,
-) {
-    // SAFETY: only checked code calls this, with its launch's state.
-    let detector = unsafe { detector(state) };
-    detector.enter(group, item);
-    detector.items[item as usize].waiting = Some(is_sub_group != 0);
-}
+callable_by_kernels!(
+    unsafe fn on_arrive(state: *const State, group: u64, item: u64, is_sub_group: u64, _: u64) {
+        // SAFETY: only checked code calls this, with its launch's state.
+        let detector = unsafe { detector(state) };
+        detector.enter(group, item);
+        detector.items[item as usize].waiting = Some(is_sub_group != 0);
+    }
+);
 
-unsafe extern "C" fn on_leave(
-    state: *const State,
-    _: u64,
-    item: u64,
-    is_sub_group: u64,
-    fences: u64,
-) {
-    // SAFETY: only checked code calls this, with its launch's state.
-    unsafe { detector(state) }.leave(item, is_sub_group != 0, fences);
-}
+callable_by_kernels!(
+    unsafe fn on_leave(state: *const State, _: u64, item: u64, is_sub_group: u64, fences: u64) {
+        // SAFETY: only checked code calls this, with its launch's state.
+        unsafe { detector(state) }.leave(item, is_sub_group != 0, fences);
+    }
+);
 
 /// The address of the function that checked code calls by this name.
 pub fn symbol(name: &str) -> Option<usize> {

@@ -13,17 +13,23 @@ use std::ptr::{NonNull, null_mut};
 std::arch::global_asm!(
     ".pushsection .text",
     ".globl __jit_debug_register_code",
+    #[cfg(unix)]
     ".hidden __jit_debug_register_code",
+    #[cfg(unix)]
     ".type __jit_debug_register_code, @function",
     "__jit_debug_register_code: ret",
+    #[cfg(unix)]
     ".size __jit_debug_register_code, . - __jit_debug_register_code",
     ".popsection",
     ".pushsection .data",
     ".balign 8",
     ".globl __jit_debug_descriptor",
+    #[cfg(unix)]
     ".hidden __jit_debug_descriptor",
+    #[cfg(unix)]
     ".type __jit_debug_descriptor, @object",
     "__jit_debug_descriptor: .quad 1, 0, 0",
+    #[cfg(unix)]
     ".size __jit_debug_descriptor, 24",
     ".popsection",
 );

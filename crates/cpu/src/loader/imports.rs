@@ -1,5 +1,14 @@
 //! The functions that generated code may call. Nothing is looked up in the application.
 
+#[cfg(windows)]
+mod converted;
+#[cfg(any(windows, test))]
+mod half;
+
+#[cfg(windows)]
+use converted::library_call;
+
+#[cfg(not(windows))]
 macro_rules! library_calls {
     ($($name:ident)*) => {
         fn library_call(name: &str) -> Option<usize> {
@@ -16,6 +25,7 @@ macro_rules! library_calls {
 }
 
 // What LLVM calls where the lowest level of processor that we serve has no instruction.
+#[cfg(not(windows))]
 library_calls! {
     memcpy memmove memset memcmp bcmp
     fma fmaf fmod fmodf sqrt sqrtf fmin fminf fmax fmaxf ldexp ldexpf frexp frexpf

@@ -1,4 +1,8 @@
 //! Switches between stacks, by the System V convention for x86-64.
+//!
+//! Windows keeps the bounds of a thread's stack at `gs:[8]` and `gs:[16]`. Its exceptions are unwound
+//! up to the first, and its functions with large frames touch each page down from the second. So while
+//! a stack of ours is in use, the first is its top, and the second is zero: all its pages are there.
 
 use sorrel_protocol::abi::{Entry, Launch};
 use std::arch::naked_asm;
@@ -28,7 +32,7 @@ impl Call {
 /// # Safety
 /// The arguments suit the entry, and the stack is this thread's alone and large enough for it.
 #[unsafe(naked)]
-pub unsafe extern "C" fn enter(
+pub unsafe extern "sysv64" fn enter(
     launch: &Launch,
     first: u64,
     count: u64,
@@ -47,10 +51,16 @@ pub unsafe extern "C" fn enter(
         "ldmxcsr [r9 + 16]",
         "mov eax, [rbp - 4]",
         "mov rsp, [r9 + 8]",
+        #[cfg(windows)]
+        "mov r10, rsp; push qword ptr gs:[8]; push qword ptr gs:[16]",
+        #[cfg(windows)]
+        "mov gs:[8], r10; mov qword ptr gs:[16], 0",
         "push rax",
         "push rax",
         "call [r9]",
         "ldmxcsr [rsp]",
+        #[cfg(windows)]
+        "add rsp, 16; pop qword ptr gs:[16]; pop qword ptr gs:[8]",
         "leave",
         ".cfi_def_cfa rsp, 8",
         "ret",
@@ -73,17 +83,26 @@ pub unsafe fn prepare(
     unsafe {
         let bottom = top.cast::<[usize; 7]>().sub(1);
         bottom.write(frame);
+        #[cfg(windows)]
+        let bottom = {
+            let below = bottom.cast::<*mut u8>().sub(1);
+            below.write(top);
+            below
+        };
         bottom.cast()
     }
 }
 
 /// The outermost frame of a fiber, at which a debugger's backtrace ends.
 #[unsafe(naked)]
-unsafe extern "C" fn launch() {
+unsafe extern "sysv64" fn launch() {
     naked_asm!(
         ".cfi_startproc",
         ".cfi_undefined rip",
+        #[cfg(not(windows))]
         "mov rdi, r13",
+        #[cfg(windows)]
+        "mov rcx, r13; sub rsp, 32",
         "call r12",
         "ud2",
         ".cfi_endproc"
@@ -95,12 +114,16 @@ unsafe extern "C" fn launch() {
 /// # Safety
 /// `other` holds a pointer from [`prepare`] or from an earlier switch, which has not been resumed.
 #[unsafe(naked)]
-pub unsafe extern "C" fn switch(other: *mut *mut u8) {
+pub unsafe extern "sysv64" fn switch(other: *mut *mut u8) {
     naked_asm!(
         "push rbp; push rbx; push r12; push r13; push r14; push r15",
+        #[cfg(windows)]
+        "push qword ptr gs:[8]",
         "mov rax, [rdi]",
         "mov [rdi], rsp",
         "mov rsp, rax",
+        #[cfg(windows)]
+        "pop qword ptr gs:[8]",
         "pop r15; pop r14; pop r13; pop r12; pop rbx; pop rbp",
         "ret",
     )

@@ -172,6 +172,9 @@ fn internal_error() -> sorrel_runtime::Error {
 
 #[cold]
 fn inconsistent_fork() -> sorrel_runtime::Error {
+    if cfg!(windows) {
+        return error!(OutOfResources, "the process is ending, and Sorrel's threads are gone");
+    }
     error!(
         OutOfResources,
         "Sorrel cannot be used in this process: it was forked while another thread held one of \

@@ -14,8 +14,13 @@ use std::path::{Path, PathBuf};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Identity(u64, u64);
 
-pub fn identity(status: &Metadata) -> Identity {
+pub(super) fn identity(status: &Metadata) -> Identity {
     Identity(status.dev(), status.ino())
+}
+
+/// Of the file or folder at `path`, whose status was just read.
+pub fn identity_at(_path: &Path, status: &Metadata) -> io::Result<Identity> {
+    Ok(identity(status))
 }
 
 /// Options that follow no link, wait on no pipe, and create files for their owner alone.
@@ -33,6 +38,11 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
 pub fn is_trusted(status: &Metadata) -> bool {
     let owners = [geteuid().as_raw(), 0];
     status.is_file() && owners.contains(&status.uid()) && status.mode() & 0o022 == 0
+}
+
+/// Sets the time of change of the file at `path`, which is open for reading.
+pub fn touch(file: &File, _path: &Path) -> io::Result<()> {
+    file.set_modified(std::time::SystemTime::now())
 }
 
 /// Refuses a file of this size if it is over the process's limit. Writing it would kill the
