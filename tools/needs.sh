@@ -31,6 +31,9 @@ present() {
     python3-venv) what="Python's venv module" && python3 -c 'import ensurepip' 2>/dev/null ;;
     qemu-user) what="qemu-aarch64" && have qemu-aarch64 ;;
     lld-22) what="LLVM's linker" && have ld.lld-22 ;;
+    gcc-mingw-w64-x86-64-win32) what="MinGW's GCC for x86-64" && have x86_64-w64-mingw32-gcc ;;
+    wine64) what="Wine for 64-bit programs" && have wineserver ;;
+    xvfb) what="Xvfb" && have Xvfb ;;
     mpich) what="MPICH" && have mpiexec.hydra ;;
     spirv-tools) what="spirv-as" && have spirv-as ;;
     dpkg-dev) what="dpkg-deb" && have dpkg-deb ;;

@@ -16,6 +16,7 @@ pub fn simd_levels() -> Vec<&'static str> {
 
 pub const LOWEST_LEVEL: &str = if cfg!(target_arch = "aarch64") { "neon" } else { "sse4.2" };
 
+#[cfg(unix)]
 pub fn page_size() -> usize {
     // SAFETY: `sysconf` has no preconditions.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }

@@ -8,6 +8,9 @@ mod child;
 pub mod host;
 mod info;
 mod session;
+#[cfg_attr(unix, path = "system/linux.rs")]
+#[cfg_attr(windows, path = "system/windows.rs")]
+pub mod system;
 mod tree;
 mod usm;
 

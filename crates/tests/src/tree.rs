@@ -1,5 +1,6 @@
 //! Finds or builds the driver, and points the loader at it.
 
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX, EXE_SUFFIX};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
@@ -32,10 +33,11 @@ pub fn tree() -> &'static Tree {
         let (lib, libexec) =
             if root.join("libexec").is_dir() { ("lib", "libexec") } else { ("", "") };
         let folder = env::var_os(CHILD_FOLDER).map_or_else(make_own_folder, PathBuf::from);
+        let library = format!("{DLL_PREFIX}sorrel{DLL_SUFFIX}");
         let tree = Tree {
             driver: env::var_os("SORREL_TEST_DRIVER")
-                .map_or_else(|| root.join(lib).join("libsorrel.so"), PathBuf::from),
-            compiler: root.join(libexec).join("sorrel-compiler"),
+                .map_or_else(|| root.join(lib).join(library), PathBuf::from),
+            compiler: root.join(libexec).join(format!("sorrel-compiler{EXE_SUFFIX}")),
             vendors: folder.join("vendors/"),
             cache: folder.join("cache"),
             root,
@@ -52,6 +54,7 @@ pub fn scratch_folder() -> TempDir {
     TempDir::with_prefix("sorrel-test-").expect("a temporary folder can be made")
 }
 
+/// The loader of Windows reads no folder, so there the driver must have been installed.
 fn select(tree: &Tree) {
     assert!(tree.driver.exists(), "there is no driver at {}", tree.driver.display());
     fs::create_dir(&tree.vendors).expect("the temporary folder is writable");

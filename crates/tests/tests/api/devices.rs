@@ -15,8 +15,7 @@ use sorrel_tests::{
     Child, Session, check, device, device_info, device_text, has_extension, in_child, platform,
     tree,
 };
-use std::ffi::{CStr, CString, c_char, c_void};
-use std::process::Command;
+use std::ffi::{CStr, c_char};
 use std::ptr::{null, null_mut};
 
 #[test]
@@ -67,13 +66,11 @@ fn find(name: &CStr) -> usize {
     type ByName = unsafe extern "C" fn(*const c_char) -> Option<ForPlatform>;
     type ForPlatform = unsafe extern "C" fn(cl_platform_id, *const c_char) -> usize;
     let platform = platform();
-    let path = CString::new(tree().driver.as_os_str().as_encoded_bytes()).unwrap();
     // A loader keeps this function to itself, so the test asks the library as a loader does.
     // SAFETY: the library is loaded, and these are the types of its functions.
     unsafe {
-        let library = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY);
-        let symbol = libc::dlsym(library, c"clGetExtensionFunctionAddress".as_ptr());
-        let by_name = std::mem::transmute::<*mut c_void, Option<ByName>>(symbol).unwrap();
+        let library = libloading::Library::new(&tree().driver).unwrap();
+        let by_name = *library.get::<ByName>(b"clGetExtensionFunctionAddress").unwrap();
         by_name(c"clIcdGetFunctionAddressForPlatformKHR".as_ptr()).unwrap()(platform, name.as_ptr())
     }
 }
@@ -136,10 +133,11 @@ fn a_queue_can_be_made_through_the_extension() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_library_exports_only_opencl_and_links_no_compiler() {
     let run = |program: &str, flags: &[&str]| {
-        let output = Command::new(program).args(flags).arg(&tree().driver).output().unwrap();
-        String::from_utf8(output.stdout).unwrap()
+        let output = std::process::Command::new(program).args(flags).arg(&tree().driver).output();
+        String::from_utf8(output.unwrap().stdout).unwrap()
     };
     let symbols = run("nm", &["--dynamic", "--defined-only", "--just-symbols"]);
     assert_eq!(
@@ -212,7 +210,7 @@ fn sub_devices_run_what_was_built_for_their_parent() {
 fn listing_devices_starts_no_thread() {
     Child::new().env("SORREL_DEVICES", "cpu").env("SORREL_TEST_DEVICE", "cpu").run(|| {
         tree();
-        let threads = || std::fs::read_dir("/proc/self/task").unwrap().count();
+        let threads = || sorrel_tests::system::thread_names().len();
         let before = threads();
         assert!(!device_text(CL_DEVICE_NAME).is_empty());
         drop(Session::new());

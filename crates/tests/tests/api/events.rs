@@ -145,12 +145,7 @@ fn a_command_runs_without_a_flush() {
 
 #[test]
 fn a_long_wait_sleeps() {
-    let processor_time = || {
-        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-        // SAFETY: `time` is a place for the result.
-        unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-        Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
-    };
+    let processor_time = sorrel_tests::system::thread_time;
     let session = Session::new();
     let gate = Event::user(&session);
     let command = fill(session.queue, &session.buffer(&[0]), 1, &gate);

@@ -1,5 +1,7 @@
 //! The runtime as a guest in the application's process.
 
+#![cfg_attr(windows, allow(unused_imports, reason = "some serve only the tests of Linux"))]
+
 use crate::support::{Event, incrementer, is_cpu, launch, sub_buffer};
 use sorrel_tests::cl::{
     CL_COMPLETE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_MEM_USE_HOST_PTR, CL_OUT_OF_RESOURCES,
@@ -28,6 +30,7 @@ fn launch_in_background(session: &Session, kernel: &sorrel_tests::Kernel) {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_forked_child_goes_on_with_its_parent_s_objects() {
     on_cpu(|| {
         let session = Session::new();
@@ -67,11 +70,15 @@ fn an_exit_handler_can_do_everything() {
         let session = Session::new();
         let buffer = session.zeros(ITEMS);
         launch(session.queue, &incrementer(&session, &buffer), ITEMS);
+        drop((buffer, session));
+        // SAFETY: no pointers. On Windows, Rust's own way out does not go through the C library.
+        unsafe { libc::exit(0) };
     });
     assert!(!Child::is_parent() || output.stderr.contains("the handler saw 1"), "{output:?}");
 }
 
 #[test]
+#[cfg(unix)]
 fn with_no_room_for_threads_or_buffers_commands_still_run() {
     on_cpu(|| {
         let session = Session::new();
@@ -107,8 +114,10 @@ fn an_enqueue_returns_though_a_kernel_that_was_quick_now_waits_for_the_host() {
         let flag =
             new!(clCreateBuffer(session.context, CL_MEM_USE_HOST_PTR, 4, go.as_ptr().cast()));
         (0..20).for_each(|_| session.run(&kernel, 1, &[&flag]));
-        // SAFETY: the call takes an integer. It ends a child that hangs.
-        unsafe { libc::alarm(60) };
+        std::thread::spawn(|| {
+            std::thread::sleep(std::time::Duration::from_secs(60));
+            std::process::abort()
+        });
         go.store(0, Ordering::SeqCst);
         check(session.enqueue(&kernel, 1));
         go.store(1, Ordering::SeqCst);
@@ -131,6 +140,7 @@ fn a_small_launch_with_no_loop_ends_inside_its_enqueue() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_forked_child_is_refused_a_gpu_with_a_sentence() {
     Child::new().run(|| {
         let session = Session::new();

@@ -19,5 +19,8 @@ mod kernels;
 mod new_memory;
 mod programs;
 mod shared_memory;
+#[cfg(unix)]
 mod soak;
 mod usm;
+#[cfg(windows)]
+mod windows;

@@ -1,6 +1,8 @@
 //! Every advertised extension and feature is true: its macro is defined, a case uses it, and each
 //! function that Clang's own header declares for it exists, builds and runs.
 
+#![cfg_attr(windows, allow(unused, reason = "the tests that run Clang are left out"))]
+
 use crate::case::Case;
 use crate::files::{case_files, cases_folder};
 use sorrel_tests::{Range, Session, cl, device, device_text, query_list};
@@ -121,6 +123,7 @@ fn call(function: &Declaration) -> Option<String> {
 }
 
 #[test]
+#[cfg(unix)]
 fn kernels_see_a_macro_for_each_claim_and_for_nothing_else() {
     let offered = offered_to_kernels();
     // Clang needs this one to declare the built-ins' overloads for named address spaces.
@@ -211,6 +214,7 @@ fn each_claim_is_needed_by_a_case() {
 /// Kernels are compiled with Clang's built-in table of declarations, which departs from its header
 /// here and there, so this looks up the names that calls really get.
 #[test]
+#[cfg(unix)]
 fn each_claimed_function_is_in_the_library() {
     for without in [vec![], vec!["__opencl_c_generic_address_space", "__opencl_c_pipes"]] {
         let mut offered = offered_to_kernels();
@@ -245,6 +249,7 @@ fn each_claimed_function_is_in_the_library() {
 }
 
 #[test]
+#[cfg(unix)]
 fn each_claimed_function_builds_and_runs() {
     let all = declarations(&offered_to_kernels());
     // The overloads of a name come from one macro, so one of them runs: each in turn, by name.

@@ -3,12 +3,11 @@
 use crate::case::{Argument, Case, Launch, Step};
 use crate::objects::Objects;
 use serde::{Deserialize, Serialize};
-use sorrel_tests::{Kernel, Local, Session, check, cl, query};
+use sorrel_tests::{Kernel, Local, Session, check, cl, query, system};
 use std::collections::BTreeMap;
 use std::io::{self, Seek};
-use std::os::fd::AsRawFd;
 use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{env, thread};
 
 /// The driver specialises a kernel once it has run for a millisecond. Nearly all get there in so
 /// many batches of rounds. A batch is far shorter than a build, so none is missed.
@@ -129,18 +128,13 @@ impl Run<'_> {
 
 /// The driver has a thread of this name for as long as a variant waits to be compiled.
 fn is_compiling() -> bool {
-    let mut threads = fs::read_dir("/proc/self/task").expect("/proc is mounted").flatten();
-    threads.any(|it| fs::read(it.path().join("comm")).is_ok_and(|name| name == b"sorrel-compile\n"))
+    system::thread_names().iter().any(|name| name == "sorrel-compile")
 }
 
 /// Also returns the lines that `body` prints, sorted, since work-items print in any order.
 fn capturing_output<T>(body: impl FnOnce() -> T) -> (T, Vec<String>) {
     let mut file = tempfile::tempfile().expect("a temporary file can be made");
-    // SAFETY: no pointers. A worker has no other use for its standard output.
-    assert_ne!(unsafe { libc::dup2(file.as_raw_fd(), libc::STDOUT_FILENO) }, -1);
-    let result = body();
-    // SAFETY: a null pointer stands for every stream.
-    unsafe { libc::fflush(std::ptr::null_mut()) };
+    let result = system::printing_to(&file, body);
     file.rewind().expect("it is a plain file");
     let text = io::read_to_string(file).expect("kernels print UTF-8");
     let mut lines: Vec<_> = text.lines().map(String::from).collect();

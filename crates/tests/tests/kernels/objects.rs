@@ -2,8 +2,8 @@
 
 use crate::case::{Case, Object, Step};
 use crate::images::{Pixels, image};
-use sorrel_tests::host::page_size;
-use sorrel_tests::{Buffer, Kernel, Session, check, cl, create, device_info, platform};
+use sorrel_sys::memory::{Mapping, page_size};
+use sorrel_tests::{Buffer, Kernel, Session, check, cl, create, device_info, platform, system};
 use std::collections::HashMap;
 use std::ffi::{CStr, c_void};
 use std::ptr::{from_ref, null, null_mut};
@@ -177,25 +177,20 @@ fn write(session: &Session, buffer: &Buffer<u8>, contents: &[u8]) {
 fn guarded(session: &Session, contents: &[u8]) -> Buffer<u8> {
     extern "C" fn unmap(_: cl::cl_mem, mapping: *mut c_void) {
         // SAFETY: this is the box below, whose mapping the dead buffer no longer uses.
-        unsafe {
-            let (start, length) = *Box::from_raw(mapping.cast::<(*mut c_void, usize)>());
-            libc::munmap(start, length);
-        }
+        drop(unsafe { Box::from_raw(mapping.cast::<Mapping>()) });
     }
     let (bytes, open) = (contents.len(), contents.len().next_multiple_of(page_size()));
-    let (length, flags) = (open + 2 * GUARD_BYTES, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    let mapping = Mapping::sparse(open + 2 * GUARD_BYTES).expect("the system grants a mapping");
+    let data = (mapping.start() + GUARD_BYTES + open - bytes) as *mut c_void;
     // SAFETY: every range lies in the new mapping, which lasts until the buffer's callback.
     unsafe {
-        let start = libc::mmap(null_mut(), length, libc::PROT_NONE, flags, -1, 0);
-        assert_ne!(start, libc::MAP_FAILED, "the system refused a mapping");
-        let pages = start.byte_add(GUARD_BYTES);
-        assert_eq!(libc::mprotect(pages, open, libc::PROT_READ | libc::PROT_WRITE), 0);
-        let data = pages.byte_add(open - bytes);
+        system::forbid(mapping.start(), GUARD_BYTES);
+        system::forbid(mapping.start() + GUARD_BYTES + open, GUARD_BYTES);
         data.cast::<u8>().copy_from(contents.as_ptr(), bytes);
         let raw = create(|e| {
             cl::clCreateBuffer(session.context, cl::CL_MEM_USE_HOST_PTR, bytes, data, e)
         });
-        let mapping = Box::into_raw(Box::new((start, length))).cast();
+        let mapping = Box::into_raw(Box::new(mapping)).cast();
         check(cl::clSetMemObjectDestructorCallback(raw, Some(unmap), mapping));
         Buffer::adopt(raw, bytes)
     }

@@ -7,13 +7,12 @@ use crate::modes::Mode;
 use crate::objects::fits;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use sorrel_sys::child;
+use sorrel_sys::parent::Parent;
 use sorrel_tests::{Child, Session};
-use std::io::{self, Read, Seek, Write};
-use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::net::UnixStream;
-use std::process::Stdio;
-use std::time::Duration;
-use std::{env, fs, process};
+use std::io::{self, ErrorKind, Read, Write};
+use std::time::{Duration, Instant};
+use std::{env, process};
 
 const SERVING: &str = "SORREL_TEST_SERVING";
 
@@ -21,7 +20,7 @@ pub struct Worker {
     pub mode: Mode,
     /// How long a case may take before it counts as a hang.
     pub patience: Duration,
-    running: Option<Running>,
+    running: Option<child::Child>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -30,10 +29,10 @@ enum Request<'a> {
     Run(&'a str),
 }
 
-struct Running {
-    child: process::Child,
-    socket: UnixStream,
-    errors: fs::File,
+/// The way to a worker, for one request.
+struct Socket<'a> {
+    worker: &'a child::Child,
+    deadline: Instant,
 }
 
 impl Worker {
@@ -58,26 +57,45 @@ impl Worker {
     fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T, String> {
         let running =
             self.running.get_or_insert_with(|| start(&self.mode).expect("a worker starts"));
-        let socket = &mut running.socket;
-        socket.set_read_timeout(Some(self.patience)).expect("the socket is open");
-        let error = match send(socket, request).and_then(|()| receive(socket)) {
+        let socket = &mut Socket { worker: running, deadline: Instant::now() + self.patience };
+        let error = match socket.write_all(&frame(request)).and_then(|()| receive(socket)) {
             Ok(reply) => return Ok(postcard::from_bytes(&reply).expect("it answers the request")),
             Err(error) => error,
         };
         let mut running = self.running.take().expect("it was just used");
-        if error.kind() == io::ErrorKind::WouldBlock {
+        if error.kind() == ErrorKind::TimedOut {
             return Err("hang".into());
         }
-        let status = running.child.wait().expect("the worker is our child");
-        let _ = running.errors.rewind();
-        Err(format!("crash, {status}\n{}", io::read_to_string(&running.errors).unwrap_or_default()))
+        let status = running.end().expect("the worker is our child");
+        Err(format!("crash, {status}\n{}", String::from_utf8_lossy(&running.take_printed())))
     }
 }
 
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+impl Socket<'_> {
+    fn repeat(&self, mut call: impl FnMut(Duration) -> io::Result<usize>) -> io::Result<usize> {
+        loop {
+            let left = self.deadline.checked_duration_since(Instant::now());
+            match call(left.ok_or(ErrorKind::TimedOut)?) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                result => return result,
+            }
+        }
+    }
+}
+
+impl Read for Socket<'_> {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        self.repeat(|left| self.worker.receive(bytes, left))
+    }
+}
+
+impl Write for Socket<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.repeat(|left| self.worker.send(bytes, left))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
@@ -105,24 +123,21 @@ pub fn fault(case: &Case, outcome: &Outcome, reference: &Results) -> Option<Stri
     })
 }
 
-fn start(mode: &Mode) -> io::Result<Running> {
-    let (socket, theirs) = UnixStream::pair()?;
-    let errors = tempfile::tempfile()?;
+fn start(mode: &Mode) -> io::Result<child::Child> {
     let mut command = Child::new().command;
     command.envs(mode.variables.clone()).env(SERVING, "1");
     // With one thread, the test harness does not print that a test is slow among a kernel's output.
     command.env("RUST_TEST_THREADS", "1");
-    command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(errors.try_clone()?);
-    Ok(Running { child: command.spawn()?, socket, errors })
+    command.envs(env::var_os("LD_PRELOAD").map(|libraries| ("LD_PRELOAD", libraries)));
+    child::Child::start(command)
 }
 
-fn send(socket: &mut UnixStream, message: &impl Serialize) -> io::Result<()> {
-    let message = postcard::to_allocvec(message).map_err(io::Error::other)?;
-    socket.write_all(&message.len().to_le_bytes())?;
-    socket.write_all(&message)
+fn frame(message: &impl Serialize) -> Vec<u8> {
+    let message = postcard::to_allocvec(message).expect("any message can be encoded");
+    [&message.len().to_le_bytes()[..], &message].concat()
 }
 
-fn receive(socket: &mut UnixStream) -> io::Result<Vec<u8>> {
+fn receive(socket: &mut impl Read) -> io::Result<Vec<u8>> {
     let mut length = [0; size_of::<usize>()];
     socket.read_exact(&mut length)?;
     let mut message = vec![0; usize::from_le_bytes(length)];
@@ -131,20 +146,19 @@ fn receive(socket: &mut UnixStream) -> io::Result<Vec<u8>> {
 }
 
 fn serve() -> ! {
-    // SAFETY: no pointers. A kernel that hangs must not outlive a test that is killed.
-    unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
-    let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned().unwrap());
+    let mut socket = Parent::connect().expect("standard input leads to the test");
+    socket.exit_on_hang_up().expect("a kernel that hangs must not outlive a test that is killed");
     let session = Session::new();
     let abilities = abilities();
     while let Ok(request) = receive(&mut socket) {
         let sent = match postcard::from_bytes(&request).expect("it is a request") {
-            Request::Abilities => send(&mut socket, &abilities),
+            Request::Abilities => socket.send(&frame(&abilities)),
             Request::Run(text) => {
                 let outcome = Case::parse(text).and_then(|case| {
                     let runs = case.needs.iter().all(|it| abilities.contains(it)) && fits(&case);
                     if runs { execute(&session, text, &case) } else { Ok(Results::default()) }
                 });
-                send(&mut socket, &outcome)
+                socket.send(&frame(&outcome))
             }
         };
         sent.expect("the test waits for the answer");
