@@ -282,6 +282,8 @@ impl<'a> Thread<'a> {
                 let (_, address) = self.addresses(access, ty, &args[0], None)?[0];
                 scalar(atomic(&mut machine.memory, op, ty, address, &args[1..])?)
             }
+            // No time passes here, so that two runs of a function agree.
+            Op::Clock => scalar(Element::new(ty, 0u64)),
             Op::Fence(..) | Op::Prefetch { .. } => Register::new(),
             Op::Alloca { bytes, align } => {
                 let start = machine.memory.allocate(bytes, align);

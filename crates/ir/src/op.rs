@@ -273,6 +273,8 @@ pub enum Op {
     /// fails has the order [`MemoryOrder::for_load`].
     Atomic(Atomic, Access),
     Fence(MemoryOrder, MemoryScope),
+    /// The processor's count of ticks.
+    Clock,
     /// Takes a pointer and, before widening, a distance from it in bytes.
     Prefetch {
         writes: bool,
@@ -343,6 +345,7 @@ impl Op {
     pub fn has_effect(&self) -> bool {
         matches!(self, Self::Load(Access { volatile: true, .. }) | Self::Set(_) | Self::Keep(_))
             || matches!(self, Self::Meet | Self::Require | Self::Stop | Self::Prefetch { .. })
+            || *self == Self::Clock
             || self.writes()
     }
 

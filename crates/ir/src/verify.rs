@@ -106,6 +106,7 @@ fn is_well_typed(function: &Function, inst: &Inst) -> bool {
         (Op::Param | Op::Argument(_) | Op::Lane | Op::Frames | Op::Meet | Op::Fence(..), []) => {
             true
         }
+        (Op::Clock, []) => ty == Type::I64,
         (Op::Call(_) | Op::Foreign(_), _) | (Op::Keep(_), [_]) => true,
         (Op::Query(_, dimension), []) => *dimension < 3,
         (Op::Alloca { align, .. }, []) => ty == Type::PTR && align.is_power_of_two(),

@@ -9,7 +9,8 @@ use spirv::Capability as C;
 use std::ffi::CStr;
 
 /// The SPIR-V versions that `cl_khr_il_program` brings, as (major, minor).
-pub const SPIRV_VERSIONS: [(u32, u32); 6] = [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4), (1, 5)];
+pub const SPIRV_VERSIONS: [(u32, u32); 7] =
+    [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4), (1, 5), (1, 6)];
 
 /// The extended instruction sets that `cl_khr_il_program` brings.
 pub const SPIRV_INSTRUCTION_SETS: &[&CStr] = &[c"OpenCL.std"];
@@ -34,6 +35,7 @@ const TABLE: &[Feature] = &[
         C::Int64,
         C::Int16,
         C::Int8,
+        C::UniformDecoration,
     ]),
     host("cl_khr_spir"),
     host("cl_khr_spirv_linkonce_odr")
@@ -68,6 +70,16 @@ const TABLE: &[Feature] = &[
     kernel("cl_khr_expect_assume")
         .spirv_extensions(&[c"SPV_KHR_expect_assume"])
         .capabilities(&[C::ExpectAssumeKHR]),
+    kernel("cl_khr_extended_async_copies"),
+    kernel("cl_khr_async_work_group_copy_fence"),
+    kernel("cl_khr_work_group_uniform_arithmetic")
+        .since(Language::C20)
+        .needs(&["__opencl_c_work_group_collective_functions"])
+        .spirv_extensions(&[c"SPV_KHR_uniform_group_instructions"])
+        .capabilities(&[C::GroupUniformArithmeticKHR]),
+    kernel("cl_khr_kernel_clock")
+        .spirv_extensions(&[c"SPV_KHR_shader_clock"])
+        .capabilities(&[C::ShaderClockKHR]),
     kernel("cl_ext_float_atomics").since(Language::C20).spirv_extensions(&[
         c"SPV_EXT_shader_atomic_float_add",
         c"SPV_EXT_shader_atomic_float_min_max",
@@ -111,8 +123,7 @@ const TABLE: &[Feature] = &[
     language("__opencl_c_generic_address_space").capabilities(&[C::GenericPointer]),
     language("__opencl_c_program_scope_global_variables"),
     language("__opencl_c_subgroups").capabilities(&[C::Groups, C::SubgroupDispatch]),
-    language("__opencl_c_work_group_collective_functions")
-        .spirv_extensions(&[c"SPV_KHR_uniform_group_instructions"]),
+    language("__opencl_c_work_group_collective_functions"),
     language("__opencl_c_pipes")
         .needs(&["__opencl_c_generic_address_space"])
         .capabilities(&[C::Pipes]),
@@ -135,6 +146,16 @@ const TABLE: &[Feature] = &[
     language("__opencl_c_integer_dot_product_input_4x8bit_packed")
         .since(Language::C10)
         .needs(&["cl_khr_integer_dot_product"]),
+    // The same holds for the clocks.
+    language("__opencl_c_kernel_clock_scope_device")
+        .since(Language::C10)
+        .needs(&["cl_khr_kernel_clock"]),
+    language("__opencl_c_kernel_clock_scope_work_group")
+        .since(Language::C10)
+        .needs(&["cl_khr_kernel_clock"]),
+    language("__opencl_c_kernel_clock_scope_sub_group")
+        .since(Language::C10)
+        .needs(&["cl_khr_kernel_clock"]),
     language("__opencl_c_ext_fp16_global_atomic_add")
         .needs(&["cl_ext_float_atomics", "cl_khr_fp16"])
         .spirv_extensions(&[c"SPV_EXT_shader_atomic_float16_add"])

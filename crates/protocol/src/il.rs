@@ -34,7 +34,7 @@ pub enum IlError {
     ByteOrder,
     #[error("the SPIR-V module is truncated: its {0} bytes are not a whole number of 4-byte words")]
     PartialWord(usize),
-    #[error("the module is SPIR-V {0}.{1}, and Sorrel takes versions 1.0 to 1.5")]
+    #[error("the module is SPIR-V {0}.{1}, and Sorrel takes versions 1.0 to 1.6")]
     Version(u32, u32),
     #[error("the SPIR-V instruction at word {word}, with opcode {opcode}, has a word count of 0")]
     EmptyInstruction { word: usize, opcode: u32 },

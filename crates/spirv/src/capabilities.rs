@@ -65,9 +65,9 @@ fn is_supported(capability: Capability) -> bool {
             | C::SubgroupShuffleINTEL | C::SubgroupBufferBlockIOINTEL | C::SubgroupBufferPrefetchINTEL
             | C::FPFastMathModeINTEL | C::MemoryAccessAliasingINTEL | C::ArbitraryPrecisionIntegersALTERA
             | C::USMStorageClassesALTERA | C::LongCompositesINTEL | C::BFloat16ConversionINTEL
-            | C::SplitBarrierINTEL | C::ArithmeticFenceEXT
+            | C::SplitBarrierINTEL | C::ArithmeticFenceEXT | C::ShaderClockKHR
             // These bring nothing but hints.
-            | C::OptNoneEXT | C::UnstructuredLoopControlsINTEL | C::DebugInfoModuleINTEL
+            | C::UniformDecoration | C::OptNoneEXT | C::UnstructuredLoopControlsINTEL | C::DebugInfoModuleINTEL
             | C::KernelAttributesINTEL | C::CacheControlsINTEL | C::RegisterLimitsINTEL
             | C::RuntimeAlignedAttributeALTERA | C::FPGABufferLocationALTERA | C::FPGALoopControlsALTERA
             | C::FPGAMemoryAttributesALTERA | C::FPGAMemoryAccessesALTERA | C::GlobalVariableHostAccessINTEL

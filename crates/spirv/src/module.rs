@@ -20,9 +20,10 @@ use std::rc::Rc;
 /// Constants that contain each other can double in size with each instruction.
 const MAX_TEXT_BYTES: usize = 1 << 28;
 
-/// `DebugSource` and `DebugLine` in the `NonSemantic.Shader.DebugInfo` sets.
+/// `DebugSource`, `DebugLine` and `DebugNoLine` in the `NonSemantic.Shader.DebugInfo` sets.
 const DEBUG_SOURCE: u32 = 35;
 const DEBUG_LINE: u32 = 103;
+const DEBUG_NO_LINE: u32 = 104;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum InstructionSet {
@@ -230,6 +231,16 @@ impl<'a> Module<'a> {
             _ => return None,
         };
         Some(Line { file: self.file(file)?, line, column })
+    }
+
+    /// Whether this is an `OpNoLine` or a `DebugNoLine`.
+    pub fn ends_line(&self, instruction: &Instruction) -> bool {
+        match (instruction.op, instruction.rest(0)) {
+            (Op::ExtInst, [set, DEBUG_NO_LINE]) => {
+                self.sets.get(set) == Some(&InstructionSet::Lines)
+            }
+            (op, _) => op == Op::NoLine,
+        }
     }
 
     /// Counts text that is about to be written, and fails once there is too much.

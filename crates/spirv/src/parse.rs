@@ -77,8 +77,8 @@ pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
     ensure!(words[0] == MAGIC_NUMBER, "the module does not start with the magic number");
     let (major, minor) = (words[1] >> 16, (words[1] >> 8) & 0xff);
     ensure!(
-        major == 1 && minor <= 5,
-        "the module has version {major}.{minor}, and Sorrel takes 1.0 to 1.5"
+        major == 1 && minor <= 6,
+        "the module has version {major}.{minor}, and Sorrel takes 1.0 to 1.6"
     );
     Ok(words)
 }

@@ -26,9 +26,10 @@ pub fn announce_barrier(call: Value) {
     let (builder, word, name) =
         (Builder::before(call), call.context().int(64), source_name(callee));
     let flags = match (name.as_str(), call.arguments().first()) {
-        ("barrier" | "work_group_barrier" | "sub_group_barrier", Some(&flags)) => {
-            builder.coerce(flags, word)
-        }
+        (
+            "barrier" | "work_group_barrier" | "sub_group_barrier" | "async_work_group_copy_fence",
+            Some(&flags),
+        ) => builder.coerce(flags, word),
         _ if name == "wait_group_events" || name.starts_with("work_group_") => {
             word.constant(BOTH_FENCES)
         }

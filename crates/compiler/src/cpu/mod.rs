@@ -123,6 +123,7 @@ fn vectorise(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, Refusal>
 
 fn finish(module: Module, target: CpuTarget, options: &Options) -> Result<()> {
     scalar::lower_estimates(module, target.level);
+    scalar::lower_clock(module);
     module.run_passes("globaldce", None);
     if !options.debug {
         module.strip_debug_info();

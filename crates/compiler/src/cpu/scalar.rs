@@ -123,3 +123,10 @@ pub fn lower_estimates(module: Module, level: SimdLevel) {
         }
     }
 }
+
+/// A processor has one counter for all scopes, which LLVM knows only as that of cycles.
+pub fn lower_clock(module: Module) {
+    if let Some(steady) = module.function("llvm.readsteadycounter") {
+        steady.replace_uses(module.intrinsic("llvm.readcyclecounter", &[]));
+    }
+}

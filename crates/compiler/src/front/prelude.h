@@ -13,6 +13,8 @@
 #pragma OPENCL EXTENSION __cl_clang_bitfields : enable
 #undef __cl_clang_bitfields
 
+#include "khronos.h"
+
 #ifdef cl_intel_subgroups
 #include "intel_sub_groups.h"
 #endif

@@ -12,8 +12,9 @@ use std::path::{Path, PathBuf};
 
 const PRELUDE: &str = "/sorrel/include/prelude.h";
 
-const HEADERS: [(&str, &[u8]); 3] = [
+const HEADERS: &[(&str, &[u8])] = &[
     (PRELUDE, include_bytes!("prelude.h")),
+    ("/sorrel/include/khronos.h", include_bytes!("khronos.h")),
     ("/sorrel/include/intel_sub_groups.h", include_bytes!("intel_sub_groups.h")),
     (
         "/sorrel/include/opencl-c-base.h",
@@ -37,12 +38,17 @@ const TOLERATED: &str = "incompatible-pointer-types int-conversion implicit-int 
 
 /// Names that are not OpenCL's own, so a program may use them as it likes. Each row has what the log of
 /// such a program says, and the arguments that free the names.
-const OPTIONAL_NAMES: [(&[&str], &[&str]); 3] = [
+const OPTIONAL_NAMES: &[(&[&str], &[&str])] = &[
     (&["asm", "typeof"], &["-fno-gnu-keywords"]),
     (&["conflicting types for 'amd_"], &["-Ucl_amd_media_ops", "-Ucl_amd_media_ops2"]),
     (
         &["conflicting types for 'intel_sub_group_", "declaration of 'intel_sub_group_"],
         &["-Ucl_intel_subgroups"],
+    ),
+    (&["'work_group_reduce_", "'work_group_scan_"], &["-Ucl_khr_work_group_uniform_arithmetic"]),
+    (
+        &["'async_work_group_copy_"],
+        &["-Ucl_khr_extended_async_copies", "-Ucl_khr_async_work_group_copy_fence"],
     ),
 ];
 
@@ -77,7 +83,7 @@ pub fn translate(
 
     let mut read = |arguments: &[OsString]| {
         let mut files = Files::new(job);
-        HEADERS.into_iter().for_each(|(name, bytes)| files.add(Path::new(name), bytes));
+        HEADERS.iter().for_each(|(name, bytes)| files.add(Path::new(name), bytes));
         own().for_each(|file| files.add(&folder.join(to_os_string(&file.name)), &file.bytes));
         let translation = clang::translate(context, arguments, &mut files);
         output.dependencies.append(&mut files.dependencies);

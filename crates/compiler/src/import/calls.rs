@@ -152,6 +152,9 @@ impl Importer<'_, '_> {
             "scmp" | "ucmp" => return self.three_way(call, name == "scmp"),
             name if name.ends_with(".with.overflow") => return self.checked(call, words[0]),
             name if name.starts_with("vector.reduce.") => return self.reduce(call, words[2]),
+            "readcyclecounter" | "readsteadycounter" => {
+                return Ok([self.b.emit(Op::Clock, Type::I64, &[])][..].into());
+            }
             "trunc" => Op::Math(Math::Truncate),
             name => match (Math::parse(name), Binary::parse(name), Cast::parse(name)) {
                 (Some(op @ (Math::Abs | Math::Ctlz | Math::Cttz)), ..) => {

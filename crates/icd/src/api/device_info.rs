@@ -103,6 +103,12 @@ fn execution(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
             (true, cl::CL_EXEC_KERNEL),
             (properties.uses_host_cores, cl::CL_EXEC_NATIVE_KERNEL),
         ])),
+        cl::CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR if device.has("cl_khr_kernel_clock") => info
+            .ulong(
+                cl::CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR
+                    | cl::CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR
+                    | cl::CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR,
+            ),
         cl::CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => info.ulong(QUEUE_PROPERTIES),
         cl::CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES | cl::CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => {
             info.ulong(0)

@@ -292,6 +292,7 @@ impl Divergence {
             | Op::ReadLane
             | Op::Fold(..)
             | Op::Atomic(..)
+            | Op::Clock
             | Op::Call(_)
             | Op::Result(_) => own,
             Op::Load(access) if access.space == Space::Private || (group && access.volatile) => own,

@@ -270,6 +270,7 @@ fn parse_op(words: &[&str]) -> Option<Op> {
         ["argument", offset] => Op::Argument(offset.parse().ok()?),
         ["lane"] => Op::Lane,
         ["frames"] => Op::Frames,
+        ["clock"] => Op::Clock,
         ["meet"] => Op::Meet,
         ["ballot"] => Op::Ballot,
         ["readlane"] => Op::ReadLane,

@@ -191,6 +191,10 @@ impl Widener<'_, '_> {
             Op::Atomic(op, access) => self.atomic(value, op, access),
             Op::Fence(..) => _ = self.b.emit(inst.op.clone(), Type::VOID, &[]),
             Op::Meet => {}
+            Op::Clock => {
+                let ticks = self.b.emit(Op::Clock, inst.ty, &[]);
+                self.define_parts(value, |_, _| ticks);
+            }
             Op::Call(callee) => self.call(value, callee),
             Op::Result(index) => self.call_result(value, index),
             Op::Hold(header) => self.hold(value, header),

@@ -110,7 +110,9 @@ impl VulkanTarget {
             (!self.long_atomics || !self.aliased_local, &["cl_khr_int64_base_atomics"]),
         ];
         let missing = lacks.into_iter().filter(|&(is_missing, _)| is_missing);
-        missing.fold(Features::ALL, |features, (_, names)| features.without(names))
+        // Shaders are written without `VK_KHR_shader_clock`.
+        let all = Features::ALL.without(&["cl_khr_kernel_clock"]);
+        missing.fold(all, |features, (_, names)| features.without(names))
     }
 }
 

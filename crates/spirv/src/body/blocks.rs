@@ -61,7 +61,10 @@ impl Body<'_, '_> {
         let mut blocks = Vec::new();
         for run in instructions.chunk_by(|_, next| next.op != Op::Label) {
             let end = run.iter().rposition(|each| {
-                !matches!(each.op, Op::Line | Op::NoLine | Op::ExtInst | Op::Nop)
+                !matches!(
+                    each.op,
+                    Op::Line | Op::NoLine | Op::ExtInst | Op::ExtInstWithForwardRefsKHR | Op::Nop
+                )
             });
             let Some(end @ 1..) = end else {
                 return Err(error!("the block has no terminator").at(&run[0]));
@@ -111,7 +114,7 @@ impl Body<'_, '_> {
             self.set_line(Some(line));
         }
         match instruction.op {
-            Op::NoLine => self.set_line(None),
+            _ if self.module.ends_line(instruction) => self.set_line(None),
             Op::LoopMerge => {
                 loops.extend(self.loop_hint(instruction.rest(2)).map(|hint| (label, hint)))
             }

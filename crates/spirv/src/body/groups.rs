@@ -155,6 +155,7 @@ impl Body<'_, '_> {
             Op::SubgroupBlockReadINTEL | Op::SubgroupBlockWriteINTEL => {
                 self.block_access(instruction, ty)?
             }
+            Op::ReadClockKHR => self.read_clock(instruction, ty)?,
             Op::GroupAsyncCopy => self.async_copy(instruction)?,
             Op::GroupWaitEvents => {
                 let [count, events] = self.operands_from(instruction, 1)?;
@@ -315,6 +316,17 @@ impl Body<'_, '_> {
             index = self.binary("add nsw", &index, &size);
         }
         Ok(if lanes.is_empty() { Value::new(Type::Void, "") } else { self.vector(&lanes) })
+    }
+
+    fn read_clock(&mut self, instruction: &Instruction, ty: &Type) -> Result<Value> {
+        let scope = match Scope::from_u32(self.operand(instruction, 0)?.integer()? as u32) {
+            Some(Scope::Device) => "device",
+            Some(Scope::Workgroup) => "work_group",
+            Some(Scope::Subgroup) => "sub_group",
+            _ => bail!("its scope must be Device, Workgroup or Subgroup"),
+        };
+        let (form, result) = if ty.lanes() == 1 { ("", LONG) } else { ("hilo_", INT.times(2)) };
+        Ok(self.built_in(&format!("clock_read_{form}{scope}"), &result, &[]))
     }
 
     fn async_copy(&mut self, instruction: &Instruction) -> Result<Value> {

@@ -185,6 +185,7 @@ fn names_that_are_not_opencls_own_are_free() {
             "uint intel_sub_group_shuffle(uint x, uint lane) { return x * lane; }",
             "intel_sub_group_shuffle(2, 3)",
         ),
+        ("uint async_work_group_copy_2D2D(uint x) { return x; }", "async_work_group_copy_2D2D(6)"),
         ("uint six(void) { uint atomic_or = 6; return atomic_or; }", "six()"),
         (
             "static uint atomic_max(volatile global long *p, long x) { return x; }",

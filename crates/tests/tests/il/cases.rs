@@ -25,7 +25,7 @@ fn encode(scalar: &str, number: &str) -> Vec<u8> {
 }
 
 fn run_case(session: &Session, case: &str) -> Result<(), String> {
-    let module = assemble(&expand(case), "1.5");
+    let module = assemble(&expand(case), "1.6");
     // `fuzz/run` starts from these modules.
     if let Some(folder) = std::env::var_os("SORREL_TEST_SPIRV_SEEDS") {
         let (mut file, _) = tempfile::NamedTempFile::new_in(folder).unwrap().keep().unwrap();
@@ -95,7 +95,7 @@ files!(arithmetic atomics constants control groups memory refused);
 #[test]
 fn every_version_runs() {
     let session = Session::new();
-    for version in ["1.0", "1.1", "1.2", "1.3", "1.4", "1.5"] {
+    for version in ["1.0", "1.1", "1.2", "1.3", "1.4", "1.5", "1.6"] {
         let module = assemble(&expand("%r = OpIMul %uint %gid %gid"), version);
         let out = session.zeros::<u32>(4);
         session.run(
@@ -104,6 +104,25 @@ fn every_version_runs() {
             &[&out],
         );
         assert_eq!(session.read(&out), [0, 1, 4, 9], "SPIR-V {version}");
+    }
+}
+
+#[test]
+fn the_clocks_are_read_in_both_forms() {
+    if !sorrel_tests::has_extension("cl_khr_kernel_clock") {
+        return;
+    }
+    for scope in 1..=3 {
+        let case = format!(
+            "; gives 1 1
+            OpCapability ShaderClockKHR
+            %first = OpReadClockKHR %ulong %uint_{scope}
+            %parts = OpReadClockKHR %v2uint %uint_{scope}
+            %second = OpBitcast %ulong %parts
+            %before = OpISub %ulong %first %ulong_1
+            %r = OpULessThan %bool %before %second"
+        );
+        run_case(&Session::new(), &case).unwrap();
     }
 }
 

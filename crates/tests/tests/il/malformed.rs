@@ -29,7 +29,9 @@ fn the_wrong_byte_order_is_refused() {
 
 #[test]
 fn a_later_version_is_refused() {
-    assert_refused(&assemble(&expand(""), "1.6"), "SPIR-V 1.6");
+    let mut bytes = module();
+    bytes[5] = 7;
+    assert_refused(&bytes, "SPIR-V 1.7");
 }
 
 #[test]

@@ -146,9 +146,14 @@ const USES: &[(&str, &str)] = &[
     ("cl_intel_required_subgroup_size", "get_max_sub_group_size()"),
     ("cl_intel_subgroups", "intel_sub_group_shuffle(intel_sub_group_block_read(g), 1)"),
     ("cl_khr_3d_image_writes", "(write_imagef(volume, (int4)0, (float4)0), 0)"),
+    ("cl_khr_async_work_group_copy_fence", "(async_work_group_copy_fence(CLK_LOCAL_MEM_FENCE), 0)"),
     ("cl_khr_byte_addressable_store", "*(global char *)g = 1"),
     ("cl_khr_depth_images", "read_imagef(depth, (int2)0)"),
     ("cl_khr_expect_assume", "__builtin_expect(*g, 1)"),
+    (
+        "cl_khr_extended_async_copies",
+        "(async_work_group_copy_2D2D(l, 0, g, 0, 4, 1, 1, 1, 1, 0), 0)",
+    ),
     ("cl_khr_extended_bit_ops", "bit_reverse(*g)"),
     ("cl_khr_fp16", "fabs((half2)*g).x"),
     ("cl_khr_fp64", "fabs((double2)*g).x"),
@@ -158,6 +163,7 @@ const USES: &[(&str, &str)] = &[
     ("cl_khr_int64_base_atomics", "atom_add((global long *)g, 1)"),
     ("cl_khr_int64_extended_atomics", "atom_max((global long *)g, 1)"),
     ("cl_khr_integer_dot_product", "dot((uchar4)*g, (uchar4)2) + dot_4x8packed_uu_uint(*g, 2u)"),
+    ("cl_khr_kernel_clock", "clock_read_device() + clock_read_hilo_sub_group().lo"),
     ("cl_khr_local_int32_base_atomics", "atom_add(l, 1)"),
     ("cl_khr_local_int32_extended_atomics", "atom_max(l, 1)"),
     ("cl_khr_srgb_image_writes", "(write_imagef(picture, (int2)0, (float4)0), 0)"),
@@ -170,6 +176,7 @@ const USES: &[(&str, &str)] = &[
     ("cl_khr_subgroup_shuffle", "sub_group_shuffle(*g, 1)"),
     ("cl_khr_subgroup_shuffle_relative", "sub_group_shuffle_up(*g, 1)"),
     ("cl_khr_subgroups", "(sub_group_barrier(CLK_LOCAL_MEM_FENCE), sub_group_reduce_add(*g))"),
+    ("cl_khr_work_group_uniform_arithmetic", "work_group_reduce_mul(*g)"),
 ];
 
 #[test]
@@ -189,7 +196,9 @@ fn an_extension_can_be_used_in_every_version_that_has_its_macro() {
             "#ifdef {name}\n#pragma OPENCL EXTENSION {name} : enable
             kernel void use_{name}(global uint *g, local uint *l{images}) {{ g[2] = {usage}; }}\n#endif\n"
         );
-        if !["cl_ext_float_atomics", "cl_khr_depth_images"].contains(&name.as_str()) {
+        let later =
+            ["cl_ext_float_atomics", "cl_khr_depth_images", "cl_khr_work_group_uniform_arithmetic"];
+        if !later.contains(&name.as_str()) {
             missing += &format!("#ifndef {name}\n#error {name} needs no later version\n#endif\n");
         }
     }

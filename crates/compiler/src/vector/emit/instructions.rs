@@ -73,6 +73,7 @@ impl Emitter<'_> {
                 }
                 fence
             }
+            Op::Clock => named("readcyclecounter", &[], &[]),
             Op::Alloca { bytes, align } => b.alloca(self.context.int(8).array(bytes), align),
             Op::Call(callee) => b.call(self.functions[callee.as_u32() as usize], &args),
             Op::Result(index) => b.extract_value(args[0], index),
