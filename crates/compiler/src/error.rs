@@ -47,6 +47,10 @@ pub enum Error {
     UnknownFormat(SourceLine),
     #[error("a constructor at program scope must be one that can run while the program is built")]
     LateConstructor,
+    #[error("{0}the compiler cannot tell which block is enqueued")]
+    UnknownBlock(SourceLine),
+    #[error("the kernel {0} uses device queues or their events, which the device lacks")]
+    NoDeviceEnqueue(String),
     #[error("{0}printf cannot print a struct or an array")]
     Unprintable(SourceLine),
     #[error("{0}inline assembly is taken to be PTX, which only an NVIDIA GPU runs")]

@@ -35,7 +35,9 @@ pub struct Session<'a> {
 /// Extents that cover every address in order. Objects that overlap or touch count as one, since a
 /// pointer there could be from either.
 fn sorted_extents(launch: &Launch) -> Vec<Extent> {
-    let arguments = launch.pointers.iter().map(|it| (it.start.0, it.bytes, it.writable));
+    let inherited = launch.checked.iter().flat_map(|it| &it.inherited).map(|(pointer, _)| pointer);
+    let arguments =
+        launch.pointers.iter().chain(inherited).map(|it| (it.start.0, it.bytes, it.writable));
     let shared = launch
         .checked
         .iter()

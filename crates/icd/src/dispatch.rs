@@ -188,7 +188,7 @@ functions! {
         clRetainSampler in sampler,
         clSVMAlloc in shared,
         clSVMFree in shared,
-        clSetDefaultDeviceCommandQueue in unsupported,
+        clSetDefaultDeviceCommandQueue in queue,
         clSetProgramReleaseCallback in unsupported,
     }
     by_name {

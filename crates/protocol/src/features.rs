@@ -127,6 +127,9 @@ const TABLE: &[Feature] = &[
     language("__opencl_c_pipes")
         .needs(&["__opencl_c_generic_address_space"])
         .capabilities(&[C::Pipes]),
+    language("__opencl_c_device_enqueue")
+        .needs(&["__opencl_c_generic_address_space", "__opencl_c_program_scope_global_variables"])
+        .capabilities(&[C::DeviceEnqueue]),
     language("__opencl_c_images").capabilities(&[
         C::ImageBasic,
         C::LiteralSampler,
@@ -256,6 +259,22 @@ impl Features {
     /// Whether the set has the extension or language feature called `name`.
     pub fn has(self, name: &str) -> bool {
         bit(name).is_some_and(|bit| self.0 & bit != 0)
+    }
+
+    /// Whether the set has all that OpenCL C 2.0 has and 3.0 made optional.
+    pub fn has_all_of_c20(self) -> bool {
+        let needed = [
+            "__opencl_c_atomic_order_acq_rel",
+            "__opencl_c_atomic_order_seq_cst",
+            "__opencl_c_atomic_scope_device",
+            "__opencl_c_atomic_scope_all_devices",
+            "__opencl_c_device_enqueue",
+            "__opencl_c_pipes",
+            "__opencl_c_work_group_collective_functions",
+        ];
+        let with_images = ["__opencl_c_3d_image_writes", "__opencl_c_read_write_images"];
+        let has_all = |names: &[&str]| names.iter().all(|name| self.0 & known_bit(name) != 0);
+        has_all(&needed) && (!self.has("__opencl_c_images") || has_all(&with_images))
     }
 
     pub fn iter(self) -> impl Iterator<Item = &'static Feature> + Clone {

@@ -3,6 +3,7 @@
 pub mod abi;
 pub mod assumption;
 pub mod check;
+pub mod enqueue;
 pub mod features;
 pub mod il;
 pub mod job;

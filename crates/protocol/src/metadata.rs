@@ -22,7 +22,11 @@ pub struct Executable {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Kernel {
     pub name: String,
+    pub role: Role,
     pub arguments: Vec<Argument>,
+    /// If the kernel uses device queues or events, the place in the argument block of the argument
+    /// that [`crate::enqueue::HIDDEN_BYTES`] describes.
+    pub mailbox_offset: Option<u32>,
     /// The size of the argument block, which is aligned to [`crate::abi::ALIGNMENT`].
     pub argument_bytes: u32,
     /// `CL_KERNEL_ATTRIBUTES`.
@@ -59,6 +63,19 @@ pub struct Kernel {
     pub cpu: Option<CpuCode>,
     /// What the optimiser decided, and why.
     pub remarks: Vec<Remark>,
+}
+
+/// Who launches a kernel. The application sees only those that it launches itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    #[default]
+    Application,
+    /// Kernels enqueue it, by this number. It takes what it has captured, and then `__local` pointers.
+    /// If it `is_counted`, a kernel asks how many sub-groups it will have. Its local size is then
+    /// never left to the device.
+    Block { number: u32, is_counted: bool },
+    /// The runtime launches it to store a `ulong2` through a pointer that only the device can follow.
+    StoresTimes,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -98,6 +115,8 @@ pub enum ArgumentKind {
     Sampler,
     /// The address of a [`crate::abi::PipeHeader`].
     Pipe(Access),
+    /// A device queue's number in its [family](crate::enqueue), as 64 bits.
+    Queue,
     /// The bytes of a scalar integer.
     Integer,
     /// The bytes of any other value.

@@ -1,6 +1,7 @@
 //! A set of devices that share memory objects, programs and events.
 
 use crate::device::Properties;
+use crate::device_queue::DeviceSide;
 use crate::memory::{AddressedBuffers, SharedHeap, Site};
 use crate::scheduler::Scheduler;
 use crate::{Destructors, Error, Header, LogicalDevice, Result, ensure};
@@ -19,6 +20,8 @@ pub struct Context {
     pub(crate) scheduler: Arc<Scheduler>,
     pub(crate) shared: SharedHeap,
     pub(crate) addressed: AddressedBuffers,
+    /// One for each device.
+    device_sides: Vec<DeviceSide>,
     pub destructors: Destructors,
 }
 
@@ -48,6 +51,7 @@ impl Context {
         let workers = cores.unwrap_or(0).clamp(2, 8).max(devices.len());
         Ok(Arc::new(Self {
             header: Header::default(),
+            device_sides: devices.iter().map(|_| DeviceSide::default()).collect(),
             devices,
             given_properties,
             listener,
@@ -100,6 +104,12 @@ impl Context {
     pub(crate) fn site_of(&self, device: &Arc<LogicalDevice>) -> Site {
         let index = self.devices_with_sites().position(|own| Arc::ptr_eq(own, device));
         index.map_or(Site::HOST, Site::of_device)
+    }
+
+    /// `device` is one of the context's.
+    pub(crate) fn device_side(&self, device: &Arc<LogicalDevice>) -> &DeviceSide {
+        let index = self.devices.iter().position(|own| Arc::ptr_eq(own, device));
+        &self.device_sides[index.expect("a queue's device is one of its context's")]
     }
 
     /// Tells the application why something failed. `subject` names the call or command.

@@ -64,6 +64,7 @@ pub enum ErrorKind {
     InvalidLinkerOptions,
     InvalidDevicePartitionCount,
     InvalidPipeSize,
+    InvalidDeviceQueue,
     InvalidSpecId,
     InvalidCommandBuffer,
     InvalidSyncPointWaitList,

@@ -38,6 +38,8 @@ struct State {
     failure: Option<Error>,
     /// When each stage was reached, if the queue is timed.
     times: [u64; 4],
+    /// When the command's kernel ended, if the command then waited for the kernel's children.
+    kernel_end: Option<u64>,
     callbacks: Vec<(Stage, Callback)>,
 }
 
@@ -58,7 +60,13 @@ impl DueCallbacks {
 
 impl Event {
     fn new(origin: Origin, command_type: u32, stage: Stage, time: u64) -> Arc<Self> {
-        let state = State { stage, failure: None, times: [time; 4], callbacks: Vec::new() };
+        let state = State {
+            stage,
+            failure: None,
+            times: [time; 4],
+            kernel_end: None,
+            callbacks: Vec::new(),
+        };
         Arc::new(Self {
             header: Header::default(),
             origin,
@@ -159,6 +167,16 @@ impl Event {
             "the command has not completed"
         );
         Ok(self.state.lock().times[stage as usize])
+    }
+
+    /// When the command itself ended. The kernels that it enqueued end at the time of [`Stage::Ended`].
+    pub fn own_end(&self) -> Result<u64> {
+        let end = self.time(Stage::Ended)?;
+        Ok(self.state.lock().kernel_end.unwrap_or(end))
+    }
+
+    pub(crate) fn note_kernel_end(&self, time: u64) {
+        self.state.lock().kernel_end = Some(time);
     }
 
     /// Moves on to `stage` at `time`, through any stages between.

@@ -6,6 +6,7 @@
 pub mod command;
 mod context;
 pub mod device;
+mod device_queue;
 mod error;
 mod event;
 mod header;
@@ -25,6 +26,7 @@ mod tuning;
 pub mod watch;
 
 pub use context::{Context, Listener};
+pub use device_queue::OnDevice;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, Stage};
 pub use header::{Destructors, Header};

@@ -5,7 +5,7 @@ use crate::device::{Device, Stream};
 use crate::memory::Site;
 use crate::scheduler::{Enqueue, QueueOrder};
 use crate::sync::Mutex;
-use crate::{Context, Event, Header, LogicalDevice, Result, trace};
+use crate::{Context, Event, Header, LogicalDevice, OnDevice, Result, trace};
 use sorrel_sys::clock::now;
 use std::sync::Arc;
 
@@ -20,6 +20,8 @@ pub struct Queue {
     pub header: Header,
     pub device: Arc<LogicalDevice>,
     pub settings: QueueSettings,
+    /// Present if kernels enqueue on it, and the host does not.
+    pub on_device: Option<OnDevice>,
     pub given_properties: Vec<u64>,
     pub(crate) site: Site,
     /// The queue's place in the scheduler.
@@ -47,18 +49,30 @@ impl Queue {
         settings: QueueSettings,
         given_properties: Vec<u64>,
     ) -> Result<Arc<Self>> {
+        Self::make(context, device, settings, None, given_properties)
+    }
+
+    pub(crate) fn make(
+        context: &Arc<Context>,
+        device: &Arc<LogicalDevice>,
+        settings: QueueSettings,
+        on_device: Option<OnDevice>,
+        given_properties: Vec<u64>,
+    ) -> Result<Arc<Self>> {
         context.require_device(device)?;
         device.require_not_forked()?;
-        let stream = device.backend().stream()?.map(Mutex::new);
+        let stream =
+            if on_device.is_none() { device.backend().stream()?.map(Mutex::new) } else { None };
         Ok(Arc::new(Self {
             header: Header::default(),
             device: device.clone(),
             settings,
+            on_device,
             given_properties,
             site: context.site_of(device),
             index: context.scheduler.add_queue(),
             stream,
-            traced: trace::next_queue(),
+            traced: on_device.is_none().then(trace::next_queue).flatten(),
             context: context.clone(),
         }))
     }
@@ -111,6 +125,7 @@ impl Queue {
         mut ordering: QueueOrder,
     ) -> Result<Option<Arc<Event>>> {
         let Submission { command_type, wait_list, wants_event, blocking } = submission;
+        self.require_on_host()?;
         self.require_events(wait_list)?;
         self.device.require_not_forked()?;
         if !self.settings.out_of_order {
@@ -129,6 +144,7 @@ impl Queue {
     /// Waits for every command enqueued so far. Fails if one of them has failed, and the
     /// application has not been told.
     pub fn finish(&self) -> Result<()> {
+        self.require_on_host()?;
         self.context.scheduler.finish(self.index)
     }
 }

@@ -66,3 +66,9 @@ pub const SPARE_BYTES: usize = 128 << 20;
 /// filling fresh huge pages takes a sixth longer than clearing and filling old ones. But one thread
 /// clears, while a kernel's threads share the faults, so fresh pages win once there are a few.
 pub const SPARE_BYTES_EACH_WITH_HUGE_PAGES: usize = 5 << 20;
+
+// Device-side enqueue.
+
+/// How many children go into a stream before the host waits to see what they enqueue. Judgement: the
+/// wait then costs a few percent of their launches.
+pub const CHILDREN_IN_FLIGHT: usize = 256;

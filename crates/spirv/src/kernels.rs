@@ -79,6 +79,11 @@ impl<'a> Module<'a> {
         let function =
             self.functions.get(&id).cloned().ok_or_else(|| error!("%{id} is not a function"))?;
         ensure!(function.result == Type::Void, "a kernel must return void");
+        // LLVM's SPIR-V writer lists each block as an entry point, which the host cannot launch.
+        let first = function.parameters.first().map(|parameter| &parameter.ty);
+        if self.has_device_enqueue && first == Some(&Type::pointer(GENERIC)) {
+            return Ok(());
+        }
         let mut attachments = self.argument_metadata(&entry.name, &function, spellings)?;
         for mode in self.modes.get(&id).cloned().unwrap_or_default() {
             attachments += &self.mode_metadata(mode).map_err(|error| error.at(mode))?;
@@ -157,7 +162,7 @@ impl<'a> Module<'a> {
                     "its parameter %{id} must point to CrossWorkgroup, UniformConstant or Workgroup memory"
                 )
             }
-            Type::Event | Type::ReserveId => {
+            Type::Event | Type::DeviceEvent | Type::ReserveId => {
                 bail!("its parameter %{id} has a type that the host cannot pass")
             }
             Type::Pointer(space, _) => space,
@@ -171,6 +176,7 @@ impl<'a> Module<'a> {
             Type::Image(image) => format!("{}_t", image.stem()),
             Type::Sampler => "sampler_t".to_owned(),
             Type::Pipe(_) => "pipe".to_owned(),
+            Type::Queue => "queue_t".to_owned(),
             Type::Bool => "bool".to_owned(),
             Type::Struct(definition) => {
                 let name = self.names.get(&definition.id).map_or("struct", String::as_str);

@@ -40,6 +40,8 @@ impl CType {
             (Type::Sampler, _) => return Ok(Self::Named("ocl_sampler".to_owned())),
             (Type::Event, _) => return Ok(Self::Named("ocl_event".to_owned())),
             (Type::ReserveId, _) => return Ok(Self::Named("ocl_reserveid".to_owned())),
+            (Type::Queue, _) => return Ok(Self::Named("ocl_queue".to_owned())),
+            (Type::DeviceEvent, _) => return Ok(Self::Named("ocl_clkevent".to_owned())),
             (Type::Image(image), _) => {
                 let access = ["ro", "wo", "rw"][image.access as usize];
                 return Ok(Self::Named(format!("ocl_{}_{access}", image.stem())));

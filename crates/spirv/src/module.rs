@@ -12,7 +12,7 @@ use crate::parse::{Id, Instruction};
 use crate::symbols::Function;
 use crate::types::Type;
 use crate::value::Value;
-use rspirv::spirv::Op;
+use rspirv::spirv::{Capability, Op};
 use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
@@ -45,6 +45,7 @@ pub struct Module<'a> {
     /// The target type of each pointer type.
     pub pointees: HashMap<Id, Id>,
     pub has_packed_structures: bool,
+    pub has_device_enqueue: bool,
     /// Constants, and the addresses of variables.
     pub values: HashMap<Id, Value>,
     pub deferred: HashMap<Id, Deferred<'a>>,
@@ -118,7 +119,10 @@ impl<'a> Module<'a> {
     fn declare(&mut self, instruction: &'a Instruction<'a>) -> Result<()> {
         let id = instruction.id;
         match instruction.op {
-            Op::Capability => capabilities::check(instruction.word(0)?)?,
+            Op::Capability => {
+                capabilities::check(instruction.word(0)?)?;
+                self.has_device_enqueue |= instruction.word(0)? == Capability::DeviceEnqueue as u32;
+            }
             Op::MemoryModel => {
                 capabilities::check_memory_model(instruction)?;
                 self.has_memory_model = true;

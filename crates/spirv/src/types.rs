@@ -38,6 +38,8 @@ pub enum Type {
     Sampler,
     Event,
     ReserveId,
+    Queue,
+    DeviceEvent,
     /// The access qualifier.
     Pipe(u32),
 }
@@ -257,6 +259,8 @@ impl fmt::Display for Type {
             Self::Sampler => f.write_str("target(\"spirv.Sampler\")"),
             Self::Event => f.write_str("target(\"spirv.Event\")"),
             Self::ReserveId => f.write_str("target(\"spirv.ReserveId\")"),
+            Self::Queue => f.write_str("target(\"spirv.Queue\")"),
+            Self::DeviceEvent => f.write_str("target(\"spirv.DeviceEvent\")"),
             Self::Pipe(access) => write!(f, "target(\"spirv.Pipe\", {access})"),
         }
     }
@@ -370,6 +374,8 @@ impl Module<'_> {
             Op::TypeSampler => Type::Sampler,
             Op::TypeEvent => Type::Event,
             Op::TypeReserveId => Type::ReserveId,
+            Op::TypeQueue => Type::Queue,
+            Op::TypeDeviceEvent => Type::DeviceEvent,
             Op::TypePipe => Type::Pipe(instruction.word(0)?.min(1)),
             // A function repeats its result and parameter types itself.
             Op::TypeFunction => return Ok(()),

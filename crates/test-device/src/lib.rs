@@ -25,8 +25,13 @@ sorrel_icd::driver![
     sorrel_cpu::PROVIDER
 ];
 
-const MISSING_FEATURES: &[&str] =
-    &["cl_khr_fp64", "__opencl_c_images", "cl_ext_buffer_device_address"];
+/// The last two need kernels to follow addresses that are not arguments, which nothing translates.
+const MISSING_FEATURES: &[&str] = &[
+    "cl_khr_fp64",
+    "__opencl_c_images",
+    "cl_ext_buffer_device_address",
+    "__opencl_c_device_enqueue",
+];
 
 struct TestDevice {
     properties: Properties,

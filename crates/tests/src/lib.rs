@@ -5,6 +5,7 @@
 //! `docs/testing.md` lists the variables that choose another tree or device.
 
 mod child;
+mod device_queue;
 pub mod host;
 mod info;
 mod session;
@@ -15,6 +16,7 @@ mod tree;
 mod usm;
 
 pub use child::{Child, ChildOutput, in_child};
+pub use device_queue::{DeviceQueue, has_device_queues};
 pub use info::{
     device, device_info, device_text, has_extension, platform, query, query_list, query_text,
 };

@@ -1,4 +1,4 @@
-// The functions of Khronos's extensions that Clang's own table lacks.
+// The parts of Khronos's extensions and features that Clang lacks.
 #pragma clang system_header
 
 #define __FUNCTION __attribute__((__overloadable__, __convergent__))
@@ -44,6 +44,16 @@ __FOLDS(half, _mul)
 #endif
 #undef __INTEGER_FOLDS
 #undef __FOLDS
+#endif
+
+// Clang makes invalid code of its own forms of these two.
+#ifdef __opencl_c_device_enqueue
+#undef CLK_NULL_QUEUE
+#undef CLK_NULL_EVENT
+#define CLK_NULL_QUEUE __null_queue()
+#define CLK_NULL_EVENT __null_event()
+queue_t __null_queue(void) __asm__("__null_queue");
+clk_event_t __null_event(void) __asm__("__null_event");
 #endif
 
 #undef __FUNCTION

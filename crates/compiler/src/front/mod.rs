@@ -1,5 +1,6 @@
 //! The front ends. Each turns one kind of input into a `spir64` module, in the shape that Clang gives.
 
+mod blocks;
 mod files;
 mod source;
 mod spir;

@@ -45,6 +45,10 @@ const OPTIONAL_NAMES: &[(&[&str], &[&str])] = &[
         &["conflicting types for 'intel_sub_group_", "declaration of 'intel_sub_group_"],
         &["-Ucl_intel_subgroups"],
     ),
+    (
+        &["ndrange_t'", "'enqueue_kernel'"],
+        &["-cl-ext=-__opencl_c_device_enqueue", "-U__opencl_c_device_enqueue"],
+    ),
     (&["'work_group_reduce_", "'work_group_scan_"], &["-Ucl_khr_work_group_uniform_arithmetic"]),
     (
         &["'async_work_group_copy_"],
@@ -101,6 +105,9 @@ pub fn translate(
     let module = module.ok_or(Error::Source)?;
 
     saturate_only_constants(module);
+    if job.options.language >= Some(Language::C20) {
+        super::blocks::complete(module)?;
+    }
     // C99 expects a second definition of an `inline` function elsewhere. No OpenCL program has one.
     for function in module.definitions() {
         if function.linkage() == Linkage::LLVMAvailableExternallyLinkage {

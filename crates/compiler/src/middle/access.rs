@@ -27,7 +27,10 @@ pub fn summarise(kernel: &mut Kernel, graph: &CallGraph) {
             ArgumentKind::Constant | ArgumentKind::Image(_, Access::ReadOnly) => (true, false),
             ArgumentKind::Image(_, Access::WriteOnly) => (false, true),
             ArgumentKind::Image(_, Access::ReadWrite) | ArgumentKind::Pipe(_) => (true, true),
-            ArgumentKind::Sampler | ArgumentKind::Integer | ArgumentKind::Value => (false, false),
+            ArgumentKind::Sampler
+            | ArgumentKind::Queue
+            | ArgumentKind::Integer
+            | ArgumentKind::Value => (false, false),
         };
     }
     metadata.private_bytes = graph.heaviest_chain(kernel.function, variable_bytes);

@@ -48,6 +48,7 @@ fn check_defined(module: Module) -> Result<()> {
         !function.is_intrinsic()
             && !primitives::is_primitive(*function)
             && function.name() != "printf"
+            && function.name() != super::enqueue::ARGUMENT
             && !function.name().starts_with(instrumentation::PREFIX)
     });
     // Specialised code leaves the program's variables undefined, and `variables::export` marks those.
@@ -65,6 +66,7 @@ pub fn reserve_names(module: Module) -> Result<()> {
     let is_reserved = |&it: &Value| {
         Primitive::of(it).is_some()
             || Fact::of(it).is_some()
+            || it.name() == super::enqueue::ARGUMENT
             || it.name().starts_with(instrumentation::PREFIX)
     };
     report_undefined(module.functions().filter(is_reserved))

@@ -15,6 +15,7 @@ mod choices;
 mod cleanup;
 mod conversions;
 pub mod divergence;
+pub mod enqueue;
 mod facts;
 pub mod flow;
 mod inline;
@@ -73,9 +74,11 @@ impl Kernel {
 
 impl Program {
     pub fn into_executable(mut self, code: Vec<u8>, options: &Options) -> Executable {
-        // The application does not see a checked kernel's last argument.
-        for kernel in self.kernels.iter_mut().filter(|kernel| kernel.metadata.checked) {
-            kernel.metadata.arguments.pop();
+        // The application sees neither the mailbox's argument nor that of the checks.
+        for Kernel { metadata, .. } in &mut self.kernels {
+            let hidden =
+                usize::from(metadata.mailbox_offset.is_some()) + usize::from(metadata.checked);
+            metadata.arguments.truncate(metadata.arguments.len() - hidden);
         }
         Executable {
             code,
@@ -112,12 +115,14 @@ pub fn prepare(
     // General code knows nothing about its launches, which is what the default says.
     let launch = specialisation(job).cloned().unwrap_or_default();
 
-    let described = signature::describe_kernels(
+    let roles = enqueue::add_kernels(module);
+    let mut described = signature::describe_kernels(
         module,
         only_kernel,
         &target.sub_groups,
         options.uniform_work_group_size,
     )?;
+    described.iter_mut().for_each(|it| it.role = roles.get(&it.name).copied().unwrap_or_default());
     attributes::resolve_aliases(module);
     module.lower_opaque_types();
     let global_variable_bytes = variables::export(module, only_kernel.is_some());
@@ -134,6 +139,8 @@ pub fn prepare(
     c_library::replace_intrinsics(module);
     library::link(module)?;
     normalise::simplify_calls(module)?;
+    enqueue::pass_mailbox(module, &mut kernels, target.features.has("__opencl_c_device_enqueue"))?;
+    let roots: Vec<Value> = kernels.iter().map(|kernel| kernel.function).collect();
     conversions::freeze(module);
     facts::fold_target_facts(module, &kernels, target, options.unsafe_math);
     primitives::describe(module, target.max_group_size);

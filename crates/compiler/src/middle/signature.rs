@@ -127,6 +127,7 @@ fn opaque_kind(parameter: Value) -> Option<ArgumentKind> {
         }
         ("spirv.Pipe", &[code]) => ArgumentKind::Pipe(access(code)),
         ("spirv.Sampler", _) => ArgumentKind::Sampler,
+        ("spirv.Queue", _) => ArgumentKind::Queue,
         _ => return None,
     })
 }

@@ -163,9 +163,12 @@ impl Describer<'_> {
         let is_null = number == NULL_OBJECT || size == Some(0);
         let bytes = size.filter(|&bytes| bytes != 0 && bytes != Bounds::OPEN.bytes);
         let start = self.extents.get(index).map(|extent| extent.address);
-        let description = match self.launch.pointers.iter().find(|it| Some(it.start.0) == start) {
+        let own = self.launch.pointers.iter().find(|it| Some(it.start.0) == start);
+        let mut inherited = self.launch.checked.iter().flat_map(|it| &it.inherited);
+        let inherited = || inherited.find(|it| Some(it.0.start.0) == start).map(|it| it.1.clone());
+        let description = match own.map(|it| self.argument(it.index as usize)).or_else(inherited) {
             _ if index < self.kernel.arguments.len() => self.argument(index),
-            Some(pointer) => self.argument(pointer.index as usize),
+            Some(argument) => argument,
             None if is_null => "a pointer".to_owned(),
             None if bytes.is_some() => "an SVM or USM allocation".to_owned(),
             None => "memory of unknown origin".to_owned(),

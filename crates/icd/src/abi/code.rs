@@ -61,6 +61,7 @@ pub fn code(kind: ErrorKind) -> i32 {
         ErrorKind::InvalidLinkerOptions => cl::CL_INVALID_LINKER_OPTIONS,
         ErrorKind::InvalidDevicePartitionCount => cl::CL_INVALID_DEVICE_PARTITION_COUNT,
         ErrorKind::InvalidPipeSize => cl::CL_INVALID_PIPE_SIZE,
+        ErrorKind::InvalidDeviceQueue => cl::CL_INVALID_DEVICE_QUEUE,
         ErrorKind::InvalidSpecId => cl::CL_INVALID_SPEC_ID,
         ErrorKind::InvalidCommandBuffer => cl::CL_INVALID_COMMAND_BUFFER_KHR,
         ErrorKind::InvalidSyncPointWaitList => cl::CL_INVALID_SYNC_POINT_WAIT_LIST_KHR,

@@ -54,6 +54,7 @@ entry_points!(
             bail!(InvalidValue, "a command buffer takes one queue, not {}", queues.count)
         };
         let queue = queue.get()?;
+        queue.require_on_host()?;
         let (given, [flags]) =
             properties.parse([cl::CL_COMMAND_BUFFER_FLAGS_KHR], ErrorKind::InvalidValue)?;
         let flags = flags.unwrap_or(0);

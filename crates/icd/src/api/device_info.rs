@@ -9,12 +9,13 @@ use super::{bits, float_atomics};
 use crate::abi::Info;
 use opencl_sys as cl;
 use sorrel_protocol::abi::ALIGNMENT;
+use sorrel_protocol::enqueue::MAX_EVENTS;
 use sorrel_protocol::features::{SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS};
 use sorrel_protocol::target::Arithmetic;
 use sorrel_runtime::device::{MemoryModel, SharedMemory};
 use sorrel_runtime::memory::{MAX_PACKET_BYTES, image_limits};
 use sorrel_runtime::watch::{self, Counter};
-use sorrel_runtime::{LogicalDevice, Partition, Result};
+use sorrel_runtime::{LogicalDevice, OnDevice, Partition, Result};
 
 pub const QUEUE_PROPERTIES: u64 =
     cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | cl::CL_QUEUE_PROFILING_ENABLE;
@@ -70,6 +71,7 @@ fn execution(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
     let properties = device.properties();
     let [equally, by_counts] =
         [cl::CL_DEVICE_PARTITION_EQUALLY, cl::CL_DEVICE_PARTITION_BY_COUNTS].map(|it| it as u64);
+    let with_queues = |limit: u32| if device.has_device_queues() { limit } else { 0 };
     match name {
         cl::CL_DEVICE_MAX_COMPUTE_UNITS => info.uint(properties.compute_units),
         cl::CL_DEVICE_MAX_CLOCK_FREQUENCY => info.uint(properties.clock_mhz),
@@ -110,16 +112,23 @@ fn execution(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
                     | cl::CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR,
             ),
         cl::CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => info.ulong(QUEUE_PROPERTIES),
-        cl::CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES | cl::CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => {
-            info.ulong(0)
+        cl::CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
+            let all = cl::CL_DEVICE_QUEUE_SUPPORTED | cl::CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT;
+            info.ulong(bits([(device.has_device_queues(), all)]))
         }
-        cl::CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
-        | cl::CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
-        | cl::CL_DEVICE_MAX_ON_DEVICE_QUEUES
-        | cl::CL_DEVICE_MAX_ON_DEVICE_EVENTS => info.uint(0),
-        cl::CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => {
-            info.ulong(cl::CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR)
+        cl::CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => {
+            info.ulong(bits([(device.has_device_queues(), QUEUE_PROPERTIES)]))
         }
+        cl::CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE => {
+            info.uint(with_queues(OnDevice::PREFERRED_BYTES))
+        }
+        cl::CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => info.uint(with_queues(OnDevice::MAX_BYTES)),
+        cl::CL_DEVICE_MAX_ON_DEVICE_QUEUES => info.uint(with_queues(OnDevice::MAX_QUEUES)),
+        cl::CL_DEVICE_MAX_ON_DEVICE_EVENTS => info.uint(with_queues(MAX_EVENTS)),
+        cl::CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => info.ulong(bits([
+            (true, cl::CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR),
+            (device.has_device_queues(), cl::CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR),
+        ])),
         cl::CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => info.ulong(QUEUE_PROPERTIES),
         cl::CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => info.ulong(0),
         cl::CL_DEVICE_PARENT_DEVICE => info.optional_handle(device.parent()),
@@ -320,13 +329,17 @@ fn languages(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
     let spirv_versions = SPIRV_VERSIONS.iter().filter(|_| has_spirv);
     let pointers =
         |texts: &[&std::ffi::CStr]| texts.iter().map(|text| text.as_ptr()).collect::<Vec<_>>();
+    // The last version that has all of each earlier one. 3.0 and later are asked for by name.
+    let whole @ [major, minor, _] =
+        if target.features.has_all_of_c20() { [2, 0, 0] } else { [1, 2, 0] };
     match name {
-        // OpenCL C 2.0 needs device-side enqueue, and 3.0 and later are asked for by name.
-        cl::CL_DEVICE_OPENCL_C_VERSION => info.text("OpenCL C 1.2 Sorrel"),
-        cl::CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => info.uint(packed_version([1, 2, 0])),
+        cl::CL_DEVICE_OPENCL_C_VERSION => info.text(format!("OpenCL C {major}.{minor} Sorrel")),
+        cl::CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => info.uint(packed_version(whole)),
         cl::CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
-            let versions = [[1, 0, 0], [1, 1, 0], [1, 2, 0], [3, 0, 0], [3, 1, 0]];
-            let offered = versions.into_iter().filter(|&version| version <= VERSION);
+            let versions = [[1, 0, 0], [1, 1, 0], [1, 2, 0], [2, 0, 0], [3, 0, 0], [3, 1, 0]];
+            let is_offered =
+                |version: &_| *version <= whole || ([3, 0, 0]..=VERSION).contains(version);
+            let offered = versions.into_iter().filter(is_offered);
             info.list(
                 &offered.map(|version| NameVersion::new("OpenCL C", version)).collect::<Vec<_>>(),
             )

@@ -66,7 +66,8 @@ entry_points!(
             cl::CL_PROFILING_COMMAND_QUEUED => Stage::Queued,
             cl::CL_PROFILING_COMMAND_SUBMIT => Stage::Submitted,
             cl::CL_PROFILING_COMMAND_START => Stage::Running,
-            cl::CL_PROFILING_COMMAND_END | cl::CL_PROFILING_COMMAND_COMPLETE => Stage::Ended,
+            cl::CL_PROFILING_COMMAND_END => return info.ulong(event.own_end()?),
+            cl::CL_PROFILING_COMMAND_COMPLETE => Stage::Ended,
             _ => return info.unknown(name),
         };
         info.ulong(event.time(stage)?)

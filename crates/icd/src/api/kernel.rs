@@ -6,7 +6,8 @@ use sorrel_protocol::metadata::ArgumentKind;
 use sorrel_runtime::device::{DeviceAddress, SharedMemory};
 use sorrel_runtime::kernel::{ArgumentValue, Indirect};
 use sorrel_runtime::{
-    ApplicationAddress, Error, HostPointer, Kernel, Memory, Program, Result, Sampler, bail, ensure,
+    ApplicationAddress, Error, ErrorKind, HostPointer, Kernel, Memory, Program, Queue, Result,
+    Sampler, bail, ensure,
 };
 
 /// The handle that an argument's bytes hold.
@@ -58,6 +59,15 @@ fn set_argument(kernel: &Kernel, index: u32, value: Bytes) -> Result<()> {
         ArgumentKind::Sampler => {
             let sampler = handle_in::<Sampler>(value, kernel, index)?.get().map_err(name_it)?;
             kernel.set_argument(index, ArgumentValue::Sampler(&sampler))
+        }
+        ArgumentKind::Queue => {
+            let queue =
+                handle_in::<Queue>(value, kernel, index).and_then(|it| it.get().map_err(name_it));
+            let queue = queue.map_err(|error| match error.kind() {
+                ErrorKind::InvalidCommandQueue => error.with_kind(ErrorKind::InvalidDeviceQueue),
+                _ => error,
+            })?;
+            kernel.set_argument(index, ArgumentValue::Queue(&queue))
         }
         ArgumentKind::Global | ArgumentKind::Constant
             if value.is_null() && value.size == size_of::<usize>() =>

@@ -8,15 +8,6 @@ fn no_sharing<T>() -> Result<T> {
 }
 
 entry_points!(
-    fn clSetDefaultDeviceCommandQueue(
-        context: Handle<Context>,
-        _device: usize,
-        _queue: usize,
-    ) -> Status {
-        context.get()?;
-        bail!(InvalidOperation, "device-side queues are not supported")
-    }
-
     fn clSetProgramReleaseCallback(
         program: Handle<Program>,
         _callback: usize,

@@ -130,6 +130,7 @@ impl Command {
         }
         match &self.0.work {
             Work::Call(_) | Work::Relay(_) => false,
+            Work::Launch(launch) if launch.family.is_some() => false,
             Work::Replay(batch) => batch.is_quick(queue),
             // Through shared memory, a kernel may wait for what the host does after the enqueue.
             Work::Launch(launch) if launch.other_memory_bytes > 0 || !self.0.shared.is_empty() => {
@@ -173,6 +174,10 @@ impl Command {
     pub(crate) fn execute(&self, queue: &Queue) -> Result<()> {
         contain(|| {
             self.fetch_memory()?;
+            if let Work::Launch(launch @ PreparedLaunch { family: Some(family), .. }) = &self.0.work
+            {
+                return family.run(launch, queue.traced);
+            }
             // SAFETY: the command was made for this device, and holds what it points into.
             self.each_operation(&mut |operation| unsafe { queue.backend().execute(operation) })
         })
@@ -196,12 +201,22 @@ impl Command {
                 })
             }
             Work::Relay(relay) => relay.run(),
+            // The profile has one line for a whole command buffer.
+            Work::Launch(launch @ PreparedLaunch { family: Some(family), .. }) => {
+                family.run(launch, None)
+            }
             Work::Replay(batch) => match &batch.recording {
                 Some(recording) => run(&Operation::Replay(&**recording)),
                 None => batch.commands.iter().try_for_each(|command| command.each_operation(run)),
             },
             work => work.operation().map_or(Ok(()), |operation| run(&operation)),
         }
+    }
+
+    /// When the kernel itself ended, once a command that may have had children has run.
+    pub(crate) fn kernel_end(&self) -> Option<u64> {
+        let Work::Launch(launch) = &self.0.work else { return None };
+        launch.family.as_ref()?.kernel_end()
     }
 
     /// What an error message calls the command.
@@ -233,6 +248,7 @@ impl Work {
     fn needs_host(&self) -> bool {
         match self {
             Self::Call(_) | Self::Relay(_) => true,
+            Self::Launch(launch) => launch.family.is_some(),
             Self::Replay(batch) => batch.needs_host,
             _ => false,
         }

@@ -114,6 +114,8 @@ pub struct CheckedMemory {
     pub local_arguments: Vec<(u32, u64)>,
     /// The start and the bytes of each allocation of the context that kernels name by address.
     pub allocations: Vec<(DeviceAddress, u64)>,
+    /// For a block, the arguments of the kernel that the host enqueued, and what a report calls each.
+    pub inherited: Vec<(PointerArgument, String)>,
 }
 
 /// The bytes that a kernel may reach through one argument.

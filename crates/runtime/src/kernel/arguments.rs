@@ -3,7 +3,7 @@
 use super::{Kernel, Variant};
 use crate::device::DeviceAddress;
 use crate::memory::{Memory, Shape};
-use crate::{ApplicationAddress, HostPointer, Result, Sampler, bail, ensure};
+use crate::{ApplicationAddress, HostPointer, Queue, Result, Sampler, bail, ensure};
 use smallvec::SmallVec;
 use sorrel_protocol::abi::ALIGNMENT;
 use sorrel_protocol::metadata::{Access, ArgumentKind};
@@ -16,6 +16,7 @@ pub enum ArgumentValue<'a> {
     Local(u64),
     Memory(Option<&'a Arc<Memory>>),
     Sampler(&'a Sampler),
+    Queue(&'a Arc<Queue>),
     Svm(Option<HostPointer>),
     Usm(Option<HostPointer>),
     /// An address in a buffer, on the device that the kernel will run on.
@@ -29,6 +30,7 @@ pub(super) enum Stored {
     Local(u64),
     /// The specification says that a kernel does not keep its arguments alive.
     Memory(Weak<Memory>),
+    Queue(Weak<Queue>),
     /// Through SVM, a kernel may follow any pointer that it loads.
     Pointer {
         address: ApplicationAddress,
@@ -90,6 +92,15 @@ impl Kernel {
             (ArgumentValue::Sampler(sampler), ArgumentKind::Sampler) => {
                 self.program.context.require_own(&sampler.context, "the sampler")?;
                 word(sampler.bits())
+            }
+            (ArgumentValue::Queue(queue), ArgumentKind::Queue) => {
+                ensure!(
+                    queue.on_device.is_some() && Arc::ptr_eq(&queue.context, &self.program.context),
+                    InvalidDeviceQueue,
+                    "{} takes a queue that was made with CL_QUEUE_ON_DEVICE in its context",
+                    self.describe(index)
+                );
+                Stored::Queue(Arc::downgrade(queue))
             }
             (
                 ArgumentValue::Memory(None) | ArgumentValue::Svm(None) | ArgumentValue::Usm(None),

@@ -1,10 +1,11 @@
 //! Turns a kernel, its arguments as they are now, and a range into a command.
 
 use super::arguments::{Indirect, Stored, place_local};
+use super::family::Family;
 use super::{Kernel, Variant};
 use crate::command::{Command, Work};
 use crate::device::{
-    CheckedMemory, DeviceAddress, Launch, NdRange, Place, PointerArgument, SharedMemory,
+    CheckedMemory, DeviceAddress, Launch, NdRange, Place, PointerArgument, Properties, SharedMemory,
 };
 use crate::memory::{Effect, Memory, Shape};
 use crate::{ApplicationAddress, ErrorKind, Queue, Result, bail, ensure};
@@ -14,23 +15,25 @@ use sorrel_protocol::metadata::{Access, Argument, ArgumentKind};
 use std::sync::Arc;
 
 pub(crate) struct PreparedLaunch {
-    variant: Arc<Variant>,
+    pub(super) variant: Arc<Variant>,
     pub range: NdRange,
-    block: ArgumentBlock,
-    pointers: SmallVec<[PointerArgument; 4]>,
-    local_bytes: u64,
+    pub(super) block: ArgumentBlock,
+    pub(super) pointers: SmallVec<[PointerArgument; 4]>,
+    pub(super) local_bytes: u64,
     pub other_memory_bytes: u64,
-    checked: Option<Box<CheckedMemory>>,
+    pub(super) checked: Option<Box<CheckedMemory>>,
+    /// Present if the host enqueues the kernel, and it uses device queues or their events.
+    pub family: Option<Box<Family>>,
 }
 
 /// Aligned bytes within an ordinary allocation, which is much cheaper than an aligned one.
-struct ArgumentBlock {
+pub(super) struct ArgumentBlock {
     padded: Vec<u8>,
     start: usize,
 }
 
 impl ArgumentBlock {
-    fn new(bytes: usize) -> Self {
+    pub fn new(bytes: usize) -> Self {
         let mut padded = Vec::<u8>::with_capacity(bytes + ALIGNMENT);
         let start = padded.as_ptr().addr().wrapping_neg() % ALIGNMENT;
         padded.resize(start + bytes, 0);
@@ -38,7 +41,11 @@ impl ArgumentBlock {
     }
 
     fn set(&mut self, argument: &Argument, bytes: &[u8]) {
-        self.padded[self.start + argument.offset as usize..][..bytes.len()].copy_from_slice(bytes);
+        self.write(argument.offset, bytes);
+    }
+
+    pub fn write(&mut self, offset: u32, bytes: &[u8]) {
+        self.padded[self.start + offset as usize..][..bytes.len()].copy_from_slice(bytes);
     }
 }
 
@@ -49,6 +56,32 @@ impl PreparedLaunch {
 
     pub fn has_code_of(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.variant, &other.variant)
+    }
+
+    /// Makes room for a `__local` argument, and returns what the argument holds.
+    pub(super) fn add_local(&mut self, index: u32, bytes: u64) -> u64 {
+        let bytes = bytes.saturating_add(self.variant.metadata().local_padding);
+        let part = place_local(self.local_bytes, bytes);
+        self.local_bytes = part.end;
+        if let Some(checked) = &mut self.checked {
+            checked.local_arguments.push((index, bytes));
+        }
+        part.start
+    }
+
+    /// Refuses a launch that the device cannot run, and settles a local size that the kernel requires.
+    pub(super) fn validate(&mut self, device: &Properties) -> Result<()> {
+        require_addressable(&self.range)?;
+        self.range.local = self.variant.checked_local_size(device, &self.range)?;
+        ensure!(
+            self.local_bytes <= device.local_memory_bytes,
+            OutOfResources,
+            "the kernel {} needs {} bytes of local memory, and the device has {}",
+            self.name(),
+            self.local_bytes,
+            device.local_memory_bytes
+        );
+        Ok(())
     }
 
     pub fn borrow(&self) -> Launch<'_> {
@@ -161,6 +194,7 @@ impl Binder<'_> {
 
 impl Kernel {
     fn on_queue(&self, queue: &Queue) -> Result<&Arc<Variant>> {
+        queue.require_on_host()?;
         queue.context.require_own(&self.program.context, "the kernel")?;
         let variant = self.on(Some(&queue.device));
         variant.map_err(|error| error.with_kind(ErrorKind::InvalidProgramExecutable))
@@ -191,7 +225,11 @@ impl Kernel {
                 0 if !has_indirect => 0,
                 _ => queue.context.shared.largest(),
             },
+            family: None,
         };
+        let default_queue = kernel.mailbox_offset.and_then(|_| queue.default_on_device());
+        let (has_default, mut device_queues) =
+            (default_queue.is_some(), Vec::from_iter(default_queue));
         let mut binder = Binder { queue, command: Command::nothing(queue), launch };
         for ((value, argument), index) in arguments.values.iter().zip(&kernel.arguments).zip(0..) {
             let slot = match value {
@@ -200,15 +238,18 @@ impl Kernel {
                     binder.launch.block.set(argument, bytes);
                     continue;
                 }
-                &Stored::Local(bytes) => {
-                    let bytes = bytes.saturating_add(kernel.local_padding);
-                    let part = place_local(binder.launch.local_bytes, bytes);
-                    binder.launch.local_bytes = part.end;
-                    if let Some(checked) = &mut binder.launch.checked {
-                        checked.local_arguments.push((index, bytes));
+                &Stored::Local(bytes) => binder.launch.add_local(index, bytes),
+                Stored::Queue(given) => match given.upgrade() {
+                    Some(given) if Arc::ptr_eq(&given.device, &queue.device) => {
+                        number_queue(&mut device_queues, given)
                     }
-                    part.start
-                }
+                    Some(_) => bail!(
+                        InvalidDeviceQueue,
+                        "{} is a queue of another device",
+                        self.describe(index)
+                    ),
+                    None => bail!(InvalidKernelArgs, "{} has been released", self.describe(index)),
+                },
                 Stored::Memory(memory) => match memory.upgrade() {
                     Some(memory) => binder.memory(index, argument, memory)?.0,
                     None if is_unused(argument) => 0,
@@ -234,6 +275,9 @@ impl Kernel {
                 .shared
                 .extend(listed.filter_map(|&it| queue.context.shared.find(it)));
         }
+        if kernel.mailbox_offset.is_some() {
+            binder.launch.family = Some(Family::new(queue, &device_queues, has_default)?);
+        }
         Ok(binder)
     }
 
@@ -241,17 +285,7 @@ impl Kernel {
     pub fn launch(&self, queue: &Queue, range: NdRange) -> Result<Command> {
         let variant = self.on_queue(queue)?;
         let Binder { mut command, mut launch, .. } = self.bind(queue, variant, range)?;
-        require_addressable(&range)?;
-        launch.range.local = variant.checked_local_size(queue, &range)?;
-        let device = queue.device.properties();
-        ensure!(
-            launch.local_bytes <= device.local_memory_bytes,
-            OutOfResources,
-            "the kernel {} needs {} bytes of local memory, and the device has {}",
-            launch.name(),
-            launch.local_bytes,
-            device.local_memory_bytes
-        );
+        launch.validate(queue.device.properties())?;
         if !range.global.contains(&0) {
             command.parts().work = Work::Launch(launch);
         }
@@ -267,6 +301,15 @@ impl Kernel {
         let required = variant.required_local_size(range.global);
         Ok(required.unwrap_or_else(|| variant.code.suggest_local_size(&range)))
     }
+}
+
+/// What a kernel calls a device queue: its place in the list, from 1 on.
+fn number_queue(listed: &mut Vec<Arc<Queue>>, queue: Arc<Queue>) -> u64 {
+    let index = listed.iter().position(|it| Arc::ptr_eq(it, &queue)).unwrap_or_else(|| {
+        listed.push(queue);
+        listed.len() - 1
+    });
+    index as u64 + 1
 }
 
 /// Whether a null pointer would do as well as any other.
@@ -291,7 +334,7 @@ fn require_addressable(range: &NdRange) -> Result<()> {
 }
 
 impl Variant {
-    fn checked_local_size(&self, queue: &Queue, range: &NdRange) -> Result<Option<[u64; 3]>> {
+    fn checked_local_size(&self, device: &Properties, range: &NdRange) -> Result<Option<[u64; 3]>> {
         let kernel = self.metadata();
         let (name, required, global) = (&kernel.name, kernel.required_local_size, range.global);
         let Some(local) = range.local.or_else(|| self.required_local_size(global)) else {
@@ -315,7 +358,7 @@ impl Variant {
                  and the local size {local:?} has {count}"
             );
         }
-        let sides = queue.device.properties().max_local_size;
+        let sides = device.max_local_size;
         let items = local.iter().fold(1u64, |items, &size| items.saturating_mul(size));
         let limit = self.limits.max_group_size;
         ensure!(

@@ -1,10 +1,12 @@
 //! Kernels: a function of a program, and the arguments set for it so far.
 
 mod arguments;
+mod family;
 mod launch;
 mod sub_groups;
 
 pub use arguments::{ArgumentValue, Indirect};
+pub(crate) use family::Mailbox;
 pub(crate) use launch::PreparedLaunch;
 pub use sub_groups::SubGroups;
 
@@ -42,10 +44,14 @@ impl Variant {
     }
 
     fn find(loaded: &Arc<Loaded>, name: &str) -> Result<Option<Arc<Self>>> {
-        let index = loaded.kernels().iter().position(|kernel| kernel.name == name);
-        let Some(index) = index else { return Ok(None) };
+        let is_it =
+            |it: &metadata::Kernel| it.name == name && it.role == metadata::Role::Application;
+        loaded.kernels().iter().position(is_it).map(|index| Self::at(loaded, index)).transpose()
+    }
+
+    fn at(loaded: &Arc<Loaded>, index: usize) -> Result<Arc<Self>> {
         let code = loaded.code(index)?;
-        Ok(Some(Arc::new(Self { limits: code.limits(), code, index, loaded: loaded.clone() })))
+        Ok(Arc::new(Self { limits: code.limits(), code, index, loaded: loaded.clone() }))
     }
 
     fn has_signature_of(&self, other: &Self) -> bool {

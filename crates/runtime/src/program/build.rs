@@ -262,7 +262,14 @@ impl Build {
         let kernels = executable.kernels.iter().map(|_| Default::default()).collect();
         let (product, describes_arguments) =
             (artefact.product.clone(), artefact.options.kernel_arg_info);
-        self.loaded = Some(Arc::new(Loaded { kernels, program, product, describes_arguments }));
+        let explains_refusals = artefact.options.debug;
+        self.loaded = Some(Arc::new(Loaded {
+            kernels,
+            program,
+            product,
+            describes_arguments,
+            explains_refusals,
+        }));
         Ok(())
     }
 }

@@ -80,6 +80,8 @@ pub(crate) struct Loaded {
     product: Arc<Product>,
     /// Whether it was built with `-cl-kernel-arg-info`.
     pub describes_arguments: bool,
+    /// Whether it was built with `-g`, under which a kernel is told why its enqueue failed.
+    pub explains_refusals: bool,
 }
 
 impl Loaded {
@@ -243,5 +245,6 @@ impl Program {
 }
 
 fn names(kernels: &[metadata::Kernel]) -> Vec<String> {
-    kernels.iter().map(|kernel| kernel.name.clone()).collect()
+    let visible = kernels.iter().filter(|kernel| kernel.role == metadata::Role::Application);
+    visible.map(|kernel| kernel.name.clone()).collect()
 }

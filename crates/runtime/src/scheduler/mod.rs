@@ -346,9 +346,9 @@ impl Scheduler {
         }
 
         let outcome = if poison.is_some() { Ok(()) } else { command.execute(&queue) };
-        let ended = queue.clock();
+        let (ended, kernel_end) = (queue.clock(), command.kernel_end());
         if poison.is_none() && outcome.is_ok() {
-            command.trace(&queue, began..ended);
+            command.trace(&queue, began..kernel_end.unwrap_or(ended));
         }
         if let Some(error) = outcome.as_ref().err().filter(|_| then == Afterwards::Continue) {
             queue.context.report(&command.title(), error);
@@ -359,6 +359,11 @@ impl Scheduler {
         let mut state = self.lock();
         if outcome.is_err() && then == Afterwards::Return {
             state.graph.mark_reported(id);
+        }
+        if let Some(time) = kernel_end
+            && let Some(event) = state.graph.node(id).and_then(|node| node.event.as_ref())
+        {
+            event.note_kernel_end(time);
         }
         let backlog = state.graph.ready.len();
         let _node = self.end(&mut state, id, ended, poison.or(outcome.clone().err()));

@@ -7,6 +7,7 @@ mod blocks;
 mod calls;
 mod composite;
 mod convert;
+mod enqueue;
 mod groups;
 mod images;
 mod intrinsics;
@@ -148,6 +149,7 @@ impl Body<'_, '_> {
             Self::group,
             Self::image,
             Self::pipe,
+            Self::enqueue,
         ];
         for family in families {
             if let Some(value) = family(self, instruction, &ty)? {

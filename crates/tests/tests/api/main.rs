@@ -10,6 +10,7 @@ mod bad_input;
 mod buffers;
 mod command_buffers;
 mod device_addresses;
+mod device_queues;
 mod devices;
 mod events;
 mod guest;

@@ -2,10 +2,19 @@
 
 use crate::{assert_mentions, run};
 use sorrel_tests::{Program, Session, check, cl};
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::ptr::{null, null_mut};
 
 fn compile(session: &Session, source: &str, headers: &[(&str, &str)]) -> Program {
+    compile_with(session, source, headers, c"")
+}
+
+fn compile_with(
+    session: &Session,
+    source: &str,
+    headers: &[(&str, &str)],
+    options: &CStr,
+) -> Program {
     let program = session.program(source);
     let texts: Vec<Program> = headers.iter().map(|(_, text)| session.program(text)).collect();
     let names: Vec<CString> =
@@ -14,10 +23,10 @@ fn compile(session: &Session, source: &str, headers: &[(&str, &str)]) -> Program
     let pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
     let (handles, pointers) =
         if headers.is_empty() { (null(), null()) } else { (handles.as_ptr(), pointers.as_ptr()) };
-    let (raw, count) = (program.raw, headers.len() as u32);
+    let (raw, count, options) = (program.raw, headers.len() as u32, options.as_ptr());
     // SAFETY: both lists have `count` valid items, or are null.
     check(unsafe {
-        cl::clCompileProgram(raw, 0, null(), null(), count, handles, pointers, None, null_mut())
+        cl::clCompileProgram(raw, 0, null(), options, count, handles, pointers, None, null_mut())
     });
     program
 }
@@ -51,6 +60,31 @@ fn pieces_share_headers_inline_functions_and_constants() {
     let (status, program) = link(&session, &[&library, &user]);
     check(status);
     assert_eq!(run(&session, &program, 4, 4), [1102, 1106, 1110, 1114]);
+}
+
+#[test]
+fn pieces_keep_their_own_blocks() {
+    if !sorrel_tests::has_device_queues() {
+        return;
+    }
+    let session = Session::new();
+    let _queue = session.device_queue(4096, true);
+    let own = |step: u32| {
+        format!(
+            "static void own(global uint *o) {{
+                enqueue_kernel(get_default_queue(), 0, ndrange_1D(1), ^{{ atomic_add(o, {step}); }});
+            }}
+            void other(global uint *o);"
+        )
+    };
+    let library = own(1) + "void other(global uint *o) { own(o); }";
+    let user = own(10)
+        + "kernel void k(global uint *o) { o += get_global_id(0); *o = 0; own(o); other(o); }";
+    let [library, user] =
+        [library, user].map(|source| compile_with(&session, &source, &[], c"-cl-std=CL2.0"));
+    let (status, program) = link(&session, &[&library, &user]);
+    check(status);
+    assert_eq!(run(&session, &program, 4, 4), [11; 4]);
 }
 
 #[test]

@@ -195,6 +195,14 @@ fn names_that_are_not_opencls_own_are_free() {
         let kernel = format!("kernel void k(global uint *o) {{ o[get_global_id(0)] = {value}; }}");
         assert_eq!(results(format!("{definition}\n{kernel}"), "-Werror"), [6; 4], "{value}");
     }
+    for (definition, value) in [
+        ("typedef struct { uint a, b; } ndrange_t;", "sizeof(ndrange_t) - 2"),
+        ("uint enqueue_kernel(uint x) { return x; }", "enqueue_kernel(6)"),
+        ("uint work_group_reduce_mul(uint x) { return x; }", "work_group_reduce_mul(6u)"),
+    ] {
+        let kernel = format!("kernel void k(global uint *o) {{ o[get_global_id(0)] = {value}; }}");
+        assert_eq!(results(format!("{definition}\n{kernel}"), "-cl-std=CL3.0"), [6; 4], "{value}");
+    }
     let log = refusal("kernel void k(global uint *o) { typeof(*o + 1) x = missing; }", "");
     assert_eq!(log.matches("error").count(), 1, "{log}");
 }

@@ -157,3 +157,51 @@ fn a_launch_that_fails_a_hoisted_check_is_checked_in_full() {
     assert_eq!(log.matches("keeps_checks: true").count(), 1, "{log}");
     assert!(log.contains("of argument 0 'in', which has 256 bytes"), "{log}");
 }
+
+#[test]
+fn a_block_is_checked_against_the_buffers_of_its_ancestor() {
+    let source = "kernel void parent(global int *out, global int *flag, int count) {
+        clk_event_t gate = create_user_event();
+        enqueue_kernel(get_default_queue(), 0, ndrange_1D(count, count), 1, &gate, NULL, ^(local void *tile) {
+            ((local int *)tile)[get_local_id(0) * (count == 5)] = 0;
+            out[get_global_id(0)] = *flag;
+        }, 16u);
+        set_user_event_status(gate, CL_COMPLETE);
+        release_event(gate);
+        *flag = 7;
+    }";
+    let output = in_child(CHECKED, || {
+        let session = Session::new();
+        let _queue = session.device_queue(4096, true);
+        let kernel = session.build(source, "-cl-std=CL2.0").kernel("parent");
+        let (out, flag) = (session.zeros::<i32>(4), session.zeros::<i32>(1));
+        session.run(&kernel, 1, &[&out, &flag, &4]);
+        eprintln!("so far so good");
+        session.run(&kernel, 1, &[&out, &flag, &5]);
+        assert_eq!(session.read(&out), [7; 4]);
+    });
+    assert!(output.stderr.starts_with("so far so good"), "{}", output.stderr);
+    let expected = [
+        "offset 16 of argument 0 'out' of the kernel 'parent', which has 16 bytes\n    at program.cl:5:",
+        "offset 16 of argument 1, which has 16 bytes\n    at program.cl:4:",
+    ];
+    assert_reports(&output.stderr, &expected);
+}
+
+#[test]
+fn work_items_that_enqueue_at_once_have_no_race() {
+    let output = in_child(&[("SORREL_CHECK", "races")], || {
+        let source = "kernel void parent(global int *out) {
+            global int *own = out + get_global_id(0);
+            clk_event_t event;
+            enqueue_kernel(get_default_queue(), 0, ndrange_1D(1), 0, NULL, &event, ^{ ++*own; });
+            release_event(event);
+            *own = 6;
+        }";
+        let session = Session::new();
+        let (_queue, out) = (session.device_queue(4096, true), session.zeros::<i32>(8));
+        session.run(&session.build(source, "-cl-std=CL2.0").kernel("parent"), 8, &[&out]);
+        assert_eq!(session.read(&out), [7; 8]);
+    });
+    assert_reports(&output.stderr, &[]);
+}

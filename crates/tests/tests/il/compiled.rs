@@ -142,6 +142,28 @@ fn pipes_carry_packets() {
 }
 
 #[test]
+fn kernels_enqueue_blocks() {
+    if !sorrel_tests::has_device_queues() {
+        return;
+    }
+    let (session, text) = (Session::new(), include_str!("enqueue.spvasm"));
+    let load = |text: &str| session.program_from_il(&crate::tools::assemble(text, "1.1")).unwrap();
+    let (_default, other) = (session.device_queue(4096, true), session.device_queue(4096, false));
+    let (out, answers, times) =
+        (session.zeros::<u32>(3), session.zeros::<u32>(7), session.zeros::<u64>(2));
+    session.run(&load(text).build("").kernel("test"), 1, &[&other, &out, &answers, &times]);
+    assert_eq!(session.read(&out), [0o1, 0o12, 0o12]);
+    let [status, count, size, for_two, most, items, multiple] = session.read(&answers)[..] else {
+        unreachable!()
+    };
+    assert_eq!((status, count, for_two, most * size), (0, 1, 2 * size, items));
+    assert!((1..=items).contains(&multiple) && !session.read(&times).contains(&0));
+
+    let log = load(&text.replace("%16 %8 %4", "%16 %8")).try_build("").unwrap_err().log;
+    assert!(log.contains("it gives 0 local sizes to a function with 1"), "{log}");
+}
+
+#[test]
 fn printf_prints() {
     let output = in_child(&[], || {
         let source = r#"kernel void test(void) { printf("<%d %s %.1f %v2hd>", 4, "five", 6.0f, (short2)(7, 8)); }"#;

@@ -59,6 +59,11 @@ pub enum Object {
         packet_bytes: u32,
         packets: u32,
     },
+    /// A queue for kernels to enqueue on.
+    Queue {
+        bytes: u64,
+        is_default: bool,
+    },
     Image {
         size: Vec<usize>,
         format: (u32, u32),
@@ -128,6 +133,11 @@ impl Case {
                 let bytes = if values == "reference" { None } else { Some(shape.parse(values)?) };
                 let element = shape.element;
                 self.steps.push(Step::Expect(Expectation { buffer: name.into(), element, bytes }));
+            }
+            ("queue", &[name, bytes]) => {
+                let object =
+                    Object::Queue { bytes: bytes.parse().ok()?, is_default: name == "default" };
+                self.steps.push(Step::Make { name: name.into(), object });
             }
             ("image", &[name, ref size @ .., order, kind]) => {
                 let number =

@@ -91,10 +91,13 @@ fn declarations(offered: &[String]) -> BTreeSet<Declaration> {
     functions.filter(|function| function.name != "printf").collect()
 }
 
-/// A call with harmless arguments. Images, pipes and events need objects, which the cases supply.
+/// A call with harmless arguments. Images, pipes, queues and events need objects, which the cases supply.
 fn call(function: &Declaration) -> Option<String> {
     let Declaration { name, signature } = function;
-    if ["image", "event_t", "reserve_id_t"].iter().any(|opaque| signature.contains(opaque)) {
+    if ["image", "event_t", "reserve_id_t", "queue_t", "ndrange_t"]
+        .iter()
+        .any(|opaque| signature.contains(opaque))
+    {
         return None;
     }
     let (result, parameters) = function.result_and_parameters();
@@ -225,7 +228,9 @@ fn each_claim_is_needed_by_a_case() {
 #[test]
 #[cfg(unix)]
 fn each_claimed_function_is_in_the_library() {
-    for without in [vec![], vec!["__opencl_c_generic_address_space", "__opencl_c_pipes"]] {
+    let with_generic =
+        ["__opencl_c_generic_address_space", "__opencl_c_pipes", "__opencl_c_device_enqueue"];
+    for without in [&[][..], &with_generic] {
         let mut offered = offered_to_kernels();
         offered.retain(|name| !without.contains(&name.as_str()));
         let mut source =
@@ -245,7 +250,7 @@ fn each_claimed_function_is_in_the_library() {
                 &format!("{result} f{index}({}) {{ return {call}; }}\n", parameters.join(","));
         }
         let removed: String = without.iter().map(|name| format!(",-{name}")).collect();
-        let features = format!("-cl-ext=+all,-__opencl_c_device_enqueue{removed}");
+        let features = format!("-cl-ext=+all{removed}");
         let table = ["-Xclang", "-fdeclare-opencl-builtins", "-Xclang", &features];
         let code = clang(&source, &[&table[..], &["-O0", "-S", "-emit-llvm", "-o-"]].concat());
         let declared = code.lines().filter(|line| line.starts_with("declare"));

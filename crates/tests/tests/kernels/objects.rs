@@ -3,7 +3,9 @@
 use crate::case::{Case, Object, Step};
 use crate::images::{Pixels, image};
 use sorrel_sys::memory::{Mapping, page_size};
-use sorrel_tests::{Buffer, Kernel, Session, check, cl, create, device_info, platform, system};
+use sorrel_tests::{
+    Buffer, DeviceQueue, Kernel, Session, check, cl, create, device_info, platform, system,
+};
 use std::collections::HashMap;
 use std::ffi::{CStr, c_void};
 use std::ptr::{from_ref, null, null_mut};
@@ -23,6 +25,7 @@ pub fn fits(case: &Case) -> bool {
 
 enum Made {
     Memory(Buffer<u8>),
+    Queue(DeviceQueue),
     Svm(*mut c_void),
     Usm(*mut c_void),
 }
@@ -54,6 +57,7 @@ impl<'a> Objects<'a> {
         type Set = unsafe extern "C" fn(cl::cl_kernel, u32, *const c_void) -> cl::cl_int;
         match *self.named(name) {
             Made::Memory(ref memory) => kernel.set(index, memory),
+            Made::Queue(ref queue) => kernel.set(index, queue),
             // SAFETY: a valid kernel and a live allocation.
             Made::Svm(start) => unsafe { cl::clSetKernelArgSVMPointer(kernel.raw, index, start) },
             // SAFETY: the same, and that is the function's type.
@@ -86,6 +90,9 @@ impl<'a> Objects<'a> {
                 Made::Svm(start)
             }
             Object::Usm { bytes } => Made::Usm(device_allocation(session, bytes)),
+            Object::Queue { bytes, is_default } => {
+                Made::Queue(session.device_queue(bytes, is_default))
+            }
             Object::Pipe { packet_bytes, packets } => {
                 // SAFETY: a valid context and no properties.
                 let raw = create(|e| unsafe {
@@ -115,7 +122,7 @@ impl Drop for Objects<'_> {
         let context = self.session.context;
         for made in &self.made {
             match *made {
-                Made::Memory(_) => {}
+                Made::Memory(_) | Made::Queue(_) => {}
                 // SAFETY: the allocation is ours, and no command uses it.
                 Made::Svm(start) => unsafe { cl::clSVMFree(context, start) },
                 // SAFETY: the same, and that is the function's type.

@@ -53,6 +53,7 @@ impl Events {
         add: impl FnOnce(&Arc<Queue>, Submission<'_>) -> Result<Option<Arc<Event>>>,
     ) -> Result<()> {
         let queue = queue.get()?;
+        queue.require_on_host()?;
         let listed = self.wait_list.objects("events");
         let listed = listed.map_err(|error| error.with_kind(ErrorKind::InvalidEventWaitList))?;
         let wait_list = &arcs(&listed);
