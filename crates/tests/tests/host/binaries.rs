@@ -28,6 +28,7 @@ fn a_binary_needs_the_compiler_only_for_another_target() {
 fn binaries_of_format_one_still_run() {
     run(include_bytes!("format1/ramp-avx512.bin"), 11);
     run(include_bytes!("format1/ramp-sm_90-no-source.bin"), 12);
+    run(include_bytes!("format1/ramp-armv8.2.bin"), 13);
 }
 
 #[test]
