@@ -170,7 +170,7 @@ pub fn prepare(
     let graph = CallGraph::new(&roots)?;
     facts::fold_launch_facts(&graph, &kernels, &launch);
     checker.iter_mut().for_each(|checker| checker.after_inlining(&graph, &mut kernels));
-    if target.dialect.lock_step {
+    if target.dialect.lock_step && !for_debugger {
         lock_step::keep_order(&graph.bottom_up);
     }
     if !for_debugger {
