@@ -37,6 +37,7 @@ present() {
     mpich) what="MPICH" && have mpiexec.hydra ;;
     spirv-tools) what="spirv-as" && have spirv-as ;;
     dpkg-dev) what="dpkg-deb" && have dpkg-deb ;;
+    xvfb) what="Xvfb" && have Xvfb ;;
     xz-utils) what="xz" && have xz ;;
     lib*) what=$1 && [[ $(dpkg-query -Wf '${db:Status-Status}' "$1" 2>/dev/null) == installed* ]] ;;
     *) what=$1 && have "$1" ;;

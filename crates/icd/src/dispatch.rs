@@ -2,8 +2,8 @@
 
 use crate::abi::{Signature, agree};
 use crate::api::{
-    buffer, command_buffer, context, device, enqueue, event, image, kernel, kernel_info, platform,
-    program, program_info, queue, sampler, shared, unsupported,
+    buffer, command_buffer, context, device, enqueue, event, gl, image, kernel, kernel_info,
+    platform, program, program_info, queue, sampler, shared, unsupported,
 };
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use std::mem::{offset_of, transmute_copy};
@@ -135,6 +135,17 @@ functions! {
         clSetEventCallback in event,
         clSetUserEventStatus in event,
         clWaitForEvents in event,
+        clCreateEventFromGLsyncKHR in gl,
+        clCreateFromGLBuffer in gl,
+        clCreateFromGLRenderbuffer in gl,
+        clCreateFromGLTexture in gl,
+        clCreateFromGLTexture2D in gl,
+        clCreateFromGLTexture3D in gl,
+        clEnqueueAcquireGLObjects in gl,
+        clEnqueueReleaseGLObjects in gl,
+        clGetGLContextInfoKHR in gl,
+        clGetGLObjectInfo in gl,
+        clGetGLTextureInfo in gl,
         clCreateImage in image,
         clCreateImage2D in image,
         clCreateImage3D in image,
@@ -231,23 +242,12 @@ functions! {
     }
     // Extensions that are not advertised, which a loader would call all the same.
     refused {
-        clCreateFromGLBuffer: unsupported::clCreateFromGLBuffer,
-        clCreateFromGLTexture2D: unsupported::clCreateFromGLTexture,
-        clCreateFromGLTexture3D: unsupported::clCreateFromGLTexture,
-        clCreateFromGLRenderbuffer: unsupported::clCreateFromGLBuffer,
-        clGetGLObjectInfo: unsupported::clShareWithGraphics,
-        clGetGLTextureInfo: unsupported::clShareWithGraphics,
-        clEnqueueAcquireGLObjects: unsupported::clShareWithGraphics,
-        clEnqueueReleaseGLObjects: unsupported::clShareWithGraphics,
-        clGetGLContextInfoKHR: unsupported::clShareWithGraphics,
         clCreateSubDevicesEXT: unsupported::clCreateSubDevicesEXT,
         clRetainDeviceEXT: device::clRetainDevice,
         clReleaseDeviceEXT: device::clReleaseDevice,
-        clCreateEventFromGLsyncKHR: unsupported::clCreateEventFromGLsyncKHR,
-        clCreateFromGLTexture: unsupported::clCreateFromGLTexture,
         clCreateFromEGLImageKHR: unsupported::clCreateFromEGLImageKHR,
-        clEnqueueAcquireEGLObjectsKHR: unsupported::clShareWithGraphics,
-        clEnqueueReleaseEGLObjectsKHR: unsupported::clShareWithGraphics,
+        clEnqueueAcquireEGLObjectsKHR: unsupported::clShareWithEGL,
+        clEnqueueReleaseEGLObjectsKHR: unsupported::clShareWithEGL,
         clCreateEventFromEGLSyncKHR: unsupported::clCreateEventFromEGLSyncKHR,
     }
     // These exist only on Windows.
@@ -276,9 +276,10 @@ pub fn any_function(name: &[u8]) -> u64 {
     str::from_utf8(name).ok().and_then(address).map_or(0, |address| address as u64)
 }
 
-/// ocl-icd looks `clGetPlatformInfo` up as if it were an extension's.
+/// OpenGL sharing has no suffix, and ocl-icd looks `clGetPlatformInfo` up as if it were an extension's.
 pub fn extension_function(name: &[u8]) -> u64 {
     let is_offered = [&b"KHR"[..], b"EXT", b"INTEL"].iter().any(|suffix| name.ends_with(suffix))
+        || name.windows(2).any(|letters| letters == b"GL")
         || name == b"clGetPlatformInfo";
     if is_offered { any_function(name) } else { 0 }
 }

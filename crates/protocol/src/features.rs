@@ -24,6 +24,8 @@ const TABLE: &[Feature] = &[
     host("cl_intel_unified_shared_memory").version([1, 1, 0]),
     host("cl_ext_buffer_device_address").version([1, 0, 2]),
     host("cl_ext_immutable_memory_objects"),
+    host("cl_khr_gl_sharing"),
+    host("cl_khr_gl_event").needs(&["cl_khr_gl_sharing"]),
     kernel("cl_khr_image2d_from_buffer").needs(&["__opencl_c_images"]),
     host("cl_khr_extended_versioning"),
     host("cl_khr_il_program").capabilities(&[

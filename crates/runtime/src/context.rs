@@ -2,9 +2,11 @@
 
 use crate::device::Properties;
 use crate::device_queue::DeviceSide;
+use crate::gl::Sharing;
 use crate::memory::{AddressedBuffers, SharedHeap, Site};
 use crate::scheduler::Scheduler;
 use crate::{Destructors, Error, Header, LogicalDevice, Result, ensure};
+use sorrel_sys::sync::OnceLock;
 use std::sync::Arc;
 
 /// Takes each error's sentence.
@@ -17,6 +19,7 @@ pub struct Context {
     /// The property list that the application gave, to give back.
     pub given_properties: Vec<u64>,
     listener: Option<Listener>,
+    pub(crate) gl: OnceLock<Sharing>,
     pub(crate) scheduler: Arc<Scheduler>,
     pub(crate) shared: SharedHeap,
     pub(crate) addressed: AddressedBuffers,
@@ -55,6 +58,7 @@ impl Context {
             devices,
             given_properties,
             listener,
+            gl: OnceLock::new(),
             scheduler: Scheduler::new(workers),
             shared: SharedHeap::default(),
             addressed: AddressedBuffers::default(),

@@ -31,6 +31,7 @@ pub struct Event {
 enum Origin {
     Queue(Arc<Queue>),
     User(Arc<Context>),
+    OtherApi(Arc<Context>),
 }
 
 struct State {
@@ -82,14 +83,21 @@ impl Event {
 
     pub fn user(context: &Arc<Context>, command_type: u32) -> Arc<Self> {
         let event = Self::new(Origin::User(context.clone()), command_type, Stage::Submitted, 0);
-        context.scheduler.add_user_event(&event);
+        context.scheduler.add_user_event(&event, true);
+        event
+    }
+
+    /// An event that the runtime ends, when work that another API already has is done.
+    pub(crate) fn of_other_api(context: &Arc<Context>, command_type: u32) -> Arc<Self> {
+        let event = Self::new(Origin::OtherApi(context.clone()), command_type, Stage::Submitted, 0);
+        context.scheduler.add_user_event(&event, false);
         event
     }
 
     pub fn context(&self) -> &Arc<Context> {
         match &self.origin {
             Origin::Queue(queue) => &queue.context,
-            Origin::User(context) => context,
+            Origin::User(context) | Origin::OtherApi(context) => context,
         }
     }
 
@@ -97,7 +105,7 @@ impl Event {
     pub fn queue(&self) -> Option<&Arc<Queue>> {
         match &self.origin {
             Origin::Queue(queue) => Some(queue),
-            Origin::User(_) => None,
+            Origin::User(_) | Origin::OtherApi(_) => None,
         }
     }
 
@@ -135,10 +143,16 @@ impl Event {
 
     /// Ends a user event.
     pub fn set_status(self: &Arc<Self>, outcome: Result<()>) -> Result<()> {
-        ensure!(self.queue().is_none(), InvalidEvent, "the event is not a user event");
-        let ended = self.context().scheduler.end_user_event(self, outcome);
+        let is_users = matches!(self.origin, Origin::User(_));
+        ensure!(is_users, InvalidEvent, "the event is not a user event");
+        let ended = self.end(outcome);
         ensure!(ended, InvalidOperation, "the user event's status has already been set");
         Ok(())
+    }
+
+    /// Ends an event that has no queue, and says whether it had yet to end.
+    pub(crate) fn end(self: &Arc<Self>, outcome: Result<()>) -> bool {
+        self.context().scheduler.end_user_event(self, outcome)
     }
 
     /// Has another thread call `callback` once `stage` is reached, which it may be already.

@@ -9,6 +9,7 @@ pub mod device;
 mod device_queue;
 mod error;
 mod event;
+pub mod gl;
 mod header;
 pub mod host_memory;
 mod host_pointer;

@@ -6,6 +6,7 @@ use crate::memory::Site;
 use crate::scheduler::{Enqueue, QueueOrder};
 use crate::sync::Mutex;
 use crate::{Context, Event, Header, LogicalDevice, OnDevice, Result, trace};
+use opencl_sys as cl;
 use sorrel_sys::clock::now;
 use std::sync::Arc;
 
@@ -128,6 +129,17 @@ impl Queue {
         self.require_on_host()?;
         self.require_events(wait_list)?;
         self.device.require_not_forked()?;
+        if self.context.gl.get().is_some() {
+            let is_fence =
+                |it: &&Arc<Event>| it.command_type == cl::CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR;
+            crate::ensure!(
+                command_type == cl::CL_COMMAND_ACQUIRE_GL_OBJECTS
+                    || !wait_list.iter().any(is_fence),
+                InvalidEvent,
+                "only clEnqueueAcquireGLObjects waits for the event of an OpenGL fence"
+            );
+            command.warn_of_unacquired();
+        }
         if !self.settings.out_of_order {
             ordering = QueueOrder { after_all: true, before_all: true };
         }

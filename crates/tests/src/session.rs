@@ -119,21 +119,41 @@ impl Session {
     /// A session on each device, all in one context.
     #[track_caller]
     pub fn together<const COUNT: usize>(devices: [cl::cl_device_id; COUNT]) -> [Self; COUNT] {
+        Self::try_together(devices, null()).expect("the context is made")
+    }
+
+    /// A session whose context has these properties, which end in 0, or the status that refused them.
+    pub fn with_properties(properties: &[isize]) -> Result<Self, cl::cl_int> {
+        assert_eq!(properties.last(), Some(&0));
+        Self::try_together([device()], properties.as_ptr()).map(|[session]| session)
+    }
+
+    fn try_together<const COUNT: usize>(
+        devices: [cl::cl_device_id; COUNT],
+        properties: *const isize,
+    ) -> Result<[Self; COUNT], cl::cl_int> {
         // The context may outlive the sessions, and call back until it is gone.
         let messages: &'static Mutex<Vec<String>> = Box::leak(Box::default());
         let data = std::ptr::from_ref(messages).cast_mut().cast();
-        // SAFETY: valid devices, no properties, and the data that `record` expects. Each session
+        // SAFETY: valid devices and properties, and the data that `record` expects. Each session
         // gets a reference of its own to the context.
         unsafe {
-            let context = create(|e| {
-                cl::clCreateContext(null(), COUNT as u32, devices.as_ptr(), Some(record), data, e)
-            });
+            let context = try_create(|e| {
+                cl::clCreateContext(
+                    properties,
+                    COUNT as u32,
+                    devices.as_ptr(),
+                    Some(record),
+                    data,
+                    e,
+                )
+            })?;
             (1..COUNT).for_each(|_| check(cl::clRetainContext(context)));
-            devices.map(|device| {
+            Ok(devices.map(|device| {
                 let queue =
                     create(|e| cl::clCreateCommandQueueWithProperties(context, device, null(), e));
                 Self { device, context, queue, messages }
-            })
+            }))
         }
     }
 

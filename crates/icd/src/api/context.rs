@@ -4,8 +4,9 @@ use super::device;
 use super::platform::Platform;
 use crate::abi::{Handle, Info, List, Properties, UserData};
 use opencl_sys as cl;
+use sorrel_runtime::gl::{ShareGroup, Sharing, Source};
 use sorrel_runtime::watch::{self, Counter};
-use sorrel_runtime::{Context, ErrorKind, Listener, LogicalDevice, Result, ensure, error};
+use sorrel_runtime::{Context, ErrorKind, Listener, LogicalDevice, Result, bail, ensure, error};
 use std::ffi::{CString, c_char, c_void};
 use std::sync::Arc;
 
@@ -23,6 +24,53 @@ pub fn destructor<T: Send + Sync>(
     Ok(move || callback(handle, data))
 }
 
+/// What a context's properties ask for.
+pub struct Request {
+    given: Vec<u64>,
+    gl: Option<Source>,
+    user_sync: bool,
+}
+
+impl Request {
+    pub fn parse(properties: Properties) -> Result<Self> {
+        let names = [
+            cl::CL_CONTEXT_PLATFORM,
+            cl::CL_CONTEXT_INTEROP_USER_SYNC,
+            cl::CL_GL_CONTEXT_KHR,
+            cl::CL_GLX_DISPLAY_KHR,
+            cl::CL_EGL_DISPLAY_KHR,
+            cl::CL_WGL_HDC_KHR,
+            cl::CL_CGL_SHAREGROUP_KHR,
+        ];
+        let (given, [platform, user_sync, handles @ ..]) =
+            properties.parse(names.map(|it| it as u64), ErrorKind::InvalidProperty)?;
+        platform.map(|platform| Platform(platform).require_own()).transpose()?;
+        let is_flag = user_sync.is_none_or(|value| value <= 1);
+        ensure!(is_flag, InvalidProperty, "CL_CONTEXT_INTEROP_USER_SYNC must be true or false");
+        let gl = match handles.map(|handle| handle.unwrap_or(0) as usize) {
+            [_, _, _, (1..), _] | [_, _, _, _, (1..)] => {
+                bail!(InvalidOperation, "OpenGL is shared under GLX and EGL, and not WGL or CGL")
+            }
+            [_, (1..), (1..), ..] => bail!(InvalidOperation, "there is both a GLX and an EGL display"),
+            [0, ..] => None,
+            [_, 0, 0, ..] => bail!(
+                InvalidGlShareGroup,
+                "CL_GL_CONTEXT_KHR needs CL_GLX_DISPLAY_KHR or CL_EGL_DISPLAY_KHR, not null"
+            ),
+            [context, display, 0, ..] => Some(Source::Glx { display, context }),
+            [context, _, display, ..] => Some(Source::Egl { display, context }),
+        };
+        Ok(Self { given, gl, user_sync: user_sync == Some(1) })
+    }
+
+    /// Joins the share group of the OpenGL context, if there is one.
+    pub fn sharing(&self) -> Result<Option<Sharing>> {
+        // SAFETY: the application gave the address as that of an open display.
+        let group = self.gl.map(|source| unsafe { ShareGroup::join(source) }).transpose()?;
+        Ok(group.map(|group| Sharing { group, is_left_to_user: self.user_sync }))
+    }
+}
+
 fn create(
     properties: Properties,
     notify: Notify,
@@ -38,13 +86,10 @@ fn create(
         })
     };
     let make = || {
-        let names = [cl::CL_CONTEXT_PLATFORM, cl::CL_CONTEXT_INTEROP_USER_SYNC].map(|it| it as u64);
-        let (given, [platform, user_sync]) = properties.parse(names, ErrorKind::InvalidProperty)?;
-        platform.map(|platform| Platform(platform).require_own()).transpose()?;
-        let is_flag = user_sync.is_none_or(|value| value <= 1);
-        ensure!(is_flag, InvalidProperty, "CL_CONTEXT_INTEROP_USER_SYNC must be true or false");
+        let request = Request::parse(properties)?;
         data.require_callback(notify)?;
-        let context = Context::new(&devices()?, given, listener())?;
+        let context = Context::new(&devices()?, request.given.clone(), listener())?;
+        request.sharing()?.into_iter().for_each(|sharing| context.share_with(sharing));
         watch::count(Counter::Contexts);
         Ok(context)
     };

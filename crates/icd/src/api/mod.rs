@@ -9,6 +9,7 @@ mod disguise;
 pub mod enqueue;
 pub mod event;
 mod float_atomics;
+pub mod gl;
 pub mod image;
 pub mod kernel;
 pub mod kernel_info;

@@ -4,7 +4,7 @@ use crate::abi::Handle;
 use sorrel_runtime::{Context, Memory, Program, Result, bail};
 
 fn no_sharing<T>() -> Result<T> {
-    bail!(InvalidOperation, "sharing with OpenGL and EGL is not supported")
+    bail!(InvalidOperation, "EGL's images and fences are not supported: share through OpenGL")
 }
 
 entry_points!(
@@ -22,29 +22,7 @@ entry_points!(
     }
 
     /// Stands for each sharing call that returns a status.
-    fn clShareWithGraphics() -> Status {
-        no_sharing()
-    }
-
-    fn clCreateFromGLBuffer(
-        _context: Handle<Context>,
-        _flags: u64,
-        _name: u32,
-    ) -> Result<Handle<Memory>> {
-        no_sharing()
-    }
-
-    fn clCreateFromGLTexture(
-        _context: Handle<Context>,
-        _flags: u64,
-        _target: u32,
-        _level: i32,
-        _name: u32,
-    ) -> Result<Handle<Memory>> {
-        no_sharing()
-    }
-
-    fn clCreateEventFromGLsyncKHR(_context: Handle<Context>, _sync: usize) -> Result<u64> {
+    fn clShareWithEGL() -> Status {
         no_sharing()
     }
 

@@ -5,6 +5,7 @@
 
 mod batch;
 mod buffer;
+mod exchange;
 mod host;
 mod image;
 mod layout;
@@ -73,6 +74,8 @@ pub(crate) enum Work {
     Relay(Box<Relay>),
     /// The application's own code.
     Call(Box<dyn Fn() + Send + Sync>),
+    /// Memory objects change hands with another API.
+    Exchange(Box<dyn Fn() -> Result<()> + Send + Sync>),
     Replay(Arc<Batch>),
 }
 
@@ -125,6 +128,10 @@ impl Command {
 
     /// Whether the thread that enqueues the command should start it.
     pub(crate) fn is_quick(&self, queue: &Queue) -> bool {
+        // The other API is safest to call while one of the application's threads waits for it.
+        if matches!(self.0.work, Work::Exchange(_)) {
+            return true;
+        }
         if queue.stream.is_some() {
             return self.is_streamed(queue);
         }
@@ -205,6 +212,7 @@ impl Command {
             Work::Launch(launch @ PreparedLaunch { family: Some(family), .. }) => {
                 family.run(launch, None)
             }
+            Work::Exchange(exchange) => exchange(),
             Work::Replay(batch) => match &batch.recording {
                 Some(recording) => run(&Operation::Replay(&**recording)),
                 None => batch.commands.iter().try_for_each(|command| command.each_operation(run)),
@@ -223,6 +231,7 @@ impl Command {
     pub(crate) fn title(&self) -> String {
         match (&self.0.work, self.0.transfer) {
             (Work::Launch(launch), _) => format!("the kernel {}", launch.name()),
+            (_, Some(("acquire", bytes))) => format!("an acquire of {bytes} bytes"),
             (_, Some((name, bytes))) => format!("a {name} of {bytes} bytes"),
             _ => "a command".into(),
         }
@@ -247,7 +256,7 @@ impl Work {
     /// Whether a thread of the host must carry the work out, once all before it has ended.
     fn needs_host(&self) -> bool {
         match self {
-            Self::Call(_) | Self::Relay(_) => true,
+            Self::Call(_) | Self::Relay(_) | Self::Exchange(_) => true,
             Self::Launch(launch) => launch.family.is_some(),
             Self::Replay(batch) => batch.needs_host,
             _ => false,

@@ -248,6 +248,20 @@ impl Memory {
         Ok(image)
     }
 
+    /// An image with storage of its own and no gaps in it.
+    pub(crate) fn packed_image(
+        request: MemoryRequest<'_>,
+        flags: MemoryFlags,
+        format: ImageFormat,
+        shape: ImageShape,
+    ) -> Result<Self> {
+        request.context.require_feature("__opencl_c_images", "images")?;
+        format.require_supported(shape.kind)?;
+        let shape = shape.checked()?.with_pitches(0, 0, format.pixel_bytes())?;
+        let too_large = ErrorKind::MemObjectAllocationFailure;
+        Self::root(request, flags, image_of(format, shape), shape.bytes(), too_large)
+    }
+
     fn image_view(
         self: &Arc<Self>,
         request: MemoryRequest<'_>,

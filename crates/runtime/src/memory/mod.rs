@@ -2,6 +2,7 @@
 
 mod addressed;
 mod flags;
+mod foreign;
 mod format;
 mod held;
 mod image;
@@ -11,6 +12,7 @@ mod validity;
 
 pub(crate) use addressed::AddressedBuffers;
 pub use flags::MemoryFlags;
+pub(crate) use foreign::Foreign;
 pub use format::ImageFormat;
 pub(crate) use held::HeldPlace;
 pub use image::{Image, ImageRequest, ImageShape, image_limits};
@@ -50,6 +52,8 @@ pub struct Memory {
     /// Where the object starts in the storage.
     offset: u64,
     pub(crate) mappings: Mutex<Mappings>,
+    /// Present if the bytes are shared with another API.
+    pub(crate) foreign: Option<Arc<Foreign>>,
     /// The object that this one is a view of.
     pub parent: Option<Arc<Memory>>,
     pub context: Arc<Context>,
@@ -71,7 +75,7 @@ pub struct MemoryRequest<'a> {
 
 impl Memory {
     /// An object with storage of its own. `too_large` is the error for a size past the limit.
-    fn root(
+    pub(crate) fn root(
         request: MemoryRequest<'_>,
         flags: MemoryFlags,
         shape: Shape,
@@ -94,6 +98,7 @@ impl Memory {
             storage: Arc::new(Storage::new(context, size, host_pointer, wants_mapping)?),
             offset: 0,
             mappings: Mutex::default(),
+            foreign: None,
             parent: None,
             context: context.clone(),
         })
@@ -112,6 +117,7 @@ impl Memory {
             storage: self.storage.clone(),
             offset: self.offset + range.start,
             mappings: Mutex::default(),
+            foreign: self.foreign.clone(),
             parent: Some(self.clone()),
             context: self.context.clone(),
         }
@@ -226,6 +232,9 @@ impl Memory {
     }
 
     pub(crate) fn fetch(&self, site: Site, range: &Range<u64>, effect: Effect) -> Result<()> {
+        if let Some(foreign) = self.foreign.as_ref().filter(|_| effect != Effect::Read) {
+            foreign.is_changed.store(true, std::sync::atomic::Ordering::Relaxed);
+        }
         self.storage.fetch(site, &(self.offset + range.start..self.offset + range.end), effect)
     }
 }

@@ -9,7 +9,7 @@ use crate::tuning::{KEPT_NODES, SEARCH_BUDGET};
 use crate::{Error, ErrorKind, Event, Queue, Result, error};
 use slab::Slab;
 use smallvec::SmallVec;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::RangeBounds;
 use std::sync::Arc;
 
@@ -63,6 +63,8 @@ pub(super) struct Node {
     pub foreign: Vec<(NodeId, Arc<dyn Fence>)>,
     /// Whether a thread must be woken when it ends.
     pub awaited: bool,
+    /// Whether it is an event that stays until the application acts.
+    needs_application: bool,
     /// Whether its own enqueue has returned its failure.
     is_reported: bool,
 }
@@ -189,10 +191,26 @@ impl Graph {
         self.users.range((used, 0)..=(used, u64::MAX)).map(|(_, &id)| id)
     }
 
-    pub fn add_user_event(&mut self) -> NodeId {
+    pub fn add_user_event(&mut self, needs_application: bool) -> NodeId {
         self.serial += 1;
         let serial = self.serial;
-        NodeId { slot: self.nodes.insert(Node { serial, ..Node::default() }), serial }
+        let node = Node { serial, needs_application, ..Node::default() };
+        NodeId { slot: self.nodes.insert(node), serial }
+    }
+
+    /// Whether `goal` waits, through any number of commands, for something that only the application
+    /// can end.
+    pub fn awaits_application(&self, goal: NodeId) -> bool {
+        let (mut open, mut seen) = (self.ids(|node| node.needs_application), BTreeSet::new());
+        while let Some(id) = open.pop() {
+            if id == goal {
+                return true;
+            }
+            if let Some(node) = self.node(id).filter(|_| seen.insert(id.serial)) {
+                open.extend(node.dependents.iter().map(|&(later, _)| later));
+            }
+        }
+        false
     }
 
     /// Also says whether the command waits for nothing. The caller must then see it started.

@@ -133,8 +133,13 @@ impl Scheduler {
         self.lock().graph.queues.remove(index);
     }
 
-    pub fn add_user_event(&self, event: &Event) {
-        event.id.get_or_init(|| self.lock().graph.add_user_event());
+    pub fn add_user_event(&self, event: &Event, needs_application: bool) {
+        event.id.get_or_init(|| self.lock().graph.add_user_event(needs_application));
+    }
+
+    /// Whether the event cannot end until the application has done something more.
+    pub fn awaits_application(&self, event: &Event) -> bool {
+        event.id.get().is_some_and(|&id| self.lock().graph.awaits_application(id))
     }
 
     /// Fails if the command ran at once and the device refused it. A blocking command also fails with

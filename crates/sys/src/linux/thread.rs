@@ -50,6 +50,19 @@ pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()>
     with_signals_blocked(|| builder.spawn(body)).map(drop)
 }
 
+/// Runs `work` on a new thread and waits for it, for a library that keeps state in the caller's.
+pub fn run_apart<T: Send>(name: &str, work: impl FnOnce() -> T + Send) -> io::Result<T> {
+    let body = || {
+        let _counted = Counted::new();
+        work()
+    };
+    let builder = std::thread::Builder::new().name(name.into()).stack_size(STACK_BYTES);
+    std::thread::scope(|scope| {
+        let started = with_signals_blocked(|| builder.spawn_scoped(scope, body))?;
+        Ok(started.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}
+
 /// Runs `work` with the asynchronous signals blocked, as they then are in any thread that it starts.
 pub fn with_signals_blocked<T>(work: impl FnOnce() -> T) -> T {
     let before = change_mask(libc::SIG_BLOCK, &signals(|it| !NEVER_BLOCKED.contains(&it)));

@@ -114,7 +114,7 @@ fn a_loader_of_icd_2_finds_core_functions_by_name() {
         find(c"clGetKernelSuggestedLocalWorkSize"),
         find(c"clGetKernelSuggestedLocalWorkSizeKHR")
     );
-    assert_eq!([find(c"clCreateFromGLBuffer"), find(c"")], [0, 0]);
+    assert_eq!([find(c"clCreateFromEGLImageKHR"), find(c"")], [0, 0]);
 }
 
 #[test]
@@ -147,7 +147,7 @@ fn the_library_exports_only_opencl_and_links_no_compiler() {
     let libraries = run("ldd", &[]);
     assert!(libraries.contains("libc.so"));
     assert!(
-        ["LLVM", "stdc++", "OpenCL"].iter().all(|name| !libraries.contains(name)),
+        ["LLVM", "stdc++", "OpenCL", "GL", "X11"].iter().all(|name| !libraries.contains(name)),
         "{libraries}"
     );
 }
@@ -207,7 +207,7 @@ fn sub_devices_run_what_was_built_for_their_parent() {
 }
 
 #[test]
-fn listing_devices_starts_no_thread() {
+fn listing_devices_starts_no_thread_and_loads_no_opengl() {
     Child::new().env("SORREL_DEVICES", "cpu").env("SORREL_TEST_DEVICE", "cpu").run(|| {
         tree();
         let threads = || sorrel_tests::system::thread_names().len();
@@ -215,5 +215,8 @@ fn listing_devices_starts_no_thread() {
         assert!(!device_text(CL_DEVICE_NAME).is_empty());
         drop(Session::new());
         assert_eq!(threads(), before);
+        let mapped = std::fs::read_to_string("/proc/self/maps").unwrap();
+        assert!(has_extension("cl_khr_gl_sharing") && has_extension("cl_khr_gl_event"));
+        assert!(["libGL", "libEGL", "libX11"].iter().all(|name| !mapped.contains(name)));
     });
 }

@@ -46,7 +46,7 @@ impl Events {
         })
     }
 
-    fn submit(
+    pub fn submit(
         self,
         queue: Handle<Queue>,
         command_type: u32,
