@@ -36,11 +36,11 @@ SHUFFLES(double, )
 
 typedef uint __attribute__((aligned(1))) LooseWord;
 
-HELPER int row_bytes(Image image) { return width_of(image) * pixel_bytes(format_of(image)); }
+HELPER int row_bytes(Image image) { return width_of(image) * any_pixel_bytes(format_of(image)); }
 
 // This work-item's word of a row of the block. Past an edge, the edge's pixel repeats.
 HELPER uint read_word(Image image, int2 start, int row) {
-    int x = start.x + 4 * LANE, end = row_bytes(image), pixel = pixel_bytes(format_of(image));
+    int x = start.x + 4 * LANE, end = row_bytes(image), pixel = any_pixel_bytes(format_of(image));
     __global uchar *bytes = pixel_at(image, 0, clamp(start.y + row, 0, height_of(image) - 1), 0);
     if (x >= 0 && x <= end - 4) return *(__global LooseWord *)(bytes + x);
     int4 at = x + (int4)(0, 1, 2, 3);

@@ -80,3 +80,5 @@ PURE_PRIMITIVE bool __sorrel_has_native_min_max(void);
 PURE_PRIMITIVE bool __sorrel_has_wide_multiply(void);
 PURE_PRIMITIVE bool __sorrel_has_special_functions(void);
 PURE_PRIMITIVE bool __sorrel_relaxed_math(void);
+// Whether the code is for launches that have an image of a packed format.
+PURE_PRIMITIVE bool __sorrel_meets_packed_pixels(void);

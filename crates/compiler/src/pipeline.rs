@@ -6,7 +6,9 @@ use crate::generators::Generators;
 use crate::llvm::{Context, Module};
 use crate::middle::Instrumentation;
 use crate::{front, middle};
+use sorrel_protocol::assumption::Assumption;
 use sorrel_protocol::job::{self, Goal, Input, Job, Listing, Output, Product};
+use sorrel_protocol::metadata::{Argument, ArgumentKind};
 use sorrel_protocol::options::Options;
 
 /// Does one job after another. [`crate::initialise`] comes first.
@@ -61,6 +63,13 @@ impl Compiler {
         output.log += generator.log();
         if let Some(facts) = specialisation {
             executable.kernels.iter_mut().for_each(|it| it.assumptions.extend(facts.assumptions()));
+        }
+        if !specialisation.is_some_and(|facts| facts.packed_pixels) {
+            let is_image = |it: &Argument| matches!(it.kind, ArgumentKind::Image(..));
+            let kernels = executable.kernels.iter_mut();
+            for kernel in kernels.filter(|kernel| kernel.arguments.iter().any(is_image)) {
+                kernel.assumptions.push(Assumption::NoPackedPixels);
+            }
         }
         Ok(Product { module: stored, executable: Some(executable) })
     }

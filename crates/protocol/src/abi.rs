@@ -61,6 +61,9 @@ pub struct ImageDescriptor {
     /// `cl_channel_order << 16 | cl_channel_type`.
     pub format: u32,
     pub pixel_bytes: u32,
+    pub levels: u64,
+    /// The bytes from `data` to each mipmap level. Those after the first have no gaps.
+    pub level_starts: [u64; 16],
 }
 
 /// Starts a pipe's memory; the packets follow. The driver sets the two sizes and zeroes the rest.

@@ -35,4 +35,6 @@ pub enum Assumption {
     ImageFormat(u32, u32),
     /// How a checked kernel's pointer lies in its object.
     Bounds(u32, Bounds),
+    /// No image has a format whose channels are bit fields, such as 565.
+    NoPackedPixels,
 }

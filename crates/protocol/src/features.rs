@@ -112,6 +112,11 @@ const TABLE: &[Feature] = &[
     kernel("cl_khr_depth_images").since(Language::C12).needs(&["__opencl_c_images"]),
     kernel("cl_khr_3d_image_writes").needs(&["__opencl_c_3d_image_writes"]),
     kernel("cl_khr_srgb_image_writes").needs(&["__opencl_c_images"]),
+    kernel("cl_khr_mipmap_image").since(Language::C20).needs(&["__opencl_c_images"]),
+    kernel("cl_khr_mipmap_image_writes")
+        .since(Language::C20)
+        .needs(&["cl_khr_mipmap_image"])
+        .capabilities(&[C::ImageMipmap]),
     host("cl_khr_pci_bus_info").of_hardware(),
     kernel("cl_nv_compiler_options").of_hardware(),
     kernel("cl_nv_device_attribute_query").of_hardware(),

@@ -96,6 +96,8 @@ pub struct Specialisation {
     pub large: bool,
     /// Rules out [`Assumption::HoistedChecks`].
     pub keeps_checks: bool,
+    /// Rules out [`Assumption::NoPackedPixels`].
+    pub packed_pixels: bool,
 }
 
 impl Specialisation {
@@ -113,6 +115,7 @@ impl Specialisation {
             bounds,
             large: _,
             keeps_checks: _,
+            packed_pixels: _,
         } = self;
         (local_size.map(Assumption::LocalSize).into_iter())
             .chain(global_size.map(Assumption::GlobalSize))

@@ -59,8 +59,9 @@ fn image_for(object: &Object) -> Option<(ImageFormat, ImageShape)> {
         Kind::Texture2dArray => (ImageType::D2Array, third),
         Kind::Texture3d => (ImageType::D3, 0),
     };
+    let levels = Some(object.levels.len() as u32).filter(|&count| count > 1).unwrap_or(0);
     let (height, depth, row_pitch, slice_pitch) = (second, third, 0, 0);
-    let shape = ImageShape { kind, width, height, depth, layers, row_pitch, slice_pitch };
+    let shape = ImageShape { kind, width, height, depth, layers, row_pitch, slice_pitch, levels };
     Some((ImageFormat { order: format.order, data_type: format.data_type }, shape))
 }
 
@@ -72,10 +73,7 @@ impl Memory {
         let object = group.describe(name)?;
         let request = MemoryRequest { context, flags: 0, pointer: None, given_properties: vec![] };
         let memory = match image_for(&object) {
-            Some((format, shape)) => {
-                crate::ensure!(object.levels.len() == 1, InvalidMipLevel, "the level is negative");
-                Self::packed_image(request, flags, format, shape)?
-            }
+            Some((format, shape)) => Self::tight_image(request, flags, format, shape)?,
             None => {
                 let (size, too_large) = (object.bytes() as u64, ErrorKind::OutOfResources);
                 Self::root(request, flags, Shape::Buffer, size, too_large)?

@@ -25,6 +25,9 @@ pub struct Sampling {
     pub normalised: bool,
     pub addressing: Addressing,
     pub filter: Filter,
+    /// The filter between mipmap levels, and the lowest and the highest level of detail.
+    pub mip_filter: Filter,
+    pub detail: [f32; 2],
 }
 
 #[repr(C)]
@@ -53,9 +56,16 @@ impl Sampler {
         Ok(Arc::new(Self { header: Header::default(), context, sampling, given_properties }))
     }
 
-    /// The value of the same sampler as an OpenCL C constant.
+    /// The value of the same sampler as an OpenCL C constant. The higher bits are for mipmaps, and
+    /// are 0 for the defaults, which a constant has: the filter at bit 6, the lowest level at bit 8,
+    /// and at bit 32 how far the highest is under 16. Both numbers have 19 bits of fraction.
     pub(crate) fn bits(&self) -> u64 {
-        let Sampling { normalised, addressing, filter } = self.sampling;
-        u64::from(normalised) | addressing as u64 | filter as u64
+        let Sampling { normalised, addressing, filter, mip_filter, detail } = self.sampling;
+        let [lowest, highest] =
+            detail.map(|level| (level.clamp(0.0, 16.0) * (1 << 19) as f32).round() as u64);
+        let mipmap = u64::from(mip_filter == Filter::Linear) << 6
+            | lowest << 8
+            | ((16 << 19) - highest) << 32;
+        u64::from(normalised) | addressing as u64 | filter as u64 | mipmap
     }
 }

@@ -53,7 +53,7 @@ fn is_supported(capability: Capability) -> bool {
         C::Addresses | C::Linkage | C::Kernel | C::Vector16 | C::Float16Buffer | C::Float16 | C::Float64
             | C::Int8 | C::Int16 | C::Int64 | C::Int64Atomics | C::GenericPointer
             | C::ImageBasic | C::ImageReadWrite | C::LiteralSampler | C::Sampled1D | C::Image1D
-            | C::SampledBuffer | C::ImageBuffer | C::Pipes | C::DeviceEnqueue | C::Groups | C::SubgroupDispatch
+            | C::ImageMipmap | C::SampledBuffer | C::ImageBuffer | C::Pipes | C::DeviceEnqueue | C::Groups | C::SubgroupDispatch
             | C::GroupNonUniform | C::GroupNonUniformVote | C::GroupNonUniformArithmetic
             | C::GroupNonUniformBallot | C::GroupNonUniformShuffle | C::GroupNonUniformShuffleRelative
             | C::GroupNonUniformClustered | C::GroupNonUniformRotateKHR | C::GroupUniformArithmeticKHR

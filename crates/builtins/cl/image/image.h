@@ -26,6 +26,8 @@ HELPER int height_of(Image i) { return __sorrel_image_field(i, 28, 4); }
 HELPER int depth_of(Image i) { return __sorrel_image_field(i, 32, 4); }
 HELPER int layers_of(Image i) { return __sorrel_image_field(i, 36, 4); }
 HELPER uint format_of(Image i) { return __sorrel_image_field(i, 40, 4); }
+HELPER int levels_of(Image i) { return __sorrel_image_field(i, 48, 4); }
+HELPER ulong level_start_of(Image i, int level) { return __sorrel_image_field(i + 8 * level, 56, 8); }
 HELPER uint order_of(uint format) { return format >> 16; }
 HELPER uint type_of(uint format) { return format & 0xffff; }
 
@@ -71,6 +73,16 @@ HELPER uint channel_bytes(uint format) {
 }
 
 HELPER uint pixel_bytes(uint format) { return channel_bytes(format) * COLUMN(CHANNELS, format); }
+
+// Code that meets no packed format has none of theirs. No other function here knows them.
+HELPER bool is_packed(uint format) {
+    return __sorrel_meets_packed_pixels() &&
+           (order_of(format) == CLK_RGB || type_of(format) == CLK_UNORM_INT_101010_2);
+}
+
+HELPER uint any_pixel_bytes(uint format) {
+    return !is_packed(format) ? pixel_bytes(format) : type_of(format) < CLK_UNORM_INT_101010 ? 2 : 4;
+}
 
 // The channel of each component, as above.
 HELPER uint4 channels_of(uint format) {

@@ -9,9 +9,8 @@ HELPER uint word_at(uint4 words, uint position) {
 }
 
 // Each component's bits, extended to 32. The border colour is that of a pixel of zero bits.
-HELPER uint4 load(Image image, int x, int y, int z, bool inside) {
-    uint format = format_of(image), bytes = pixel_bytes(format);
-    __global uchar *pixel = pixel_at(image, x, y, z);
+HELPER uint4 load(uint format, __global uchar *pixel, bool inside) {
+    uint bytes = pixel_bytes(format);
     uint4 words = 0;
     if (bytes == 4) words.x = *(__global uint *)pixel;
     else if (bytes == 16) words = *(__global Words4 *)pixel;
@@ -32,8 +31,8 @@ HELPER uint4 placed(uint component, uint position) {
     return position / 32 == (uint4)(0, 1, 2, 3) ? component << position : 0;
 }
 
-HELPER void store(Image image, int x, int y, int z, uint4 components) {
-    uint format = format_of(image), bytes = pixel_bytes(format);
+HELPER void store(uint format, __global uchar *pixel, uint4 components) {
+    uint bytes = pixel_bytes(format);
     // Where several components share a channel, red is written.
     uint4 at = positions_of(format), channels = channels_of(format);
     int4 written = is_present(format) & (int4)(-1, channels.yzw != channels.x);
@@ -41,7 +40,6 @@ HELPER void store(Image image, int x, int y, int z, uint4 components) {
     uint4 words =
         placed(bits.x, at.x) | placed(bits.y, at.y) | placed(bits.z, at.z) | placed(bits.w, at.w);
 
-    __global uchar *pixel = pixel_at(image, x, y, z);
     if (bytes == 4) *(__global uint *)pixel = words.x;
     else if (bytes == 16) *(__global Words4 *)pixel = words;
     else if (bytes == 8) *(__global Words2 *)pixel = words.xy;
@@ -79,9 +77,8 @@ HELPER float4 scaled_float(int4 value, float scale, bool is_signed) {
 // The low 16 bits of the nearest integer, for values of up to 16 bits.
 HELPER uint4 nearest_bits(float4 value) { return as_uint4(value + 0x1.8p23f); }
 
-OVERLOAD float4 __read_pixel(float4 kind, Image image, int x, int y, int z, bool inside) {
-    uint format = format_of(image);
-    uint4 bits = load(image, x, y, z, inside);
+HELPER float4 read(float4 kind, uint format, __global uchar *pixel, bool inside) {
+    uint4 bits = load(format, pixel, inside);
     float4 colour;
     if (type_of(format) == CLK_FLOAT) {
         colour = as_float4(bits);
@@ -99,13 +96,12 @@ OVERLOAD float4 __read_pixel(float4 kind, Image image, int x, int y, int z, bool
 }
 
 // SPIR-V does not say whether an integer colour is signed, so the format alone decides.
-OVERLOAD uint4 __read_pixel(uint4 kind, Image image, int x, int y, int z, bool inside) {
-    uint4 bits = load(image, x, y, z, inside);
-    return is_present(format_of(image)) ? bits : (uint4)(0, 0, 0, 1);
+HELPER uint4 read(uint4 kind, uint format, __global uchar *pixel, bool inside) {
+    uint4 bits = load(format, pixel, inside);
+    return is_present(format) ? bits : (uint4)(0, 0, 0, 1);
 }
 
-OVERLOAD void __write_pixel(Image image, int x, int y, int z, float4 colour) {
-    uint format = format_of(image);
+HELPER void write(uint format, __global uchar *pixel, float4 colour) {
     uint4 bits;
     if (type_of(format) == CLK_FLOAT) {
         bits = as_uint4(colour);
@@ -120,15 +116,40 @@ OVERLOAD void __write_pixel(Image image, int x, int y, int z, float4 colour) {
         if (is_snorm(format)) scaled = scaled > lowest ? scaled : lowest;
         bits = nearest_bits(scaled);
     }
-    store(image, x, y, z, bits);
+    store(format, pixel, bits);
 }
 
-OVERLOAD void __write_pixel(Image image, int x, int y, int z, uint4 colour) {
-    uint format = format_of(image);
+HELPER void write(uint format, __global uchar *pixel, uint4 colour) {
     int4 high = largest(format);
     int4 capped = __builtin_elementwise_min(as_int4(colour), high);
     int4 clamped = __builtin_elementwise_max(capped, ~high);
     uint4 bits =
         is_signed(format) ? as_uint4(clamped) : __builtin_elementwise_min(colour, as_uint4(high));
-    store(image, x, y, z, bits);
+    store(format, pixel, bits);
 }
+
+HELPER __global uchar *in_row(Image image, ulong row, int x) {
+    return data_of(image) + row + (long)x * pixel_bytes(format_of(image));
+}
+
+// `ROW` is the row's offset and `PIXEL` the pixel's address, from the rest of the parameters. An
+// integer colour of a packed format is undefined, and here is that of a pixel that is not there.
+#define ACCESSES(READ, WRITE, ROW, PIXEL, ...)                                                  \
+    OVERLOAD float4 READ(float4 kind, Image image, __VA_ARGS__, bool inside) {                  \
+        if (is_packed(format_of(image))) return __read_packed(image, ROW, x, inside);           \
+        return read(kind, format_of(image), PIXEL, inside);                                     \
+    }                                                                                           \
+    OVERLOAD uint4 READ(uint4 kind, Image image, __VA_ARGS__, bool inside) {                    \
+        if (is_packed(format_of(image))) return (uint4)(0, 0, 0, 1);                            \
+        return read(kind, format_of(image), PIXEL, inside);                                     \
+    }                                                                                           \
+    OVERLOAD void WRITE(Image image, __VA_ARGS__, float4 colour) {                              \
+        if (is_packed(format_of(image))) __write_packed(image, ROW, x, colour);                 \
+        else write(format_of(image), PIXEL, colour);                                            \
+    }                                                                                           \
+    OVERLOAD void WRITE(Image image, __VA_ARGS__, uint4 colour) {                               \
+        if (!is_packed(format_of(image))) write(format_of(image), PIXEL, colour);               \
+    }
+ACCESSES(__read_pixel, __write_pixel, z * slice_pitch_of(image) + y * row_pitch_of(image),
+         pixel_at(image, x, y, z), int x, int y, int z)
+ACCESSES(__read_in_row, __write_in_row, row, in_row(image, row, x), ulong row, int x)

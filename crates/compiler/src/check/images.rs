@@ -47,13 +47,29 @@ impl Checker<'_> {
             )
         };
 
+        let field_at = |offset: usize| {
+            let place = [image, context.i32(offset as u32), context.i32(4)];
+            let value = builder.call_named(Primitive::ImageField.symbol(), word, &place);
+            builder.resize(value, context.int(32), false)
+        };
+        // A sampler's level of detail is clamped, and its coordinates are normalised.
+        let has_level = !has_sampler && arguments.len() == 3 + usize::from(writes);
+        let level = has_level.then(|| arguments[2]);
+
         let (mut inside, mut details) = (context.int(1).constant(1), vec![image]);
+        if let Some(level) = level {
+            let levels = field_at(offset_of!(ImageDescriptor, levels));
+            inside = builder.compare(IntPredicate::LLVMIntULT, level, levels);
+        }
         for (field, mut coordinate) in
             limits(&symbol, has_sampler).into_iter().zip(lanes(&builder, position))
         {
-            let place = [image, context.i32(field as u32), context.i32(4)];
-            let size = builder.call_named(Primitive::ImageField.symbol(), word, &place);
-            let size = builder.resize(size, context.int(32), false);
+            let mut size = field_at(field);
+            if let Some(level) = level.filter(|_| field != offset_of!(ImageDescriptor, layers)) {
+                let shift = builder.and(level, context.i32(31));
+                let halved = builder.binary(Opcode::LLVMLShr, size, shift);
+                size = builder.intrinsic("llvm.umax", &[size.ty()], &[halved, context.i32(1)]);
+            }
             let ty = coordinate.ty();
             if ty.is_float() {
                 let scale = builder.select(
@@ -69,7 +85,12 @@ impl Checker<'_> {
             }
             inside =
                 builder.and(inside, builder.compare(IntPredicate::LLVMIntULT, coordinate, size));
-            details.push(builder.resize(coordinate, word, true));
+            details.push(builder.resize(coordinate, word, false));
+        }
+        // The level shares a word with the first coordinate.
+        if let Some(level) = level {
+            let high = builder.mul(builder.resize(level, word, false), word.constant(1 << 32));
+            details[1] = builder.or(details[1], high);
         }
         let site = self.site(call, Action::Image { writes });
         guard(builder.or(has(ADDRESSING), inside), call, site, &details);

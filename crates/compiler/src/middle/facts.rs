@@ -9,7 +9,13 @@ use sorrel_protocol::job::Specialisation;
 use sorrel_protocol::metadata::ArgumentKind;
 use sorrel_protocol::target::Target;
 
-pub fn fold_target_facts(module: Module, kernels: &[Kernel], target: &Target, relaxed_math: bool) {
+pub fn fold_target_facts(
+    module: Module,
+    kernels: &[Kernel],
+    target: &Target,
+    relaxed_math: bool,
+    packed_pixels: bool,
+) {
     let (floats, hardware) = (target.floats, target.hardware);
     for (function, fact) in module.functions().filter_map(|it| Some((it, Fact::of(it)?))) {
         let holds = match fact {
@@ -26,6 +32,7 @@ pub fn fold_target_facts(module: Module, kernels: &[Kernel], target: &Target, re
             Fact::HasWideMultiply => hardware.wide_multiply,
             Fact::HasSpecialFunctions => hardware.special_functions,
             Fact::RelaxedMath => relaxed_math,
+            Fact::MeetsPackedPixels => packed_pixels,
         };
         replace_calls(function.calls(), holds.into());
     }

@@ -142,7 +142,7 @@ pub fn prepare(
     enqueue::pass_mailbox(module, &mut kernels, target.features.has("__opencl_c_device_enqueue"))?;
     let roots: Vec<Value> = kernels.iter().map(|kernel| kernel.function).collect();
     conversions::freeze(module);
-    facts::fold_target_facts(module, &kernels, target, options.unsafe_math);
+    facts::fold_target_facts(module, &kernels, target, options.unsafe_math, launch.packed_pixels);
     primitives::describe(module, target.max_group_size);
 
     let graph = CallGraph::new(&roots)?;

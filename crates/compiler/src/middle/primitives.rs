@@ -82,6 +82,7 @@ symbols!(
     HasWideMultiply = "__sorrel_has_wide_multiply",
     HasSpecialFunctions = "__sorrel_has_special_functions",
     RelaxedMath = "__sorrel_relaxed_math",
+    MeetsPackedPixels = "__sorrel_meets_packed_pixels",
 });
 
 impl Primitive {

@@ -190,8 +190,15 @@ impl Describer<'_> {
             return ("an image".to_owned(), format!("{verb} outside an image"));
         };
         // SAFETY: an image argument's slot holds the address of its descriptor, for the whole launch.
-        let ImageDescriptor { width, height, depth, layers, .. } =
+        let ImageDescriptor { width, height, depth, layers, levels, .. } =
             unsafe { *(handle as *const ImageDescriptor) };
+        let (object, level) = (self.argument(index), (position[0] >> 32) as i32);
+        if !(0..levels as i32).contains(&level) {
+            let action = format!("{verb} level {level} of {object}, whose last is {}", levels - 1);
+            return (object, action);
+        }
+        let [width, height, depth] = [width, height, depth].map(|side| (side >> level).max(1));
+        let of_level = if level == 0 { String::new() } else { format!("level {level} of ") };
         let extents = match ty {
             ImageType::D1 | ImageType::D1Buffer => vec![width],
             ImageType::D1Array => vec![width, layers],
@@ -200,11 +207,10 @@ impl Describer<'_> {
             ImageType::D3 => vec![width, height, depth],
         };
         let position: Vec<String> =
-            position[..extents.len()].iter().map(|&it| (it as i64).to_string()).collect();
+            position[..extents.len()].iter().map(|&it| (it as i32).to_string()).collect();
         let extents: Vec<String> = extents.iter().map(u32::to_string).collect();
-        let object = self.argument(index);
         let action = format!(
-            "{verb} the pixel at ({}) of {object}, which has {} pixels",
+            "{verb} the pixel at ({}) of {of_level}{object}, which has {} pixels",
             position.join(", "),
             extents.join(" by ")
         );

@@ -2,7 +2,7 @@
 
 use super::{Borrowed, Handle, Object, Subject};
 use smallvec::SmallVec;
-use sorrel_runtime::{Context, Error, ErrorKind, Result, bail, ensure, error};
+use sorrel_runtime::{Context, Error, ErrorKind, Memory, Result, bail, ensure, error};
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::Arc;
 
@@ -80,6 +80,15 @@ impl Triple {
         ensure!(!self.0.is_null(), InvalidValue, "an origin or the region is null");
         // SAFETY: the application gave the address as that of three sizes.
         Ok(unsafe { self.0.read_unaligned() })
+    }
+
+    /// An origin in an image. It has a fourth number only where a mipmap's level needs that place.
+    pub fn origin_in(self, image: &Memory) -> Result<[u64; 4]> {
+        let [x, y, z] = self.get()?;
+        let has_fourth = image.as_image()?.shape.level_axis() == Some(3);
+        // SAFETY: for such an image, the application gave the address as that of four sizes.
+        let fourth = has_fourth.then(|| unsafe { self.0.add(1).cast::<u64>().read_unaligned() });
+        Ok([x, y, z, fourth.unwrap_or(0)])
     }
 }
 

@@ -54,14 +54,11 @@ fn create(
     let in_descriptor =
         |error: sorrel_runtime::Error| error.with_kind(ErrorKind::InvalidImageDescriptor);
     let kind = image_type(description.kind).map_err(in_descriptor)?;
-    ensure!(
-        description.mip_levels == 0 && description.samples == 0,
-        InvalidImageDescriptor,
-        "mipmaps and multisampling are not supported"
-    );
+    ensure!(description.samples == 0, InvalidImageDescriptor, "multisampling is not supported");
     let ([width, height, depth, layers], [row_pitch, slice_pitch]) =
         (description.sides, description.pitches);
-    let shape = ImageShape { kind, width, height, depth, layers, row_pitch, slice_pitch };
+    let levels = description.mip_levels;
+    let shape = ImageShape { kind, width, height, depth, layers, row_pitch, slice_pitch, levels };
     let parent = description.parent.get_optional().map_err(in_descriptor)?;
     Memory::image(ImageRequest { memory, format, shape, parent: parent.as_deref() })
         .map(Handle::publish)
@@ -168,7 +165,8 @@ entry_points!(
             cl::CL_IMAGE_DEPTH => info.ulong(image.shape.depth),
             cl::CL_IMAGE_ARRAY_SIZE => info.ulong(image.shape.layers),
             cl::CL_IMAGE_BUFFER => info.optional_handle(memory.parent.as_ref()),
-            cl::CL_IMAGE_NUM_MIP_LEVELS | cl::CL_IMAGE_NUM_SAMPLES => info.uint(0),
+            cl::CL_IMAGE_NUM_MIP_LEVELS => info.uint(image.shape.levels),
+            cl::CL_IMAGE_NUM_SAMPLES => info.uint(0),
             _ => info.unknown(name),
         }
     }

@@ -6,8 +6,8 @@ use crate::{HostPointer, Queue, Result, ensure};
 use sorrel_protocol::metadata::ImageType;
 use std::sync::Arc;
 
-/// An image and an origin in it.
-type Corner<'a> = (&'a Arc<Memory>, [u64; 3]);
+/// An image and an origin in it, whose coordinates are followed by a mipmap's level.
+type Corner<'a> = (&'a Arc<Memory>, [u64; 4]);
 
 impl Queue {
     pub(super) fn require_image<'a>(&self, memory: &'a Memory) -> Result<&'a Image> {

@@ -76,7 +76,7 @@ impl Command {
         queue: &Queue,
         image: &Arc<Memory>,
         access: MapAccess,
-        origin: [u64; 3],
+        origin: [u64; 4],
         region: [u64; 3],
     ) -> Result<Mapped> {
         Self::map(queue, image, access, queue.require_image(image)?.layout(origin, region)?)

@@ -25,8 +25,29 @@ impl ImageFormat {
         let with_types = |order| {
             (cl::CL_SNORM_INT8..=cl::CL_FLOAT).map(move |data_type| Self { order, data_type })
         };
-        let formats = (cl::CL_R..=cl::CL_ABGR).flat_map(with_types);
+        let packed = Self { order: cl::CL_RGBA, data_type: cl::CL_UNORM_INT_101010_2 };
+        let formats = (cl::CL_R..=cl::CL_ABGR).flat_map(with_types).chain([packed]);
         formats.filter(move |format| format.require_supported(kind).is_ok())
+    }
+
+    /// The format that [`sorrel_protocol::abi::ImageDescriptor::format`] stands for.
+    pub(crate) fn from_bits(bits: u32) -> Self {
+        Self { order: bits >> 16, data_type: bits & 0xFFFF }
+    }
+
+    /// The bits of red, green, blue and alpha, if they are fields of one word with red the highest.
+    fn fields(self) -> Option<[u32; 4]> {
+        match (self.order, self.data_type) {
+            (cl::CL_RGB, cl::CL_UNORM_SHORT_565) => Some([5, 6, 5, 0]),
+            (cl::CL_RGB, cl::CL_UNORM_SHORT_555) => Some([5, 5, 5, 0]),
+            (cl::CL_RGB, cl::CL_UNORM_INT_101010) => Some([10, 10, 10, 0]),
+            (cl::CL_RGBA, cl::CL_UNORM_INT_101010_2) => Some([10, 10, 10, 2]),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_packed(self) -> bool {
+        self.fields().is_some()
     }
 
     pub(super) fn is_srgb(self) -> bool {
@@ -100,7 +121,10 @@ impl ImageFormat {
     }
 
     pub fn pixel_bytes(self) -> u64 {
-        (self.channels().len() * self.channel_bytes().unwrap_or(0)) as u64
+        match self.fields() {
+            Some(fields) => fields.iter().sum::<u32>().div_ceil(8).into(),
+            None => (self.channels().len() * self.channel_bytes().unwrap_or(0)) as u64,
+        }
     }
 
     /// The 32-bit components of a fill colour.
@@ -122,6 +146,13 @@ impl ImageFormat {
 
     /// The bytes of a pixel of this colour, given as the bits of floats or integers.
     pub(crate) fn encode(self, colour: &[u32]) -> SmallVec<[u8; 16]> {
+        if let Some(fields) = self.fields() {
+            let word = fields.iter().zip(colour).fold(0, |word: u32, (width, &bits)| {
+                let scaled = f32::from_bits(bits).clamp(0.0, 1.0) * ((1 << width) - 1) as f32;
+                word << width | scaled.round_ties_even() as u32
+            });
+            return SmallVec::from_slice(&word.to_le_bytes()[..self.pixel_bytes() as usize]);
+        }
         let bytes = self.channel_bytes().unwrap_or(0);
         let encode = |&channel: &usize| {
             let bits = colour[channel];

@@ -35,6 +35,8 @@ pub struct ImageShape {
     pub layers: u64,
     pub row_pitch: u64,
     pub slice_pitch: u64,
+    /// Both 0 and 1 mean that there is no mipmap.
+    pub levels: u32,
 }
 
 pub struct ImageRequest<'a> {
@@ -88,7 +90,8 @@ impl ImageShape {
             ensure!(*side <= limit, InvalidImageSize, "the image's {name} {side} is over {limit}");
         }
         let [width, height, depth, layers] = sides;
-        Ok(Self { width, height, depth, layers, ..self })
+        let shape = Self { width, height, depth, layers, ..self };
+        shape.require_levels().map(|()| shape)
     }
 
     /// Replaces pitches of 0 by the smallest that fit, and checks the others.
@@ -115,6 +118,11 @@ impl ImageShape {
     }
 
     fn bytes(&self) -> u64 {
+        self.each_level().map(|(level, _)| level.level_bytes()).fold(0, u64::saturating_add)
+    }
+
+    /// The bytes of the first level.
+    pub(super) fn level_bytes(&self) -> u64 {
         match self.has_slices() {
             true => self.slice_pitch.saturating_mul(self.depth.max(self.layers)),
             false => self.row_pitch.saturating_mul(self.height.max(1)),
@@ -129,16 +137,24 @@ impl ImageShape {
         }
     }
 
-    fn layout(&self, origin: [u64; 3], region: [u64; 3], pixel: u64) -> Result<Layout> {
-        let in_bytes = |[x, y, z]: [u64; 3]| [x * pixel, y, z];
-        Layout::new(in_bytes(origin), in_bytes(region), self.strides())
+    /// A box of pixels, where the first pixel is at the byte `start`.
+    fn layout(
+        &self,
+        start: u64,
+        [x, y, z]: [u64; 3],
+        region: [u64; 3],
+        pixel: u64,
+    ) -> Result<Layout> {
+        let [width, rows, slices] = region;
+        Layout::new([start + x * pixel, y, z], [width * pixel, rows, slices], self.strides())
     }
 }
 
 impl Image {
     /// The bytes of a box of pixels.
-    pub(crate) fn layout(&self, origin: [u64; 3], region: [u64; 3]) -> Result<Layout> {
-        let extent = self.shape.extent();
+    pub(crate) fn layout(&self, origin: [u64; 4], region: [u64; 3]) -> Result<Layout> {
+        let (level, start, origin) = self.level_at(origin)?;
+        let extent = level.extent();
         let fits = |axis: usize| {
             region[axis] > 0 && origin[axis].saturating_add(region[axis]) <= extent[axis]
         };
@@ -147,7 +163,7 @@ impl Image {
             InvalidValue,
             "the region {region:?} at {origin:?} is empty or ends past the image's {extent:?}"
         );
-        self.shape.layout(origin, region, self.format.pixel_bytes())
+        level.layout(start, origin, region, self.format.pixel_bytes())
     }
 
     /// The type of the kernel arguments that take this image.
@@ -170,16 +186,19 @@ impl Image {
             return queue.device.address_of(Place::start_of(&**known));
         }
         let shape = &self.shape;
+        let mut starts = shape.each_level().map(|(_, start)| start);
         let descriptor = ImageDescriptor {
             data: data.0,
             row_pitch: shape.row_pitch,
-            slice_pitch: if shape.has_slices() { shape.slice_pitch } else { shape.bytes() },
+            slice_pitch: if shape.has_slices() { shape.slice_pitch } else { shape.level_bytes() },
             width: shape.width as u32,
             height: shape.height.max(1) as u32,
             depth: shape.depth.max(1) as u32,
             layers: shape.layers.max(1) as u32,
             format: self.format_bits(),
             pixel_bytes: self.format.pixel_bytes() as u32,
+            levels: shape.levels.max(1).into(),
+            level_starts: std::array::from_fn(|_| starts.next().unwrap_or(0)),
         };
         let bytes = size_of::<ImageDescriptor>() as u64;
         let allocation = queue.backend().allocate(MemoryKind::Device, bytes, 0)?;
@@ -220,6 +239,18 @@ impl Memory {
         let shape = given.checked(memory.context.most(image_limits::side_2d))?;
         let pixel = format.pixel_bytes();
         let pitched = shape.with_pitches(given.row_pitch, given.slice_pitch, pixel);
+        if shape.is_mipmapped() {
+            ensure!(
+                parent.is_none() && !format.is_depth(),
+                InvalidImageDescriptor,
+                "a depth image, or one over another memory object, cannot have mipmaps"
+            );
+            ensure!(
+                memory.pointer.is_none(),
+                InvalidHostPtr,
+                "an image with mipmaps takes no host pointer"
+            );
+        }
         if let Some(parent) = parent {
             return parent.image_view(memory, format, pitched?);
         }
@@ -242,14 +273,14 @@ impl Memory {
         let image = Self::root(memory, flags, image_of(format, own), own.bytes(), too_large)?;
         let image = Arc::new(image);
         if let Some(pointer) = pointer.filter(|_| !in_place) {
-            let all = |shape: ImageShape| shape.layout([0; 3], shape.extent(), pixel);
+            let all = |shape: ImageShape| shape.layout(0, [0; 3], shape.extent(), pixel);
             Command::initialise(&image, all(own)?, pointer, all(pitched)?)?;
         }
         Ok(image)
     }
 
     /// An image with storage of its own and no gaps in it.
-    pub(crate) fn packed_image(
+    pub(crate) fn tight_image(
         request: MemoryRequest<'_>,
         flags: MemoryFlags,
         format: ImageFormat,
@@ -285,7 +316,9 @@ impl Memory {
                 shape.bytes(),
                 self.size
             ),
-            (Shape::Image(image), ImageType::D2) if image.shape.kind == ImageType::D2 => {
+            (Shape::Image(image), ImageType::D2)
+                if image.shape.kind == ImageType::D2 && !image.shape.is_mipmapped() =>
+            {
                 ensure!(
                     format.can_view(image.format),
                     InvalidImageFormatDescriptor,

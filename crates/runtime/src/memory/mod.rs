@@ -6,6 +6,7 @@ mod foreign;
 mod format;
 mod held;
 mod image;
+mod mipmap;
 mod shared;
 mod storage;
 mod validity;

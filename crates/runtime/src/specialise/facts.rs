@@ -1,6 +1,7 @@
 //! What is true of a launch, in the terms that code can be specialised on.
 
 use crate::device::{Launch, NdRange, PointerArgument};
+use crate::memory::ImageFormat;
 use smallvec::SmallVec;
 use sorrel_protocol::assumption::{Assumption, SMALL_LIMIT};
 use sorrel_protocol::job::Specialisation;
@@ -14,6 +15,8 @@ pub struct Facts {
     pub large: bool,
     /// See [`Specialisation::keeps_checks`]. No launch has this: it is a last resort.
     pub keeps_checks: bool,
+    /// See [`Specialisation::packed_pixels`].
+    pub packed_pixels: bool,
 }
 
 impl Facts {
@@ -48,13 +51,14 @@ impl Facts {
 
     pub fn serve(&self, launch: &Self) -> bool {
         (self.large, self.keeps_checks) == (launch.large, launch.keeps_checks)
+            && self.packed_pixels == launch.packed_pixels
             && self.list.iter().all(|fact| launch.list.contains(fact))
     }
 
     /// The facts that hold of both, at the size of `launch`.
     pub fn shared_with(&self, launch: &Self) -> Self {
         let list = self.list.iter().copied().filter(|fact| launch.list.contains(fact)).collect();
-        Self { list, large: launch.large, keeps_checks: false }
+        Self { list, large: launch.large, keeps_checks: false, packed_pixels: launch.packed_pixels }
     }
 
     pub fn specialisation(&self, kernel: &str) -> Specialisation {
@@ -62,6 +66,7 @@ impl Facts {
             kernel: kernel.to_owned(),
             large: self.large,
             keeps_checks: self.keeps_checks,
+            packed_pixels: self.packed_pixels,
             ..Default::default()
         };
         for fact in &self.list {
@@ -79,6 +84,7 @@ impl Facts {
                 Assumption::SmallBuffers
                 | Assumption::SmallIds
                 | Assumption::WholeRows
+                | Assumption::NoPackedPixels
                 | Assumption::HoistedChecks => {}
             }
         }
@@ -94,6 +100,10 @@ pub fn divides(local: [u64; 3], range: &NdRange) -> bool {
 pub fn are_buffers_small(launch: &Launch) -> bool {
     launch.other_memory_bytes < SMALL_LIMIT
         && launch.pointers.iter().all(|pointer| pointer.bytes < SMALL_LIMIT)
+}
+
+pub fn has_packed_pixels(launch: &Launch) -> bool {
+    launch.pointers.iter().any(|pointer| ImageFormat::from_bits(pointer.image_format).is_packed())
 }
 
 pub fn are_ids_small(range: &NdRange) -> bool {

@@ -105,9 +105,10 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
     }
 
     /// The best code whose assumptions a launch meets, or `None` if that is the general code.
-    /// `facts` are those of the launch that are worth a variant. This sets [`Facts::large`].
+    /// `facts` are those of the launch that are worth a variant. This sets the two that are not in the list.
     pub fn choose(&self, facts: &mut Facts, planned: &PlannedLaunch) -> Result<Option<Arc<Code>>> {
         facts.large = self.is_large(planned);
+        facts.packed_pixels = facts::has_packed_pixels(planned.launch);
         let variant = match self.mode {
             Mode::Off => None,
             Mode::Background => self.ready_variant(facts, planned),
@@ -121,11 +122,13 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
         if self.general.are_met(planned) {
             return Ok(None);
         }
-        let large = self.is_large(planned);
+        let (large, packed_pixels) =
+            (self.is_large(planned), facts::has_packed_pixels(planned.launch));
         // Each of these assumes less than the one before, and the last assumes nothing.
         let keeps_checks = self.general.is_broken(Assumption::HoistedChecks, planned);
         for (large, keeps_checks) in [(large, keeps_checks), (large, true), (true, true)] {
-            let compiled = self.wait_for(&Facts { large, keeps_checks, ..Facts::default() })?;
+            let compiled =
+                self.wait_for(&Facts { large, keeps_checks, packed_pixels, ..Facts::default() })?;
             if let Some(code) = compiled.code_for(planned) {
                 return Ok(Some(code));
             }

@@ -71,13 +71,17 @@ impl Body<'_, '_> {
                 let [image, coordinate, texel] = self.operands(instruction)?;
                 let suffix = texel_suffix(&texel.ty, instruction.optional(3))?;
                 let texel = if suffix == "ui" { unsigned(&texel)? } else { signed(&texel)? };
-                let arguments =
-                    [signed(&image)?, self.coordinate(shape(&image)?, &coordinate)?, texel];
+                let mut arguments =
+                    vec![signed(&image)?, self.coordinate(shape(&image)?, &coordinate)?];
+                arguments.extend(self.detail(instruction, 3, shape(&image)?)?);
+                arguments.push(texel);
                 self.built_in(&format!("write_image{suffix}"), &Type::Void, &arguments)
             }
             Op::ImageQuerySize | Op::ImageQuerySizeLod => {
                 let image = self.operand(instruction, 0)?;
-                self.image_size(&image, ty)?
+                let has_level = instruction.op == Op::ImageQuerySizeLod;
+                let level = has_level.then(|| self.operand(instruction, 1)).transpose()?;
+                self.image_size(&image, level.filter(|level| level.bits() != Some(0)), ty)?
             }
             Op::ImageQueryOrder | Op::ImageQueryFormat => {
                 let image = self.operand(instruction, 0)?;
@@ -88,8 +92,14 @@ impl Body<'_, '_> {
                 let number = self.built_in(name, &INT, &[signed(&image)?]);
                 self.with_constant("sub", &number, first)?
             }
-            // Without mipmaps and multi-sampling, every image has one of each.
-            Op::ImageQueryLevels | Op::ImageQuerySamples => Value::constant(ty, 1)?,
+            Op::ImageQueryLevels => {
+                let image = self.operand(instruction, 0)?;
+                shape(&image)?;
+                let levels = self.built_in("get_image_num_mip_levels", &INT, &[signed(&image)?]);
+                self.resize(&levels, ty, false)?
+            }
+            // No image is multi-sampled.
+            Op::ImageQuerySamples => Value::constant(ty, 1)?,
             _ => return Ok(None),
         }))
     }
@@ -105,10 +115,35 @@ impl Body<'_, '_> {
         let coordinate = self.operand(instruction, 1)?;
         let mut arguments = handles.iter().map(signed).collect::<Result<Vec<_>>>()?;
         arguments.push(self.coordinate(shape, &coordinate)?);
+        let detail = self.detail(instruction, 2, shape)?;
+        ensure!(
+            detail.is_empty() || handles.len() == 1 || *coordinate.ty.scalar() == Type::Float(32),
+            "a level of detail needs floating-point coordinates"
+        );
+        arguments.extend(detail);
         let name = format!("read_image{}", texel_suffix(ty, instruction.optional(2))?);
         let texel =
             self.built_in(&name, &ty.scalar().times(if shape.depth { 1 } else { 4 }), &arguments);
         self.fit(&texel, ty.lanes())
+    }
+
+    /// The level of detail or the two gradients, from the image operands whose mask is at `mask`.
+    /// Compilers give the level 0 where the source has none.
+    fn detail(
+        &mut self,
+        instruction: &Instruction,
+        mask: usize,
+        shape: Image,
+    ) -> Result<Vec<Argument>> {
+        let operands = ImageOperands::from_bits_truncate(instruction.optional(mask).unwrap_or(0));
+        if operands.contains(ImageOperands::GRAD) {
+            let steps: [Value; 2] = self.operands_from(instruction, mask + 1)?;
+            let lanes = shape.dimensions().next_power_of_two();
+            return steps.iter().map(|step| signed(&self.fit(step, lanes)?)).collect();
+        }
+        let has_level = operands.contains(ImageOperands::LOD);
+        let level = has_level.then(|| self.operand(instruction, mask + 1)).transpose()?;
+        level.iter().filter(|level| level.bits() != Some(0)).map(signed).collect()
     }
 
     /// OpenCL C's coordinates have 1, 2 or 4 components, and SPIR-V's may have any number that is enough.
@@ -129,14 +164,19 @@ impl Body<'_, '_> {
         Ok(self.vector(&lanes))
     }
 
-    fn image_size(&mut self, image: &Value, ty: &Type) -> Result<Value> {
+    fn image_size(&mut self, image: &Value, level: Option<Value>, ty: &Type) -> Result<Value> {
         let shape = shape(image)?;
         let extents =
             ["get_image_width", "get_image_height", "get_image_depth"].map(|name| (name, INT));
         let layers = shape.arrayed.then_some(("get_image_array_size", LONG));
         let mut sizes = Vec::new();
         for (name, result) in extents.into_iter().take(shape.dimensions() as usize).chain(layers) {
-            let size = self.built_in(name, &result, &[signed(image)?]);
+            let mut size = self.built_in(name, &result, &[signed(image)?]);
+            if let Some(level) = level.as_ref().filter(|_| result == INT) {
+                let level = self.resize(level, &INT, false)?;
+                let halved = self.assign(&INT, format_args!("lshr {size}, {}", level.text));
+                size = self.intrinsic("umax", &[&halved, &Value::int(1)]);
+            }
             sizes.push(self.resize(&size, ty.scalar(), false)?);
         }
         let sizes = self.vector(&sizes);

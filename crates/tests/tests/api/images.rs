@@ -17,12 +17,12 @@ use std::ptr::{null, null_mut};
 
 const ORIGIN: [usize; 3] = [0; 3];
 
-fn format(order: u32, data_type: u32) -> cl_image_format {
+pub fn format(order: u32, data_type: u32) -> cl_image_format {
     cl_image_format { image_channel_order: order, image_channel_data_type: data_type }
 }
 
 /// The size along each coordinate becomes the width, height, depth and array size as they apply.
-fn description(image_type: u32, [width, second, third]: [usize; 3]) -> cl_image_desc {
+pub fn description(image_type: u32, [width, second, third]: [usize; 3]) -> cl_image_desc {
     cl_image_desc {
         image_type,
         image_width: width,
@@ -37,7 +37,7 @@ fn description(image_type: u32, [width, second, third]: [usize; 3]) -> cl_image_
     }
 }
 
-fn create(
+pub fn create(
     session: &Session,
     format: cl_image_format,
     description: &cl_image_desc,
@@ -56,7 +56,7 @@ fn create(
 }
 
 /// A session, unless the device has no images. It must then refuse them, and samplers too.
-fn session_with_images() -> Option<Session> {
+pub fn session_with_images() -> Option<Session> {
     let session = Session::new();
     if device_info::<u32>(CL_DEVICE_IMAGE_SUPPORT) != 0 {
         return Some(session);
@@ -163,6 +163,8 @@ fn a_fill_colour_is_converted_to_the_format() {
         (format(CL_RGBA, CL_UNORM_INT8), floats, 0x4000_80FF),
         (format(CL_BGRA, CL_UNORM_INT8), floats, 0x40FF_8000),
         (format(CL_sRGBA, CL_UNORM_INT8), floats, 0x4000_BCFF),
+        (format(sorrel_tests::cl::CL_RGB, sorrel_tests::cl::CL_UNORM_SHORT_565), floats, 0xFC00),
+        (format(CL_RGBA, sorrel_tests::cl::CL_UNORM_INT_101010_2), floats, 0xFFE0_0001),
         (format(CL_RA, CL_SNORM_INT16), floats, 0x2000_7FFF),
         (format(CL_RG, CL_HALF_FLOAT), floats, 0x3800_3C00),
         (format(CL_RGBA, CL_SIGNED_INT8), [300, -300i32 as u32, 5, u32::MAX], 0xFF05_807F),

@@ -17,6 +17,7 @@ mod guest;
 mod images;
 mod immutable;
 mod kernels;
+mod mipmaps;
 mod new_memory;
 mod programs;
 mod shared_memory;

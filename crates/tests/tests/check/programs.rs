@@ -108,6 +108,42 @@ fn image_accesses_with_no_defined_result_are_reported() {
 }
 
 #[test]
+fn a_write_outside_its_mipmap_level_is_reported() {
+    let output = in_child(&[("SORREL_CHECK", "1")], || {
+        let source = "kernel void paint(write_only image2d_t out, int x, int level) {
+            write_imagef(out, (int2)(x, 0), level, (float4)1);
+            write_imagef(out, (int2)0, x + level, (float4)1);
+        }";
+        let session = Session::new();
+        let format = cl::cl_image_format {
+            image_channel_order: cl::CL_R,
+            image_channel_data_type: cl::CL_FLOAT,
+        };
+        // SAFETY: zeros are a valid description, and there is no host memory.
+        let image = create(|e| unsafe {
+            let shape = cl::cl_image_desc {
+                image_type: cl::CL_MEM_OBJECT_IMAGE2D,
+                image_width: 4,
+                image_height: 1,
+                num_mip_levels: 3,
+                ..std::mem::zeroed()
+            };
+            cl::clCreateImage(session.context, 0, &format, &shape, std::ptr::null_mut(), e)
+        });
+        let kernel = session.build(source, "-cl-std=CL3.0").kernel("paint");
+        session.run(&kernel, 1, &[&image, &1, &1]);
+        eprintln!("so far so good");
+        session.run(&kernel, 1, &[&image, &2, &1]);
+    });
+    assert!(output.stderr.starts_with("so far so good"), "{}", output.stderr);
+    let expected = [
+        "writes the pixel at (2, 0) of level 1 of argument 0 'out', which has 2 by 1 pixels",
+        "writes level 3 of argument 0 'out', whose last is 2",
+    ];
+    assert_reports(&output.stderr, &expected);
+}
+
+#[test]
 fn a_binary_from_a_plain_run_is_checked() {
     let session = Session::new();
     let (folder, variable) = (scratch_folder(), "SORREL_TEST_BINARY");

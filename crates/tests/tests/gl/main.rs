@@ -29,6 +29,7 @@ fn main() {
         objects::a_kernel_changes_a_buffer_between_two_calls_of_opengl,
         objects::every_format_keeps_its_bytes_both_ways,
         objects::every_target_keeps_its_bytes_both_ways,
+        objects::a_negative_level_shares_the_whole_mipmap,
         objects::a_kernel_reads_and_writes_a_renderbuffer,
         ordering::a_fence_orders_a_thread_that_has_no_context,
         ordering::a_release_behind_a_user_event_returns,

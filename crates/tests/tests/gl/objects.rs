@@ -210,3 +210,39 @@ pub fn a_kernel_reads_and_writes_a_renderbuffer(canvas: Canvas) {
     gl!(glReadPixels(0, 0, 3, 2, RGBA, UNSIGNED_BYTE, output(&mut drawn)));
     assert_eq!(drawn, [0, 1, 2, 3, 4, 5].map(|it| [51 + it % 3, 102 + it / 3, 153, 255]));
 }
+
+pub fn a_negative_level_shares_the_whole_mipmap(canvas: Canvas) {
+    if !has_images() {
+        return;
+    }
+    let (name, queue) = (texture(TEXTURE_2D), canvas.session.queue);
+    gl!(glTexStorage2D(TEXTURE_2D, 3, RGBA8, 9, 4));
+    let (first, second, mut found) = (pixels(1, 32), pixels(2, 8), vec![0; 32]);
+    gl!(glTexSubImage2D(TEXTURE_2D, 1, 0, 0, 4, 2, RGBA, UNSIGNED_BYTE, input(&first)));
+    let image = share(&canvas, TEXTURE_2D, -1, name);
+    let levels: u32 = info!(query, clGetImageInfo(image.raw, cl::CL_IMAGE_NUM_MIP_LEVELS));
+    canvas.holding(image.raw, || {
+        enqueue!(clEnqueueReadImage(
+            queue,
+            image.raw,
+            1,
+            [0, 0, 1].as_ptr(),
+            [4, 2, 1].as_ptr(),
+            0,
+            0,
+            output(&mut found)
+        ));
+        enqueue!(clEnqueueWriteImage(
+            queue,
+            image.raw,
+            1,
+            [0, 0, 2].as_ptr(),
+            [2, 1, 1].as_ptr(),
+            0,
+            0,
+            input(&second).cast_mut()
+        ));
+    });
+    assert_eq!((levels, found), (3, first));
+    both_ways(&canvas, || share(&canvas, TEXTURE_2D, 2, name), [2, 1, 1], &second);
+}

@@ -124,6 +124,32 @@ fn images_are_sampled_written_and_queried() {
 }
 
 #[test]
+fn levels_of_detail_are_read_written_and_queried() {
+    let session = Session::new();
+    let module = crate::tools::assemble(include_str!("levels.spvasm"), "1.0");
+    let program = session.program_from_il(&module).unwrap().build("");
+    let format = cl::cl_image_format {
+        image_channel_order: cl::CL_R,
+        image_channel_data_type: cl::CL_FLOAT,
+    };
+    // SAFETY: zeros are a valid description, and there is no host memory.
+    let image = create(|e| unsafe {
+        let shape = cl::cl_image_desc {
+            image_type: cl::CL_MEM_OBJECT_IMAGE2D,
+            image_width: 4,
+            image_height: 1,
+            num_mip_levels: 3,
+            ..std::mem::zeroed()
+        };
+        cl::clCreateImage(session.context, 0, &format, &shape, std::ptr::null_mut(), e)
+    });
+    (0..3).for_each(|level: u32| session.run(&program.kernel("paint"), 1, &[&image, &level]));
+    let out = session.zeros::<f32>(8);
+    session.run(&program.kernel("look"), 1, &[&image, &out]);
+    assert_eq!(session.read(&out), [6.0, 6.0, 6.0, 6.0, 2.0, 1.0, 3.0, 3.0]);
+}
+
+#[test]
 fn pipes_carry_packets() {
     let session = Session::new();
     let program = session

@@ -169,6 +169,8 @@ const USES: &[(&str, &str)] = &[
     ("cl_khr_kernel_clock", "clock_read_device() + clock_read_hilo_sub_group().lo"),
     ("cl_khr_local_int32_base_atomics", "atom_add(l, 1)"),
     ("cl_khr_local_int32_extended_atomics", "atom_max(l, 1)"),
+    ("cl_khr_mipmap_image", "get_image_num_mip_levels(picture)"),
+    ("cl_khr_mipmap_image_writes", "(write_imagef(picture, (int2)0, 1, (float4)0), 0)"),
     ("cl_khr_srgb_image_writes", "(write_imagef(picture, (int2)0, (float4)0), 0)"),
     ("cl_khr_subgroup_ballot", "sub_group_ballot(*g).x"),
     ("cl_khr_subgroup_clustered_reduce", "sub_group_clustered_reduce_add(*g, 2)"),
@@ -199,9 +201,13 @@ fn an_extension_can_be_used_in_every_version_that_has_its_macro() {
             "#ifdef {name}\n#pragma OPENCL EXTENSION {name} : enable
             kernel void use_{name}(global uint *g, local uint *l{images}) {{ g[2] = {usage}; }}\n#endif\n"
         );
-        let later =
-            ["cl_ext_float_atomics", "cl_khr_depth_images", "cl_khr_work_group_uniform_arithmetic"];
-        if !later.contains(&name.as_str()) {
+        let later = [
+            "cl_ext_float_atomics",
+            "cl_khr_depth_images",
+            "cl_khr_mipmap_image",
+            "cl_khr_work_group_uniform_arithmetic",
+        ];
+        if !later.iter().any(|start| name.starts_with(start)) {
             missing += &format!("#ifndef {name}\n#error {name} needs no later version\n#endif\n");
         }
     }
@@ -242,6 +248,10 @@ fn each_claimed_function_is_in_the_library() {
                 continue;
             }
             let (result, kinds) = function.result_and_parameters();
+            // It also gives read-write images a level of detail, which OpenCL C does not.
+            if function.signature.contains("__read_write") && kinds.len() > 3 {
+                continue;
+            }
             let arguments: Vec<_> = (0..kinds.len()).map(|index| format!("a{index}")).collect();
             let parameters: Vec<_> =
                 kinds.iter().zip(&arguments).map(|(kind, name)| format!("{kind} {name}")).collect();

@@ -21,13 +21,15 @@ fn transfer(
     region: Triple,
     (pointer, pitches): (Option<HostPointer>, [u64; 2]),
 ) -> Result<Command> {
-    let corner = (&*image.get()?, origin.get()?);
+    let image = image.get()?;
+    let corner = (&*image, origin.origin_in(&image)?);
     Command::transfer_image(queue, direction, corner, region.get()?, required(pointer)?, pitches)
 }
 
 pub fn copy(queue: &Queue, from: Corner, to: Corner, region: Triple) -> Result<Command> {
     let (source, destination) = (from.0.get()?, to.0.get()?);
-    Command::copy_image(queue, (&source, from.1.get()?), (&destination, to.1.get()?), region.get()?)
+    let (from, to) = (from.1.origin_in(&source)?, to.1.origin_in(&destination)?);
+    Command::copy_image(queue, (&source, from), (&destination, to), region.get()?)
 }
 
 pub fn copy_with_buffer(
@@ -41,7 +43,7 @@ pub fn copy_with_buffer(
     Command::copy_image_and_buffer(
         queue,
         direction,
-        (&image, origin.get()?),
+        (&image, origin.origin_in(&image)?),
         region.get()?,
         (&buffer, offset),
     )
@@ -59,7 +61,7 @@ pub fn fill(
     // SAFETY: the application's colour has as many components as the image's format asks for.
     let colour: Vec<_> =
         (0..components).map(|it| unsafe { colour.0.add(it).read_unaligned() }).collect();
-    Command::fill_image(queue, (&image, origin.get()?), region.get()?, &colour)
+    Command::fill_image(queue, (&image, origin.origin_in(&image)?), region.get()?, &colour)
 }
 
 entry_points!(
@@ -186,9 +188,11 @@ entry_points!(
                 InvalidValue,
                 "the place for the row pitch or the slice pitch is null"
             );
-            row_pitch.set(shape.row_pitch);
-            slice_pitch.set(shape.slice_pitch);
-            Command::map_image(queue, image, access, origin.get()?, region.get()?)
+            let origin = origin.origin_in(image)?;
+            let (level, ..) = image.as_image()?.level_at(origin)?;
+            row_pitch.set(level.row_pitch);
+            slice_pitch.set(level.slice_pitch);
+            Command::map_image(queue, image, access, origin, region.get()?)
         })
     }
 );
