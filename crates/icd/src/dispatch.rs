@@ -2,8 +2,8 @@
 
 use crate::abi::{Signature, agree};
 use crate::api::{
-    buffer, command_buffer, context, device, enqueue, event, gl, image, kernel, kernel_info,
-    platform, program, program_info, queue, sampler, shared, unsupported,
+    buffer, command_buffer, context, device, enqueue, event, external, gl, image, kernel,
+    kernel_info, platform, program, program_info, queue, sampler, semaphore, shared, unsupported,
 };
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use std::mem::{offset_of, transmute_copy};
@@ -225,6 +225,8 @@ functions! {
         clEnqueueMemcpyINTEL in enqueue::shared,
         clEnqueueMemsetINTEL in enqueue::shared,
         clEnqueueMigrateMemINTEL in enqueue::shared,
+        clEnqueueAcquireExternalMemObjectsKHR in external,
+        clEnqueueReleaseExternalMemObjectsKHR in external,
         clSetKernelArgDevicePointerEXT in kernel,
         clSetKernelArgMemPointerINTEL in kernel,
         clGetKernelSuggestedLocalWorkSizeKHR = clGetKernelSuggestedLocalWorkSize in kernel_info,
@@ -233,6 +235,14 @@ functions! {
         clIcdSetPlatformDispatchDataKHR in platform,
         clCreateProgramWithILKHR = clCreateProgramWithIL in program,
         clCreateCommandQueueWithPropertiesKHR = clCreateCommandQueueWithProperties in queue,
+        clCreateSemaphoreWithPropertiesKHR in semaphore,
+        clEnqueueSignalSemaphoresKHR in semaphore,
+        clEnqueueWaitSemaphoresKHR in semaphore,
+        clGetSemaphoreHandleForTypeKHR in semaphore,
+        clGetSemaphoreInfoKHR in semaphore,
+        clReImportSemaphoreSyncFdKHR in semaphore,
+        clReleaseSemaphoreKHR in semaphore,
+        clRetainSemaphoreKHR in semaphore,
         clDeviceMemAllocINTEL in shared,
         clGetMemAllocInfoINTEL in shared,
         clHostMemAllocINTEL in shared,

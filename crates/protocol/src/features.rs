@@ -26,6 +26,11 @@ const TABLE: &[Feature] = &[
     host("cl_ext_immutable_memory_objects"),
     host("cl_khr_gl_sharing"),
     host("cl_khr_gl_event").needs(&["cl_khr_gl_sharing"]),
+    host("cl_khr_semaphore"),
+    host("cl_khr_external_semaphore").version([1, 0, 1]).needs(&["cl_khr_semaphore"]),
+    host("cl_khr_external_semaphore_sync_fd").needs(&["cl_khr_external_semaphore"]),
+    host("cl_khr_external_memory").version([1, 0, 1]),
+    host("cl_khr_external_memory_dma_buf").needs(&["cl_khr_external_memory"]),
     kernel("cl_khr_image2d_from_buffer").needs(&["__opencl_c_images"]),
     host("cl_khr_extended_versioning"),
     host("cl_khr_il_program").capabilities(&[

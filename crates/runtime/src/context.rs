@@ -8,6 +8,7 @@ use crate::scheduler::Scheduler;
 use crate::{Destructors, Error, Header, LogicalDevice, Result, ensure};
 use sorrel_sys::sync::OnceLock;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 /// Takes each error's sentence.
 pub type Listener = Box<dyn Fn(&str) + Send + Sync>;
@@ -20,6 +21,8 @@ pub struct Context {
     pub given_properties: Vec<u64>,
     listener: Option<Listener>,
     pub(crate) gl: OnceLock<Sharing>,
+    /// Whether any object has been shared with another API.
+    pub(crate) has_foreign_memory: AtomicBool,
     pub(crate) scheduler: Arc<Scheduler>,
     pub(crate) shared: SharedHeap,
     pub(crate) addressed: AddressedBuffers,
@@ -59,6 +62,7 @@ impl Context {
             given_properties,
             listener,
             gl: OnceLock::new(),
+            has_foreign_memory: AtomicBool::new(false),
             scheduler: Scheduler::new(workers),
             shared: SharedHeap::default(),
             addressed: AddressedBuffers::default(),

@@ -70,6 +70,7 @@ pub enum ErrorKind {
     InvalidDeviceQueue,
     InvalidSpecId,
     InvalidCommandBuffer,
+    InvalidSemaphore,
     InvalidSyncPointWaitList,
     IncompatibleCommandQueue,
     /// The application ended a user event with this negative status.

@@ -83,14 +83,14 @@ impl Event {
 
     pub fn user(context: &Arc<Context>, command_type: u32) -> Arc<Self> {
         let event = Self::new(Origin::User(context.clone()), command_type, Stage::Submitted, 0);
-        context.scheduler.add_user_event(&event, true);
+        context.scheduler.add_user_event(&event, None);
         event
     }
 
     /// An event that the runtime ends, when work that another API already has is done.
     pub(crate) fn of_other_api(context: &Arc<Context>, command_type: u32) -> Arc<Self> {
         let event = Self::new(Origin::OtherApi(context.clone()), command_type, Stage::Submitted, 0);
-        context.scheduler.add_user_event(&event, false);
+        context.scheduler.add_user_event(&event, Some(event.clone()));
         event
     }
 

@@ -4,7 +4,7 @@
 //! and a release copies them back if a command may have changed them, so it works on every device.
 
 use crate::command::Command;
-use crate::memory::{Effect, ImageFormat, ImageShape, MemoryFlags, MemoryRequest, Shape};
+use crate::memory::{Effect, ImageFormat, ImageShape, MemoryFlags, MemoryRequest, Owner, Shape};
 use crate::sync::spawn_thread;
 use crate::{Context, Error, ErrorKind, Event, Memory, Queue, Result, Submission, error};
 use opencl_sys as cl;
@@ -73,13 +73,13 @@ impl Memory {
         let object = group.describe(name)?;
         let request = MemoryRequest { context, flags: 0, pointer: None, given_properties: vec![] };
         let memory = match image_for(&object) {
-            Some((format, shape)) => Self::tight_image(request, flags, format, shape)?,
+            Some((format, shape)) => Self::image_with_own_storage(request, flags, format, shape)?,
             None => {
                 let (size, too_large) = (object.bytes() as u64, ErrorKind::OutOfResources);
                 Self::root(request, flags, Shape::Buffer, size, too_large)?
             }
         };
-        Ok(memory.standing_for(object))
+        Ok(Arc::new(memory.standing_for(Owner::Gl(object))))
     }
 }
 
@@ -100,8 +100,8 @@ impl Command {
             // object while it changes hands.
             let bytes = unsafe { std::slice::from_raw_parts_mut(host.address().as_ptr(), size) };
             match acquires {
-                true => group.read(&foreign.object, bytes)?,
-                false => group.write(&foreign.object, bytes)?,
+                true => group.read(memory.gl_object()?, bytes)?,
+                false => group.write(memory.gl_object()?, bytes)?,
             }
             foreign.is_changed.store(false, Relaxed);
             Ok(())
@@ -164,6 +164,7 @@ impl Event {
         let wait =
             move || own.end(own.context().sharing().and_then(|it| Ok(it.group.wait(fence)?)));
         spawn_thread("sorrel-fence", move || _ = wait()).map_err(|cause| {
+            event.end(Ok(()));
             error!(OutOfResources, "the system grants no thread to wait for the fence: {cause}")
         })?;
         Ok(event)

@@ -47,6 +47,13 @@ impl HostPointer {
         Self(NonNull::from(value).cast())
     }
 
+    /// # Safety
+    ///
+    /// The memory is good for all that is done with the result.
+    pub(crate) unsafe fn at(start: *mut u8) -> Option<Self> {
+        NonNull::new(start.cast()).map(Self)
+    }
+
     pub fn address(self) -> ApplicationAddress {
         ApplicationAddress(self.0.as_ptr() as u64)
     }

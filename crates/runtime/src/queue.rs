@@ -138,6 +138,8 @@ impl Queue {
                 InvalidEvent,
                 "only clEnqueueAcquireGLObjects waits for the event of an OpenGL fence"
             );
+        }
+        if self.context.has_foreign_memory.load(std::sync::atomic::Ordering::Relaxed) {
             command.warn_of_unacquired();
         }
         if !self.settings.out_of_order {

@@ -18,5 +18,6 @@ mod host;
 
 pub use environment::log;
 pub use host::{
-    child, clock, console, exit, file, graphics, isolation, machine, memory, parent, path, thread,
+    child, clock, console, exit, file, graphics, imported, isolation, machine, memory, parent,
+    path, thread,
 };

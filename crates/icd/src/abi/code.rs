@@ -67,6 +67,7 @@ pub fn code(kind: ErrorKind) -> i32 {
         ErrorKind::InvalidDeviceQueue => cl::CL_INVALID_DEVICE_QUEUE,
         ErrorKind::InvalidSpecId => cl::CL_INVALID_SPEC_ID,
         ErrorKind::InvalidCommandBuffer => cl::CL_INVALID_COMMAND_BUFFER_KHR,
+        ErrorKind::InvalidSemaphore => cl::CL_INVALID_SEMAPHORE_KHR,
         ErrorKind::InvalidSyncPointWaitList => cl::CL_INVALID_SYNC_POINT_WAIT_LIST_KHR,
         ErrorKind::IncompatibleCommandQueue => cl::CL_INCOMPATIBLE_COMMAND_QUEUE_KHR,
         ErrorKind::UserStatus(status) => status,

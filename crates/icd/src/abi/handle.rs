@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use sorrel_runtime::command::CommandBuffer;
 use sorrel_runtime::{
     Context, Error, ErrorKind, Event, Header, Kernel, LogicalDevice, Memory, Program, Queue,
-    Result, Sampler,
+    Result, Sampler, Semaphore,
 };
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
@@ -72,6 +72,7 @@ objects! {
     Queue, b"Sorrel:Q", "command queue", InvalidCommandQueue, |it| Some(&it.context);
     Memory, b"Sorrel:M", "memory object", InvalidMemObject, |it| Some(&it.context);
     Sampler, b"Sorrel:S", "sampler", InvalidSampler, |it| Some(&it.context);
+    Semaphore, b"Sorrel:W", "semaphore", InvalidSemaphore, |it| Some(&it.context);
     Program, b"Sorrel:P", "program", InvalidProgram, |it| Some(&it.context);
     Kernel, b"Sorrel:K", "kernel", InvalidKernel, |it| Some(&it.program.context);
     Event, b"Sorrel:E", "event", InvalidEvent, |it| Some(it.context());
@@ -139,6 +140,11 @@ impl<T: Object> Handle<T> {
 
     pub fn of_optional(object: Option<&Arc<T>>) -> Self {
         object.map_or(Self::NULL, |object| Self::of(object))
+    }
+
+    /// The handle that a property's value holds.
+    pub fn from_property(value: u64) -> Self {
+        Self(std::ptr::with_exposed_provenance(value as usize))
     }
 
     pub fn is_null(self) -> bool {

@@ -13,5 +13,5 @@ mod signature;
 pub use code::code;
 pub use entry::{Nullable, Subject, guard};
 pub use handle::{Borrowed, Handle, Object, arcs, set_dispatch_data, stamp};
-pub use parameters::{Bytes, Info, List, Listing, Out, Properties, Text, Triple, UserData};
+pub use parameters::{Bytes, Info, List, Listing, Out, Parsed, Properties, Text, Triple, UserData};
 pub use signature::{Signature, agree};

@@ -314,7 +314,15 @@ pub struct Properties(*const u64);
 
 impl Subject for Properties {}
 
+pub struct Parsed<const N: usize, const L: usize> {
+    pub given: Vec<u64>,
+    pub values: [Option<u64>; N],
+    pub lists: [Option<Vec<u64>>; L],
+}
+
 impl Properties {
+    pub const NONE: Self = Self(std::ptr::null());
+
     /// Every `step`th word is a name. The result has the closing 0, or is empty for a null list.
     pub fn words(self, step: usize) -> Vec<u64> {
         let mut words = Vec::new();
@@ -323,6 +331,36 @@ impl Properties {
             words.push(unsafe { self.0.add(words.len()).read_unaligned() });
         }
         words
+    }
+
+    /// As [`Self::parse`], where each of `lists` is followed by any number of values and a 0.
+    pub fn parse_with_lists<const N: usize, const L: usize>(
+        self,
+        names: [u64; N],
+        lists: [u64; L],
+    ) -> Result<Parsed<N, L>> {
+        let mut parsed =
+            Parsed { given: Vec::new(), values: [None; N], lists: [const { None }; L] };
+        let mut next = || {
+            // SAFETY: the application's list goes on until a name of 0, and this stops there.
+            parsed.given.push(unsafe { self.0.add(parsed.given.len()).read_unaligned() });
+            parsed.given[parsed.given.len() - 1]
+        };
+        while !self.0.is_null()
+            && let name @ 1.. = next()
+        {
+            let place = |known: &[u64]| known.iter().position(|&it| it == name);
+            let is_repeated = match (place(&names), place(&lists)) {
+                (Some(index), _) => parsed.values[index].replace(next()).is_some(),
+                (_, Some(index)) => {
+                    let items = std::iter::repeat_with(&mut next).take_while(|&it| it != 0);
+                    parsed.lists[index].replace(items.collect()).is_some()
+                }
+                _ => bail!(InvalidProperty, "the property {name:#X} is not supported"),
+            };
+            ensure!(!is_repeated, InvalidProperty, "the property {name:#X} is given twice");
+        }
+        Ok(parsed)
     }
 
     /// The list as given, and the value of each of `names`. Any other name, or one that comes

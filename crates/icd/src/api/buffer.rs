@@ -1,27 +1,31 @@
 //! Buffers and pipes, and what all memory objects have in common.
 
 use super::context::{Destructor, destructor};
+use super::external::MemoryProperties;
 use super::image;
 use crate::abi::{Handle, Info, Properties, UserData};
 use opencl_sys as cl;
 use sorrel_runtime::memory::{MemoryRequest, Shape};
-use sorrel_runtime::{Context, ErrorKind, HostPointer, Memory, Result, bail, ensure};
+use sorrel_runtime::{Context, HostPointer, Memory, Result, bail, ensure};
 
 fn create(
     context: Handle<Context>,
-    properties: Option<Properties>,
+    properties: Properties,
     flags: u64,
     size: u64,
     pointer: Option<HostPointer>,
 ) -> Result<Handle<Memory>> {
     let context = &*context.get()?;
-    let names = [cl::CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT];
-    let parsed = properties.map(|list| list.parse(names, ErrorKind::InvalidProperty));
-    let (given_properties, [has_addresses]) = parsed.transpose()?.unwrap_or_default();
+    let MemoryProperties { given: given_properties, has_addresses, import } =
+        MemoryProperties::parse(properties)?;
     let has_addresses = has_addresses.unwrap_or(0);
     ensure!(has_addresses <= 1, InvalidProperty, "{has_addresses} is neither CL_TRUE nor CL_FALSE");
     let request = MemoryRequest { context, flags, pointer, given_properties };
-    Memory::buffer(request, size, has_addresses == 1).map(Handle::publish)
+    let buffer = match import {
+        Some(import) => Memory::imported_buffer(request, size, has_addresses == 1, import),
+        None => Memory::buffer(request, size, has_addresses == 1),
+    };
+    buffer.map(Handle::publish)
 }
 
 entry_points!(
@@ -31,7 +35,7 @@ entry_points!(
         size: u64,
         pointer: Option<HostPointer>,
     ) -> Result<Handle<Memory>> {
-        create(context, None, flags, size, pointer)
+        create(context, Properties::NONE, flags, size, pointer)
     }
 
     fn clCreateBufferWithProperties(
@@ -41,7 +45,7 @@ entry_points!(
         size: u64,
         pointer: Option<HostPointer>,
     ) -> Result<Handle<Memory>> {
-        create(context, Some(properties), flags, size, pointer)
+        create(context, properties, flags, size, pointer)
     }
 
     fn clCreateSubBuffer(

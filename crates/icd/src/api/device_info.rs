@@ -383,6 +383,6 @@ fn hardware(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
     }
     match properties.vendor_answers.iter().find(|(query, _)| *query == name) {
         Some(&(_, value)) => info.uint(value),
-        None => info.unknown(name),
+        None => super::external::answer(name, false, info),
     }
 }

@@ -1,5 +1,6 @@
 //! Images.
 
+use super::external::MemoryProperties;
 use crate::abi::{Handle, Info, Listing, Nullable, Properties};
 use opencl_sys as cl;
 use sorrel_protocol::metadata::ImageType;
@@ -38,15 +39,16 @@ pub struct Description {
 
 fn create(
     context: Handle<Context>,
-    properties: Option<Properties>,
+    properties: Properties,
     flags: u64,
     format: Option<&ImageFormat>,
     description: Option<&Description>,
     pointer: Option<HostPointer>,
 ) -> Result<Handle<Memory>> {
     let context = &*context.get()?;
-    let memory =
-        MemoryRequest { context, flags, pointer, given_properties: no_properties(properties)? };
+    let MemoryProperties { given, has_addresses, import } = MemoryProperties::parse(properties)?;
+    ensure!(has_addresses.is_none(), InvalidProperty, "only a buffer has device addresses");
+    let memory = MemoryRequest { context, flags, pointer, given_properties: given };
     let Some(&format) = format else { bail!(InvalidImageFormatDescriptor, "the format is null") };
     let Some(description) = description else {
         bail!(InvalidImageDescriptor, "the descriptor is null")
@@ -60,8 +62,12 @@ fn create(
     let levels = description.mip_levels;
     let shape = ImageShape { kind, width, height, depth, layers, row_pitch, slice_pitch, levels };
     let parent = description.parent.get_optional().map_err(in_descriptor)?;
-    Memory::image(ImageRequest { memory, format, shape, parent: parent.as_deref() })
-        .map(Handle::publish)
+    let request = ImageRequest { memory, format, shape, parent: parent.as_deref() };
+    let image = match import {
+        Some(import) => Memory::imported_image(request, import),
+        None => Memory::image(request),
+    };
+    image.map(Handle::publish)
 }
 
 /// The calls of OpenCL 1.0 have no descriptor, and blame the size instead.
@@ -72,17 +78,12 @@ fn create_plain(
 ) -> Result<Handle<Memory>> {
     let description =
         Description { kind, sides, pitches, mip_levels: 0, samples: 0, parent: Handle::NULL };
-    create(context, None, flags, format, Some(&description), pointer).map_err(|error| {
+    create(context, Properties::NONE, flags, format, Some(&description), pointer).map_err(|error| {
         match error.kind() {
             ErrorKind::InvalidImageDescriptor => error.with_kind(ErrorKind::InvalidImageSize),
             _ => error,
         }
     })
-}
-
-/// The list as given. No property of an image is supported, so it must be empty.
-fn no_properties(properties: Option<Properties>) -> Result<Vec<u64>> {
-    properties.map_or(Ok(Vec::new()), |list| Ok(list.parse([], ErrorKind::InvalidProperty)?.0))
 }
 
 entry_points!(
@@ -93,7 +94,7 @@ entry_points!(
         description: Option<&Description>,
         pointer: Option<HostPointer>,
     ) -> Result<Handle<Memory>> {
-        create(context, None, flags, format, description, pointer)
+        create(context, Properties::NONE, flags, format, description, pointer)
     }
 
     fn clCreateImageWithProperties(
@@ -104,7 +105,7 @@ entry_points!(
         description: Option<&Description>,
         pointer: Option<HostPointer>,
     ) -> Result<Handle<Memory>> {
-        create(context, Some(properties), flags, format, description, pointer)
+        create(context, properties, flags, format, description, pointer)
     }
 
     fn clCreateImage2D(

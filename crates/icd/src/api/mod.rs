@@ -8,6 +8,7 @@ mod device_info;
 mod disguise;
 pub mod enqueue;
 pub mod event;
+pub mod external;
 mod float_atomics;
 pub mod gl;
 pub mod image;
@@ -19,6 +20,7 @@ pub mod program;
 pub mod program_info;
 pub mod queue;
 pub mod sampler;
+pub mod semaphore;
 pub mod shared;
 pub mod unsupported;
 

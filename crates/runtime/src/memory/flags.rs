@@ -84,6 +84,16 @@ impl MemoryFlags {
         Ok(if flags.is_empty() { Self::READ_WRITE } else { flags })
     }
 
+    /// The flags of a new object over another API's memory.
+    pub(crate) fn for_import(bits: u64) -> Result<Self> {
+        let flags = Self::parse(bits, Self::OBJECT - Self::ORIGIN)?;
+        Ok(if flags.is_empty() { Self::READ_WRITE } else { flags })
+    }
+
+    pub(super) fn allows_any_write(self) -> bool {
+        self.device_writes() || (self.host_writes() && !self.is_immutable())
+    }
+
     /// The flags of a view of an object that has these. It may narrow access, but not widen it.
     pub(super) fn for_view(self, bits: u64) -> Result<Self> {
         let mut view = Self::parse(bits, Self::OBJECT - Self::ORIGIN)?;

@@ -1,14 +1,20 @@
 //! Memory objects whose bytes belong to another API, except between an acquire and a release.
 
-use super::{Memory, Shape};
-use crate::{Context, Result, error};
+use super::Memory;
+use super::external::External;
+use crate::{Context, Result, bail, error};
 use sorrel_libgl::Object;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+pub(crate) enum Owner {
+    Gl(Object),
+    External(External),
+}
+
 /// What an object and all its views know of the other API.
 pub(crate) struct Foreign {
-    pub object: Object,
+    owner: Owner,
     /// As of the latest enqueue.
     pub is_acquired: AtomicBool,
     /// Whether a command may have written since the bytes were last exchanged.
@@ -21,10 +27,13 @@ impl Foreign {
     /// luck where a driver shares the memory, and would get old bytes here without a word.
     pub fn warn_unless_acquired(&self, context: &Context, subject: impl FnOnce() -> String) {
         if !self.is_acquired.load(Relaxed) && !self.has_warned.swap(true, Relaxed) {
-            let name = self.object.name;
+            let name = match &self.owner {
+                Owner::Gl(object) => object.name.to_string(),
+                Owner::External(_) => "an imported memory object".into(),
+            };
             let warning = error!(
                 InvalidOperation,
-                "{name} has not been acquired, so OpenCL and OpenGL do not see each other's bytes"
+                "{name} has not been acquired, so the two APIs may not see each other's bytes"
             );
             context.report(&subject(), &warning);
         }
@@ -32,18 +41,23 @@ impl Foreign {
 }
 
 impl Memory {
-    pub(crate) fn standing_for(mut self, object: Object) -> Arc<Self> {
+    pub(crate) fn standing_for(mut self, owner: Owner) -> Self {
         let [is_acquired, is_changed, has_warned] = Default::default();
-        self.foreign = Some(Arc::new(Foreign { object, is_acquired, is_changed, has_warned }));
-        Arc::new(self)
+        self.foreign = Some(Arc::new(Foreign { owner, is_acquired, is_changed, has_warned }));
+        self.context.has_foreign_memory.store(true, Relaxed);
+        self
+    }
+
+    /// A view has none: it changes hands with its parent.
+    pub(super) fn owner(&self) -> Option<&Owner> {
+        self.foreign.as_ref().filter(|_| self.parent.is_none()).map(|foreign| &foreign.owner)
     }
 
     /// The OpenGL object that this one was made from.
     pub fn gl_object(&self) -> Result<&Object> {
-        let foreign = self.foreign.as_ref().filter(|_| self.parent.is_none());
-        let what = if matches!(self.shape, Shape::Image(_)) { "image" } else { "memory object" };
-        foreign
-            .map(|foreign| &foreign.object)
-            .ok_or_else(|| error!(InvalidGlObject, "the {what} was not made from an OpenGL object"))
+        match self.owner() {
+            Some(Owner::Gl(object)) => Ok(object),
+            _ => bail!(InvalidGlObject, "the memory object was not made from an OpenGL object"),
+        }
     }
 }

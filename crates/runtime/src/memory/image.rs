@@ -279,8 +279,8 @@ impl Memory {
         Ok(image)
     }
 
-    /// An image with storage of its own and no gaps in it.
-    pub(crate) fn tight_image(
+    /// An image whose storage has the pitches of `shape`, with no contents yet.
+    pub(crate) fn image_with_own_storage(
         request: MemoryRequest<'_>,
         flags: MemoryFlags,
         format: ImageFormat,
@@ -288,7 +288,11 @@ impl Memory {
     ) -> Result<Self> {
         request.context.require_feature("__opencl_c_images", "images")?;
         format.require_supported(shape.kind)?;
-        let shape = shape.checked()?.with_pitches(0, 0, format.pixel_bytes())?;
+        let shape = shape.checked()?.with_pitches(
+            shape.row_pitch,
+            shape.slice_pitch,
+            format.pixel_bytes(),
+        )?;
         let too_large = ErrorKind::MemObjectAllocationFailure;
         Self::root(request, flags, image_of(format, shape), shape.bytes(), too_large)
     }

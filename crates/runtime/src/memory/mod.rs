@@ -1,6 +1,7 @@
 //! Memory objects: buffers, images and pipes, each a view of some storage.
 
 mod addressed;
+mod external;
 mod flags;
 mod foreign;
 mod format;
@@ -12,8 +13,9 @@ mod storage;
 mod validity;
 
 pub(crate) use addressed::AddressedBuffers;
+pub use external::Import;
 pub use flags::MemoryFlags;
-pub(crate) use foreign::Foreign;
+pub(crate) use foreign::{Foreign, Owner};
 pub use format::ImageFormat;
 pub(crate) use held::HeldPlace;
 pub use image::{Image, ImageRequest, ImageShape, image_limits};

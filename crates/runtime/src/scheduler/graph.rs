@@ -63,8 +63,6 @@ pub(super) struct Node {
     pub foreign: Vec<(NodeId, Arc<dyn Fence>)>,
     /// Whether a thread must be woken when it ends.
     pub awaited: bool,
-    /// Whether it is an event that stays until the application acts.
-    needs_application: bool,
     /// Whether its own enqueue has returned its failure.
     is_reported: bool,
 }
@@ -191,17 +189,22 @@ impl Graph {
         self.users.range((used, 0)..=(used, u64::MAX)).map(|(_, &id)| id)
     }
 
-    pub fn add_user_event(&mut self, needs_application: bool) -> NodeId {
+    /// One that is `running` fails in a forked child, which lacks the thread that would end it.
+    pub fn add_user_event(&mut self, running: Option<Arc<Event>>) -> NodeId {
         self.serial += 1;
         let serial = self.serial;
-        let node = Node { serial, needs_application, ..Node::default() };
+        let phase = if running.is_some() { Phase::Running } else { Phase::Blocked };
+        let node = Node { serial, phase, event: running, ..Node::default() };
         NodeId { slot: self.nodes.insert(node), serial }
     }
 
     /// Whether `goal` waits, through any number of commands, for something that only the application
     /// can end.
     pub fn awaits_application(&self, goal: NodeId) -> bool {
-        let (mut open, mut seen) = (self.ids(|node| node.needs_application), BTreeSet::new());
+        let (mut open, mut seen) = (
+            self.ids(|node| node.queue.is_none() && node.phase == Phase::Blocked),
+            BTreeSet::new(),
+        );
         while let Some(id) = open.pop() {
             if id == goal {
                 return true;

@@ -133,8 +133,9 @@ impl Scheduler {
         self.lock().graph.queues.remove(index);
     }
 
-    pub fn add_user_event(&self, event: &Event, needs_application: bool) {
-        event.id.get_or_init(|| self.lock().graph.add_user_event(needs_application));
+    /// `running` is the same event, if a thread of ours will end it and the application need not.
+    pub fn add_user_event(&self, event: &Event, running: Option<Arc<Event>>) {
+        event.id.get_or_init(|| self.lock().graph.add_user_event(running));
     }
 
     /// Whether the event cannot end until the application has done something more.
@@ -263,7 +264,7 @@ impl Scheduler {
         id: NodeId,
         failure: Option<Error>,
     ) -> Guard<'a> {
-        // A user event's node holds nothing that must be dropped without the lock.
+        // A user event's node holds no last reference, which must be dropped without the lock.
         self.end(&mut state, id, 0, failure.clone());
         // The commands that cannot run now have all failed by the time the call returns.
         let poisoned = |state: &State, action: &Action| matches!(*action, Action::Start(it) if state.is_poisoned(it));

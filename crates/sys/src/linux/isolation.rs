@@ -24,6 +24,10 @@ thread_local! {
 pub struct Visible(Vec<RawFd>);
 
 impl Visible {
+    pub(super) fn only(number: RawFd) -> Self {
+        Self(vec![number])
+    }
+
     pub fn child(child: &Child) -> Self {
         Self(child.descriptors().collect())
     }

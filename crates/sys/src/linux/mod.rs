@@ -8,6 +8,7 @@ pub mod exit;
 pub mod file;
 pub(crate) mod futex;
 pub mod graphics;
+pub mod imported;
 pub mod isolation;
 pub mod machine;
 pub mod memory;

@@ -13,6 +13,8 @@ mod device_addresses;
 mod device_queues;
 mod devices;
 mod events;
+#[cfg(unix)]
+mod external_memory;
 mod guest;
 mod images;
 mod immutable;
@@ -20,6 +22,7 @@ mod kernels;
 mod mipmaps;
 mod new_memory;
 mod programs;
+mod semaphores;
 mod shared_memory;
 #[cfg(unix)]
 mod soak;
