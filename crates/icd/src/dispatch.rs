@@ -3,7 +3,8 @@
 use crate::abi::{Signature, agree};
 use crate::api::{
     buffer, command_buffer, context, device, enqueue, event, external, gl, image, kernel,
-    kernel_info, platform, program, program_info, queue, sampler, semaphore, shared, unsupported,
+    kernel_info, mutable_dispatch, platform, program, program_info, queue, sampler, semaphore,
+    shared, unsupported,
 };
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use std::mem::{offset_of, transmute_copy};
@@ -230,6 +231,8 @@ functions! {
         clSetKernelArgDevicePointerEXT in kernel,
         clSetKernelArgMemPointerINTEL in kernel,
         clGetKernelSuggestedLocalWorkSizeKHR = clGetKernelSuggestedLocalWorkSize in kernel_info,
+        clGetMutableCommandInfoKHR in mutable_dispatch,
+        clUpdateMutableCommandsKHR in mutable_dispatch,
         clIcdGetFunctionAddressForPlatformKHR in platform,
         clIcdGetPlatformIDsKHR = clGetPlatformIDs in platform,
         clIcdSetPlatformDispatchDataKHR in platform,

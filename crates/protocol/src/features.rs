@@ -21,6 +21,9 @@ const TABLE: &[Feature] = &[
     host("cl_khr_device_uuid"),
     host("cl_khr_suggested_local_work_size"),
     host("cl_khr_command_buffer").version([0, 9, 8]),
+    host("cl_khr_command_buffer_mutable_dispatch")
+        .version([0, 9, 5])
+        .needs(&["cl_khr_command_buffer"]),
     host("cl_intel_unified_shared_memory").version([1, 1, 0]),
     host("cl_ext_buffer_device_address").version([1, 0, 2]),
     host("cl_ext_immutable_memory_objects"),

@@ -73,6 +73,7 @@ pub enum ErrorKind {
     InvalidSemaphore,
     InvalidSyncPointWaitList,
     IncompatibleCommandQueue,
+    InvalidMutableCommand,
     /// The application ended a user event with this negative status.
     UserStatus(i32),
 }

@@ -70,6 +70,7 @@ pub fn code(kind: ErrorKind) -> i32 {
         ErrorKind::InvalidSemaphore => cl::CL_INVALID_SEMAPHORE_KHR,
         ErrorKind::InvalidSyncPointWaitList => cl::CL_INVALID_SYNC_POINT_WAIT_LIST_KHR,
         ErrorKind::IncompatibleCommandQueue => cl::CL_INCOMPATIBLE_COMMAND_QUEUE_KHR,
+        ErrorKind::InvalidMutableCommand => cl::CL_INVALID_MUTABLE_COMMAND_KHR,
         ErrorKind::UserStatus(status) => status,
     }
 }

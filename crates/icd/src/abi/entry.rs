@@ -49,7 +49,8 @@ macro_rules! parameters {
     };
     ($f:tt $c:tt $made:tt $name:ident: SyncPoints, $($rest:tt)*) => {
         parameters!(@group $f $c $made $name: SyncPoints,
-            [count: u32, start: *const u32, point: Out<u32>, mutable: Out<usize>] $($rest)*);
+            [count: u32, start: *const u32, point: Out<u32>, mutable: Out<Handle<MutableCommand>>]
+            $($rest)*);
     };
     ($f:tt $c:tt $made:tt $name:ident: WorkSize, $($rest:tt)*) => {
         parameters!(@group $f $c $made $name: WorkSize,

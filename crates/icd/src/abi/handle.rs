@@ -3,7 +3,7 @@
 use super::{Nullable, Subject};
 use crate::dispatch::DISPATCH;
 use smallvec::SmallVec;
-use sorrel_runtime::command::CommandBuffer;
+use sorrel_runtime::command::{CommandBuffer, MutableCommand};
 use sorrel_runtime::{
     Context, Error, ErrorKind, Event, Header, Kernel, LogicalDevice, Memory, Program, Queue,
     Result, Sampler, Semaphore,
@@ -76,6 +76,8 @@ objects! {
     Program, b"Sorrel:P", "program", InvalidProgram, |it| Some(&it.context);
     Kernel, b"Sorrel:K", "kernel", InvalidKernel, |it| Some(&it.program.context);
     Event, b"Sorrel:E", "event", InvalidEvent, |it| Some(it.context());
+    MutableCommand, b"Sorrel:U", "mutable command", InvalidMutableCommand,
+        |it| Some(&it.kernel.program.context);
     CommandBuffer, b"Sorrel:B", "command buffer", InvalidCommandBuffer,
         |it| Some(&it.queue.context);
 }

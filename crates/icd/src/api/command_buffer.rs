@@ -3,9 +3,12 @@
 use super::enqueue::image::Colour;
 use super::enqueue::kernel::WorkSize;
 use super::enqueue::{Events, buffer, image, shared};
+use super::mutable_dispatch::{COMMAND_BUFFER_ASSERTS, adds_no_groups};
 use crate::abi::{Bytes, Handle, Info, List, Out, Properties, Triple};
 use opencl_sys as cl;
-use sorrel_runtime::command::{Command, CommandBuffer, Direction};
+use sorrel_runtime::command::{
+    BufferSettings, Command, CommandBuffer, Direction, Dispatch, Fields, MutableCommand, Readiness,
+};
 use sorrel_runtime::device::SharedMemory;
 use sorrel_runtime::{ErrorKind, HostPointer, Kernel, Memory, Queue, Result, bail, ensure};
 
@@ -16,16 +19,27 @@ type Target = (Handle<CommandBuffer>, Handle<Queue>, Properties);
 pub struct SyncPoints {
     wait_list: List<u32>,
     point: Out<u32>,
-    mutable: Out<usize>,
+    mutable: Out<Handle<MutableCommand>>,
 }
 
 impl SyncPoints {
     /// # Safety
     ///
     /// As for [`List::new`].
-    unsafe fn new(count: u32, start: *const u32, point: Out<u32>, mutable: Out<usize>) -> Self {
+    unsafe fn new(
+        count: u32,
+        start: *const u32,
+        point: Out<u32>,
+        mutable: Out<Handle<MutableCommand>>,
+    ) -> Self {
         // SAFETY: as the caller promises.
         Self { wait_list: unsafe { List::new(count, start) }, point, mutable }
+    }
+
+    fn wait_list(&self, queue: Handle<Queue>) -> Result<&[u32]> {
+        ensure!(queue.is_null(), InvalidCommandQueue, "a command is recorded with a null queue");
+        let wait_list = self.wait_list.get("sync points");
+        wait_list.map_err(|error| error.with_kind(ErrorKind::InvalidSyncPointWaitList))
     }
 
     fn record(
@@ -33,15 +47,44 @@ impl SyncPoints {
         (target, queue, properties): Target,
         make: impl FnOnce(&Queue) -> Result<Command>,
     ) -> Result<()> {
-        let target = target.get()?;
-        ensure!(queue.is_null(), InvalidCommandQueue, "a command is recorded with a null queue");
+        let (target, wait_list) = (target.get()?, self.wait_list(queue)?);
         properties.parse([], ErrorKind::InvalidValue)?;
-        ensure!(self.mutable.is_null(), InvalidValue, "commands are not mutable");
-        let wait_list = self.wait_list.get("sync points");
-        let wait_list =
-            wait_list.map_err(|error| error.with_kind(ErrorKind::InvalidSyncPointWaitList))?;
+        ensure!(self.mutable.is_null(), InvalidValue, "only a launch is mutable");
         self.point.set(target.record(wait_list, make)?);
         Ok(())
+    }
+
+    fn record_launch(
+        self,
+        (target, queue, properties): Target,
+        kernel: Handle<Kernel>,
+        size: WorkSize,
+    ) -> Result<()> {
+        let (target, wait_list) = (target.get()?, self.wait_list(queue)?);
+        let names =
+            [cl::CL_MUTABLE_DISPATCH_UPDATABLE_FIELDS_KHR, cl::CL_MUTABLE_DISPATCH_ASSERTS_KHR];
+        let (given, [fields, assertions]) = properties.parse(names, ErrorKind::InvalidValue)?;
+        let Some(fields) = fields.map_or(Some(Fields::all()), Fields::from_bits) else {
+            bail!(InvalidValue, "{:#x} is not a set of updatable fields", fields.unwrap_or(0))
+        };
+        let (kernel, range) = (kernel.get()?.clone(), size.get()?);
+        ensure!(
+            !(adds_no_groups(assertions)? || target.settings.adds_no_groups)
+                || range.local.is_some(),
+            InvalidValue,
+            "the assertion that no work-groups are added needs a local size"
+        );
+        if self.mutable.is_null() {
+            self.point.set(target.record(wait_list, |queue| kernel.launch(queue, range))?);
+            return Ok(());
+        }
+        let (point, command) =
+            target.record_mutable(wait_list, Dispatch { kernel, range }, fields, given)?;
+        let handle = Handle::publish(command);
+        self.point.set(point);
+        self.mutable.set(handle);
+        // The handle lives as long as its buffer, and has no references of its own.
+        handle.release()
     }
 }
 
@@ -55,23 +98,22 @@ entry_points!(
         };
         let queue = queue.get()?;
         queue.require_on_host()?;
-        let (given, [flags]) =
-            properties.parse([cl::CL_COMMAND_BUFFER_FLAGS_KHR], ErrorKind::InvalidValue)?;
+        let names = [cl::CL_COMMAND_BUFFER_FLAGS_KHR, COMMAND_BUFFER_ASSERTS];
+        let (given, [flags, assertions]) = properties.parse(names, ErrorKind::InvalidValue)?;
         let flags = flags.unwrap_or(0);
-        let of_other_extensions = cl::CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR
-            | cl::CL_COMMAND_BUFFER_MUTABLE_KHR
-            | cl::CL_COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR;
+        // Any buffer may be used simultaneously.
+        let others = flags
+            & !(cl::CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR | cl::CL_COMMAND_BUFFER_MUTABLE_KHR);
+        let is_known = others & !cl::CL_COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR == 0;
+        ensure!(is_known, InvalidValue, "{flags:#x} is not a set of flags");
         ensure!(
-            flags & !of_other_extensions == 0,
-            InvalidValue,
-            "{flags:#x} is not a set of flags"
-        );
-        ensure!(
-            flags == 0,
+            others == 0,
             InvalidProperty,
-            "the flags {flags:#x} need an extension that is not supported"
+            "the flags {others:#x} need an extension that is not supported"
         );
-        Ok(Handle::publish(CommandBuffer::new(&queue, given)))
+        let is_mutable = flags & cl::CL_COMMAND_BUFFER_MUTABLE_KHR != 0;
+        let settings = BufferSettings { is_mutable, adds_no_groups: adds_no_groups(assertions)? };
+        Ok(Handle::publish(CommandBuffer::new(&queue, settings, given)))
     }
 
     fn clRetainCommandBufferKHR(commands: Handle<CommandBuffer>) -> Status {
@@ -107,10 +149,11 @@ entry_points!(
             cl::CL_COMMAND_BUFFER_QUEUES_KHR => info.handle(&*commands.queue),
             cl::CL_COMMAND_BUFFER_CONTEXT_KHR => info.handle(&*commands.queue.context),
             cl::CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR => info.uint(handle.references()?),
-            cl::CL_COMMAND_BUFFER_STATE_KHR if commands.is_executable() => {
-                info.uint(cl::CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR)
-            }
-            cl::CL_COMMAND_BUFFER_STATE_KHR => info.uint(cl::CL_COMMAND_BUFFER_STATE_RECORDING_KHR),
+            cl::CL_COMMAND_BUFFER_STATE_KHR => info.uint(match commands.readiness() {
+                Readiness::Recording => cl::CL_COMMAND_BUFFER_STATE_RECORDING_KHR,
+                Readiness::Incomplete => cl::CL_COMMAND_BUFFER_STATE_FINALIZED_KHR,
+                Readiness::Executable => cl::CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR,
+            }),
             cl::CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR => info.list(&commands.given_properties),
             _ => info.unknown(name),
         }
@@ -133,8 +176,7 @@ entry_points!(
         size: WorkSize,
         points: SyncPoints,
     ) -> Status {
-        points
-            .record((commands, queue, properties), |queue| kernel.get()?.launch(queue, size.get()?))
+        points.record_launch((commands, queue, properties), kernel, size)
     }
 
     fn clCommandCopyBufferKHR(

@@ -12,6 +12,7 @@ use sorrel_protocol::abi::ALIGNMENT;
 use sorrel_protocol::enqueue::MAX_EVENTS;
 use sorrel_protocol::features::{SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS};
 use sorrel_protocol::target::Arithmetic;
+use sorrel_runtime::command::Fields;
 use sorrel_runtime::device::{MemoryModel, SharedMemory};
 use sorrel_runtime::memory::{MAX_PACKET_BYTES, image_limits};
 use sorrel_runtime::watch::{self, Counter};
@@ -127,8 +128,10 @@ fn execution(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
         cl::CL_DEVICE_MAX_ON_DEVICE_EVENTS => info.uint(with_queues(MAX_EVENTS)),
         cl::CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => info.ulong(bits([
             (true, cl::CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR),
+            (true, cl::CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR),
             (device.has_device_queues(), cl::CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR),
         ])),
+        cl::CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => info.ulong(Fields::all().bits()),
         cl::CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => info.ulong(QUEUE_PROPERTIES),
         cl::CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => info.ulong(0),
         cl::CL_DEVICE_PARENT_DEVICE => info.optional_handle(device.parent()),

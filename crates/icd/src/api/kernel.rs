@@ -26,7 +26,7 @@ fn handle_in<T: Object>(value: Bytes, kernel: &Kernel, index: u32) -> Result<Han
         .ok_or_else(|| Error::new(T::INVALID, format!("{} is null", kernel.describe(index))))
 }
 
-fn set_argument(kernel: &Kernel, index: u32, value: Bytes) -> Result<()> {
+pub fn set_argument(kernel: &Kernel, index: u32, value: Bytes) -> Result<()> {
     let set = |value| kernel.set_argument(index, value);
     let name_it =
         |error: Error| Error::new(error.kind(), format!("{}: {error}", kernel.describe(index)));
@@ -82,7 +82,12 @@ fn set_argument(kernel: &Kernel, index: u32, value: Bytes) -> Result<()> {
     }
 }
 
-fn set_execution_info(kernel: &Kernel, name: u32, value: Bytes) -> Result<()> {
+pub fn set_svm_pointer(kernel: &Kernel, index: u32, pointer: Option<HostPointer>) -> Result<()> {
+    kernel.program.context.require_shared_memory(SharedMemory::Coarse)?;
+    kernel.set_argument(index, ArgumentValue::Svm(pointer))
+}
+
+pub fn set_execution_info(kernel: &Kernel, name: u32, value: Bytes) -> Result<()> {
     let context = &kernel.program.context;
     let pointers =
         || if value.size == 0 { Ok(Vec::new()) } else { value.words("the list of pointers") };
@@ -166,9 +171,7 @@ entry_points!(
         index: u32,
         pointer: Option<HostPointer>,
     ) -> Status {
-        let kernel = kernel.get()?;
-        kernel.program.context.require_shared_memory(SharedMemory::Coarse)?;
-        kernel.set_argument(index, ArgumentValue::Svm(pointer))
+        set_svm_pointer(&*kernel.get()?, index, pointer)
     }
 
     fn clSetKernelArgMemPointerINTEL(

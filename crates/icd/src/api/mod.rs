@@ -15,6 +15,7 @@ pub mod image;
 pub mod kernel;
 pub mod kernel_info;
 mod listings;
+pub mod mutable_dispatch;
 pub mod platform;
 pub mod program;
 pub mod program_info;

@@ -43,7 +43,7 @@ impl Command {
     /// Warns of each object that the command uses while another API has it.
     pub(crate) fn warn_of_unacquired(&self) {
         if let Work::Replay(batch) = &self.0.work {
-            batch.commands.iter().for_each(Self::warn_of_unacquired);
+            batch.commands.iter().for_each(|command| command.warn_of_unacquired());
         }
         for memory in self.0.uses.iter().map(|it| &it.memory) {
             if let Some(foreign) = &memory.foreign {

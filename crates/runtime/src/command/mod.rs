@@ -10,15 +10,17 @@ mod host;
 mod image;
 mod layout;
 mod mapping;
+mod mutable;
 mod relay;
 mod shared;
 mod transfer;
 
-pub use batch::CommandBuffer;
+pub use batch::{BufferSettings, CommandBuffer, Readiness};
 pub(crate) use layout::Layout;
 pub use layout::Rect;
 pub(crate) use mapping::Mappings;
 pub use mapping::{MapAccess, Mapped};
+pub use mutable::{Dispatch, Fields, MutableCommand, Update};
 pub use transfer::Direction;
 
 use crate::device::{Operation, Stream, Strided};
@@ -167,7 +169,7 @@ impl Command {
     /// Brings the current bytes of the command's memory objects to its site.
     pub(crate) fn fetch_memory(&self) -> Result<()> {
         if let Work::Replay(batch) = &self.0.work {
-            return batch.commands.iter().try_for_each(Self::fetch_memory);
+            return batch.commands.iter().try_for_each(|command| command.fetch_memory());
         }
         self.0.shared.iter().try_for_each(|shared| shared.allocation().require_mapping())?;
         // A copy within one object must fetch its source before it claims its destination.

@@ -281,6 +281,12 @@ impl Kernel {
         Ok(binder)
     }
 
+    /// Whether an argument is not set yet, of a kernel that the queue could otherwise launch.
+    pub(crate) fn lacks_argument_on(&self, queue: &Queue) -> Result<bool> {
+        self.on_queue(queue)?;
+        Ok(self.arguments.lock().values.iter().any(|value| matches!(value, Stored::Unset)))
+    }
+
     /// A range with a global size of 0 gives a command that does nothing.
     pub fn launch(&self, queue: &Queue, range: NdRange) -> Result<Command> {
         let variant = self.on_queue(queue)?;

@@ -20,6 +20,7 @@ mod images;
 mod immutable;
 mod kernels;
 mod mipmaps;
+mod mutable_dispatch;
 mod new_memory;
 mod programs;
 mod semaphores;
