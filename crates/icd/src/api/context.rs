@@ -51,7 +51,9 @@ impl Request {
             [_, _, _, (1..), _] | [_, _, _, _, (1..)] => {
                 bail!(InvalidOperation, "OpenGL is shared under GLX and EGL, and not WGL or CGL")
             }
-            [_, (1..), (1..), ..] => bail!(InvalidOperation, "there is both a GLX and an EGL display"),
+            [_, (1..), (1..), ..] => {
+                bail!(InvalidOperation, "there is both a GLX and an EGL display")
+            }
             [0, ..] => None,
             [_, 0, 0, ..] => bail!(
                 InvalidGlShareGroup,
