@@ -288,7 +288,7 @@ impl Memory {
     ) -> Result<Self> {
         request.context.require_feature("__opencl_c_images", "images")?;
         format.require_supported(shape.kind)?;
-        let shape = shape.checked()?.with_pitches(
+        let shape = shape.checked(request.context.most(image_limits::side_2d))?.with_pitches(
             shape.row_pitch,
             shape.slice_pitch,
             format.pixel_bytes(),
