@@ -4,6 +4,9 @@ use super::{Image, ImageShape};
 use crate::{Result, ensure, error};
 use sorrel_protocol::metadata::ImageType;
 
+/// As many as the largest image has, and as an image's descriptor has room for.
+const MAX_MIPMAP_LEVELS: usize = 16;
+
 impl ImageShape {
     pub fn is_mipmapped(&self) -> bool {
         self.levels > 1
@@ -18,13 +21,12 @@ impl ImageShape {
         })
     }
 
+    /// The specification allows more levels than it takes to reach one pixel, which then repeats.
     pub(super) fn require_levels(&self) -> Result<()> {
-        let longest = self.width.max(self.height).max(self.depth);
-        let most = longest.ilog2() + 1;
         ensure!(
-            self.levels <= most,
+            self.levels as usize <= MAX_MIPMAP_LEVELS,
             InvalidImageDescriptor,
-            "an image whose longest side is {longest} has up to {most} mipmap levels, not {}",
+            "an image has up to {MAX_MIPMAP_LEVELS} mipmap levels, not {}",
             self.levels
         );
         Ok(())

@@ -116,7 +116,7 @@ fn kernels_and_the_host_agree_on_each_level_of_each_type() {
         assert_eq!(read(&session, &image, origin(LEVELS), one), Err(cl::CL_INVALID_MIP_LEVEL));
         assert_eq!(read(&session, &image, second, region(0)), Err(cl::CL_INVALID_VALUE));
         assert_eq!(
-            mipmapped(&session, kind, size, LEVELS + 1).err(),
+            mipmapped(&session, kind, size, 17).err(),
             Some(cl::CL_INVALID_IMAGE_DESCRIPTOR)
         );
     }
