@@ -8,7 +8,7 @@ use crate::middle::Instrumentation;
 use crate::{front, middle};
 use sorrel_protocol::assumption::Assumption;
 use sorrel_protocol::job::{self, Goal, Input, Job, Listing, Output, Product};
-use sorrel_protocol::metadata::{Argument, ArgumentKind};
+use sorrel_protocol::metadata::{Argument, ArgumentKind, Role};
 use sorrel_protocol::options::Options;
 
 /// Does one job after another. [`crate::initialise`] comes first.
@@ -66,9 +66,12 @@ impl Compiler {
         }
         if !specialisation.is_some_and(|facts| facts.packed_pixels) {
             let is_image = |it: &Argument| matches!(it.kind, ArgumentKind::Image(..));
-            let kernels = executable.kernels.iter_mut();
-            for kernel in kernels.filter(|kernel| kernel.arguments.iter().any(is_image)) {
-                kernel.assumptions.push(Assumption::NoPackedPixels);
+            for kernel in &mut executable.kernels {
+                // A block may have captured an image.
+                let is_block = matches!(kernel.role, Role::Block { .. });
+                if is_block || kernel.arguments.iter().any(is_image) {
+                    kernel.assumptions.push(Assumption::NoPackedPixels);
+                }
             }
         }
         Ok(Product { module: stored, executable: Some(executable) })

@@ -156,6 +156,7 @@ impl Queue {
         semaphores: &[&Arc<Semaphore>],
         wait_list: &[&Arc<Event>],
     ) -> Result<()> {
+        self.require_on_host()?;
         self.device.require_not_forked()?;
         for semaphore in semaphores {
             ensure!(

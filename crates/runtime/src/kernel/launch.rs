@@ -21,6 +21,7 @@ pub(crate) struct PreparedLaunch {
     pub(super) pointers: SmallVec<[PointerArgument; 4]>,
     pub(super) local_bytes: u64,
     pub other_memory_bytes: u64,
+    pub(super) has_packed_pixels: bool,
     pub(super) checked: Option<Box<CheckedMemory>>,
     /// Present if the host enqueues the kernel, and it uses device queues or their events.
     pub family: Option<Box<Family>>,
@@ -92,6 +93,7 @@ impl PreparedLaunch {
             pointers: &self.pointers,
             local_bytes: self.local_bytes,
             other_memory_bytes: self.other_memory_bytes,
+            has_packed_pixels: self.has_packed_pixels,
             checked: self.checked.as_deref(),
         }
     }
@@ -121,7 +123,10 @@ impl Binder<'_> {
         let effect = if changes { Effect::Modify } else { Effect::Read };
         let (bytes, start) = (memory.size, memory.address_on(self.queue)?);
         let (slot, image_format) = match &memory.shape {
-            Shape::Image(image) => (image.descriptor(self.queue, start)?, image.format_bits()),
+            Shape::Image(image) => {
+                self.launch.has_packed_pixels |= image.format.is_packed();
+                (image.descriptor(self.queue, start)?, image.format_bits())
+            }
             _ => (start, 0),
         };
         self.launch.pointers.push(PointerArgument { index, start, bytes, writable, image_format });
@@ -225,6 +230,7 @@ impl Kernel {
                 0 if !has_indirect => 0,
                 _ => queue.context.shared.largest(),
             },
+            has_packed_pixels: false,
             family: None,
         };
         let default_queue = kernel.mailbox_offset.and_then(|_| queue.default_on_device());

@@ -30,11 +30,6 @@ impl ImageFormat {
         formats.filter(move |format| format.require_supported(kind).is_ok())
     }
 
-    /// The format that [`sorrel_protocol::abi::ImageDescriptor::format`] stands for.
-    pub(crate) fn from_bits(bits: u32) -> Self {
-        Self { order: bits >> 16, data_type: bits & 0xFFFF }
-    }
-
     /// The bits of red, green, blue and alpha, if they are fields of one word with red the highest.
     fn fields(self) -> Option<[u32; 4]> {
         match (self.order, self.data_type) {

@@ -61,7 +61,7 @@ impl Assumptions {
             Assumption::ImageFormat(index, format) => {
                 launch.pointers.iter().any(|it| (it.index, it.image_format) == (index, format))
             }
-            Assumption::NoPackedPixels => !facts::has_packed_pixels(launch),
+            Assumption::NoPackedPixels => !launch.has_packed_pixels,
             Assumption::Bounds(index, bounds) => launch.bounds(kernel, index) == Some(bounds),
         }
     }

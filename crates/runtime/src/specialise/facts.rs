@@ -1,7 +1,6 @@
 //! What is true of a launch, in the terms that code can be specialised on.
 
 use crate::device::{Launch, NdRange, PointerArgument};
-use crate::memory::ImageFormat;
 use smallvec::SmallVec;
 use sorrel_protocol::assumption::{Assumption, SMALL_LIMIT};
 use sorrel_protocol::job::Specialisation;
@@ -100,10 +99,6 @@ pub fn divides(local: [u64; 3], range: &NdRange) -> bool {
 pub fn are_buffers_small(launch: &Launch) -> bool {
     launch.other_memory_bytes < SMALL_LIMIT
         && launch.pointers.iter().all(|pointer| pointer.bytes < SMALL_LIMIT)
-}
-
-pub fn has_packed_pixels(launch: &Launch) -> bool {
-    launch.pointers.iter().any(|pointer| ImageFormat::from_bits(pointer.image_format).is_packed())
 }
 
 pub fn are_ids_small(range: &NdRange) -> bool {

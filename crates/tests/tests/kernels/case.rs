@@ -5,10 +5,16 @@
 use crate::values::{Element, Values};
 use sorrel_tests::cl;
 
-const ORDERS: &[(&str, u32)] =
-    &[("R", cl::CL_R), ("RGBA", cl::CL_RGBA), ("sRGBA", cl::CL_sRGBA), ("DEPTH", cl::CL_DEPTH)];
+const ORDERS: &[(&str, u32)] = &[
+    ("R", cl::CL_R),
+    ("RGB", cl::CL_RGB),
+    ("RGBA", cl::CL_RGBA),
+    ("sRGBA", cl::CL_sRGBA),
+    ("DEPTH", cl::CL_DEPTH),
+];
 const CHANNEL_TYPES: &[(&str, u32)] = &[
     ("UNORM_INT8", cl::CL_UNORM_INT8),
+    ("UNORM_SHORT_565", cl::CL_UNORM_SHORT_565),
     ("UNORM_INT16", cl::CL_UNORM_INT16),
     ("SIGNED_INT8", cl::CL_SIGNED_INT8),
     ("FLOAT", cl::CL_FLOAT),
