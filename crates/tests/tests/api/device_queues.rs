@@ -75,7 +75,7 @@ fn a_device_reports_version_2_only_with_device_queues() {
             call!(clSetDefaultDeviceCommandQueue(session.context, session.device, session.queue));
         assert_eq!(status, CL_INVALID_OPERATION);
         let log = session.try_build(source(ADD_TWO), "-cl-std=CL2.0").unwrap_err().log;
-        assert!(log.contains("the kernel test uses device queues"), "{log}");
+        assert!(log.contains("undeclared identifier 'get_default_queue'"), "{log}");
     }
 }
 
