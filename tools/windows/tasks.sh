@@ -59,6 +59,8 @@ start_wine() {
   export DISPLAY=:$number
   display=$!
   trap 'wineserver --kill || true; kill "$display" || true' EXIT
+  wineserver --kill || true
+  wineserver --wait
   wineserver --persistent=30
   test_windows_command
 }
