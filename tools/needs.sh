@@ -33,7 +33,7 @@ present() {
     lld-22) what="LLVM's linker" && have ld.lld-22 ;;
     gcc-mingw-w64-x86-64-win32) what="MinGW's GCC for x86-64" && have x86_64-w64-mingw32-gcc ;;
     wine64) what="Wine for 64-bit programs" && have wineserver ;;
-    xvfb) what="Xvfb" && have Xvfb ;;
+    wine64-preloader) what=$1 && { ! have dpkg || dpkg -s "$1" &>/dev/null; } ;;
     mpich) what="MPICH" && have mpiexec.hydra ;;
     spirv-tools) what="spirv-as" && have spirv-as ;;
     dpkg-dev) what="dpkg-deb" && have dpkg-deb ;;

@@ -59,6 +59,7 @@ new_prefix() {
 }
 
 need_wine() {
-  need_packages wine wine64 xvfb
+  # Without the preloader, Linux may put a new process's heap at an address that Wine needs.
+  need_packages wine wine64 wine64-preloader xvfb
   installed "$WINEPREFIX" system.reg || fill "$WINEPREFIX" "Wine's files" new_prefix
 }
