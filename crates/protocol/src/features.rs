@@ -27,13 +27,13 @@ const TABLE: &[Feature] = &[
     host("cl_intel_unified_shared_memory").version([1, 1, 0]),
     host("cl_ext_buffer_device_address").version([1, 0, 2]),
     host("cl_ext_immutable_memory_objects"),
-    host("cl_khr_gl_sharing"),
-    host("cl_khr_gl_event").needs(&["cl_khr_gl_sharing"]),
+    host("cl_khr_gl_sharing").of_linux(),
+    host("cl_khr_gl_event").of_linux().needs(&["cl_khr_gl_sharing"]),
     host("cl_khr_semaphore"),
-    host("cl_khr_external_semaphore").version([1, 0, 1]).needs(&["cl_khr_semaphore"]),
-    host("cl_khr_external_semaphore_sync_fd").needs(&["cl_khr_external_semaphore"]),
-    host("cl_khr_external_memory").version([1, 0, 1]),
-    host("cl_khr_external_memory_dma_buf").needs(&["cl_khr_external_memory"]),
+    host("cl_khr_external_semaphore").of_linux().version([1, 0, 1]).needs(&["cl_khr_semaphore"]),
+    host("cl_khr_external_semaphore_sync_fd").of_linux().needs(&["cl_khr_external_semaphore"]),
+    host("cl_khr_external_memory").of_linux().version([1, 0, 1]),
+    host("cl_khr_external_memory_dma_buf").of_linux().needs(&["cl_khr_external_memory"]),
     kernel("cl_khr_image2d_from_buffer").needs(&["__opencl_c_images"]),
     host("cl_khr_extended_versioning"),
     host("cl_khr_il_program").capabilities(&[
@@ -356,6 +356,11 @@ const fn language(name: &'static str) -> Feature {
 }
 
 impl Feature {
+    /// It is about descriptors or libraries that other systems lack, where no device has it.
+    const fn of_linux(self) -> Self {
+        Self { is_of_hardware: !cfg!(target_os = "linux"), ..self }
+    }
+
     pub fn is_extension(&self) -> bool {
         self.name.starts_with("cl_")
     }

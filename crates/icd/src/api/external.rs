@@ -43,6 +43,7 @@ pub fn answer(name: u32, is_platform: bool, info: Info) -> Result<()> {
     match (name, is_platform) {
         (cl::CL_PLATFORM_SEMAPHORE_TYPES_KHR, true)
         | (cl::CL_DEVICE_SEMAPHORE_TYPES_KHR, false) => info.uint(cl::CL_SEMAPHORE_TYPE_BINARY_KHR),
+        _ if !cfg!(target_os = "linux") => info.unknown(name),
         (cl::CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR, true)
         | (cl::CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR, false) => {
             info.uint(cl::CL_SEMAPHORE_HANDLE_SYNC_FD_KHR)

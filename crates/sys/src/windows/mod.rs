@@ -8,6 +8,7 @@ pub mod exit;
 pub mod file;
 pub(crate) mod futex;
 pub mod graphics;
+pub mod imported;
 pub mod isolation;
 mod library;
 pub mod machine;

@@ -21,6 +21,13 @@ pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()>
     std::thread::Builder::new().name(name.into()).stack_size(STACK_BYTES).spawn(body).map(drop)
 }
 
+/// Runs `work` on a new thread and waits for it, for a library that keeps state in the caller's.
+pub fn run_apart<T: Send>(name: &str, work: impl FnOnce() -> T + Send) -> io::Result<T> {
+    let builder = std::thread::Builder::new().name(name.into()).stack_size(STACK_BYTES);
+    let ended = std::thread::scope(|scope| builder.spawn_scoped(scope, work).map(|it| it.join()))?;
+    Ok(ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+}
+
 pub fn with_signals_blocked<T>(work: impl FnOnce() -> T) -> T {
     work()
 }

@@ -215,8 +215,8 @@ fn listing_devices_starts_no_thread_and_loads_no_opengl() {
         assert!(!device_text(CL_DEVICE_NAME).is_empty());
         drop(Session::new());
         assert_eq!(threads(), before);
-        let mapped = std::fs::read_to_string("/proc/self/maps").unwrap();
-        assert!(has_extension("cl_khr_gl_sharing") && has_extension("cl_khr_gl_event"));
+        let mapped = format!("{:?}", sorrel_sys::graphics::loaded_libraries());
+        assert_eq!(["cl_khr_gl_sharing", "cl_khr_gl_event"].map(has_extension), [cfg!(unix); 2]);
         assert!(["libGL", "libEGL", "libX11"].iter().all(|name| !mapped.contains(name)));
     });
 }

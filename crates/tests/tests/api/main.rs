@@ -23,6 +23,7 @@ mod mipmaps;
 mod mutable_dispatch;
 mod new_memory;
 mod programs;
+#[cfg_attr(windows, allow(unused, reason = "sync files are left out"))]
 mod semaphores;
 mod shared_memory;
 #[cfg(unix)]
