@@ -47,7 +47,8 @@ impl Cfg {
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &block in &self.order[1..] {
-                let from = self.predecessors[block].iter().copied();
+                // From the latest, so that the sides of a long `else if` are climbed only once.
+                let from = self.predecessors[block].iter().rev().copied();
                 let seen = from.filter(|&from| from == entry || self.dominator[from].is_some());
                 let found = seen.reduce(|a, b| self.common_dominator(a, b));
                 changed |= std::mem::replace(&mut self.dominator[block], found) != found;

@@ -222,7 +222,7 @@ impl Profile {
 
         let (mut size, mut busy, mut slow) = (0.0, 0.0, 0.0);
         let mut ready = SecondaryMap::<Value, f64>::new();
-        let mut critical = 0.0f64;
+        let (mut critical, likelihoods) = (0.0f64, likelihoods(code));
         for &block in order {
             for &value in &function[block].insts {
                 let inst = &function[value];
@@ -234,7 +234,7 @@ impl Profile {
                 };
                 if hot(block) {
                     *(if cycles > 12.0 { &mut slow } else { &mut busy }) +=
-                        cycles * likelihood(code, block);
+                        cycles * likelihoods[block];
                     let start = inst.args.iter().map(|&arg| ready[arg]).fold(0.0, f64::max);
                     ready[value] = start
                         + if is_vector(value) {
@@ -242,7 +242,7 @@ impl Profile {
                         } else {
                             0.0
                         };
-                    critical = critical.max(ready[value] * likelihood(code, block).sqrt());
+                    critical = critical.max(ready[value] * likelihoods[block].sqrt());
                 }
             }
         }
@@ -266,17 +266,17 @@ impl Profile {
     }
 }
 
-/// The share of a loop's passes that run a block, if each branch before it goes either way.
-fn likelihood(code: &Analysed, block: Block) -> f64 {
-    let Analysed { divergence, .. } = code;
-    let nodes = &divergence.structure.nodes;
-    let above = std::iter::successors(Some(block), |&block| nodes[block].parent);
-    let branches = above
-        .take_while(|&block| !divergence.cfg.is_header(block))
-        .filter(|&block| !nodes[block].inevitable);
-    branches
-        .take(8)
-        .fold(1.0, |share, block| if nodes[block].parent.is_some() { share / 2.0 } else { share })
+/// The share of a loop's passes that run each block, if each branch before it goes either way.
+fn likelihoods(code: &Analysed) -> SecondaryMap<Block, f64> {
+    let (structure, cfg) = (&code.divergence.structure, &code.divergence.cfg);
+    let mut shares = SecondaryMap::<Block, f64>::with_default(1.0);
+    for &block in structure.order.iter().filter(|&&block| !cfg.is_header(block)) {
+        let node = &structure.nodes[block];
+        let above = node.parent.map(|parent| shares[parent]);
+        let own = if node.inevitable { 1.0 } else { 0.5 };
+        shares[block] = above.map_or(1.0, |above| (above * own).max(1.0 / 256.0));
+    }
+    shares
 }
 
 fn latency(inst: &Inst) -> f64 {

@@ -9,6 +9,7 @@ mod induction;
 mod normalise;
 mod prefetch;
 mod private;
+mod reducible;
 mod regions;
 mod remat;
 mod simplify;

@@ -4,18 +4,14 @@
 //! one back edge, which leaves no inner loop. A value that outlives its loop does so through an
 //! [`Op::Hold`].
 
-use super::ssa::{demote, promote_vars};
+use super::reducible::make_reducible;
 use crate::analysis::Cfg;
-use crate::{
-    Block, Builder, Compare, Edge, Function, Op, Terminator, Type, Value, Var, debug_verify,
-};
-use rustc_hash::{FxHashMap, FxHashSet};
+use crate::{Block, Edge, Function, Op, Terminator, debug_verify};
+use rustc_hash::FxHashMap;
 
 pub fn normalise(function: &mut Function) {
     super::simplify(function);
-    if second_entry(function, &Cfg::new(function)).is_some() {
-        make_reducible(function);
-    }
+    make_reducible(function);
     merge_returns(function);
     for block in function.order() {
         if matches!(function[block].terminator.edges(), [a, b] if a.block == b.block) {
@@ -88,78 +84,5 @@ fn hold_values(function: &mut Function) {
     }
     for (home, hold) in placed {
         function[home].insts.push(hold);
-    }
-}
-
-/// A block that closes a cycle without dominating it.
-fn second_entry(function: &Function, cfg: &Cfg) -> Option<Block> {
-    cfg.order.iter().find_map(|&from| {
-        function[from]
-            .successors()
-            .find(|&to| cfg.rank(to) <= cfg.rank(from) && !cfg.dominates(to, from))
-    })
-}
-
-/// Gives each cycle with several entries one header, which dispatches on a variable.
-fn make_reducible(function: &mut Function) {
-    let order = function.order();
-    let values: Vec<Value> = order.iter().flat_map(|&block| function[block].values()).collect();
-    let vars =
-        values.into_iter().map(|value| (value, function.vars.push(function[value].ty))).collect();
-    demote(function, &vars);
-    loop {
-        let cfg = Cfg::new(function);
-        let Some(block) = second_entry(function, &cfg) else { break };
-        let above = cfg.dominator(block);
-        let reach = |next: &dyn Fn(Block) -> Vec<Block>| {
-            let (mut seen, mut stack) = (FxHashSet::default(), vec![block]);
-            while let Some(block) = stack.pop() {
-                if Some(block) != above && seen.insert(block) {
-                    stack.extend(next(block));
-                }
-            }
-            seen
-        };
-        let cycle = &reach(&|block| function[block].successors().collect())
-            & &reach(&|block| cfg.predecessors[block].clone());
-        let mut entries = cfg.order.clone();
-        entries.retain(|block| {
-            cycle.contains(block)
-                && cfg.predecessors[*block].iter().any(|from| !cycle.contains(from))
-        });
-        dispatch(function, &cfg, &entries);
-    }
-    promote_vars(function);
-}
-
-fn dispatch(function: &mut Function, cfg: &Cfg, entries: &[Block]) {
-    let mut b = Builder::new(function);
-    let (header, choice) = (b.function.add_block(), b.var(Type::I32));
-    let mut test = header;
-    for (number, &entry) in (0..).zip(entries) {
-        let params = b.function[entry].params.clone();
-        let vars: Vec<Var> = params.iter().map(|&param| b.var(b.ty(param))).collect();
-        for &from in &cfg.predecessors[entry] {
-            let mut successors = b.function[from].successors();
-            let index =
-                successors.position(|next| next == entry).expect("each edge is listed once");
-            drop(successors);
-            b.block = b.function.split_edge(from, index);
-            let args = b.function[b.block].terminator.edges()[0].args.clone();
-            vars.iter().zip(args).for_each(|(&var, arg)| b.set(var, arg));
-            let number = b.i32(number);
-            b.set(choice, number);
-            b.jump(header);
-        }
-        b.block = test;
-        let args: Vec<Value> = vars.iter().map(|&var| b.get(var)).collect();
-        if entries.last() == Some(&entry) {
-            b.jump(Edge::new(entry, &args));
-        } else {
-            test = b.function.add_block();
-            let chosen = b.get(choice);
-            let chosen = b.compare_with(Compare::Eq, chosen, number);
-            b.branch_to(chosen, [Edge::new(entry, &args), test.into()], None);
-        }
     }
 }

@@ -22,6 +22,12 @@ pub const REMAT_TOTAL_BUDGET: u32 = 48;
 /// fit the budget, as in `i / n` and `i % n`.
 pub const REMAT_DIVISION_WEIGHT: u32 = 6;
 
+/// A cycle with this many second entries gets one header for them all. An estimate: loops that
+/// people write have one or two, and eight nested loops are still quick to build.
+pub const TANGLE_ENTRIES: usize = 8;
+/// The most entries that such a header tests in turn. Among more it searches by halves.
+pub const DISPATCH_CHAIN: usize = 4;
+
 /// A loop is split once its accumulators take more than this share of the registers. An estimate:
 /// the operands need the last quarter.
 pub const FISSION_CROWDED_PERCENT: u32 = 75;

@@ -43,7 +43,7 @@ pub const PASSES: &[Pass] = &[
     },
     Pass {
         name: "normalise",
-        modules: &["normalise"],
+        modules: &["normalise", "reducible"],
         needs: SIMPLE,
         run: |it| it.each_function(passes::normalise),
     },
