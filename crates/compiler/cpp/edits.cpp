@@ -18,6 +18,16 @@ using namespace llvm;
 
 namespace {
 
+// Until loops are rotated, LLVM bounds each by the exit tests of all that come before it. That takes
+// over a minute for a thousand loops. So among more than these, it is asked only about plain cases.
+constexpr size_t FewLoops = 32;
+
+bool comparesWithConstant(BasicBlock *Block) {
+  auto *Branch = dyn_cast<BranchInst>(Block->getTerminator());
+  auto *Test = Branch && Branch->isConditional() ? dyn_cast<ICmpInst>(Branch->getCondition()) : nullptr;
+  return Test && (isa<Constant>(Test->getOperand(0)) || isa<Constant>(Test->getOperand(1)));
+}
+
 // OpenCL's opaque types become 64-bit integers.
 struct PlainTypes : LeafRemapper {
   Type *replacement(Type *Old) override {
@@ -69,14 +79,16 @@ bool sorrel_link(Module *Into, Module *From, bool OnlyNeeded) {
   return Linker::linkModules(*Into, std::unique_ptr<Module>(From), Flags);
 }
 
-// Finishes reading a lazy module, but leaves undefined the functions that no kernel reaches, or that
-// the kernel `Only` does not. Returns null, or a message for LLVMDisposeMessage.
-char *sorrel_read_kernels(Module *M, const char *Only) {
+// Finishes reading a lazy module, but leaves undefined the functions that `Roots` do not reach.
+// Returns null, or a message for LLVMDisposeMessage.
+char *sorrel_read_kernels(Module *M, Function **Roots, size_t Count) {
   auto Complain = [](Error Failure) { return LLVMCreateMessage(toString(std::move(Failure)).c_str()); };
+  for (Function *Root : ArrayRef(Roots, Count))
+    if (Error Failure = Root->materialize())
+      return Complain(std::move(Failure));
   for (bool Grew = true; std::exchange(Grew, false);)
     for (Function &F : *M) {
-      bool IsRoot = F.getCallingConv() == CallingConv::SPIR_KERNEL && (!Only || F.getName() == Only);
-      if (!F.isMaterializable() || (!IsRoot && F.materialized_use_empty()))
+      if (!F.isMaterializable() || F.materialized_use_empty())
         continue;
       if (Error Failure = F.materialize())
         return Complain(std::move(Failure));
@@ -151,13 +163,17 @@ void sorrel_find_loops(Function *F, void *State,
   AssumptionCache Assumptions(*F);
   ScalarEvolution Evolution(*F, Library, Assumptions, Dominators, Loops);
   DenseMap<Loop *, int32_t> Indices;
-  for (Loop *L : Loops.getLoopsInPreorder()) {
+  auto All = Loops.getLoopsInPreorder();
+  for (Loop *L : All) {
     BasicBlock *Latch = L->getLoopLatch();
     if (!Latch)
       continue;
-    uint32_t Trips = Evolution.getSmallConstantTripCount(L, Latch);
-    if (!Trips)
-      Trips = Evolution.getSmallConstantTripCount(L, L->getHeader());
+    uint32_t Trips = 0;
+    if (All.size() <= FewLoops || L->isLoopExiting(Latch) || comparesWithConstant(L->getHeader())) {
+      Trips = Evolution.getSmallConstantTripCount(L, Latch);
+      if (!Trips)
+        Trips = Evolution.getSmallConstantTripCount(L, L->getHeader());
+    }
     int32_t Parent = Indices.lookup_or(L->getParentLoop(), -1);
     Indices.try_emplace(L, int32_t(Indices.size()));
     Report(State, {Latch->getTerminator(), Parent, Trips}, L->getBlocks().data(), L->getNumBlocks());

@@ -1,5 +1,6 @@
 // Runs LLVM's passes, with what they cannot learn about OpenCL from a `spir64` module.
 
+#include "comparisons.h"
 #include "llvm-c/Core.h"
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
@@ -58,9 +59,12 @@ extern "C" char *sorrel_run_passes(Module *M, Function *Only, const char *Pipeli
   PassBuilder Builder(Machine);
   Builder.registerPipelineParsingCallback(
       [](StringRef Name, FunctionPassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
-        if (Name != "resolve-generic")
+        if (Name == "resolve-generic")
+          Passes.addPass(InferAddressSpacesPass(Generic));
+        else if (Name == "bounded-simplifycfg")
+          Passes.addPass(sorrel::BoundedSimplifyCFG());
+        else
           return false;
-        Passes.addPass(InferAddressSpacesPass(Generic));
         return true;
       });
   Builder.registerPipelineParsingCallback(

@@ -8,7 +8,7 @@ use crate::middle::Instrumentation;
 use crate::{front, middle};
 use sorrel_protocol::assumption::Assumption;
 use sorrel_protocol::job::{self, Goal, Input, Job, Listing, Output, Product};
-use sorrel_protocol::metadata::{Argument, ArgumentKind, Role};
+use sorrel_protocol::metadata::Role;
 use sorrel_protocol::options::Options;
 
 /// Does one job after another. [`crate::initialise`] comes first.
@@ -30,7 +30,9 @@ impl Compiler {
             context.discard_names(job.listing.is_none() && !is_checked);
             match job.goal {
                 Goal::Module => link(context, job, &mut output),
-                Goal::Executable | Goal::Specialised(_) => self.build(context, job, &mut output),
+                Goal::Executable | Goal::Deferring(_) | Goal::Bundle(_) | Goal::Specialised(_) => {
+                    self.build(context, job, &mut output)
+                }
             }
         });
         match result {
@@ -46,8 +48,8 @@ impl Compiler {
         let mut generator = self.generators.start(job);
         let specialisation = middle::specialisation(job);
         let module = front::link_inputs(context, job, output)?;
-        let stored =
-            if specialisation.is_some() { job::Module::default() } else { store(module, job) };
+        let is_whole = job.goal.chosen_kernels().is_none();
+        let stored = if is_whole { store(module, job) } else { job::Module::default() };
         generator.before_library(module);
         let mut checker = job
             .target
@@ -61,15 +63,13 @@ impl Compiler {
         output.listing = (job.listing == Some(Listing::Clean)).then(|| module.to_string());
         let mut executable = generator.generate(program, &mut output.listing)?;
         output.log += generator.log();
-        if let Some(facts) = specialisation {
-            executable.kernels.iter_mut().for_each(|it| it.assumptions.extend(facts.assumptions()));
-        }
-        if !specialisation.is_some_and(|facts| facts.packed_pixels) {
-            let is_image = |it: &Argument| matches!(it.kind, ArgumentKind::Image(..));
+        let facts = job.goal.facts();
+        executable.kernels.iter_mut().for_each(|it| it.assumptions.extend(facts.assumptions()));
+        if !facts.packed_pixels {
             for kernel in &mut executable.kernels {
                 // A block may have captured an image.
                 let is_block = matches!(kernel.role, Role::Block { .. });
-                if is_block || kernel.arguments.iter().any(is_image) {
+                if is_block || kernel.has_images() {
                     kernel.assumptions.push(Assumption::NoPackedPixels);
                 }
             }

@@ -87,7 +87,12 @@ impl Device for Cpu {
     fn load(&self, product: &Arc<Product>, options: &Options) -> Result<Arc<dyn LoadedProgram>> {
         let built = BuiltProgram::new(product, options, &self.properties.target)?;
         let image = Arc::new(LoadedObject::load(&built.executable().code, None)?);
-        Ok(Arc::new(Program { built, image, compute_units: self.properties.compute_units }))
+        let (base, compute_units) = (image.clone(), self.properties.compute_units);
+        Ok(Arc::new(Program { built, image, base, compute_units }))
+    }
+
+    fn loads_bundles(&self) -> bool {
+        true
     }
 
     unsafe fn execute(&self, operation: &Operation<'_>) -> Result<()> {

@@ -4,6 +4,7 @@ use crate::kernel::Kernel;
 use crate::loader::LoadedObject;
 use sorrel_protocol::abi::Entry;
 use sorrel_protocol::check::Table;
+use sorrel_protocol::job::Product;
 use sorrel_protocol::metadata::{self, CpuCode, Executable, PrintfSite};
 use sorrel_runtime::device::{BuiltProgram, LoadedKernel, LoadedProgram};
 use sorrel_runtime::specialise::Specialiser;
@@ -11,10 +12,12 @@ use sorrel_runtime::watch::WatchedCode;
 use sorrel_runtime::{Result, error};
 use std::sync::Arc;
 
-/// The general code of every kernel, and what it takes to compile special code.
+/// The general code of a program or of one bundle, and what it takes to compile special code.
 pub struct Program {
     pub built: Arc<BuiltProgram>,
     pub image: Arc<LoadedObject>,
+    /// The object that has the program's variables. Only in a bundle is it not `image`.
+    pub base: Arc<LoadedObject>,
     pub compute_units: u32,
 }
 
@@ -55,7 +58,7 @@ impl Code {
 
 impl LoadedProgram for Program {
     fn kernel(&self, index: usize) -> Result<Arc<dyn LoadedKernel>> {
-        let (description, base) = (self.built.kernel(index)?, self.image.clone());
+        let (description, base) = (self.built.kernel(index)?, self.base.clone());
         let general = Code::new(self.image.clone(), self.built.executable(), description)?;
         let load = move |executable: &Executable, kernel: &metadata::Kernel| {
             Code::new(
@@ -67,5 +70,11 @@ impl LoadedProgram for Program {
         let specialiser =
             Specialiser::new(&self.built, description, general.traits.specialisable, load);
         Ok(Arc::new(Kernel::new(self, description.clone(), general, specialiser)))
+    }
+
+    fn load_bundle(&self, bundle: &Arc<Product>) -> Result<Arc<dyn LoadedProgram>> {
+        let (built, base) = (self.built.bundle(bundle)?, self.base.clone());
+        let image = Arc::new(LoadedObject::load(&built.executable().code, Some(&base))?);
+        Ok(Arc::new(Self { built, image, base, compute_units: self.compute_units }))
     }
 }

@@ -71,9 +71,52 @@ pub enum Goal {
     Module,
     /// Machine code for every kernel.
     Executable,
+    /// As `Executable`, but a kernel may get a [`crate::metadata::Kernel::bundle`] in place of its code.
+    /// It fails for every program that `Executable` refuses.
+    Deferring(Deferral),
+    /// General code for kernels that were deferred. Its variables are as for `Specialised`.
+    Bundle(Bundle),
     /// Machine code for one kernel, valid for the launches that match. Its program-scope variables
     /// are undefined symbols, which resolve to those of the program's own executable.
     Specialised(Specialisation),
+}
+
+impl Goal {
+    /// The kernels to compile, if the code is to join an executable that has the program's variables.
+    pub fn chosen_kernels(&self) -> Option<&[String]> {
+        match self {
+            Self::Module | Self::Executable | Self::Deferring(_) => None,
+            Self::Bundle(bundle) => Some(&bundle.kernels),
+            Self::Specialised(launch) => Some(std::slice::from_ref(&launch.kernel)),
+        }
+    }
+
+    /// What the code may take to be true of its launches.
+    pub fn facts(&self) -> Specialisation {
+        match self {
+            Self::Module | Self::Executable | Self::Deferring(_) => Specialisation::default(),
+            Self::Bundle(Bundle { image_formats, .. }) => {
+                Specialisation { image_formats: image_formats.clone(), ..Default::default() }
+            }
+            Self::Specialised(launch) => launch.clone(),
+        }
+    }
+}
+
+/// Which programs have their kernels deferred.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Deferral {
+    /// Those in which it may save more time than it costs.
+    IfLarge,
+    /// All, with a bundle for each kernel.
+    Always,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Bundle {
+    pub kernels: Vec<String>,
+    /// As [`Specialisation::image_formats`]. It is empty if there are several kernels.
+    pub image_formats: Vec<(u32, u32)>,
 }
 
 /// Facts about a launch that code may rely on. Results are bit-identical with and without them.
@@ -162,7 +205,7 @@ pub struct Output {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Product {
-    /// Empty for [`Goal::Specialised`].
+    /// Empty for [`Goal::Bundle`] and [`Goal::Specialised`].
     pub module: Module,
     pub executable: Option<Executable>,
 }

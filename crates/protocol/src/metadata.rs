@@ -59,10 +59,19 @@ pub struct Kernel {
     /// A GPU kernel uses approximate instructions. NVIDIA's compiler folds those to other values than
     /// the hardware gives, so new constants could change the kernel's results.
     pub approximates: bool,
+    /// Present if the kernel is deferred. It then has no code, and of the other fields only those that
+    /// come from its declaration are set. Kernels with the same number are compiled together.
+    pub bundle: Option<u32>,
     /// Present for a CPU target.
     pub cpu: Option<CpuCode>,
     /// What the optimiser decided, and why.
     pub remarks: Vec<Remark>,
+}
+
+impl Kernel {
+    pub fn has_images(&self) -> bool {
+        self.arguments.iter().any(|argument| matches!(argument.kind, ArgumentKind::Image(..)))
+    }
 }
 
 /// Who launches a kernel. The application sees only those that it launches itself.

@@ -50,6 +50,12 @@ pub const SEARCHED_COALESCED: usize = 4;
 /// millisecond at most.
 pub const QUICK_COMMANDS: usize = 32;
 
+// Deferred kernels.
+
+/// A kernel with images is compiled for this many sets of their formats, and then once for all
+/// formats. Judgement: that takes about as long as these together.
+pub const MAX_FORMAT_VARIANTS: usize = 3;
+
 // Memory.
 
 /// Room for this many nodes is kept when a burst of commands is over. Judgement: under a megabyte.

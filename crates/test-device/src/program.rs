@@ -2,6 +2,7 @@
 
 use crate::memory;
 use sorrel_protocol::abi::ALIGNMENT;
+use sorrel_protocol::job::Product;
 use sorrel_protocol::metadata::Argument;
 use sorrel_runtime::device::{
     BuiltProgram, DeviceAddress, KernelLimits, Launch, LoadedKernel, LoadedProgram, NdRange,
@@ -24,6 +25,14 @@ impl LoadedProgram for Program {
     fn kernel(&self, index: usize) -> Result<Arc<dyn LoadedKernel>> {
         let arguments = self.built.kernel(index)?.arguments.clone();
         Ok(Arc::new(Kernel { arguments, on_cpu: self.on_cpu.kernel(index)? }))
+    }
+
+    /// The device defers no kernel itself, but it takes the CPU device's binaries.
+    fn load_bundle(&self, bundle: &Arc<Product>) -> Result<Arc<dyn LoadedProgram>> {
+        Ok(Arc::new(Self {
+            built: self.built.bundle(bundle)?,
+            on_cpu: self.on_cpu.load_bundle(bundle)?,
+        }))
     }
 }
 

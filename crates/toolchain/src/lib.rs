@@ -7,10 +7,12 @@ mod installation;
 mod limits;
 pub mod options;
 mod pool;
+mod program_jobs;
 pub mod saved;
 mod service;
 mod tuning;
 
 pub use installation::{CompilerNotFound, compiler_path};
 pub use pool::release_compilers;
-pub use service::{build, cached, rebuild};
+pub use program_jobs::ProgramJobs;
+pub use service::{build, rebuild};

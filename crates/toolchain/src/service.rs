@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use sorrel_protocol::job::{Dependency, Effort, Job, Output};
 use sorrel_sys::sync::LazyLock;
 use sorrel_sys::{isolation, log};
+use std::borrow::Borrow;
 use std::path::Path;
 
 #[derive(Serialize, Deserialize)]
@@ -20,8 +21,16 @@ struct Entry {
 
 /// Does a job. Any failure, the compiler's own too, is an output with a log and no product.
 pub fn build(job: &Job) -> Output {
-    let Some(slot) = CacheSlot::of(job) else {
-        return with_lease(|lease| compile(job, lease).output);
+    build_in(CacheSlot::of(job), || job)
+}
+
+/// As [`build`], for a job that is made only if its slot is empty.
+pub(crate) fn build_in<J: Borrow<Job>>(
+    slot: Option<CacheSlot>,
+    job: impl FnOnce() -> J + Send,
+) -> Output {
+    let Some(slot) = slot else {
+        return with_lease(|lease| compile(job().borrow(), lease).output);
     };
     if let Ok(Some(output)) = isolation::run(|| slot.load()) {
         return output;
@@ -30,7 +39,7 @@ pub fn build(job: &Job) -> Output {
         let _claim = slot.cache.claim(&slot.anywhere);
         // Whoever held the claim before us may have been doing the same job.
         slot.load().unwrap_or_else(|| {
-            let entry = compile(job, lease);
+            let entry = compile(job().borrow(), lease);
             slot.store(&entry);
             entry.output
         })
@@ -39,17 +48,15 @@ pub fn build(job: &Job) -> Output {
 
 /// Does a job whose cached output has proved useless, and replaces that.
 pub fn rebuild(job: &Job) -> Output {
-    with_lease(|lease| {
-        let entry = compile(job, lease);
-        CacheSlot::of(job).inspect(|slot| slot.store(&entry));
-        entry.output
-    })
+    rebuild_in(CacheSlot::of(job), job)
 }
 
-/// The job's output, if the cache has it.
-pub fn cached(job: &Job) -> Option<Output> {
-    let slot = CacheSlot::of(job)?;
-    isolation::run(|| slot.load()).ok()?
+pub(crate) fn rebuild_in(slot: Option<CacheSlot>, job: &Job) -> Output {
+    with_lease(|lease| {
+        let entry = compile(job, lease);
+        slot.inspect(|slot| slot.store(&entry));
+        entry.output
+    })
 }
 
 fn with_lease(work: impl FnOnce(&mut Lease) -> Output + Send) -> Output {
@@ -88,7 +95,7 @@ pub(crate) fn cache() -> Option<&'static Cache> {
 }
 
 /// A job's place in the cache.
-struct CacheSlot<'a> {
+pub(crate) struct CacheSlot<'a> {
     cache: &'static Cache,
     directory: &'a Path,
     /// The key of an output that depends on no file, and so holds in any working directory.
@@ -108,8 +115,14 @@ impl<'a> CacheSlot<'a> {
         Some(Self { cache, directory, anywhere, here })
     }
 
-    fn load(&self) -> Option<Output> {
-        let bytes = self.cache.load(&self.anywhere).or_else(|| self.cache.load(&self.here))?;
+    /// The slot of a job that reads no file.
+    pub fn anywhere(cache: &'static Cache, key: Key) -> Self {
+        Self { cache, directory: Path::new(""), anywhere: key, here: key }
+    }
+
+    pub fn load(&self) -> Option<Output> {
+        let here = || (self.here != self.anywhere).then(|| self.cache.load(&self.here))?;
+        let bytes = self.cache.load(&self.anywhere).or_else(here)?;
         let Entry { output, forced_by } = postcard::from_bytes(&bytes).ok()?;
         let current = forced_by.is_none_or(|limits| limits == Limits::configured())
             && output.dependencies.iter().all(|dependency| self.unchanged(dependency));

@@ -8,7 +8,6 @@ mod spirv;
 
 use crate::error::{Error, Result};
 use crate::llvm::{Context, Module};
-use crate::middle;
 use sorrel_protocol::job::{Goal, Input, Job, Output};
 
 /// Reads each input and links them all.
@@ -29,8 +28,7 @@ fn read(context: Context, input: &Input, job: &Job, output: &mut Output) -> Resu
         Input::Module(stored) => {
             // Where nothing else is linked to it, most of a library-sized module need not be read.
             let parsed = if job.inputs.len() == 1 && job.goal != Goal::Module {
-                let only = middle::specialisation(job).map(|facts| facts.kernel.as_str());
-                context.parse_kernels(&stored.bitcode, only)
+                context.parse_kernels(&stored.bitcode, job.goal.chosen_kernels())
             } else {
                 context.parse_bitcode(&stored.bitcode)
             };

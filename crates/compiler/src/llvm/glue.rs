@@ -23,7 +23,11 @@ unsafe extern "C" {
     pub fn sorrel_lower_opaque_types(module: LLVMModuleRef);
     pub fn sorrel_flatten_address_spaces(module: LLVMModuleRef);
     pub fn sorrel_link(into: LLVMModuleRef, from: LLVMModuleRef, only_needed: bool) -> bool;
-    pub fn sorrel_read_kernels(module: LLVMModuleRef, only: *const c_char) -> *mut c_char;
+    pub fn sorrel_read_kernels(
+        module: LLVMModuleRef,
+        roots: *mut LLVMValueRef,
+        count: usize,
+    ) -> *mut c_char;
     pub fn sorrel_fix_rounding(operation: LLVMValueRef);
     pub fn sorrel_set_switch(name: *const c_char, value: bool);
     pub fn sorrel_inline_call(call: LLVMValueRef) -> bool;

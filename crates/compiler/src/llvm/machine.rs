@@ -16,6 +16,11 @@ use std::sync::Once;
 /// 400 barriers took over 25 s with it, and takes 2 s without.
 const MAX_REDUCED_JUMPS: usize = 100;
 
+/// The machine combiner shortens chains of dependent instructions, in time that grows with the square
+/// of a block. Past this many instructions it is left out: such a block is twice the size of an
+/// instruction cache, and waits for that instead. At 50,000 it took half of the build.
+const MAX_COMBINED_BLOCK: usize = 12_000;
+
 /// Registers the targets and sets LLVM's global options. Call it once, before all else.
 pub fn initialise(options: &[&str]) {
     ffi!(target::LLVMInitializeX86TargetInfo());
@@ -93,6 +98,9 @@ impl Machine {
         let (mut message, mut buffer) = (ptr::null_mut(), ptr::null_mut());
         let has_many_loops = module.definitions().any(|it| backward_jumps(it) > MAX_REDUCED_JUMPS);
         ffi!(glue::sorrel_set_switch(c"disable-lsr".as_ptr(), has_many_loops));
+        let is_long = |block: Block| block.instructions().nth(MAX_COMBINED_BLOCK).is_some();
+        let has_long_block = module.definitions().flat_map(Value::blocks).any(is_long);
+        ffi!(glue::sorrel_set_switch(c"x86-machine-combiner".as_ptr(), !has_long_block));
         let failed = ffi!(tm::LLVMTargetMachineEmitToMemoryBuffer(
             self.0,
             module.0,

@@ -85,11 +85,15 @@ impl Context {
         self.read_header(ffi!(LLVMCreateMemoryBufferWithMemoryRange(data, bytes.len(), name, 0)))
     }
 
-    /// Reads all variables, but of the functions only the kernels, or one kernel, and what they reach.
-    pub fn parse_kernels(self, bytes: &[u8], only: Option<&str>) -> Result<Module, Error> {
-        let (module, only) = (self.read_header(copy_to_buffer(bytes))?, only.map(c_string));
-        let only = only.as_ref().map_or(ptr::null(), |name| name.as_ptr());
-        let failure = ffi!(glue::sorrel_read_kernels(module.0, only));
+    /// Reads all variables, but of the functions only the kernels, or some, and what they reach.
+    pub fn parse_kernels(self, bytes: &[u8], only: Option<&[String]>) -> Result<Module, Error> {
+        let module = self.read_header(copy_to_buffer(bytes))?;
+        let roots: Vec<Value> = match only {
+            Some(names) => names.iter().filter_map(|name| module.function(name)).collect(),
+            None => module.functions().filter(|function| function.is_kernel()).collect(),
+        };
+        let mut roots: Vec<_> = roots.into_iter().map(|root| root.0).collect();
+        let failure = ffi!(glue::sorrel_read_kernels(module.0, roots.as_mut_ptr(), roots.len()));
         if failure.is_null() { Ok(module) } else { Err(Error(take_message(failure))) }
     }
 
@@ -217,13 +221,15 @@ impl Module {
         ffi!(debuginfo::LLVMStripModuleDebugInfo(self.0));
     }
 
-    /// Runs passes, written as for `opt -passes=`. `resolve-generic` infers address spaces.
+    /// Runs passes, written as for `opt -passes=`. `resolve-generic` infers address spaces, and
+    /// `simplifycfg` always means the one of `cpp/comparisons.h`.
     pub fn run_passes(self, pipeline: &str, machine: Option<&Machine>) {
         self.run(ptr::null_mut(), pipeline, machine);
     }
 
     pub(super) fn run(self, only: LLVMValueRef, pipeline: &str, machine: Option<&Machine>) {
-        let (text, machine) = (c_string(pipeline), machine.map_or(ptr::null_mut(), Machine::raw));
+        let text = c_string(pipeline.replace("simplifycfg", "bounded-simplifycfg"));
+        let machine = machine.map_or(ptr::null_mut(), Machine::raw);
         let failure = ffi!(glue::sorrel_run_passes(self.0, only, text.as_ptr(), machine));
         assert!(failure.is_null(), "bad pipeline {pipeline}: {}", take_message(failure));
     }

@@ -14,6 +14,7 @@ pub mod calls;
 mod choices;
 mod cleanup;
 mod conversions;
+mod deferral;
 pub mod divergence;
 pub mod enqueue;
 mod facts;
@@ -50,6 +51,8 @@ use sorrel_protocol::options::Options;
 pub struct Program {
     pub module: Module,
     pub kernels: Vec<Kernel>,
+    /// The kernels that get no code yet, each with its index among all.
+    deferred: Vec<(usize, metadata::Kernel)>,
     printf_sites: Vec<PrintfSite>,
     global_variable_bytes: u64,
     checks: Option<Table>,
@@ -80,9 +83,11 @@ impl Program {
                 usize::from(metadata.mailbox_offset.is_some()) + usize::from(metadata.checked);
             metadata.arguments.truncate(metadata.arguments.len() - hidden);
         }
+        let mut kernels: Vec<_> = self.kernels.into_iter().map(|kernel| kernel.metadata).collect();
+        self.deferred.into_iter().for_each(|(index, kernel)| kernels.insert(index, kernel));
         Executable {
             code,
-            kernels: self.kernels.into_iter().map(|kernel| kernel.metadata).collect(),
+            kernels,
             printf_sites: self.printf_sites,
             global_variable_bytes: self.global_variable_bytes,
             flush_denormals: options.denorms_are_zero,
@@ -99,7 +104,7 @@ pub fn is_for_debugger(options: &Options) -> bool {
 pub fn specialisation(job: &Job) -> Option<&Specialisation> {
     match &job.goal {
         Goal::Specialised(specialisation) => Some(specialisation),
-        Goal::Module | Goal::Executable => None,
+        Goal::Module | Goal::Executable | Goal::Deferring(_) | Goal::Bundle(_) => None,
     }
 }
 
@@ -111,21 +116,19 @@ pub fn prepare(
 ) -> Result<Program> {
     let (target, options, for_debugger) =
         (&job.target, &job.options, is_for_debugger(&job.options));
-    let only_kernel = specialisation(job).map(|launch| launch.kernel.as_str());
-    // General code knows nothing about its launches, which is what the default says.
-    let launch = specialisation(job).cloned().unwrap_or_default();
+    let (chosen, launch) = (job.goal.chosen_kernels(), job.goal.facts());
 
     let roles = enqueue::add_kernels(module);
     let mut described = signature::describe_kernels(
         module,
-        only_kernel,
+        chosen,
         &target.sub_groups,
         options.uniform_work_group_size,
     )?;
     described.iter_mut().for_each(|it| it.role = roles.get(&it.name).copied().unwrap_or_default());
     attributes::resolve_aliases(module);
     module.lower_opaque_types();
-    let global_variable_bytes = variables::export(module, only_kernel.is_some());
+    let global_variable_bytes = variables::export(module, chosen.is_some());
     let mut kernels = normalise::isolate_kernels(module, described);
     module.run_passes("globaldce", None);
     attributes::forget(module);
@@ -140,6 +143,13 @@ pub fn prepare(
     library::link(module)?;
     normalise::simplify_calls(module)?;
     enqueue::pass_mailbox(module, &mut kernels, target.features.has("__opencl_c_device_enqueue"))?;
+    let deferred = match job.goal {
+        // A debugger looks for its lines when the program is built, and the checker keeps one table.
+        Goal::Deferring(deferral) if !options.debug && checker.is_none() => {
+            deferral::set_aside(module, &mut kernels, deferral)?
+        }
+        _ => Vec::new(),
+    };
     let roots: Vec<Value> = kernels.iter().map(|kernel| kernel.function).collect();
     conversions::freeze(module);
     facts::fold_target_facts(module, &kernels, target, options.unsafe_math, launch.packed_pixels);
@@ -194,5 +204,5 @@ pub fn prepare(
     }
     primitives::load_image_fields(module);
     let checks = checker.map(|checker| checker.finish(&mut kernels)).transpose()?;
-    Ok(Program { module, kernels, printf_sites, global_variable_bytes, checks })
+    Ok(Program { module, kernels, deferred, printf_sites, global_variable_bytes, checks })
 }

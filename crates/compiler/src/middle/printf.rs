@@ -5,6 +5,7 @@
 
 use super::calls::source_line;
 use super::primitives::{self, Primitive};
+use super::tuning::MAX_INLINE_PRINTS;
 use crate::error::{Error, Result};
 use crate::llvm::{
     AtomicOperation, AttributeOwner, Builder, IntPredicate, Module, Opcode, Ordering, Value, space,
@@ -29,12 +30,57 @@ enum Field {
 pub fn lower(module: Module) -> Result<Vec<PrintfSite>> {
     let mut sites = Vec::new();
     let used = primitives::calls(module, "printf").into_iter().collect::<HashSet<_>>();
-    let calls = module.definitions().filter(|_| !used.is_empty()).flat_map(Value::instructions);
-    for call in calls.filter(|call| used.contains(call)).collect::<Vec<_>>() {
-        let fields = fields(call, &mut sites)?;
-        append_record(call, &fields);
+    let mut writers = Writers::default();
+    for function in module.definitions().filter(|_| !used.is_empty()).collect::<Vec<_>>() {
+        let calls: Vec<_> = function.instructions().filter(|call| used.contains(call)).collect();
+        let has_many = calls.len() > MAX_INLINE_PRINTS;
+        for call in calls {
+            let fields = fields(call, &mut sites)?;
+            match fields.iter().map(Field::value).collect::<Option<Vec<_>>>() {
+                Some(values) if has_many => writers.replace(call, &values),
+                _ => append_record(call, &fields),
+            }
+        }
     }
     Ok(sites)
+}
+
+impl Field {
+    fn value(&self) -> Option<Value> {
+        match *self {
+            Self::Value(value) => Some(value),
+            Self::Bytes { .. } => None,
+        }
+    }
+}
+
+/// The functions that append records, one for each signature. The code for a record has three
+/// branches, and a function's build time grows faster than its branches do.
+#[derive(Default)]
+struct Writers(Vec<Value>);
+
+impl Writers {
+    fn replace(&mut self, call: Value, values: &[Value]) {
+        let signature = call.ty().function(&values.iter().map(|it| it.ty()).collect::<Vec<_>>());
+        let known = self.0.iter().copied().find(|it| it.value_type() == signature);
+        let writer = known.unwrap_or_else(|| {
+            let writer = call.function().module().add_function("printf.record", signature);
+            writer.internalise();
+            for attribute in ["noinline", "nounwind"] {
+                writer.add_attribute(AttributeOwner::Function, attribute);
+            }
+            let builder = Builder::at_end(writer.append_block());
+            let result = builder.freeze(call.ty().undef());
+            builder.ret(Some(result));
+            append_record(
+                result,
+                &writer.parameters().into_iter().map(Field::Value).collect::<Vec<_>>(),
+            );
+            self.0.push(writer);
+            writer
+        });
+        call.replace(Builder::before(call).call(writer, values));
+    }
 }
 
 /// The parts of a call's record. A format that is one of several literals gets a site for each.

@@ -6,21 +6,22 @@ use crate::llvm::{AttributeOwner, Module, Value, space};
 use sorrel_protocol::metadata::{Access, Argument, ArgumentInfo, ArgumentKind, ImageType, Kernel};
 use sorrel_protocol::target::SubGroups;
 
-/// All kernels in the module's order, or the one named `only`. `uniform_groups` says that the local
+/// All kernels in the module's order, or `only` some. `uniform_groups` says that the local
 /// size of each divides its global size.
 pub fn describe_kernels(
     module: Module,
-    only: Option<&str>,
+    only: Option<&[String]>,
     sub_groups: &SubGroups,
     uniform_groups: bool,
 ) -> Result<Vec<Kernel>> {
     let kernels = module.definitions().filter(|function| function.is_kernel());
-    let wanted = kernels.filter(|kernel| only.is_none_or(|name| name == kernel.name()));
+    let wanted = kernels.filter(|kernel| only.is_none_or(|names| names.contains(&kernel.name())));
     let described: Vec<_> =
         wanted.map(|kernel| describe(kernel, sub_groups, uniform_groups)).collect::<Result<_>>()?;
-    match only {
-        Some(name) if described.is_empty() => Err(Error::NoKernel(name.into())),
-        _ => Ok(described),
+    let is_missing = |name: &&String| described.iter().all(|kernel| kernel.name != **name);
+    match only.into_iter().flatten().find(is_missing) {
+        Some(name) => Err(Error::NoKernel(name.clone())),
+        None => Ok(described),
     }
 }
 

@@ -34,6 +34,11 @@ fn a_choice_of_fixed_places_becomes_selects() {
 }
 
 #[test]
+fn only_a_short_run_of_comparisons_is_threaded() {
+    check_each("middle/comparisons", |function| function.run_passes("simplifycfg", None));
+}
+
+#[test]
 fn a_stepping_pointer_becomes_a_count() {
     check_each("middle/walks", walks::count_steps);
 }

@@ -3,6 +3,21 @@
 //! "Judgement" marks a value that was reasoned out, and not found by trying others. None of these
 //! changes a result. `explosions.rs` in the build tests holds the programs that the budgets must stop.
 
+// Deferring kernels. A weight is a kernel's size with all its calls inlined, before optimisation.
+
+/// What a kernel weighs beyond its own code, for the loops over its work-items. Judgement: a kernel
+/// of one line builds about as slowly as this many further instructions.
+pub const WEIGHT_OF_ENTRY: u64 = 200;
+/// No kernel weighs more. It only keeps a deep tree of calls from overflowing the sums.
+pub const MAX_KERNEL_WEIGHT: u64 = 1 << 20;
+/// A lighter program is built at once. Judgement: that takes a fifth of a second at most, and its
+/// launches then never wait for the compiler.
+pub const DEFER_FROM: u64 = 6000;
+/// Small kernels share a bundle up to the sum of these two. Judgement: what every job costs, and what
+/// it costs to read a declaration, then stay the lesser part of a bundle's time.
+pub const BUNDLE_WEIGHT: u64 = 1200;
+pub const BUNDLE_WEIGHT_PER_FUNCTION: u64 = 1;
+
 // Inlining.
 
 /// A function this small is always inlined. Judgement: a call costs about as much, with its
@@ -23,6 +38,10 @@ pub const CONVERGENT_FACTOR: u64 = 6;
 /// An image function has code for every format, of which a specialised kernel keeps one. Judgement:
 /// about an eighth of it is left.
 pub const FORMAT_FACTOR: u64 = 8;
+
+/// In a function with more calls of `printf`, each calls a function that writes its record. Judgement:
+/// a call costs a region its unmasked code, which these records would make too large anyway.
+pub const MAX_INLINE_PRINTS: usize = 24;
 
 // Unrolling. The first four are the most that one loop may become.
 

@@ -20,6 +20,7 @@ use sorrel_protocol::target::{Architecture, Lowering};
 use std::mem::offset_of;
 use tuning::{
     LONG_VECTOR_CODE, LONG_VECTOR_CODE_IN_BACKGROUND, MAX_AWAITED_BLOCKS, MAX_HOISTING_SIZE,
+    VECTOR_CODE_PER_BARRIER,
 };
 
 const LAUNCH: ir::LaunchLayout = ir::LaunchLayout {
@@ -40,13 +41,19 @@ const CLEAN_UP: &str = "mem2reg,early-cse,simplifycfg,instcombine<no-verify-fixp
 pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, Refusal> {
     let target = isa::vector_target(request.target.level);
     let program = import::import(kernel)?;
-    if is_vectorised_already(
-        &program.origin.sources,
-        target.vector_bits,
-        request.specialisation.is_some(),
-    ) {
+    let own_vectors = own_vectors(&program.origin.sources, target.vector_bits);
+    let long = match request.specialisation {
+        Some(_) => LONG_VECTOR_CODE_IN_BACKGROUND,
+        None => LONG_VECTOR_CODE,
+    };
+    // A kernel with a barrier is widened all the same, as it would need fibers otherwise.
+    if own_vectors >= long && !kernel.function.has_attribute(AttributeOwner::Function, "convergent")
+    {
         return Err(Refusal::VectorisedAlready);
     }
+    let fibers_are_cheap = own_vectors >= VECTOR_CODE_PER_BARRIER
+        && barriers_passed(&program.functions, program.kernel)
+            .is_some_and(|barriers| barriers * VECTOR_CODE_PER_BARRIER <= own_vectors);
     let facts = facts(&kernel.metadata, request, program.generic_private);
     let place = |at: ir::Location| {
         (at.line > 0).then(|| (program.origin.files[at.file as usize].clone(), at.line))
@@ -57,6 +64,9 @@ pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, Refusal>
     let is_awaited = request.specialisation.is_none() || request.effort == Effort::Low;
     if is_awaited && functions().any(|function| function.order().len() > MAX_AWAITED_BLOCKS) {
         return Err(Refusal::Postponed);
+    }
+    if is_awaited && fibers_are_cheap && !lowered.lock_step && request.is_specialisable() {
+        return Err(Refusal::PostponedVectors);
     }
     if let Some(listing) = &request.ir_listing {
         listing.borrow_mut().extend(functions().map(ToString::to_string));
@@ -94,17 +104,33 @@ pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, Refusal>
     })
 }
 
-/// Sixteen copies of long code on `uint16` are slow to build, and in the end outgrow the instruction
-/// cache. A kernel with a barrier is widened all the same, as it would need fibers otherwise.
-fn is_vectorised_already(functions: &[Value], register_bits: u32, in_background: bool) -> bool {
-    let long = if in_background { LONG_VECTOR_CODE_IN_BACKGROUND } else { LONG_VECTOR_CODE };
+/// The instructions on types that fill a register, if they are a large share of the code. Sixteen
+/// copies of long code on `uint16` are slow to build, and in the end outgrow the instruction cache.
+fn own_vectors(functions: &[Value], register_bits: u32) -> usize {
     let types = || functions.iter().flat_map(|function| function.instructions()).map(Value::ty);
     let full = types()
         .filter(|ty| ty.is_vector() && ty.lanes() * ty.element().bits() >= register_bits.max(256));
     let lanes: Vec<u32> = full.map(|ty| ty.lanes()).collect();
-    lanes.len() >= long
-        && lanes.iter().sum::<u32>() as usize > 3 * types().count()
-        && !functions[0].has_attribute(AttributeOwner::Function, "convergent")
+    if lanes.iter().sum::<u32>() as usize > 3 * types().count() { lanes.len() } else { 0 }
+}
+
+/// The most barriers that a work-item passes, unless one is in a cycle or it also meets its sub-group.
+fn barriers_passed(functions: &ir::Functions, kernel: ir::FunctionId) -> Option<usize> {
+    if functions.values().any(|function| function.any_op(ir::Op::uses_sub_group)) {
+        return None;
+    }
+    let (kernel, mut count) = (&functions[kernel], 0);
+    let cfg = ir::analysis::Cfg::new(kernel);
+    for &block in &cfg.order {
+        if matches!(kernel[block].terminator, ir::Terminator::Barrier(_)) {
+            let reaches = cfg.reaching(|it| it == block);
+            if kernel[block].successors().any(|next| reaches[next]) {
+                return None;
+            }
+            count += 1;
+        }
+    }
+    Some(count)
 }
 
 fn facts(kernel: &metadata::Kernel, request: &Request, generic_private: bool) -> ir::Facts {

@@ -12,6 +12,10 @@ pub enum Refusal {
     VectorisedAlready,
     #[error("it has so many branches that it is vectorised only in the background")]
     Postponed,
+    #[error(
+        "it has so much code on its own vector types that it is vectorised only in the background"
+    )]
+    PostponedVectors,
     /// The passes of Sorrel's IR refuse it.
     #[error("{reason}{}", .at.as_ref().map_or(String::new(), |(file, line)| format!(" ({file}:{line})")))]
     Passes { reason: String, at: Option<(String, u32)> },

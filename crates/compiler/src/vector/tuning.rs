@@ -15,3 +15,6 @@ pub const MAX_AWAITED_BLOCKS: usize = 2500;
 pub const LONG_VECTOR_CODE: usize = 300;
 /// The same where nobody waits for the build. Beyond it the copies outgrow the instruction cache.
 pub const LONG_VECTOR_CODE_IN_BACKGROUND: usize = 1200;
+/// With this many for each barrier that it passes, a kernel starts on fibers and is widened in the
+/// background. They take longer than a switch of fibers, and over a second to build sixteen times.
+pub const VECTOR_CODE_PER_BARRIER: usize = 500;

@@ -100,17 +100,18 @@ entry_points!(
         info: Info,
     ) -> Status {
         let (kernel, device) = (kernel.get()?, device.get_optional()?);
-        let variant = kernel.on(device.as_ref().map(|device| &***device))?;
+        let device = device.as_ref().map(|device| &***device);
+        let (signature, variant) = (kernel.signature_on(device)?, || kernel.on(device));
         match name {
-            cl::CL_KERNEL_WORK_GROUP_SIZE => info.ulong(variant.limits.max_group_size),
+            cl::CL_KERNEL_WORK_GROUP_SIZE => info.ulong(variant()?.limits.max_group_size),
             cl::CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
-                info.list(&variant.metadata().required_local_size.unwrap_or_default())
+                info.list(&signature.required_local_size.unwrap_or_default())
             }
-            cl::CL_KERNEL_LOCAL_MEM_SIZE => info.ulong(kernel.local_bytes(variant)),
+            cl::CL_KERNEL_LOCAL_MEM_SIZE => info.ulong(kernel.local_bytes(&*variant()?)),
             cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
-                info.ulong(variant.limits.preferred_group_multiple)
+                info.ulong(variant()?.limits.preferred_group_multiple)
             }
-            cl::CL_KERNEL_PRIVATE_MEM_SIZE => info.ulong(variant.limits.private_bytes),
+            cl::CL_KERNEL_PRIVATE_MEM_SIZE => info.ulong(variant()?.limits.private_bytes),
             // What a device spills is counted in the private memory.
             cl::CL_KERNEL_SPILL_MEM_SIZE_INTEL => info.ulong(0),
             _ => info.unknown(name),
@@ -134,7 +135,7 @@ entry_points!(
             "the device has no sub-groups"
         );
         // SAFETY: the application's `input` is null, or has `input_size` bytes.
-        sub_group_info(variant, name, unsafe { Bytes::new(input, input_size) }, info)
+        sub_group_info(&variant, name, unsafe { Bytes::new(input, input_size) }, info)
     }
 
     fn clGetKernelSuggestedLocalWorkSize(

@@ -59,6 +59,11 @@ pub trait Device: Send + Sync {
     /// After [`crate::ErrorKind::InvalidBinary`], the program is built afresh and loaded once more.
     fn load(&self, product: &Arc<Product>, options: &Options) -> Result<Arc<dyn LoadedProgram>>;
 
+    /// Whether its programs have [`LoadedProgram::load_bundle`], so that a build may defer kernels.
+    fn loads_bundles(&self) -> bool {
+        false
+    }
+
     /// Runs an operation to its end, `printf` output included.
     ///
     /// # Safety
@@ -106,6 +111,12 @@ pub struct Search {
 pub trait LoadedProgram: Send + Sync {
     /// The kernel at this index of the executable's list. Asked once per kernel, on first use.
     fn kernel(&self, index: usize) -> Result<Arc<dyn LoadedKernel>>;
+
+    /// Loads the code of kernels that the build deferred. It uses this program's variables.
+    fn load_bundle(&self, bundle: &Arc<Product>) -> Result<Arc<dyn LoadedProgram>> {
+        let _ = bundle;
+        bail!(InvalidProgramExecutable, "the device takes a program's code only as a whole")
+    }
 }
 
 /// A kernel's code on a device, which gets its own type back through [`Any`].

@@ -3,6 +3,7 @@
 use super::{Kernel, Variant};
 use crate::device::DeviceAddress;
 use crate::memory::{Memory, Shape};
+use crate::program::ImageFormats;
 use crate::{ApplicationAddress, HostPointer, Queue, Result, Sampler, bail, ensure};
 use smallvec::SmallVec;
 use sorrel_protocol::abi::ALIGNMENT;
@@ -135,7 +136,7 @@ impl Kernel {
         self.program.context.require_own(&memory.context, "the memory object")?;
         match (kind, &memory.shape) {
             (ArgumentKind::Global, Shape::Buffer)
-                if memory.flags.is_immutable() && self.writes_through(index) =>
+                if memory.flags.is_immutable() && self.writes_through(index)? =>
             {
                 bail!(
                     InvalidArgValue,
@@ -169,11 +170,28 @@ impl Kernel {
 
     /// Programs often leave `const` off a pointer that they only read, so this asks the compiler. Its
     /// answer is only a bound for a kernel that follows pointers or is checked.
-    fn writes_through(&self, index: u32) -> bool {
-        let kernel = self.signature();
+    fn writes_through(&self, index: u32) -> Result<bool> {
+        let variant = self.for_queries(&self.first)?;
+        let kernel = variant.metadata();
         let argument = &kernel.arguments[index as usize];
         let is_const = argument.info.as_ref().is_some_and(|info| info.is_const);
-        argument.writes && !is_const && !kernel.follows_pointers && !kernel.checked
+        Ok(argument.writes && !is_const && !kernel.follows_pointers && !kernel.checked)
+    }
+
+    /// The formats of the kernel's images, if all of those are set and none is packed.
+    pub(super) fn image_formats(&self) -> Option<ImageFormats> {
+        let is_image = |&index: &usize| {
+            matches!(self.signature().arguments[index].kind, ArgumentKind::Image(..))
+        };
+        let format = |index: usize| {
+            let Stored::Memory(memory) = self.arguments.lock().values[index].clone() else {
+                return None;
+            };
+            let Shape::Image(image) = &memory.upgrade()?.shape else { return None };
+            // General code has no way to read these, whatever it is told.
+            (!image.format.is_packed()).then(|| (index as u32, image.format_bits()))
+        };
+        (0..self.signature().arguments.len()).filter(is_image).map(format).collect()
     }
 
     /// What an error message calls an argument.

@@ -198,11 +198,12 @@ impl Binder<'_> {
 }
 
 impl Kernel {
-    fn on_queue(&self, queue: &Queue) -> Result<&Arc<Variant>> {
+    fn on_queue(&self, queue: &Queue) -> Result<Arc<Variant>> {
         queue.require_on_host()?;
         queue.context.require_own(&self.program.context, "the kernel")?;
-        let variant = self.on(Some(&queue.device));
-        variant.map_err(|error| error.with_kind(ErrorKind::InvalidProgramExecutable))
+        let home = self.home(Some(&queue.device));
+        let home = home.map_err(|error| error.with_kind(ErrorKind::InvalidProgramExecutable))?;
+        home.loaded.for_launch(home.index, || self.image_formats())
     }
 
     fn bind<'a>(
@@ -282,7 +283,8 @@ impl Kernel {
                 .extend(listed.filter_map(|&it| queue.context.shared.find(it)));
         }
         if kernel.mailbox_offset.is_some() {
-            binder.launch.family = Some(Family::new(queue, &device_queues, has_default)?);
+            let loaded = &self.home(Some(&queue.device))?.loaded;
+            binder.launch.family = Some(Family::new(queue, loaded, &device_queues, has_default)?);
         }
         Ok(binder)
     }
@@ -296,7 +298,7 @@ impl Kernel {
     /// A range with a global size of 0 gives a command that does nothing.
     pub fn launch(&self, queue: &Queue, range: NdRange) -> Result<Command> {
         let variant = self.on_queue(queue)?;
-        let Binder { mut command, mut launch, .. } = self.bind(queue, variant, range)?;
+        let Binder { mut command, mut launch, .. } = self.bind(queue, &variant, range)?;
         launch.validate(queue.device.properties())?;
         if !range.global.contains(&0) {
             command.parts().work = Work::Launch(launch);
@@ -307,7 +309,7 @@ impl Kernel {
     /// The local size that a launch of `range` would get.
     pub fn suggest_local_size(&self, queue: &Queue, range: NdRange) -> Result<[u64; 3]> {
         let variant = self.on_queue(queue)?;
-        self.bind(queue, variant, range)?;
+        self.bind(queue, &variant, range)?;
         ensure!(!range.global.contains(&0), InvalidGlobalWorkSize, "the global size is 0");
         require_addressable(&range)?;
         let required = variant.required_local_size(range.global);

@@ -5,12 +5,12 @@ mod family;
 mod launch;
 mod sub_groups;
 
+pub use crate::program::Variant;
 pub use arguments::{ArgumentValue, Indirect};
 pub(crate) use family::Mailbox;
 pub(crate) use launch::PreparedLaunch;
 pub use sub_groups::SubGroups;
 
-use crate::device::{KernelLimits, LoadedKernel};
 use crate::program::{Loaded, Origin};
 use crate::sync::Mutex;
 use crate::{Header, LogicalDevice, Program, Result, bail, ensure, error};
@@ -23,61 +23,56 @@ use std::sync::atomic::Ordering;
 pub struct Kernel {
     pub header: Header,
     /// For each of the program's devices that has an executable.
-    variants: Vec<Option<Arc<Variant>>>,
+    homes: Vec<Option<Home>>,
     /// Any one of them. All take the same arguments.
-    first: Arc<Variant>,
+    first: Home,
     arguments: Mutex<Arguments>,
     pub program: Arc<Program>,
 }
 
-/// A kernel on one device.
-pub struct Variant {
-    code: Arc<dyn LoadedKernel>,
-    pub limits: KernelLimits,
-    index: usize,
+/// A kernel's place in the executable of one device.
+#[derive(Clone)]
+struct Home {
     loaded: Arc<Loaded>,
+    index: usize,
 }
 
-impl Variant {
-    pub fn metadata(&self) -> &metadata::Kernel {
+impl Home {
+    fn find(loaded: &Arc<Loaded>, name: &str) -> Result<Option<Self>> {
+        Ok(loaded.open(name)?.map(|index| Self { loaded: loaded.clone(), index }))
+    }
+
+    fn signature(&self) -> &metadata::Kernel {
         &self.loaded.kernels()[self.index]
-    }
-
-    fn find(loaded: &Arc<Loaded>, name: &str) -> Result<Option<Arc<Self>>> {
-        let is_it =
-            |it: &metadata::Kernel| it.name == name && it.role == metadata::Role::Application;
-        loaded.kernels().iter().position(is_it).map(|index| Self::at(loaded, index)).transpose()
-    }
-
-    fn at(loaded: &Arc<Loaded>, index: usize) -> Result<Arc<Self>> {
-        let code = loaded.code(index)?;
-        Ok(Arc::new(Self { limits: code.limits(), code, index, loaded: loaded.clone() }))
     }
 
     fn has_signature_of(&self, other: &Self) -> bool {
         let shape = |argument: &metadata::Argument| (argument.kind, argument.size);
-        self.metadata().arguments.iter().map(shape).eq(other.metadata().arguments.iter().map(shape))
+        self.signature().arguments.iter().map(shape).eq(other
+            .signature()
+            .arguments
+            .iter()
+            .map(shape))
     }
 }
 
 impl Kernel {
     pub fn new(program: &Arc<Program>, name: &str) -> Result<Arc<Self>> {
         let executables = program.executables()?;
-        let find =
-            |loaded: &Option<_>| loaded.as_ref().map_or(Ok(None), |it| Variant::find(it, name));
-        let variants = executables.iter().map(find).collect::<Result<Vec<_>>>()?;
-        let Some(first) = variants.iter().flatten().next().cloned() else {
+        let find = |loaded: &Option<_>| loaded.as_ref().map_or(Ok(None), |it| Home::find(it, name));
+        let homes = executables.iter().map(find).collect::<Result<Vec<_>>>()?;
+        let Some(first) = homes.iter().flatten().next().cloned() else {
             let names = program.kernel_names()?.join(", ");
             bail!(InvalidKernelName, "the program has no kernel called '{name}', only: {names}")
         };
-        let alike = variants.iter().flatten().filter(|variant| variant.has_signature_of(&first));
+        let alike = homes.iter().flatten().filter(|home| home.has_signature_of(&first));
         ensure!(
             alike.count() == executables.iter().flatten().count(),
             InvalidKernelDefinition,
             "the kernel {name} is not the same on each of the program's devices"
         );
-        let arguments = Arguments::new(first.metadata().arguments.len());
-        Ok(Self::attach(program, variants, first, arguments))
+        let arguments = Arguments::new(first.signature().arguments.len());
+        Ok(Self::attach(program, homes, first, arguments))
     }
 
     /// One of each kernel that is the same on all of the program's devices.
@@ -91,23 +86,23 @@ impl Kernel {
     /// A new kernel with the same arguments.
     pub fn duplicate(&self) -> Arc<Self> {
         let arguments = self.arguments.lock().clone();
-        Self::attach(&self.program, self.variants.clone(), self.first.clone(), arguments)
+        Self::attach(&self.program, self.homes.clone(), self.first.clone(), arguments)
     }
 
     fn attach(
         program: &Arc<Program>,
-        variants: Vec<Option<Arc<Variant>>>,
-        first: Arc<Variant>,
+        homes: Vec<Option<Home>>,
+        first: Home,
         arguments: Arguments,
     ) -> Arc<Self> {
         program.attached_kernels.fetch_add(1, Ordering::AcqRel);
         let (arguments, program) = (Mutex::new(arguments), program.clone());
-        Arc::new(Self { header: Header::default(), variants, first, arguments, program })
+        Arc::new(Self { header: Header::default(), homes, first, arguments, program })
     }
 
     /// The name, attributes and arguments, which are the same on every device.
     pub fn signature(&self) -> &metadata::Kernel {
-        self.first.metadata()
+        self.first.signature()
     }
 
     pub fn argument(&self, index: u32) -> Result<&metadata::Argument> {
@@ -139,14 +134,28 @@ impl Kernel {
         })
     }
 
-    /// The kernel on `device`, which may be left out if the program has only one.
-    pub fn on(&self, device: Option<&LogicalDevice>) -> Result<&Arc<Variant>> {
+    /// The kernel on `device`, which may be left out if the program has only one. This waits for its
+    /// code, if that was deferred.
+    pub fn on(&self, device: Option<&LogicalDevice>) -> Result<Arc<Variant>> {
+        self.for_queries(self.home(device)?)
+    }
+
+    /// What the kernel's declaration says on `device`, which needs no code.
+    pub fn signature_on(&self, device: Option<&LogicalDevice>) -> Result<&metadata::Kernel> {
+        self.home(device).map(Home::signature)
+    }
+
+    fn for_queries(&self, home: &Home) -> Result<Arc<Variant>> {
+        home.loaded.for_queries(home.index, || self.image_formats())
+    }
+
+    fn home(&self, device: Option<&LogicalDevice>) -> Result<&Home> {
         let Some(device) = device else {
-            let count = self.variants.len();
+            let count = self.homes.len();
             ensure!(count == 1, InvalidDevice, "the program has {count} devices, so name one");
             return Ok(&self.first);
         };
-        self.variants[self.program.index_of(device)?].as_ref().ok_or_else(|| {
+        self.homes[self.program.index_of(device)?].as_ref().ok_or_else(|| {
             error!(InvalidDevice, "the program has not been built for {}", device.properties().name)
         })
     }

@@ -1,5 +1,6 @@
 //! Building, compiling and linking. Each call returns when its work is done.
 
+use super::deferred::deferral;
 use super::{Artefact, Build, BuildStatus, Loaded, Origin, Program, Stored, names};
 use crate::trace::{self, Activity};
 use crate::watch::{self, Counter};
@@ -45,7 +46,7 @@ impl Program {
         );
         self.make(&indices, options, Stage::Build, |index, options| {
             let (inputs, options) = match self.stored(index) {
-                Some(stored) if stored.product.executable.is_some() => {
+                Some(stored) if stored.is_ready() => {
                     return Recipe::Keep(stored.clone());
                 }
                 Some(stored) => (vec![stored.input()], merged(options, &[stored])),
@@ -213,9 +214,18 @@ impl Program {
 }
 
 impl Build {
-    fn follow(&mut self, recipe: Recipe, device: &LogicalDevice, failure: ErrorKind) -> Result<()> {
+    fn follow(
+        &mut self,
+        recipe: Recipe,
+        device: &Arc<LogicalDevice>,
+        failure: ErrorKind,
+    ) -> Result<()> {
         let job = |inputs, options, kind| {
-            let goal = if kind == Kind::Executable { Goal::Executable } else { Goal::Module };
+            let goal = match deferral().filter(|_| device.backend().loads_bundles()) {
+                _ if kind != Kind::Executable => Goal::Module,
+                Some(deferral) => Goal::Deferring(deferral),
+                None => Goal::Executable,
+            };
             Job::new(inputs, options, device.properties().target.clone(), goal)
         };
         let notes = self.log.len();
@@ -256,25 +266,23 @@ impl Build {
         Ok(Artefact::new(kind, job.options.clone(), product))
     }
 
-    fn load(&mut self, artefact: &Artefact, device: &LogicalDevice) -> Result<()> {
-        let Some(executable) = &artefact.product.executable else { return Ok(()) };
-        let program = device.backend().load(&artefact.product, &artefact.options)?;
-        let kernels = executable.kernels.iter().map(|_| Default::default()).collect();
-        let (product, describes_arguments) =
-            (artefact.product.clone(), artefact.options.kernel_arg_info);
-        let explains_refusals = artefact.options.debug;
-        self.loaded = Some(Arc::new(Loaded {
-            kernels,
-            program,
-            product,
-            describes_arguments,
-            explains_refusals,
-        }));
+    fn load(&mut self, artefact: &Artefact, device: &Arc<LogicalDevice>) -> Result<()> {
+        if artefact.product.executable.is_some() {
+            self.loaded =
+                Some(Arc::new(Loaded::new(&artefact.product, &artefact.options, device)?));
+        }
         Ok(())
     }
 }
 
 impl Artefact {
+    /// Whether it has all the code that a build must give.
+    fn is_ready(&self) -> bool {
+        self.product.executable.as_ref().is_some_and(|executable| {
+            deferral().is_some() || executable.kernels.iter().all(|kernel| kernel.bundle.is_none())
+        })
+    }
+
     fn input(&self) -> Input {
         Input::Module(self.product.module.clone())
     }

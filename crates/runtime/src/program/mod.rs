@@ -1,9 +1,13 @@
 //! Programs: where their code came from, and what has been made of it for each device.
 
 mod build;
+mod deferred;
+mod loaded;
 mod save;
 
-use crate::device::{LoadedKernel, LoadedProgram};
+pub use loaded::Variant;
+pub(crate) use loaded::{ImageFormats, Loaded};
+
 use crate::sync::Mutex;
 use crate::{Context, Header, LogicalDevice, Result, bail, ensure, error};
 use sorrel_protocol::il;
@@ -72,32 +76,6 @@ struct Artefact {
     encoded: OnceLock<Vec<u8>>,
 }
 
-/// An executable on its device.
-pub(crate) struct Loaded {
-    /// By the kernel's index. They are dropped before the program.
-    kernels: Vec<OnceLock<Arc<dyn LoadedKernel>>>,
-    program: Arc<dyn LoadedProgram>,
-    product: Arc<Product>,
-    /// Whether it was built with `-cl-kernel-arg-info`.
-    pub describes_arguments: bool,
-    /// Whether it was built with `-g`, under which a kernel is told why its enqueue failed.
-    pub explains_refusals: bool,
-}
-
-impl Loaded {
-    pub fn kernels(&self) -> &[metadata::Kernel] {
-        self.product.executable.as_ref().map_or(&[], |executable| &executable.kernels)
-    }
-
-    pub fn code(&self, index: usize) -> Result<Arc<dyn LoadedKernel>> {
-        if let Some(known) = self.kernels[index].get() {
-            return Ok(known.clone());
-        }
-        let code = self.program.kernel(index)?;
-        Ok(self.kernels[index].get_or_init(|| code).clone())
-    }
-}
-
 impl Artefact {
     fn new(kind: binary::Kind, options: Options, product: Product) -> Arc<Self> {
         Arc::new(Self { kind, options, product: Arc::new(product), encoded: OnceLock::new() })
@@ -110,8 +88,7 @@ impl Build {
     }
 
     pub fn global_variable_bytes(&self) -> u64 {
-        let executable = self.loaded.as_ref().and_then(|it| it.product.executable.as_ref());
-        executable.map_or(0, |executable| executable.global_variable_bytes)
+        self.loaded.as_ref().map_or(0, |loaded| loaded.global_variable_bytes())
     }
 }
 

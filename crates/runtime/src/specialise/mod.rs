@@ -4,6 +4,7 @@
 
 mod assumptions;
 mod facts;
+mod history;
 mod policy;
 
 pub use assumptions::PlannedLaunch;
@@ -12,9 +13,10 @@ pub use facts::Facts;
 use crate::device::BuiltProgram;
 use crate::{ErrorKind, Result, error};
 use assumptions::Assumptions;
+use history::History;
 use policy::{MAX_VARIANTS, Policy};
 use sorrel_protocol::assumption::Assumption;
-use sorrel_protocol::job::{Goal, Input, Job, Output};
+use sorrel_protocol::job::{Goal, Output};
 use sorrel_protocol::metadata::{Executable, Kernel};
 use sorrel_sys::environment::choice;
 use sorrel_sys::fork::PerProcess;
@@ -56,6 +58,8 @@ struct State<Code> {
     /// Those with more facts come first.
     variants: Vec<Arc<Variant<Code>>>,
     policy: Policy,
+    /// It is read at the first launch.
+    history: Option<History>,
 }
 
 struct Variant<Code> {
@@ -85,7 +89,8 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
         load: impl Fn(&Executable, &Kernel) -> Result<Code> + Send + Sync + 'static,
     ) -> Self {
         let (program, kernel) = (program.clone(), general.name.clone());
-        let state = Mutex::new(State { variants: Vec::new(), policy: Policy::default() });
+        let state =
+            Mutex::new(State { variants: Vec::new(), policy: Policy::default(), history: None });
         Self {
             source: Arc::new(VariantSource { program, kernel, load: Box::new(load) }),
             general: Assumptions::of(general),
@@ -153,19 +158,30 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
 
     fn ready_variant(&self, facts: &Facts, planned: &PlannedLaunch) -> Option<Arc<Code>> {
         let state = &mut *self.state.lock();
-        // An earlier run of the program went the same way, and may have left the variant.
-        if let Some(common) = state.policy.see(facts)
-            && !state.variants.iter().any(|variant| variant.facts == *common)
-            && state.variants.len() < MAX_VARIANTS
-            && let variant = self.variant(common.clone())
-            && let Some(output) = sorrel_toolchain::cached(&variant.job())
+        let VariantSource { program, kernel, .. } = &*self.source;
+        let read = || History::read(&program.jobs, kernel);
+        while let Some(better) = (state.history.get_or_insert_with(read))
+            .take_better(facts, || served(&state.variants, facts))
+        {
+            self.add_if_cached(state, better);
+        }
+        // The history lacks the variants that a launch waited for.
+        if let Some(common) = state.policy.see(facts).cloned() {
+            self.add_if_cached(state, common);
+        }
+        let mut serving = state.variants.iter().filter(|variant| variant.facts.serve(facts));
+        serving.find_map(|variant| variant.code.get()?.as_ref().ok()?.code_for(planned))
+    }
+
+    fn add_if_cached(&self, state: &mut State<Code>, facts: Facts) {
+        if state.has_room_for(&facts)
+            && let variant = self.variant(facts)
+            && let Some(output) = self.source.program.jobs.cached(&variant.goal())
             && let Ok(code) = variant.load(output)
         {
             variant.code.get_or_init(|| Ok(code));
             state.add(variant);
         }
-        let mut serving = state.variants.iter().filter(|variant| variant.facts.serve(facts));
-        serving.find_map(|variant| variant.code.get()?.as_ref().ok()?.code_for(planned))
     }
 
     /// Takes in the nanoseconds that a launch cost.
@@ -174,12 +190,15 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
             return;
         }
         let state = &mut *self.state.lock();
-        let best = state.variants.iter().find(|variant| variant.facts.serve(&launch));
-        let served = best.map_or(0, |variant| variant.facts.list.len());
-        if let Some(facts) = state.policy.spent(launch, nanoseconds, served, state.variants.len()) {
-            let variant = self.variant(facts);
-            Backlog::push(Arc::downgrade(&variant) as Weak<dyn Pending>);
-            state.add(variant);
+        let (served, count) = (served(&state.variants, &launch), state.variants.len());
+        let Some(wanted) = state.policy.spent(launch, nanoseconds, served, count) else { return };
+        let lasting = state.history.as_mut().and_then(|history| history.take_lasting(&wanted));
+        for facts in lasting.into_iter().chain([wanted]) {
+            if state.has_room_for(&facts) {
+                let variant = self.variant(facts);
+                Backlog::push(Arc::downgrade(&variant) as Weak<dyn Pending>);
+                state.add(variant);
+            }
         }
     }
 
@@ -206,7 +225,17 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
     }
 }
 
+/// The number of facts in the best variant that has been requested for a launch.
+fn served<Code>(variants: &[Arc<Variant<Code>>], launch: &Facts) -> usize {
+    let best = variants.iter().find(|variant| variant.facts.serve(launch));
+    best.map_or(0, |variant| variant.facts.list.len())
+}
+
 impl<Code> State<Code> {
+    fn has_room_for(&self, facts: &Facts) -> bool {
+        self.variants.len() < MAX_VARIANTS && self.variants.iter().all(|it| it.facts != *facts)
+    }
+
     fn add(&mut self, variant: Arc<Variant<Code>>) {
         let count = variant.facts.list.len();
         let place = self.variants.partition_point(|other| other.facts.list.len() > count);
@@ -215,22 +244,18 @@ impl<Code> State<Code> {
 }
 
 impl<Code> Variant<Code> {
-    fn job(&self) -> Job {
-        let VariantSource { program, kernel, .. } = &*self.source;
-        let goal = Goal::Specialised(self.facts.specialisation(kernel));
-        let inputs = vec![Input::Module(program.product().module.clone())];
-        Job::new(inputs, program.options.clone(), program.target.clone(), goal)
+    fn goal(&self) -> Goal {
+        Goal::Specialised(self.facts.specialisation(&self.source.kernel))
     }
 
     fn compile(&self) -> &Result<Arc<Compiled<Code>>> {
         self.code.get().unwrap_or_else(|| {
             // A fork would wait for an initialiser. Threads that race share one build, in the cache.
-            let job = self.job();
-            let code =
-                self.load(sorrel_toolchain::build(&job)).or_else(|error| match error.kind() {
-                    ErrorKind::InvalidBinary => self.load(sorrel_toolchain::rebuild(&job)),
-                    _ => Err(error),
-                });
+            let (jobs, goal) = (&self.source.program.jobs, self.goal());
+            let code = self.load(jobs.build(&goal)).or_else(|error| match error.kind() {
+                ErrorKind::InvalidBinary => self.load(jobs.rebuild(&goal)),
+                _ => Err(error),
+            });
             self.code.get_or_init(|| code)
         })
     }
@@ -257,8 +282,9 @@ trait Pending: Send + Sync {
 
 impl<Code: Send + Sync> Pending for Variant<Code> {
     fn make(&self) {
-        if let Err(error) = self.compile() {
-            log(format_args!("the general code stays in use: {error}"));
+        match self.compile() {
+            Ok(_) => History::record(&self.source.program.jobs, &self.source.kernel, &self.facts),
+            Err(error) => log(format_args!("the general code stays in use: {error}")),
         }
     }
 }

@@ -89,6 +89,32 @@ fn index_that_passes_through_a_chain_of_switches_builds() {
 }
 
 #[test]
+fn run_of_comparisons_with_one_value_stays_small() {
+    let lines: String =
+        (0..150).map(|at| format!("if (code == {at}) o[i] += {at} + 5;\n")).collect();
+    let source = format!(
+        "kernel void k(global uint *o) {{ uint i = get_global_id(0), code = o[i] + 40 * i; {lines} }}"
+    );
+    small_build_gives(&source, |i| 40 * i + 5);
+}
+
+#[test]
+fn long_vector_code_beside_a_barrier_stays_small() {
+    let rounds = "v = v * v + rotate(v, (uint16)3) ^ w; w += v;".repeat(250);
+    let source = format!(
+        "kernel void k(global uint *o) {{ uint i = get_global_id(0); uint16 v = o[i] + i, w = o[3 - i];
+         v.s3 += 7; barrier(CLK_GLOBAL_MEM_FENCE); {rounds}
+         uint8 sum = w.lo + w.hi; uint4 part = sum.lo + sum.hi; o[i] = part.x + part.y + part.z + part.w; }}"
+    );
+    let round = |(v, w): (u32, u32), _| {
+        let v = v.wrapping_mul(v).wrapping_add(v.rotate_left(3)) ^ w;
+        (v, w.wrapping_add(v))
+    };
+    let lane = |start| (0..250).fold((start, 0), round).1;
+    small_build_gives(&source, |i| lane(i).wrapping_mul(15).wrapping_add(lane(i + 7)));
+}
+
+#[test]
 fn huge_private_struct_is_not_taken_apart() {
     let source = "typedef struct { uint words[65536]; } Big;
         Big bump(Big big, uint at) { big.words[at] += at; return big; }

@@ -1,5 +1,6 @@
 //! Breaks each thing that code may assume about a launch, while a variant that assumes it is loaded.
 
+use crate::deferred::image_of_ones;
 use sorrel_tests::{Buffer, Child, Kernel, Range, Session, cl, create, device_info};
 use std::ptr::null_mut;
 
@@ -135,22 +136,9 @@ fn an_image_may_get_another_format() {
         out[get_global_id(0)] = read_imageui(image, (int)get_global_id(0)).x;
     }";
     break_after_specialising(&[], source, |session, kernel, breaks| {
-        let image_channel_data_type =
-            if breaks { cl::CL_UNSIGNED_INT16 } else { cl::CL_UNSIGNED_INT8 };
-        let format = cl::cl_image_format { image_channel_order: cl::CL_R, image_channel_data_type };
-        let mut pixels = [1u8; 64];
-        // SAFETY: zeros are a valid description, and there are enough pixels for either format.
-        let image = create(|e| unsafe {
-            let shape = cl::cl_image_desc {
-                image_type: cl::CL_MEM_OBJECT_IMAGE1D,
-                image_width: 32,
-                ..std::mem::zeroed()
-            };
-            let (flags, data) = (cl::CL_MEM_COPY_HOST_PTR, pixels.as_mut_ptr().cast());
-            cl::clCreateImage(session.context, flags, &format, &shape, data, e)
-        });
+        let ty = if breaks { cl::CL_UNSIGNED_INT16 } else { cl::CL_UNSIGNED_INT8 };
         let out = session.zeros::<u32>(32);
-        session.run(kernel, 32, &[&Buffer::<u8>::adopt(image, 0), &out]);
+        session.run(kernel, 32, &[&image_of_ones(session, cl::CL_R, ty), &out]);
         assert_eq!(session.read(&out), [if breaks { 257 } else { 1 }; 32]);
     });
 }

@@ -41,6 +41,39 @@ fn a_warm_cache_starts_no_compiler_in_any_directory() {
 }
 
 #[test]
+fn a_variant_that_an_earlier_run_earned_serves_the_first_launch_that_it_fits() {
+    let source = "kernel void mix(global uint *out, uint divisor) {
+        uint x = get_global_id(0);
+        for (int round = 0; round < 8000; round++) x = x * x + round;
+        out[get_global_id(0)] = get_global_id(0) ? x : 700 / divisor;
+    }";
+    let launch_with = |divisors: &mut dyn Iterator<Item = u32>| {
+        let session = Session::new();
+        let (kernel, out) =
+            (session.build(source, "").kernel("mix"), session.zeros::<u32>(1 << 16));
+        for divisor in divisors {
+            session.run(&kernel, 1 << 16, &[&out, &divisor]);
+            assert_eq!(session.read(&out)[0], 700 / divisor);
+        }
+    };
+    // The entries are the program, a variant for the first divisor, one for any, and the list of
+    // those two. That is the smallest, and is written after each of them.
+    let has_both = || {
+        let statuses = entries(&folder()).into_iter().map(|entry| entry.metadata().unwrap());
+        let mut all: Vec<_> = statuses.map(|it| (it.len(), it.modified().unwrap())).collect();
+        all.sort();
+        all.len() >= 4 && all.iter().all(|entry| entry.1 <= all[0].1)
+    };
+    let child = || {
+        let child = Child::new().env("SORREL_LOG", "1").env("SORREL_CACHE_DIR", folder());
+        child.env("SORREL_TEST_DEVICE", "cpu").env("SORREL_SPECIALISE", "background")
+    };
+    child().run(|| launch_with(&mut (2..20_000).take_while(|_| !has_both())));
+    let log = child().run(|| launch_with(&mut [1].into_iter())).stderr;
+    assert!(!Child::is_parent() || log.contains("is specialised"), "{log}");
+}
+
+#[test]
 fn a_damaged_entry_is_rebuilt_and_replaced() {
     let damages: [fn(&mut Vec<u8>); 3] = [
         Vec::clear,

@@ -97,6 +97,35 @@ fn every_work_item_prints_a_whole_line() {
 }
 
 #[test]
+fn calls_that_share_the_code_for_their_records_print_their_own_lines() {
+    let call = |at| match at % 3 {
+        0 => format!(r#"if (i % 2) total += printf("{at} %d\n", i);"#),
+        1 => format!(r#"total += printf("{at} %d %.1v2hlf %s\n", i, (float2)(i, 0.5f), "text");"#),
+        _ => format!(r#"total += printf("{at} %d %s\n", i, own);"#),
+    };
+    let source = format!(
+        "kernel void k(global int *out) {{ int i = get_global_id(0), total = 1;
+         char own[] = {{'a' + i, 0}}; {} out[i] = total; }}",
+        (0..27).map(call).collect::<String>()
+    );
+    let output = Child::new().run(|| {
+        let session = Session::new();
+        let out = session.zeros::<i32>(20);
+        session.run(&session.build(&source, "").kernel("k"), 20, &[&out]);
+        assert_eq!(session.read(&out), [1; 20]);
+    });
+    for i in 0..20u8 {
+        let line = |at| match at % 3 {
+            0 => (i % 2 == 1).then(|| format!("{at} {i}")),
+            1 => Some(format!("{at} {i} {i}.0,0.5 text")),
+            _ => Some(format!("{at} {i} {}", char::from(b'a' + i))),
+        };
+        let own = output.stdout.lines().filter(|it| it.split(' ').nth(1) == Some(&i.to_string()));
+        assert_eq!(own.collect::<Vec<_>>(), (0..27).filter_map(line).collect::<Vec<_>>());
+    }
+}
+
+#[test]
 fn output_past_the_buffer_is_dropped_and_the_calls_say_so() {
     let source = r#"kernel void k(global int *lost) {
         if (printf("%.0v16lx\n", (ulong16)0) < 0) atomic_inc(lost);

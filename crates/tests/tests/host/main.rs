@@ -5,6 +5,7 @@ mod binaries;
 mod cache;
 mod compiler;
 mod cuda_guest;
+mod deferred;
 mod forks;
 mod guest;
 mod launches;

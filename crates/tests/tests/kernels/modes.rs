@@ -8,7 +8,7 @@ pub enum Kind {
     Scalar,
     /// General code that is vectorised whatever the cost model says.
     Vector,
-    /// The general code that a user's first launch runs.
+    /// The general code that a user's first launch runs. With AVX2, every kernel is deferred.
     Default,
     /// Each launch waits for code that is made for all its facts.
     Specialised,
@@ -37,7 +37,13 @@ impl Mode {
             Kind::Debug => ("debug", "vector", "off"),
             Kind::Peer => ("peer", "vector", "off"),
         };
+        let defer = match kind {
+            Kind::Default if level == Some("avx2") => "always",
+            Kind::Default | Kind::Background => "large",
+            _ => "off",
+        };
         let mut variables = vec![
+            ("SORREL_DEFER", defer.into()),
             ("SORREL_CPU_LOWERING", lowering.into()),
             ("SORREL_SPECIALISE", specialise.into()),
             ("SORREL_CACHE_SIZE", "0".into()),

@@ -12,6 +12,7 @@ pub(crate) use mailbox::Mailbox;
 use super::launch::ArgumentBlock;
 use super::{PreparedLaunch, Variant};
 use crate::device::{CheckedMemory, NdRange, PointerArgument};
+use crate::program::Loaded;
 use crate::trace::{self, Activity};
 use crate::tuning::CHILDREN_IN_FLIGHT;
 use crate::{
@@ -33,6 +34,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 pub(crate) struct Family {
     context: Arc<Context>,
     device: Arc<LogicalDevice>,
+    /// It has the blocks that the kernel can enqueue.
+    loaded: Arc<Loaded>,
     /// The size of each queue that the kernel can name. The default queue comes first.
     queue_bytes: Vec<u32>,
     has_default_queue: bool,
@@ -43,12 +46,14 @@ pub(crate) struct Family {
 impl Family {
     pub(super) fn new(
         queue: &Queue,
+        loaded: &Arc<Loaded>,
         on_device: &[Arc<Queue>],
         has_default_queue: bool,
     ) -> Result<Box<Self>> {
         let family = Self {
             context: queue.context.clone(),
             device: queue.device.clone(),
+            loaded: loaded.clone(),
             queue_bytes: on_device.iter().filter_map(|it| Some(it.on_device?.bytes)).collect(),
             has_default_queue,
             kernel_end: AtomicU64::new(0),
@@ -127,15 +132,15 @@ struct Run<'a> {
 
 impl<'a> Run<'a> {
     fn new(family: &'a Family, root: &'a PreparedLaunch, traced: Option<u64>) -> Result<Self> {
-        let (loaded, device) = (&root.variant.loaded, family.device.properties());
+        let (loaded, device) = (&family.loaded, family.device.properties());
         let (mut blocks, mut stores_times) = (Vec::new(), None);
         for (index, kernel) in loaded.kernels().iter().enumerate() {
             match kernel.role {
                 Role::Application => {}
                 Role::Block { number, is_counted } => {
-                    blocks.push((number, is_counted, Variant::at(loaded, index)?));
+                    blocks.push((number, is_counted, loaded.general(index)?));
                 }
-                Role::StoresTimes => stores_times = Some(Variant::at(loaded, index)?),
+                Role::StoresTimes => stores_times = Some(loaded.general(index)?),
             }
         }
         blocks.sort_by_key(|&(number, ..)| number);
