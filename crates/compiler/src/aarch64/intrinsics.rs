@@ -13,7 +13,7 @@ pub fn estimate(b: &Builder, x: Value, root: bool) -> Value {
     let first = b.intrinsic("llvm.aarch64.neon.frsqrte", &[ty], &[x]);
     let step = b.intrinsic("llvm.aarch64.neon.frsqrts", &[ty], &[times(x, first), first]);
     // For zero and infinity the step is NaN, and the first estimate is exact. Any other is near 1.
-    times(first, b.intrinsic("llvm.minnum", &[ty], &[step, ty.real(2.0)]))
+    times(first, b.intrinsic("llvm.aarch64.neon.fminnm", &[ty], &[step, ty.real(2.0)]))
 }
 
 /// Looks the bytes of 32-bit lanes up in a table of up to four registers. `None` for other types.

@@ -3,6 +3,7 @@
 pub mod dot;
 mod intrinsics;
 mod masks;
+mod min_max;
 mod ordering;
 
 use crate::llvm::{self, Machine, Value};
@@ -30,5 +31,6 @@ pub fn tune(function: Value, level: SimdLevel) {
 pub fn finish(function: Value) {
     dot::lower(function);
     masks::spread_as_words(function);
+    min_max::pass_over_all_nans(function);
     ordering::strengthen_atomics(function);
 }
