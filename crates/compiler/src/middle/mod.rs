@@ -132,6 +132,11 @@ pub fn prepare(
     let mut kernels = normalise::isolate_kernels(module, described);
     module.run_passes("globaldce", None);
     attributes::forget(module);
+    // A debugger looks for its lines when the program is built, and the checker keeps one table.
+    let may_defer = matches!(job.goal, Goal::Deferring(_))
+        && !options.debug
+        && checker.is_none()
+        && !deferral::sees_addresses_of_constants(module);
     library::reserve_names(module)?;
     checker.iter_mut().for_each(|checker| checker.before_library());
     normalise::guard_divisions(module);
@@ -144,8 +149,7 @@ pub fn prepare(
     normalise::simplify_calls(module)?;
     enqueue::pass_mailbox(module, &mut kernels, target.features.has("__opencl_c_device_enqueue"))?;
     let deferred = match job.goal {
-        // A debugger looks for its lines when the program is built, and the checker keeps one table.
-        Goal::Deferring(deferral) if !options.debug && checker.is_none() => {
+        Goal::Deferring(deferral) if may_defer => {
             deferral::set_aside(module, &mut kernels, deferral)?
         }
         _ => Vec::new(),

@@ -74,6 +74,27 @@ fn only_the_kernels_in_use_get_code_and_they_share_variables() {
 }
 
 #[test]
+fn a_constant_has_one_address_in_all_kernels() {
+    let source = |answer| {
+        format!(
+            "constant uint table[] = {{5, 6, 7}};
+            constant uint *global cursor;
+            kernel void keep(global uint *out) {{ cursor = table + 1; }}
+            kernel void ask(global uint *out) {{ *out = {answer}; }}"
+        )
+    };
+    let ask = |answer| {
+        let session = Session::new();
+        let program = session.build(&source(answer), "-cl-std=CL3.0");
+        run(&session, &program.kernel("keep"));
+        assert_eq!(run(&session, &program.kernel("ask")), 1, "{answer}");
+    };
+    let child = || child("always").env("SORREL_SPECIALISE", "off");
+    child().run(|| ["cursor - table", "cursor == table + 1"].into_iter().for_each(ask));
+    assert_made(&child().run(|| ask("cursor != 0 && *cursor == 6")).stderr, &["ask", "keep"]);
+}
+
+#[test]
 fn a_large_program_is_deferred_unless_that_is_turned_off() {
     let steps = "x = x * x + 1;".repeat(400);
     let kernel =
