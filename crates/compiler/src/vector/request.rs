@@ -11,16 +11,18 @@ pub struct Request<'a> {
     pub effort: Effort,
     pub specialisation: Option<&'a Specialisation>,
     pub options: &'a Options,
+    pub sees_addresses_of_constants: bool,
     pub machine: &'a Machine,
     /// Where the job wants a listing of Sorrel's IR, the text so far.
     pub ir_listing: Option<RefCell<String>>,
 }
 
 impl Request<'_> {
-    /// Whether a later build with more facts may do better.
+    /// Whether a later build with more facts may do better, and would give the same results.
     pub fn is_specialisable(&self) -> bool {
         self.target.lowering != Lowering::Scalar
             && self.effort == Effort::Full
             && !self.options.opt_disable
+            && !self.sees_addresses_of_constants
     }
 }

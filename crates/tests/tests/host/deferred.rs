@@ -89,8 +89,9 @@ fn a_constant_has_one_address_in_all_kernels() {
         run(&session, &program.kernel("keep"));
         assert_eq!(run(&session, &program.kernel("ask")), 1, "{answer}");
     };
-    let child = || child("always").env("SORREL_SPECIALISE", "off");
+    let child = || child("always").env("SORREL_SPECIALISE", "always");
     child().run(|| ["cursor - table", "cursor == table + 1"].into_iter().for_each(ask));
+    let child = || child().env("SORREL_SPECIALISE", "off");
     assert_made(&child().run(|| ask("cursor != 0 && *cursor == 6")).stderr, &["ask", "keep"]);
 }
 
