@@ -197,6 +197,13 @@ fn names_that_are_not_opencls_own_are_free() {
     }
     for (definition, value) in [
         ("typedef struct { uint a, b; } ndrange_t;", "sizeof(ndrange_t) - 2"),
+        ("typedef struct { uint head, tail; } queue_t;", "sizeof(queue_t) - 2"),
+        ("enum { clk_event_t = 6 };", "clk_event_t"),
+        ("uint same(uint __block) { return __block; }", "same(6)"),
+        ("uint get_default_queue(void) { return 6; }", "get_default_queue()"),
+        ("uint create_user_event(void) { return 6; }", "create_user_event()"),
+        ("uint ndrange_1D(size_t x) { return x; }", "ndrange_1D(6)"),
+        ("uint get_kernel_work_group_size(void) { return 6; }", "get_kernel_work_group_size()"),
         ("uint enqueue_kernel(uint x) { return x; }", "enqueue_kernel(6)"),
         ("uint work_group_reduce_mul(uint x) { return x; }", "work_group_reduce_mul(6u)"),
     ] {
