@@ -120,6 +120,8 @@ impl Binder<'_> {
             ArgumentKind::Pipe(_) => true,
             _ => argument.writes,
         };
+        // `changes` is only a bound, and the host's copy of an immutable object may be read-only pages.
+        let changes = changes && !memory.flags.is_immutable();
         let effect = if changes { Effect::Modify } else { Effect::Read };
         let (bytes, start) = (memory.size, memory.address_on(self.queue)?);
         let (slot, image_format) = match &memory.shape {

@@ -60,10 +60,15 @@ impl Memory {
         make: impl FnOnce(MemoryRequest<'_>, MemoryFlags) -> Result<Self>,
     ) -> Result<Self> {
         devices.iter().try_for_each(|device| request.context.require_device(device))?;
-        let flags = MemoryFlags::for_import(request.flags)?;
+        let mut flags = MemoryFlags::for_import(request.flags)?;
         ensure!(request.pointer.is_none(), InvalidHostPtr, "imported memory takes no host pointer");
-        let pages =
-            Offered::new(descriptor).and_then(|it| SharedPages::map(it, flags.allows_any_write()));
+        let map =
+            |must_write| Offered::new(descriptor).and_then(|it| SharedPages::map(it, must_write));
+        let mut pages = map(true);
+        if pages.is_err() && !flags.allows_any_write() {
+            // The other flags would still let a copy or a fill write.
+            (pages, flags) = (map(false), flags | MemoryFlags::IMMUTABLE_EXT);
+        }
         let pages = pages.map_err(|cause| {
             error!(InvalidProperty, "the dma-buf {descriptor} cannot be mapped: {cause}")
         })?;

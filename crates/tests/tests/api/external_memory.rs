@@ -1,10 +1,11 @@
 //! Only a device's driver can make a dma-buf. A plain file is mapped just like one.
 
 use crate::images::{description, format, session_with_images};
+use crate::immutable::MAY_WRITE_ANYWHERE;
 use crate::support::{incrementer, input, sub_buffer};
 use sorrel_tests::cl::{
     self, cl_command_queue, cl_event, cl_image_desc, cl_mem, clCreateBufferWithProperties,
-    clCreateImageWithProperties, clEnqueueFillImage, clGetMemObjectInfo,
+    clCreateImageWithProperties, clEnqueueFillBuffer, clEnqueueFillImage, clGetMemObjectInfo,
 };
 use sorrel_tests::{Buffer, Session, check, has_extension, in_child};
 use std::fs::File;
@@ -105,6 +106,23 @@ fn an_imported_image_has_the_pitch_that_it_is_given() {
     };
     holding(&session, image.raw, fill).unwrap();
     assert_eq!(values_in(&file), [7, 7, 1, 7, 7, 1]);
+}
+
+#[test]
+fn nothing_writes_to_pages_that_are_open_for_reading_alone() {
+    let (session, file) = (Session::new(), file_of(&[5; 4]));
+    let number = File::open(format!("/proc/self/fd/{}", file.as_raw_fd())).unwrap().into_raw_fd();
+    let flags = cl::CL_MEM_READ_ONLY | cl::CL_MEM_HOST_READ_ONLY;
+    let (buffer, to) = (import(&session, number, flags, 4).unwrap(), session.zeros::<u64>(1));
+    let kernel = session.build(MAY_WRITE_ANYWHERE, "").kernel("k");
+    let work = || {
+        let fill =
+            try_enqueue!(clEnqueueFillBuffer(session.queue, buffer.raw, input(&[0u32]), 4, 0, 4));
+        assert_eq!(fill.err(), Some(cl::CL_INVALID_OPERATION));
+        session.run(&kernel, 1, &[&buffer, &to]);
+    };
+    holding(&session, buffer.raw, work).unwrap();
+    assert_eq!(session.read(&to), [5]);
 }
 
 #[test]

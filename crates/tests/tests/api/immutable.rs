@@ -4,9 +4,9 @@ use crate::support::{input, sub_buffer};
 use sorrel_tests::cl::{
     CL_INVALID_ARG_VALUE, CL_INVALID_OPERATION, CL_INVALID_VALUE, CL_MAP_READ, CL_MAP_WRITE,
     CL_MAP_WRITE_INVALIDATE_REGION, CL_MEM_COPY_HOST_PTR, CL_MEM_HOST_WRITE_ONLY,
-    CL_MEM_IMMUTABLE_EXT, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_WRITE_ONLY,
-    CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, CL_MIGRATE_MEM_OBJECT_HOST, CL_SUCCESS,
-    clCreateBuffer, clEnqueueCopyBuffer, clEnqueueFillBuffer, clEnqueueMapBuffer,
+    CL_MEM_IMMUTABLE_EXT, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR,
+    CL_MEM_WRITE_ONLY, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, CL_MIGRATE_MEM_OBJECT_HOST,
+    CL_SUCCESS, clCreateBuffer, clEnqueueCopyBuffer, clEnqueueFillBuffer, clEnqueueMapBuffer,
     clEnqueueMigrateMemObjects, clEnqueueUnmapMemObject, clEnqueueWriteBuffer,
 };
 use sorrel_tests::{Buffer, Session, has_extension};
@@ -14,6 +14,11 @@ use std::ptr::{null, null_mut};
 
 const GIVEN: u64 = CL_MEM_IMMUTABLE_EXT | CL_MEM_COPY_HOST_PTR;
 const VALUES: [u32; 2] = [3, 4];
+/// It copies one value, but the compiler cannot tell that it leaves `from` alone.
+pub const MAY_WRITE_ANYWHERE: &str = "kernel void k(global uint *from, global ulong *to) {
+    if (*to) *(global uint *)*to = 0;
+    *to = *from;
+}";
 
 fn create(session: &Session, flags: u64) -> Result<Buffer<u32>, i32> {
     let start = if flags & CL_MEM_COPY_HOST_PTR == 0 { null() } else { input(&VALUES) };
@@ -77,4 +82,21 @@ fn an_immutable_buffer_goes_to_any_argument_that_is_only_read() {
     session.run(&kernel, 1, &[&sum, &buffer, &buffer]);
     assert_eq!(session.read(&sum), [7]);
     assert_eq!(program.kernel("follows").set(0, &buffer), CL_SUCCESS);
+}
+
+#[test]
+fn an_immutable_buffer_may_lie_in_read_only_pages() {
+    static CONSTANTS: [u32; 2] = VALUES;
+    let session = Session::new();
+    let (flags, start) = (CL_MEM_IMMUTABLE_EXT | CL_MEM_USE_HOST_PTR, input(&CONSTANTS).cast_mut());
+    let raw = attempt!(clCreateBuffer(session.context, flags, 8, start)).unwrap();
+    let (buffer, to) = (Buffer::<u32>::adopt(raw, 2), session.zeros::<u64>(1));
+    session.run(&session.build(MAY_WRITE_ANYWHERE, "").kernel("k"), 1, &[&buffer, &to]);
+    enqueue!(clEnqueueMigrateMemObjects(
+        session.queue,
+        1,
+        &raw const raw,
+        CL_MIGRATE_MEM_OBJECT_HOST
+    ));
+    assert_eq!(session.read(&to), [3]);
 }
