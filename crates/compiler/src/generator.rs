@@ -7,6 +7,11 @@ use sorrel_protocol::metadata::Executable;
 
 /// Makes one job's code. It is created before the front end runs, so it may start slow work then.
 pub trait CodeGenerator {
+    /// Whether code that is made later, for one launch, can write the program's variables.
+    fn shares_variables(&self) -> bool {
+        true
+    }
+
     /// Rewrites the program's own code, before the built-in library is linked into it.
     fn before_library(&mut self, _module: Module) {}
 

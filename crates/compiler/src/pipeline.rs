@@ -55,17 +55,21 @@ impl Compiler {
             .target
             .checks
             .map(|checks| Checker::new(module, checks, job.target.max_group_size, specialisation));
+        let facts = job.goal.facts();
+        // Where no later code can stand in for the general code, that must take every image.
+        let packed_pixels = facts.packed_pixels
+            || !generator.shares_variables() && middle::variables::any_is_writable(module);
         let program = middle::prepare(
             module,
             job,
+            packed_pixels,
             checker.as_mut().map(|it| it as &mut dyn Instrumentation),
         )?;
         output.listing = (job.listing == Some(Listing::Clean)).then(|| module.to_string());
         let mut executable = generator.generate(program, &mut output.listing)?;
         output.log += generator.log();
-        let facts = job.goal.facts();
         executable.kernels.iter_mut().for_each(|it| it.assumptions.extend(facts.assumptions()));
-        if !facts.packed_pixels {
+        if !packed_pixels {
             for kernel in &mut executable.kernels {
                 // A block may have captured an image.
                 let is_block = matches!(kernel.role, Role::Block { .. });

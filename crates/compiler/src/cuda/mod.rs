@@ -56,6 +56,11 @@ impl<'a> PtxGenerator<'a> {
 }
 
 impl CodeGenerator for PtxGenerator<'_> {
+    /// Each piece of code is a module of its own.
+    fn shares_variables(&self) -> bool {
+        false
+    }
+
     fn before_library(&mut self, module: Module) {
         inline_ptx::describe(module);
         approximate::use_instructions(module, &self.job.options);

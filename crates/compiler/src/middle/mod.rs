@@ -36,7 +36,7 @@ mod signature;
 pub mod tests;
 mod tuning;
 pub mod unroll;
-mod variables;
+pub mod variables;
 mod walks;
 
 use crate::error::Result;
@@ -114,6 +114,7 @@ pub fn specialisation(job: &Job) -> Option<&Specialisation> {
 pub fn prepare(
     module: Module,
     job: &Job,
+    packed_pixels: bool,
     mut checker: Option<&mut dyn Instrumentation>,
 ) -> Result<Program> {
     let (target, options, for_debugger) =
@@ -159,7 +160,7 @@ pub fn prepare(
     };
     let roots: Vec<Value> = kernels.iter().map(|kernel| kernel.function).collect();
     conversions::freeze(module);
-    facts::fold_target_facts(module, &kernels, target, options.unsafe_math, launch.packed_pixels);
+    facts::fold_target_facts(module, &kernels, target, options.unsafe_math, packed_pixels);
     primitives::describe(module, target.max_group_size);
 
     let graph = CallGraph::new(&roots)?;

@@ -6,6 +6,11 @@ use crate::llvm::{Linkage, Module, space};
 /// Marks a variable that the program's own executable defines.
 pub const SHARED: &str = "sorrel.shared";
 
+/// Whether specialised code may name a variable that it does not define.
+pub fn any_is_writable(module: Module) -> bool {
+    module.variables().any(|it| it.ty().address_space() == space::GLOBAL && !it.is_read_only())
+}
+
 /// Gives each variable in the global address space a symbol, which specialised code leaves undefined,
 /// and hides the others. Returns the size of the first kind.
 pub fn export(module: Module, specialised: bool) -> u64 {

@@ -1,6 +1,7 @@
 //! What can be known of the NVIDIA device without a GPU.
 
 use crate::ramp;
+use sorrel_protocol::assumption::Assumption;
 use sorrel_protocol::job::{Goal, Input, Job, Listing, Output, SourceFile};
 use sorrel_protocol::target::Target;
 use sorrel_tests::{
@@ -254,6 +255,26 @@ fn every_kernel_case_becomes_ptx_that_assembles() {
         for (case, sm) in cases.iter().zip([70, 90].into_iter().cycle()) {
             let Some(ptx) = ptx(&fs::read_to_string(case).unwrap(), sm) else { continue };
             assemble(&ptx, sm, &case.to_string_lossy());
+        }
+    });
+}
+
+/// A second module could not reach the first one's variables.
+#[test]
+fn a_program_with_variables_needs_no_other_code_for_packed_images() {
+    compiling_child().run(|| {
+        for (space, assumed) in [("global", &[][..]), ("constant", &[Assumption::NoPackedPixels])] {
+            let source = format!(
+                "//! options -cl-std=CL2.0
+                {space} int place = 1;
+                kernel void k(image1d_t in, global float4 *out) {{ *out = read_imagef(in, place); }}"
+            );
+            let output = compile(&source, 90).unwrap();
+            let executable = output.product.as_ref().unwrap().executable.as_ref().unwrap();
+            assert_eq!(executable.kernels[0].assumptions, assumed);
+            // The step of a channel of ten bits.
+            let step = (1.0f32 / 1023.0).to_bits().to_string();
+            assert_eq!(output.listing.unwrap().contains(&step), assumed.is_empty(), "{space}");
         }
     });
 }
