@@ -9,7 +9,7 @@
 //! about one work-item: it sees that `id ^ 2` is not `id`, and drops the first store. So a load that
 //! may read what a neighbour has stored since the last barrier gets a marker in front of it, which
 //! LLVM takes to read and write that one array. A kernel that has its barriers gets none, and
-//! neither does a work-item that reads and writes its own element in one block.
+//! neither does a work-item that reads and writes its own elements in one block.
 
 use super::primitives::{self, Primitive};
 use crate::llvm::{AttributeOwner, Block, Builder, Module, Opcode, Value, space};
@@ -107,7 +107,8 @@ fn follow(
         stores.values_mut().filter(|at| **at == Some(instruction)).for_each(|at| *at = None);
         if let Some(address) = source(instruction).filter(is_local) {
             let array = array_of(address);
-            let is_own = |at| at == Some(address) && own.contains(&address);
+            // A word that this work-item stores is no neighbour's, unless its address moves in a loop.
+            let is_own = |at: Option<Value>| at.is_some() && own.contains(&address);
             if stores.iter().any(|(&other, &at)| may_be_one(array, other) && !is_own(at)) {
                 found(instruction, address);
                 stores.remove(&array);

@@ -1,5 +1,6 @@
-// A copy of a volatile struct may wait for another work-item, as a load may.
-//! needs independent_work_items
+// A copy of a volatile struct may wait for another work-item, as a load may. An NVIDIA GPU does
+// not end such a wait within one warp.
+//! needs cpu
 //! sequential test
 //! buffer int status[99] = 1 0*98
 //! buffer int out[32]
