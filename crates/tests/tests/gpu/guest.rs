@@ -41,9 +41,10 @@ pub fn a_build_gives_a_cubin_and_its_compiler_opens_no_gpu() {
         let has_cubin = binary.windows(4).any(|bytes| bytes == b"\x7fELF");
         assert!(has_cubin, "the compiler has not found the PTX compiler of this driver");
         let processes = std::fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path());
+        let parent = format!("PPid:\t{}\n", std::process::id());
         for process in processes {
             let read = |name| std::fs::read_to_string(process.join(name)).unwrap_or_default();
-            assert!(read("comm") != "sorrel-compiler\n" || !read("maps").contains("/dev/nvidia"));
+            assert!(!read("status").contains(&parent) || !read("maps").contains("/dev/nvidia"));
         }
     });
 }
