@@ -2,10 +2,12 @@
 //!
 //! A sub-group operation acts on the work-items that reach it together. To find them, each operation
 //! gets a site number that grows in program order, and the scheduler lets the lowest site go first.
-//! A loop ends in a site of its own, so that no work-item runs an iteration ahead.
+//! A loop ends in a site of its own, so that no work-item runs an iteration ahead. A cycle with
+//! several entries is first made a loop.
 
 use crate::llvm::{Block, Builder, Opcode, Ordering, Value, space};
 use crate::middle::calls::CallGraph;
+use crate::middle::flow::make_reducible;
 use crate::middle::primitives::{self, Primitive, symbols};
 use std::collections::{HashMap, HashSet};
 
@@ -85,6 +87,7 @@ fn yield_before_polls(function: Value, is_kernel: bool) {
 }
 
 fn meet_at_loop_ends(function: Value, meeting: &HashSet<Value>) {
+    make_reducible(function);
     function.run_passes("loop-simplify", None);
     for found in function.loops() {
         let instructions = found.blocks.iter().flat_map(|block| block.instructions());

@@ -19,7 +19,7 @@ use crate::error::Result;
 use crate::llvm::{Builder, IntPredicate, Opcode, Value, space};
 use crate::middle::calls::CallGraph;
 use crate::middle::divergence::{self, DivergentBranch};
-use crate::middle::flow::Flow;
+use crate::middle::flow::{Flow, make_reducible};
 use crate::middle::parameter;
 use crate::middle::primitives::Primitive;
 use sorrel_protocol::target::WARP_SIZE;
@@ -28,7 +28,7 @@ use std::collections::{BTreeMap, HashSet};
 /// After these, lanes that diverge at a branch cannot meet before its post-dominator. Without them an
 /// early `return` would keep the other lanes of that branch apart to the end.
 const STRUCTURE: &str =
-    "unreachableblockelim,lower-switch,mergereturn,fix-irreducible,unify-loop-exits,structurizecfg";
+    "unreachableblockelim,lower-switch,mergereturn,unify-loop-exits,structurizecfg";
 
 /// The function by which `warp.ll` and `fold.ll` ask for the mask.
 pub fn is_query(function: Value) -> bool {
@@ -73,6 +73,7 @@ fn structure(function: Value) {
         Builder::before(end).ret((!result.is_void()).then(|| result.undef()));
         end.erase();
     }
+    make_reducible(function);
     function.run_passes(STRUCTURE, None);
 }
 

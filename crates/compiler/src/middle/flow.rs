@@ -34,6 +34,30 @@ impl Flow {
         edges.push((0..self.blocks.len()).filter(|&it| self.successors[it].is_empty()).collect());
         dominators(self.blocks.len(), &edges)
     }
+
+    /// Whether each cycle has a single entry.
+    fn is_reducible(&self) -> bool {
+        let parents = self.dominators();
+        self.successors.iter().enumerate().all(|(from, targets)| {
+            targets.iter().filter(|&&to| to <= from).all(|&to| {
+                let mut above = from;
+                while above > to {
+                    above = parents[above].unwrap_or(0);
+                }
+                above == to
+            })
+        })
+    }
+}
+
+/// Turns each cycle with several entries into a loop. A function without one is left as it is.
+pub fn make_reducible(function: Value) {
+    // If a branch leads to two entries of its own cycle, `fix-irreducible` redirects one edge but
+    // takes the phis' values from both. So each edge first gets a block of its own.
+    const PASSES: &str = "unreachableblockelim,lower-switch,break-crit-edges,fix-irreducible";
+    if !Flow::new(function).is_reducible() {
+        function.run_passes(PASSES, None);
+    }
 }
 
 fn reversed(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
