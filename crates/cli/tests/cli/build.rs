@@ -86,6 +86,19 @@ fn vulkan_shaders_need_no_gpu() {
 }
 
 #[test]
+fn a_deep_nest_of_loops_is_left_scalar_only_if_its_vectors_are_wide() {
+    let machine = machine();
+    machine.write("nest.cl", include_str!("deep_nest.cl"));
+    let explain = |lanes: u32| {
+        let options = format!("--options=-cl-std=CL3.0 -DLANES={lanes}");
+        machine.ask(&["build", "nest.cl", &options, "--explain", "--target=avx2"]).succeeded()
+    };
+    let (wide, narrow) = (explain(64), explain(8));
+    assert!(wide.contains("vector code would take too long to build"), "{wide}");
+    assert!(narrow.starts_with("kernel test: vectorised, "), "{narrow}");
+}
+
+#[test]
 fn explanation_quotes_the_line_of_a_gather() {
     let explanation =
         machine().ask(&["build", "scale.cl", "--explain", "--target=avx2"]).succeeded();

@@ -113,10 +113,7 @@ fn vectorise(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, Refusal>
             if cfg!(debug_assertions) {
                 panic::resume_unwind(fault);
             }
-            for unfinished in module.definitions().filter(|function| !before.contains(function)) {
-                unfinished.delete_body();
-                unfinished.set_name("");
-            }
+            module.definitions().filter(|it| !before.contains(it)).for_each(vector::discard);
             Err(Refusal::Fault)
         },
     )

@@ -9,6 +9,7 @@ mod wide_masks;
 use crate::llvm::{AttributeOwner, Module, Value};
 use crate::middle::Kernel;
 use crate::{import, isa};
+use llvm_sys::LLVMOpcode;
 pub use refusal::Refusal;
 pub use request::Request;
 use sorrel_ir as ir;
@@ -20,7 +21,7 @@ use sorrel_protocol::target::{Architecture, Lowering};
 use std::mem::offset_of;
 use tuning::{
     LONG_VECTOR_CODE, LONG_VECTOR_CODE_IN_BACKGROUND, MAX_AWAITED_BLOCKS, MAX_HOISTING_SIZE,
-    VECTOR_CODE_PER_BARRIER,
+    MAX_MERGED_REGISTERS, VECTOR_CODE_PER_BARRIER,
 };
 
 const LAUNCH: ir::LaunchLayout = ir::LaunchLayout {
@@ -68,11 +69,15 @@ pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, Refusal>
     if is_awaited && fibers_are_cheap && !lowered.lock_step && request.is_specialisable() {
         return Err(Refusal::PostponedVectors);
     }
+    let (module, symbol) = (kernel.function.module(), kernel.entry_symbol());
+    let generated = generate(module, &lowered, &symbol, &program.origin, request);
+    if generated.iter().any(|&it| merged_registers(it, target.vector_bits) > MAX_MERGED_REGISTERS) {
+        generated.into_iter().for_each(discard);
+        return Err(Refusal::TooManyMerges);
+    }
     if let Some(listing) = &request.ir_listing {
         listing.borrow_mut().extend(functions().map(ToString::to_string));
     }
-    let (module, symbol) = (kernel.function.module(), kernel.entry_symbol());
-    generate(module, &lowered, &symbol, &program.origin, request);
 
     let whole = kernel.function.location();
     let remark = |remark: &ir::Remark| metadata::Remark {
@@ -166,9 +171,10 @@ fn generate(
     symbol: &str,
     origin: &import::Origin,
     request: &Request,
-) {
+) -> Vec<Value> {
     let target = isa::vector_target(request.target.level);
-    for function in emit::emit(module, lowered, symbol, origin, request) {
+    let functions = emit::emit(module, lowered, symbol, origin, request);
+    for &function in &functions {
         isa::tune(function, request.target);
         if request.target.level.architecture() == Architecture::X86_64 {
             // LLVM does not align the stack for spills alone, and each would straddle two cache lines.
@@ -190,6 +196,20 @@ fn generate(
             wide_masks::widen_masks(function);
         }
     }
+    functions
+}
+
+/// The vector registers that all of a function's phis would fill.
+fn merged_registers(function: Value, register_bits: u32) -> u32 {
+    let phis = function.instructions().filter(|it| it.opcode() == Some(LLVMOpcode::LLVMPHI));
+    let vectors = phis.map(Value::ty).filter(|ty| ty.is_vector());
+    vectors.map(|ty| (ty.lanes() * 32).div_ceil(register_bits)).sum()
+}
+
+/// Frees a generated function's name, and leaves a declaration that nothing uses.
+pub fn discard(function: Value) {
+    function.delete_body();
+    function.set_name("");
 }
 
 /// The stack that a function would take if every value had a spill slot of its own.

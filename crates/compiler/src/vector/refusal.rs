@@ -16,6 +16,10 @@ pub enum Refusal {
         "it has so much code on its own vector types that it is vectorised only in the background"
     )]
     PostponedVectors,
+    #[error(
+        "its branches and loops carry so many values that vector code would take too long to build"
+    )]
+    TooManyMerges,
     /// The passes of Sorrel's IR refuse it.
     #[error("{reason}{}", .at.as_ref().map_or(String::new(), |(file, line)| format!(" ({file}:{line})")))]
     Passes { reason: String, at: Option<(String, u32)> },

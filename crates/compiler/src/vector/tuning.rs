@@ -10,6 +10,10 @@ pub const MAX_HOISTING_SIZE: usize = 8000;
 /// background build.
 pub const MAX_AWAITED_BLOCKS: usize = 2500;
 
+/// A nest of loops that lanes leave at different times has phis in the square of its depth, and with
+/// wide sub-groups each fills many registers. Well past this many, code generation takes minutes.
+pub const MAX_MERGED_REGISTERS: u32 = 30_000;
+
 /// With this many instructions on types that fill a register, a kernel is left as it is, since a
 /// copy for each lane would be slow to build.
 pub const LONG_VECTOR_CODE: usize = 300;
