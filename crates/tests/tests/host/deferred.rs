@@ -85,7 +85,7 @@ fn a_constant_has_one_address_in_all_kernels() {
     };
     let ask = |answer| {
         let session = Session::new();
-        let program = session.build(&source(answer), "-cl-std=CL3.0");
+        let program = session.build(source(answer), "-cl-std=CL3.0");
         run(&session, &program.kernel("keep"));
         assert_eq!(run(&session, &program.kernel("ask")), 1, "{answer}");
     };
