@@ -7,6 +7,9 @@
 //! Each thread starts on a contiguous share, the same from one launch to the next, so data stays
 //! in its core's cache. It then helps with the lowest share that has work left. Thus the lowest
 //! unfinished unit is always running, and kernels whose groups wait for earlier groups make progress.
+//!
+//! Copies and fills are shared out in the same way, and each worker keeps to one NUMA node. So a
+//! page is first touched, and thereby placed, by the node that goes on to use it.
 
 mod handover;
 
@@ -143,6 +146,7 @@ impl Pool {
 
     fn serve(&self, worker: &Worker) {
         let unit = self.workers.element_offset(worker).unwrap_or_default();
+        sorrel_sys::machine::cores().keep_to_node(unit, self.units());
         while let Some(address) = worker.accept() {
             // SAFETY: the caller keeps a task whose offer was accepted until `finished` counts us.
             let task = unsafe { &*(address as *const Task) };

@@ -1,5 +1,6 @@
 //! What the system says about the machine, and about this process's share of it.
 
+use super::nodes::Nodes;
 use crate::fork::PerProcess;
 use rustix::process::Pid;
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
@@ -13,6 +14,7 @@ pub struct Cores {
     /// Absent on a machine with more than [`MAX_CORES`].
     set: Option<CpuSet>,
     count: u32,
+    nodes: Nodes,
 }
 
 /// Affinity belongs to a thread, so these are the cores that any of the process's threads may use.
@@ -22,7 +24,10 @@ pub fn cores() -> &'static Cores {
         let set = sched_getaffinity(None).ok().map(with_other_threads);
         let known = || std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
         let count = u64::from(set.map_or_else(known, |set| set.count()));
-        Cores { set, count: cgroup_cores().map_or(count, |quota| quota.min(count)).max(1) as u32 }
+        let count = cgroup_cores().map_or(count, |quota| quota.min(count)).max(1) as u32;
+        let read =
+            |name: &str| std::fs::read_to_string(format!("/sys/devices/system/node/{name}")).ok();
+        Cores { set, count, nodes: set.map(|set| Nodes::of(&set, read)).unwrap_or_default() }
     })
 }
 
@@ -30,6 +35,16 @@ impl Cores {
     /// How many threads can work at once, within the cgroup's quota.
     pub fn count(&self) -> u32 {
         self.count
+    }
+
+    /// Keeps this thread, which is number `thread` of `threads`, on one NUMA node. A pool that leaves
+    /// cores to other processes is not held: they would all crowd the first node.
+    pub fn keep_to_node(&self, thread: usize, threads: u32) {
+        if self.set.is_some_and(|all| all.count() == threads)
+            && let Some(home) = self.nodes.home(thread)
+        {
+            let _ = sched_setaffinity(None, home);
+        }
     }
 
     /// Lets a new process, or else this thread, use all of them.

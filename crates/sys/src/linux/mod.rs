@@ -12,6 +12,7 @@ pub mod imported;
 pub mod isolation;
 pub mod machine;
 pub mod memory;
+mod nodes;
 pub mod parent;
 pub mod path;
 pub mod thread;

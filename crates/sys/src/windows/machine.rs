@@ -32,6 +32,9 @@ impl Cores {
     pub fn count(&self) -> u32 {
         self.0
     }
+
+    /// Does nothing: an affinity would tie the thread to one group of cores for good.
+    pub fn keep_to_node(&self, _thread: usize, _threads: u32) {}
 }
 
 pub fn memory_bytes() -> u64 {
