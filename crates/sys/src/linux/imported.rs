@@ -142,9 +142,10 @@ impl SharedPages {
             }
             Ok(())
         });
-        // A file of another kind has no such request, and needs none.
-        outcome.flatten().or_else(|cause| {
-            if cause.raw_os_error() == Some(libc::ENOTTY) { Ok(()) } else { Err(cause) }
+        // A file of another kind has no such request, and needs none. QEMU does not know it at all.
+        outcome.flatten().or_else(|cause| match cause.raw_os_error() {
+            Some(libc::ENOTTY | libc::ENOSYS) => Ok(()),
+            _ => Err(cause),
         })
     }
 }
