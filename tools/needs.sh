@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 
 venv=${target:?}/venv
+programs_venv=$target/programs/venv
 
 fail() {
   echo "dev: $*" >&2
@@ -76,13 +77,20 @@ need_build_tools() {
   need_packages g++ binutils llvm-22-dev libclang-22-dev clang-22 zlib1g-dev libzstd-dev ocl-icd-opencl-dev
 }
 
-# A virtual environment with the packages of tools/requirements.txt.
-need_python() {
-  cmp -s "$root/tools/requirements.txt" "$venv/requirements.txt" && return
+# need_environment FOLDER REQUIREMENTS makes a virtual environment with the packages of that file.
+need_environment() {
+  cmp -s "$2" "$1/requirements.txt" && return
   need_packages python3 python3-venv
-  python3 -m venv --clear "$venv"
-  "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$root/tools/requirements.txt"
-  cp "$root/tools/requirements.txt" "$venv/"
+  python3 -m venv --clear "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check -r "$2" >&2
+  cp "$2" "$1/requirements.txt"
+}
+
+need_python() { need_environment "$venv" "$root/tools/requirements.txt"; }
+
+need_real_programs() {
+  need_packages darktable ffmpeg hashcat x264 libclblast1 libclfft2 libviennacl-dev
+  need_environment "$programs_venv" "$root/tools/programs/requirements.txt"
 }
 
 need_linters() {

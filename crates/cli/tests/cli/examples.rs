@@ -13,7 +13,7 @@ pub fn primes(machine: &Machine) -> &'static str {
 }
 
 /// A Python with pyopencl and mpi4py. `./dev test` installs one.
-fn python() -> String {
+pub fn python() -> String {
     std::env::var("SORREL_TEST_PYTHON")
         .unwrap_or_else(|_| format!("{CHECKOUT}/target/venv/bin/python"))
 }

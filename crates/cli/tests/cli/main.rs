@@ -12,4 +12,5 @@ mod info;
 mod loading;
 mod machine;
 mod needs;
+mod programs;
 mod selftest;

@@ -1,0 +1,1 @@
+"""Times real programs on several OpenCL drivers. `./dev bench programs` runs `__main__`."""
