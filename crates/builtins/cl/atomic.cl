@@ -128,8 +128,8 @@ ATOMICS_IN(__generic)
 
 OVERLOAD void atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order,
                                      memory_scope scope) {
-    // Where one thread runs a whole work-group, within one only the compiler can reorder.
-    bool one_thread = __sorrel_has_group_on_one_thread() & (scope != memory_scope_device) &
-                      (scope != memory_scope_all_svm_devices);
+    // Where one thread runs a whole work-group, only the compiler can reorder its local memory. A
+    // kernel with global memory alone may not see its groups, and then they are split over threads.
+    bool one_thread = __sorrel_has_group_on_one_thread() & (flags == CLK_LOCAL_MEM_FENCE);
     __atomic_thread_fence(one_thread && order == memory_order_seq_cst ? __ATOMIC_ACQ_REL : order);
 }

@@ -56,6 +56,22 @@ fn each_target_has_its_own_code() {
 }
 
 #[test]
+fn a_group_s_sequential_fence_is_whole_unless_it_orders_local_memory_alone() {
+    let machine = machine();
+    for (flags, is_whole) in [("CLK_GLOBAL_MEM_FENCE", true), ("CLK_LOCAL_MEM_FENCE", false)] {
+        let fence = format!(
+            "atomic_work_item_fence({flags}, memory_order_seq_cst, memory_scope_work_group)"
+        );
+        machine.write(
+            "k.cl",
+            format!("kernel void k(global int *a) {{ a[0] = 1; {fence}; a[1] = 2; }}"),
+        );
+        let asked = ["build", "k.cl", "--options=-cl-std=CL3.0", "--emit", "llvm"];
+        assert_eq!(machine.ask(&asked).succeeded().contains("fence seq_cst"), is_whole, "{flags}");
+    }
+}
+
+#[test]
 fn only_armv82_has_dot_products_half_arithmetic_and_lse_atomics() {
     let machine = machine();
     let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
