@@ -82,6 +82,8 @@ impl Widener<'_, '_> {
             if self.source[inst].op == Op::Hold(header) {
                 let vars = self.new_vars(inst);
                 self.clear(&vars);
+                // Its block is not built if a condition turns out to be constant.
+                self.values[inst] = Widened::Held(vars.clone());
                 self.flow.vars.insert(inst, vars);
             }
         }
