@@ -149,7 +149,7 @@ impl<'a> LockFree<'a> {
         };
         if indices.len() == 1
             && links.iter().all(is_own)
-            && indices.iter().all(|&index| self.may_stay(index, header))
+            && indices.iter().all(|&index| self.may_stay(index, header, true))
         {
             return Vec::new();
         }
@@ -192,15 +192,15 @@ impl<'a> LockFree<'a> {
     }
 
     /// Whether `value` may go round the loop unchanged for ever, whatever the loop reads.
-    fn may_stay(&self, value: Value, header: Block) -> bool {
-        self.copies(self.sources(value, header, false), header, false).contains(&value)
+    fn may_stay(&self, value: Value, header: Block, extremes: bool) -> bool {
+        self.copies(self.sources(value, header, extremes), header, extremes).contains(&value)
     }
 
     /// Whether `value` may be a copy of one that stays.
     fn may_be_stale(&self, value: Value, header: Block) -> bool {
         let copies = self.copies(vec![value], header, false);
         let mut carried = self.function[header].params.iter().filter(|it| copies.contains(it));
-        carried.any(|&it| self.may_stay(it, header))
+        carried.any(|&it| self.may_stay(it, header, false))
     }
 
     /// The `pending` values, their sources, and so on.

@@ -144,8 +144,7 @@ impl Loop<'_> {
             let known = tainted.len();
             // What was read may come back through a variable, such as a helper's out parameter.
             if tainted.iter().any(|&value| may_write_variable(function, value)) {
-                tainted
-                    .extend(self.insts.iter().filter(|&&it| may_read_variable(&function[it].op)));
+                tainted.extend(self.insts.iter().filter(|&&it| may_read_variable(function, it)));
             }
             for (stores, loads) in &read_back {
                 if stores.iter().any(|store| tainted.contains(store)) {
@@ -194,19 +193,31 @@ impl Loop<'_> {
         }
     }
 
-    /// The plain stores and loads of each address, such as a `done` flag in a buffer.
+    /// The plain stores and loads of each address, such as a `done` flag in a buffer. A helper may
+    /// write and read all of a buffer that it is given.
     fn read_back(&self) -> Vec<(Vec<Value>, Vec<Value>)> {
         let mut places = FxHashMap::<_, (Vec<Value>, Vec<Value>)>::default();
+        let mut helpers = FxHashMap::<_, Vec<Value>>::default();
+        let address =
+            |it: Value| Address::new(self.function, it, Arithmetic::Exact { small: false });
         for &value in &self.insts {
             let Inst { op, args, .. } = &self.function[value];
             if matches!(op, Op::Store(_) | Op::Load(Access { volatile: false, .. })) {
-                let Address { root, terms, constant } =
-                    Address::new(self.function, args[0], Arithmetic::Exact { small: false });
+                let Address { root, terms, constant } = address(args[0]);
                 let (stores, loads) = places.entry((root, terms, constant)).or_default();
                 if op.writes() { stores } else { loads }.push(value);
+            } else if matches!(op, Op::Call(_)) {
+                for &pointer in args.iter().filter(|&&arg| self.function[arg].ty.is_ptr()) {
+                    helpers.entry(address(pointer).root).or_default().push(value);
+                }
             }
         }
-        places.into_values().collect()
+        let with_helpers =
+            |((root, ..), (stores, loads)): ((_, _, _), (Vec<Value>, Vec<Value>))| {
+                let calls = helpers.get(&root).map_or(&[][..], Vec::as_slice);
+                ([&stores, calls].concat(), [&loads, calls].concat())
+            };
+        places.into_iter().map(with_helpers).collect()
     }
 
     /// Whether an instruction can see another work-item's progress.
@@ -289,14 +300,20 @@ fn reads_shared(op: &Op) -> bool {
     }
 }
 
-fn may_read_variable(op: &Op) -> bool {
-    matches!(op, Op::Load(Access { space: Space::Private | Space::Generic, .. }))
+fn may_read_variable(function: &Function, value: Value) -> bool {
+    !matches!(function[value].op, Op::Store(_)) && may_use_variable(function, value)
 }
 
 fn may_write_variable(function: &Function, value: Value) -> bool {
+    !matches!(function[value].op, Op::Load(_)) && may_use_variable(function, value)
+}
+
+fn may_use_variable(function: &Function, value: Value) -> bool {
     let inst = &function[value];
     match inst.op {
-        Op::Store(access) => matches!(access.space, Space::Private | Space::Generic),
+        Op::Load(access) | Op::Store(access) => {
+            matches!(access.space, Space::Private | Space::Generic)
+        }
         Op::Call(_) => inst.args.iter().any(|&arg| function[arg].ty.is_ptr()),
         _ => false,
     }

@@ -20,6 +20,10 @@
 //! buffer int next[1]
 //! run flag_in_memory(next) global 32 local 32
 //! expect next = 32
+//! sequential link_that_stands_still
+//! buffer int links[8] = -1
+//! run link_that_stands_still(links) global 8 local 8
+//! expect links = 0..8
 kernel void lock_with_token(volatile global int *state, int free) {
     while (atomic_cmpxchg(state, free, free + 1 + get_local_id(0)) != free) {}
     state[1] += 1;
@@ -58,4 +62,10 @@ kernel void flag_in_memory(volatile global int *turn) {
     while (!ready)
         if (atomic_or(turn, 0) == 31 - get_local_id(0)) ready = 1;
     atomic_inc(turn);
+}
+
+kernel void link_that_stands_still(volatile global int *links) {
+    int i = get_global_id(0);
+    for (int at = i - 1, next; i > 0 && (next = links[at]) != at;) at = max(at, next);
+    links[i] = i;
 }
