@@ -39,6 +39,10 @@ pub enum Error {
     Recursion(Vec<String>),
     #[error("{}", joined(.0, "\n"))]
     Undefined(Vec<UndefinedSymbol>),
+    #[error(
+        "a struct has an integer of over 64 bits that is not aligned to 16 bytes: give that member aligned(16), and do not pack it"
+    )]
+    UnalignedWideMember,
     #[error("{at}the call of {callee} does not match its definition")]
     MismatchedCall { at: SourceLine, callee: String },
     #[error(

@@ -81,7 +81,9 @@ impl Importer<'_, '_> {
     }
 
     fn note_pointer_cast(&mut self, opcode: Opcode, value: Value) {
-        let is_in = |value: Value, space: u32| value.ty().scalar().address_space() == space;
+        let is_in = |value: Value, space: u32| {
+            value.ty().scalar().is_pointer() && value.ty().scalar().address_space() == space
+        };
         match opcode {
             Opcode::LLVMAddrSpaceCast => {
                 self.shared.private_to_generic |=
@@ -91,6 +93,11 @@ impl Importer<'_, '_> {
                 self.shared.private_to_integer |= is_in(value.operand(0), space::PRIVATE)
             }
             Opcode::LLVMIntToPtr => self.shared.integer_to_generic |= is_in(value, space::GENERIC),
+            // Memory may be read as another type than it was written as.
+            Opcode::LLVMStore => {
+                self.shared.private_to_integer |= is_in(value.operand(0), space::PRIVATE)
+            }
+            Opcode::LLVMLoad => self.shared.integer_to_generic |= is_in(value, space::GENERIC),
             _ => {}
         }
     }

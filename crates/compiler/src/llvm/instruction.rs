@@ -122,9 +122,14 @@ impl Value {
         Type(ffi!(LLVMGetAllocatedType(self.0)))
     }
 
+    /// The type that a `getelementptr` counts in.
+    pub fn indexed_type(self) -> Type {
+        Type(ffi!(LLVMGetGEPSourceElementType(self.0)))
+    }
+
     /// What a `getelementptr` adds to its pointer: a constant, and each other index with its scale.
     pub fn steps(self, layout: DataLayout) -> (i64, Vec<(Value, u64)>) {
-        let mut ty = Type(ffi!(LLVMGetGEPSourceElementType(self.0)));
+        let mut ty = self.indexed_type();
         let (mut constant, mut scaled) = (0i64, Vec::new());
         for (position, index) in self.operands().skip(1).enumerate() {
             if position > 0 && ty.is_struct() {

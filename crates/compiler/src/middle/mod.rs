@@ -13,6 +13,7 @@ mod c_library;
 pub mod calls;
 mod choices;
 mod cleanup;
+mod components;
 mod conversions;
 mod deferral;
 pub mod divergence;
@@ -38,6 +39,7 @@ mod tuning;
 pub mod unroll;
 pub mod variables;
 mod walks;
+mod wide_members;
 
 use crate::error::Result;
 use crate::llvm::{Linkage, Module, Value};
@@ -144,6 +146,9 @@ pub fn prepare(
     library::reserve_names(module)?;
     checker.iter_mut().for_each(|checker| checker.before_library());
     normalise::guard_divisions(module);
+    components::narrow_stores(module);
+    conversions::clear_folded(module);
+    conversions::freeze(module);
     let roots: Vec<Value> = kernels.iter().map(|kernel| kernel.function).collect();
     let graph = recursion::remove(&roots)?;
     normalise::forget_tail_calls(module);
@@ -203,6 +208,7 @@ pub fn prepare(
     module.run_passes("globaldce", None);
 
     let graph = CallGraph::new(&roots)?;
+    wide_members::refuse_unaligned(module)?;
     assembly::refuse_foreign(&graph, target.dialect.inline_assembly)?;
     for kernel in &mut kernels {
         locals::attach(kernel, &graph, &offsets);

@@ -1,9 +1,9 @@
 //! Each common pass alone, on its file in `tests/passes/middle`.
 
 use super::{
-    Kernel, access, alignment, assembly, attributes, bound, c_library, choices, facts, inline,
-    locals, lock_step, normalise, ordering, primitives, printf, recursion, rounding, signature,
-    unroll, variables, walks,
+    Kernel, access, alignment, assembly, attributes, bound, c_library, choices, components, facts,
+    inline, locals, lock_step, normalise, ordering, primitives, printf, recursion, rounding,
+    signature, unroll, variables, walks,
 };
 use crate::llvm::Module;
 use crate::pass_tests::{call_graph, check, check_each, with_module};
@@ -82,6 +82,11 @@ fn products_are_fused_only_by_permission() {
 #[test]
 fn a_division_that_may_trap_gets_a_guard() {
     check("middle/divisions", normalise::guard_divisions);
+}
+
+#[test]
+fn a_store_of_some_components_leaves_the_others_alone() {
+    check("middle/components", components::narrow_stores);
 }
 
 #[test]

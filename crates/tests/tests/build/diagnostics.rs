@@ -105,3 +105,17 @@ fn nvidias_options_are_noted_as_ignored() {
     let log = Session::new().build("kernel void k() {}", "-cl-nv-maxrregcount 32").log();
     assert_mentions(&log, "'-cl-nv-maxrregcount=32' is another compiler's option");
 }
+
+#[test]
+fn a_128_bit_member_that_would_move_is_refused_and_an_aligned_one_is_read_in_place() {
+    let source = |packing: u32| {
+        format!(
+            "#pragma pack({packing})
+            typedef struct {{ long a; long long b; }} Pair;
+            constant Pair pairs[2] = {{ {{1, 2}}, {{3, 4}} }};
+            kernel void k(global uint *o) {{ o[get_global_id(0)] = pairs[get_global_id(0) & 1].b; }}"
+        )
+    };
+    assert_mentions(&refusal(source(8), ""), "is not aligned to 16 bytes");
+    assert_eq!(results(source(16), ""), [2, 4, 2, 4]);
+}
