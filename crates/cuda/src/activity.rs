@@ -25,6 +25,9 @@ pub enum Resource {
     DeviceMemory(u64),
     PinnedMemory(u64),
     Module(Handle),
+    /// With the address at which it is mapped.
+    ImportedMemory(Handle, u64),
+    ImportedSemaphore(Handle),
 }
 
 impl Activity {
@@ -89,6 +92,12 @@ impl Activity {
                     Resource::DeviceMemory(start) => (cuda.free)(start),
                     Resource::PinnedMemory(start) => (cuda.free_host)(start),
                     Resource::Module(module) => (cuda.unload_module)(module),
+                    Resource::ImportedMemory(memory, start) => {
+                        let freed = (cuda.free)(start);
+                        cuda.external.as_ref().map_or(freed, |api| (api.destroy_memory)(memory))
+                    }
+                    Resource::ImportedSemaphore(semaphore) => (cuda.external.as_ref())
+                        .map_or(Status::SUCCESS, |api| (api.destroy_semaphore)(semaphore)),
                 }
             };
         }

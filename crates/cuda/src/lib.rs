@@ -3,6 +3,7 @@
 mod activity;
 mod context;
 mod event;
+mod external;
 mod flag;
 mod kernel;
 mod memory;
@@ -16,6 +17,7 @@ mod tuning;
 mod vendor;
 
 use context::Context;
+use external::{FindTwin, Twin};
 use sorrel_libcuda::{DeviceAttribute, Driver, Status, fetch};
 use sorrel_protocol::abi::{GPU_ARGUMENT_BYTES, gpu_local_start};
 use sorrel_protocol::job::Product;
@@ -24,7 +26,7 @@ use sorrel_protocol::target::{Generator, Target, WARP_SIZE};
 use sorrel_runtime::Result;
 use sorrel_runtime::device::{
     Allocation, Device, DeviceAddress, DeviceKind, LoadedProgram, MemoryKind, MemoryModel,
-    Operation, Place, Properties, SharedMemory, Stream,
+    Operation, Place, Properties, SharedMemory, Sharing, Stream,
 };
 use sorrel_sys::log;
 use sorrel_sys::sync::Mutex;
@@ -40,7 +42,8 @@ const PRINTF_BUFFER_BYTES: u64 = 16 << 20;
 
 /// The GPUs that Sorrel can use. The log says why any is left out.
 /// `host` gives the device that copies between pageable and pinned memory, once there is a GPU.
-pub fn devices(host: impl Fn() -> Option<Arc<dyn Device>>) -> Vec<Arc<dyn Device>> {
+/// `twin` is asked only when a semaphore is to be exported.
+pub fn devices(host: impl Fn() -> Option<Arc<dyn Device>>, twin: FindTwin) -> Vec<Arc<dyn Device>> {
     let Ok(driver) = Driver::get().inspect_err(|why| log(format_args!("no GPU: {why}"))) else {
         return Vec::new();
     };
@@ -58,7 +61,7 @@ pub fn devices(host: impl Fn() -> Option<Arc<dyn Device>>) -> Vec<Arc<dyn Device
             return None;
         }
         let context = Arc::new(Context::new(driver, device, properties.memory_bytes, host()));
-        Some(Gpu { properties, context, spare_streams: Mutex::default() })
+        Some(Gpu { properties, context, spare_streams: Mutex::default(), twin: Twin::new(twin) })
     };
     let gpus: Vec<_> = driver.devices().into_iter().filter_map(usable).collect();
     activity::finish_at_exit(gpus.iter().map(|gpu| gpu.context.clone()).collect());
@@ -121,6 +124,7 @@ struct Gpu {
     context: Arc<Context>,
     /// For operations outside any queue.
     spare_streams: Mutex<Vec<GpuStream>>,
+    twin: Twin,
 }
 
 impl Device for Gpu {
@@ -152,6 +156,10 @@ impl Device for Gpu {
         let finished = stream.fence(false).and_then(|fence| fence.wait());
         self.spare_streams.lock().push(stream);
         submitted.and(finished)
+    }
+
+    fn sharing(&self) -> Option<&dyn Sharing> {
+        Some(self)
     }
 
     fn is_quick(&self, _: &Operation<'_>) -> bool {

@@ -2,6 +2,7 @@
 
 use crate::activity::Resource;
 use crate::context::{Context, Current};
+use crate::external::ImportedMemory;
 use crate::pool;
 use sorrel_libcuda::{HOST_PORTABLE_AND_MAPPED, Status, fetch};
 use sorrel_runtime::device::{Allocation, DeviceAddress, HostAddress, MemoryKind, Place};
@@ -89,7 +90,9 @@ impl Allocation for Memory {
 
 /// A GPU reaches its own memory, and what any of NVIDIA's GPUs has pinned.
 pub fn address_of(context: &Arc<Context>, place: Place<'_>) -> Option<DeviceAddress> {
-    let memory = place.downcast::<Memory>()?;
+    let Some(memory) = place.downcast::<Memory>() else {
+        return Some(place.downcast::<ImportedMemory>()?.address_in(context)?.offset(place.offset));
+    };
     let is_reached = memory.is_pinned() || Arc::ptr_eq(&memory.context, context);
     is_reached.then(|| memory.address().offset(place.offset))
 }

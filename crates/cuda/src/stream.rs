@@ -3,6 +3,7 @@
 use crate::PRINTF_BUFFER_BYTES;
 use crate::context::{Context, Current};
 use crate::event::{GpuFence, Passed, new_stream};
+use crate::external::Semaphore;
 use crate::flag::Flag;
 use crate::kernel::{Code, Kernel, has_much_private_memory};
 use crate::memory::{Memory, Side};
@@ -139,7 +140,7 @@ fn needs_no_host(operation: &Operation<'_>) -> bool {
         Operation::Copy { from, to, .. } => is_pinned(from) && is_pinned(to),
         Operation::CopyRect { from, to, .. } => is_pinned(from.start) && is_pinned(to.start),
         Operation::Fill { .. } | Operation::FillRect { .. } | Operation::Prefetch { .. } => true,
-        Operation::Replay(_) => false,
+        Operation::Replay(_) | Operation::Semaphore { .. } => false,
     }
 }
 
@@ -188,6 +189,10 @@ impl GpuStream {
                 }
                 // Shared memory stays in the host's, so there is nowhere to move it.
                 Operation::Prefetch { .. } => return Ok(()),
+                Operation::Semaphore { semaphore, signals } => {
+                    let semaphore = downcast::<Semaphore>(semaphore)?;
+                    (semaphore.submit(cuda, self.handle, signals)?.result(), "using a semaphore")
+                }
                 Operation::Replay(recording) => {
                     let graph = downcast::<Graph>(recording)?;
                     self.recent.add_all(&graph.recent);

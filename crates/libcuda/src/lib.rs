@@ -1,6 +1,7 @@
 //! NVIDIA's libraries, opened at run time: as much of the driver API (`cuda.h`) as the GPU device
 //! uses, and the PTX compiler. Both come with the display driver, so no toolkit is needed.
 
+pub mod external;
 mod ptx;
 
 pub use ptx::{PtxCompiler, Refusal};
@@ -153,7 +154,7 @@ macro_rules! functions {
 
         impl $name {
             /// `library` is never closed.
-            fn resolve(library: &libloading::Library) -> Result<Self, $crate::Unavailable> {
+            pub(crate) fn resolve(library: &libloading::Library) -> Result<Self, $crate::Unavailable> {
                 Ok(Self {
                     // SAFETY: the symbol has this signature in NVIDIA's header.
                     $($field: *unsafe { library.get($symbol.to_bytes_with_nul()) }
@@ -246,6 +247,7 @@ pub struct Driver {
     pub pools: Option<Pools>,
     pub capture_mode: Option<CaptureMode>,
     pub context_ids: Option<ContextIds>,
+    pub external: Option<external::External>,
 }
 
 impl std::ops::Deref for Driver {
@@ -287,6 +289,7 @@ impl Driver {
             pools: Pools::resolve(&library).ok(),
             capture_mode: CaptureMode::resolve(&library).ok(),
             context_ids: ContextIds::resolve(&library).ok(),
+            external: external::External::resolve(&library).ok(),
         };
         // SAFETY: `cuInit` takes no flags.
         match unsafe { (driver.init)(0) } {

@@ -1,6 +1,6 @@
 //! What is known of an adapter before it is opened, and why one may be refused.
 
-use crate::Route;
+use crate::{Descriptors, Route};
 use ash::vk;
 use serde::{Deserialize, Serialize};
 use sorrel_protocol::target::Target;
@@ -36,6 +36,7 @@ pub struct Adapter {
     pub requests_sub_group_size: bool,
     /// Whether the device's clock and the host's can be read together.
     pub calibrates_clock: bool,
+    pub descriptors: Descriptors,
     pub compute_units: Option<u32>,
     pub max_group_size: u32,
     pub max_groups: [u32; 3],
@@ -65,8 +66,13 @@ impl Adapter {
     pub fn target(&self) -> Target {
         let mut target =
             Target::vulkan(self.facts, self.driver.clone(), self.max_group_size.into());
-        if self.pci_address.is_some() {
-            target.features = target.features.with(&["cl_khr_pci_bus_info"]);
+        let optional = [
+            (self.pci_address.is_some(), "cl_khr_pci_bus_info"),
+            (self.descriptors.imports_memory, "cl_khr_external_memory_opaque_fd"),
+            (self.descriptors.shares_semaphores, "cl_khr_external_semaphore_opaque_fd"),
+        ];
+        for (_, name) in optional.into_iter().filter(|&(has, _)| has) {
+            target.features = target.features.with_if_possible(&[name]);
         }
         target
     }

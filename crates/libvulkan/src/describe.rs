@@ -1,7 +1,7 @@
 //! Reads an adapter's properties and features, and decides whether Sorrel can use it.
 
 use crate::instance::Instance;
-use crate::{Adapter, AdapterKind, Cause, MemorySizes, Refusal, Route};
+use crate::{Adapter, AdapterKind, Cause, Descriptors, MemorySizes, Refusal, Route};
 use ash::{amd, ext, khr, nv, vk};
 use sorrel_protocol::target::{FloatControls, VulkanTarget};
 use std::ffi::{CStr, FromBytesUntilNulError};
@@ -33,6 +33,7 @@ struct Answers {
     reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static>,
     has_pci_address: bool,
     calibrates_clock: bool,
+    descriptors: Descriptors,
 }
 
 fn text(field: Result<&CStr, FromBytesUntilNulError>) -> String {
@@ -111,6 +112,7 @@ impl Answers {
             instance.api.get_physical_device_features2(handle, &mut features);
         }
         it.features = features.features;
+        it.descriptors = Descriptors::of(instance, handle, has);
         // Elsewhere, the host's clock is not `CLOCK_MONOTONIC`.
         it.calibrates_clock = cfg!(unix) && has(ext::calibrated_timestamps::NAME) && {
             let api = ext::calibrated_timestamps::Instance::new(&instance.entry, &instance.api);
@@ -184,6 +186,7 @@ impl Answers {
             facts: self.facts(requested_size.unwrap_or(core_11.subgroup_size)),
             requests_sub_group_size: requested_size.is_some(),
             calibrates_clock: self.calibrates_clock,
+            descriptors: self.descriptors,
             compute_units: (compute_units > 0).then_some(compute_units),
             // A group is one row of invocations.
             max_group_size: (limits.max_compute_work_group_invocations)

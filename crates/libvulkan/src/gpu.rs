@@ -24,7 +24,7 @@ pub struct Gpu {
     pub queues: Vec<vk::Queue>,
     /// The layout of every pipeline: push constants alone.
     pub layout: vk::PipelineLayout,
-    instance: Instance,
+    pub(crate) instance: Instance,
     memory: vk::PhysicalDeviceMemoryProperties,
     /// By [`MemoryClass`].
     memory_types: [u32; 2],
@@ -94,11 +94,21 @@ impl Gpu {
 
     /// `bytes` is not zero.
     pub fn allocate(&self, class: MemoryClass, bytes: u64) -> VkResult<Buffer> {
+        self.new_buffer(&buffer_info(bytes), class, None)
+    }
+
+    /// With an opaque `descriptor`, it gets the memory that this names.
+    pub(crate) fn new_buffer(
+        &self,
+        info: &vk::BufferCreateInfo,
+        class: MemoryClass,
+        descriptor: Option<i32>,
+    ) -> VkResult<Buffer> {
         // SAFETY: the device is alive.
-        let handle = unsafe { self.api.create_buffer(&buffer_info(bytes), None) }?;
-        let memory = vk::DeviceMemory::null();
+        let handle = unsafe { self.api.create_buffer(info, None) }?;
+        let (bytes, memory) = (info.size, vk::DeviceMemory::null());
         let mut buffer = Buffer { handle, bytes, device_address: 0, host_address: None, memory };
-        match self.back(&mut buffer, class) {
+        match self.back(&mut buffer, class, descriptor) {
             Ok(()) => Ok(buffer),
             Err(code) => {
                 // SAFETY: nothing has used it.
@@ -108,16 +118,27 @@ impl Gpu {
         }
     }
 
-    fn back(&self, buffer: &mut Buffer, class: MemoryClass) -> VkResult<()> {
+    fn back(
+        &self,
+        buffer: &mut Buffer,
+        class: MemoryClass,
+        descriptor: Option<i32>,
+    ) -> VkResult<()> {
         let (api, handle) = (&self.api, buffer.handle);
         let mut flags =
             vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        let opaque = vk::ImportMemoryFdInfoKHR::default()
+            .handle_type(vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD);
+        let mut import = descriptor.map(|number| opaque.fd(number));
         // SAFETY: the buffer is new, and all buffers of one usage allow the same types of memory.
         unsafe {
-            let info = vk::MemoryAllocateInfo::default()
+            let mut info = vk::MemoryAllocateInfo::default()
                 .allocation_size(api.get_buffer_memory_requirements(handle).size)
                 .memory_type_index(self.memory_types[class as usize])
                 .push_next(&mut flags);
+            if let Some(import) = &mut import {
+                info = info.push_next(import);
+            }
             buffer.memory = api.allocate_memory(&info, None)?;
             api.bind_buffer_memory(handle, buffer.memory, 0)?;
             let named = vk::BufferDeviceAddressInfo::default().buffer(handle);
@@ -221,7 +242,7 @@ impl Gpu {
     }
 }
 
-fn buffer_info(bytes: u64) -> vk::BufferCreateInfo<'static> {
+pub(crate) fn buffer_info(bytes: u64) -> vk::BufferCreateInfo<'static> {
     use vk::BufferUsageFlags as Usage;
     let copied = Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
     let usage = copied | Usage::STORAGE_BUFFER | Usage::SHADER_DEVICE_ADDRESS;
@@ -309,6 +330,7 @@ fn create_device(
         .push_next(&mut core_12);
     let mut extensions = Vec::new();
     extensions.extend(adapter.calibrates_clock.then(|| ext::calibrated_timestamps::NAME.as_ptr()));
+    extensions.extend(adapter.descriptors.extensions().map(|name| name.as_ptr()));
     for (_, name, features) in optional.into_iter().filter(|&(is_wanted, ..)| is_wanted) {
         extensions.push(name.as_ptr());
         info = info.push_next(features);

@@ -6,12 +6,14 @@
 
 mod adapter;
 mod describe;
+mod external;
 mod gpu;
 mod instance;
 pub mod probe;
 mod survey;
 
 pub use adapter::{Adapter, AdapterKind, Cause, MemorySizes, Refusal};
+pub use external::Descriptors;
 pub use gpu::{Buffer, Gpu, MemoryClass};
 pub use instance::Route;
 pub use survey::{Freshness, Survey, survey};

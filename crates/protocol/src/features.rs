@@ -125,6 +125,8 @@ const TABLE: &[Feature] = &[
         .since(Language::C20)
         .needs(&["cl_khr_mipmap_image"])
         .capabilities(&[C::ImageMipmap]),
+    host("cl_khr_external_memory_opaque_fd").of_hardware().needs(&["cl_khr_external_memory"]),
+    host("cl_khr_external_semaphore_opaque_fd").of_hardware().needs(&["cl_khr_external_semaphore"]),
     host("cl_khr_pci_bus_info").of_hardware(),
     kernel("cl_nv_compiler_options").of_hardware(),
     kernel("cl_nv_device_attribute_query").of_hardware(),
@@ -254,6 +256,13 @@ impl Features {
     /// If the list has no row of one of the names.
     pub fn with(self, names: &[&str]) -> Self {
         Self(names.iter().fold(self.0, |bits, name| bits | known_bit(name)))
+    }
+
+    /// Adds those of these rows whose needs the set meets.
+    pub fn with_if_possible(self, names: &[&str]) -> Self {
+        let named = TABLE.iter().filter(|row| names.contains(&row.name));
+        let possible = named.filter(|row| row.needs.iter().all(|need| self.has(need)));
+        possible.fold(self, |set, row| set.with(&[row.name]))
     }
 
     /// Takes away these rows, and all that need them.
@@ -397,7 +406,7 @@ mod tests {
     #[test]
     fn a_row_needs_only_rows_of_the_list() {
         for name in TABLE.iter().flat_map(|row| row.needs) {
-            assert!(Features::ALL.has(name), "{name}");
+            assert!(TABLE.iter().any(|row| row.name == *name), "{name}");
         }
     }
 

@@ -39,4 +39,4 @@ pub use memory::Memory;
 pub use program::Program;
 pub use queue::{Queue, QueueSettings, Submission};
 pub use sampler::Sampler;
-pub use semaphore::Semaphore;
+pub use semaphore::{Semaphore, SemaphoreLink};

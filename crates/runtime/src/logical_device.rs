@@ -1,6 +1,6 @@
 //! A device as the application sees it: a whole one, or a part of another.
 
-use crate::device::{Device, DeviceAddress, DeviceKind, MemoryModel, Place, Properties};
+use crate::device::{Device, DeviceAddress, DeviceKind, MemoryModel, Place, Properties, Sharing};
 use crate::{Header, Result, ensure, error};
 use sorrel_sys::fork::generation;
 use std::sync::Arc;
@@ -65,6 +65,11 @@ impl LogicalDevice {
             let name = &self.properties().name;
             error!(InvalidOperation, "{name} cannot reach the USM that the memory object lies in")
         })
+    }
+
+    pub(crate) fn sharing(&self) -> Result<&dyn Sharing> {
+        let name = &self.properties().name;
+        self.backend.sharing().ok_or_else(|| error!(InvalidDevice, "{name} shares no descriptors"))
     }
 
     /// Whether the device has this extension or OpenCL C feature.

@@ -75,7 +75,7 @@ fn translate<T>(operation: &Operation<'_>, run: impl FnOnce(&Operation<'_>) -> T
         Operation::FillRect { to, extent, pattern } => {
             Operation::FillRect { to: memory::own(to, extent)?, extent, pattern }
         }
-        Operation::Prefetch { .. } | Operation::Replay(_) => {
+        Operation::Prefetch { .. } | Operation::Replay(_) | Operation::Semaphore { .. } => {
             bail!(InvalidOperation, "the test device has neither shared memory nor streams")
         }
     };

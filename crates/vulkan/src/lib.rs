@@ -7,6 +7,7 @@ mod clock;
 mod context;
 mod copier;
 mod exit;
+mod external;
 mod launch;
 mod listing;
 mod memory;
@@ -23,7 +24,7 @@ use sorrel_protocol::options::Options;
 use sorrel_runtime::Result;
 use sorrel_runtime::device::{
     Allocation, Device, DeviceAddress, LoadedProgram, MemoryKind, Operation, Place, Properties,
-    Search, Stream,
+    Search, Sharing, Stream,
 };
 use std::sync::Arc;
 
@@ -60,6 +61,10 @@ impl Device for VulkanDevice {
 
     fn is_started(&self) -> bool {
         self.0.is_open()
+    }
+
+    fn sharing(&self) -> Option<&dyn Sharing> {
+        Some(self)
     }
 
     fn is_quick(&self, _: &Operation<'_>) -> bool {

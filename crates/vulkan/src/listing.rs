@@ -1,6 +1,6 @@
 //! Which adapters become devices, and what the application is told of each.
 
-use sorrel_libvulkan::{Adapter, AdapterKind, Freshness, survey};
+use sorrel_libvulkan::{Adapter, AdapterKind, Descriptors, Freshness, survey};
 use sorrel_protocol::abi::GPU_ARGUMENT_BYTES;
 use sorrel_runtime::device::{
     DeviceKind, MemoryModel, PciAddress, Properties, Search, SharedMemory,
@@ -63,7 +63,8 @@ fn without_hidden_features(adapter: Adapter) -> Adapter {
         Some(Hidden::UnifiedMemory) => discrete(adapter),
         Some(Hidden::AllButDozen) => {
             let facts = adapter.facts.as_dozen();
-            discrete(Adapter { facts, calibrates_clock: false, ..adapter })
+            let descriptors = Descriptors::default();
+            discrete(Adapter { facts, calibrates_clock: false, descriptors, ..adapter })
         }
     }
 }

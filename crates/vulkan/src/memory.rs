@@ -42,11 +42,27 @@ pub struct Position {
 
 pub struct Memory {
     context: &'static Context,
-    addresses: Range<u64>,
+    source: Source,
     start: Position,
 }
 
+enum Source {
+    /// These addresses of a block.
+    Pool(Range<u64>),
+    Imported(Buffer),
+}
+
 impl Position {
+    fn start_of(buffer: &Buffer) -> Self {
+        let host = buffer.host_address.map(std::ptr::with_exposed_provenance::<u8>);
+        Self {
+            buffer: buffer.handle,
+            offset: 0,
+            address: DeviceAddress(buffer.device_address),
+            host: host.map(HostAddress::of),
+        }
+    }
+
     #[must_use]
     pub fn offset(self, bytes: u64) -> Self {
         Self {
@@ -59,19 +75,10 @@ impl Position {
 }
 
 impl Block {
-    fn start(&self) -> Position {
-        let host = self.buffer.host_address.map(std::ptr::with_exposed_provenance::<u8>);
-        Position {
-            buffer: self.buffer.handle,
-            offset: 0,
-            address: DeviceAddress(self.buffer.device_address),
-            host: host.map(HostAddress::of),
-        }
-    }
-
     fn take(&mut self, bytes: u64, alignment: u64) -> Option<(Range<u64>, Position)> {
         let addresses = self.space.allocate_range_aligned(bytes, alignment).ok()?;
-        let start = self.start().offset(addresses.start - self.buffer.device_address);
+        let start =
+            Position::start_of(&self.buffer).offset(addresses.start - self.buffer.device_address);
         Some((addresses, start))
     }
 
@@ -153,7 +160,7 @@ impl Pool {
         self.0.lock().iter().find_map(|block| {
             let offset = address.bits().checked_sub(block.buffer.host_address? as u64)?;
             (offset.saturating_add(bytes) <= block.buffer.bytes)
-                .then(|| block.start().offset(offset))
+                .then(|| Position::start_of(&block.buffer).offset(offset))
         })
     }
 }
@@ -187,7 +194,11 @@ impl Memory {
             }
             taken => vulkan.check(taken, format_args!("allocating {size} bytes")),
         }?;
-        Ok(Self { context: vulkan.context, addresses, start })
+        Ok(Self { context: vulkan.context, source: Source::Pool(addresses), start })
+    }
+
+    pub fn imported(context: &'static Context, buffer: Buffer) -> Self {
+        Self { context, start: Position::start_of(&buffer), source: Source::Imported(buffer) }
     }
 
     /// The allocation that a place lies in, if it is this device's.
@@ -212,8 +223,13 @@ impl Allocation for Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        if let Ok(vulkan) = self.context.enter() {
-            vulkan.pool.give_back(&vulkan.gpu, self.start.buffer, self.addresses.clone());
+        let Ok(vulkan) = self.context.enter() else { return };
+        match &self.source {
+            Source::Pool(addresses) => {
+                vulkan.pool.give_back(&vulkan.gpu, self.start.buffer, addresses.clone());
+            }
+            // SAFETY: this device made the buffer, and no command uses it any more.
+            Source::Imported(buffer) => unsafe { vulkan.gpu.free(buffer) },
         }
     }
 }

@@ -4,6 +4,7 @@
 //! too are cut into slices and get specialised code.
 
 use crate::context::Context;
+use crate::external::Semaphore;
 use crate::timeline::{Recorder, Stamp, Timeline};
 use sorrel_runtime::device::{Fence, Operation, Stream, Strided};
 use sorrel_runtime::{Result, bail, error};
@@ -70,6 +71,9 @@ impl Recorder<'_> {
                 Operation::FillRect { to, extent, pattern } => self.fill(to, extent, pattern),
                 // Shared memory stays in the host's, so there is nowhere to move it.
                 Operation::Prefetch { .. } => Ok(()),
+                Operation::Semaphore { semaphore, signals } => {
+                    self.use_semaphore(downcast::<Semaphore>(semaphore)?.handle, signals)
+                }
                 Operation::Replay(_) => {
                     bail!(InvalidOperation, "the recording is another device's")
                 }

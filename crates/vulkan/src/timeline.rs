@@ -70,6 +70,9 @@ pub struct Batch {
     stamps: Vec<Stamp>,
     /// What it waits for in other streams.
     awaited: Vec<(Arc<Timeline>, u64)>,
+    /// Binary semaphores that are shared with another API.
+    awaited_shared: Option<vk::Semaphore>,
+    signalled_shared: Option<vk::Semaphore>,
     /// The stage of the latest command. The first follows commands of any stage.
     latest: Option<Stage>,
     /// A guess at the time that its commands take.
@@ -395,6 +398,8 @@ impl Recorder<'_> {
             handles: vulkan.check(begun, "recording commands")?,
             stamps: Vec::new(),
             awaited: Vec::new(),
+            awaited_shared: None,
+            signalled_shared: None,
             latest: None,
             nanoseconds: 0,
             is_named: false,
@@ -435,6 +440,21 @@ impl Recorder<'_> {
         Ok(())
     }
 
+    /// Submits a signal of a binary semaphore, or a wait for it.
+    ///
+    /// # Safety
+    ///
+    /// It lives until the batch has ended, and the signal that a wait takes has been submitted.
+    pub unsafe fn use_semaphore(&mut self, semaphore: vk::Semaphore, signals: bool) -> Result<()> {
+        if signals {
+            self.batch()?.signalled_shared = Some(semaphore);
+        } else {
+            self.submit_if(|batch| !batch.is_empty() || batch.is_named)?;
+            self.batch()?.awaited_shared = Some(semaphore);
+        }
+        self.submit().map(drop)
+    }
+
     /// Whether no command is left to run, or to wait for.
     pub fn is_idle(&self) -> Result<bool> {
         let is_busy = |batch: &Batch| !batch.is_empty() || !batch.awaited.is_empty();
@@ -468,10 +488,16 @@ impl Recorder<'_> {
             let both = Stage::COMPUTE_SHADER | Stage::TRANSFER;
             batch.barrier(api, both, Stage::HOST, Access::HOST_READ | Access::HOST_WRITE);
         }
+        let binary = |semaphore: Option<_>| semaphore.map(|it| (it, 0));
+        let others = batch.awaited.iter().map(|(other, number)| (other.semaphore, *number));
         let (awaited, awaited_numbers): (Vec<_>, Vec<_>) =
-            batch.awaited.iter().map(|(other, number)| (other.semaphore, *number)).unzip();
+            others.chain(binary(batch.awaited_shared)).unzip();
         let stages = vec![Stage::ALL_COMMANDS; awaited.len()];
-        let (commands, signalled, numbers) = ([batch.commands()], [timeline.semaphore], [number]);
+        let (signalled, numbers): (Vec<_>, Vec<_>) = [(timeline.semaphore, number)]
+            .into_iter()
+            .chain(binary(batch.signalled_shared))
+            .unzip();
+        let commands = [batch.commands()];
         let mut values = vk::TimelineSemaphoreSubmitInfo::default()
             .wait_semaphore_values(&awaited_numbers)
             .signal_semaphore_values(&numbers);

@@ -386,6 +386,6 @@ fn hardware(device: &LogicalDevice, name: u32, info: Info) -> Result<()> {
     }
     match properties.vendor_answers.iter().find(|(query, _)| *query == name) {
         Some(&(_, value)) => info.uint(value),
-        None => super::external::answer(name, false, info),
+        None => super::external::answer(name, Some(device), info),
     }
 }

@@ -3,8 +3,9 @@
 use super::enqueue::Events;
 use crate::abi::{Handle, Info, List, Parsed, Properties, arcs};
 use opencl_sys as cl;
-use sorrel_runtime::memory::Import;
-use sorrel_runtime::{LogicalDevice, Memory, Queue, Result, ensure};
+use sorrel_runtime::device::SemaphoreFile;
+use sorrel_runtime::memory::{Import, MemoryFile};
+use sorrel_runtime::{LogicalDevice, Memory, Queue, Result, bail, ensure};
 use std::sync::Arc;
 
 /// What the properties of a new buffer or image ask for.
@@ -24,36 +25,62 @@ impl MemoryProperties {
         let names = [
             cl::CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT,
             cl::CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR.into(),
+            cl::CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR.into(),
         ];
-        let Parsed { given, values: [has_addresses, dma_buf], lists: [devices] } =
+        let Parsed { given, values: [has_addresses, dma_buf, opaque], lists: [devices] } =
             properties.parse_with_lists(names, [cl::CL_MEM_DEVICE_HANDLE_LIST_KHR])?;
+        let file = match (dma_buf, opaque) {
+            (Some(_), Some(_)) => bail!(InvalidProperty, "memory comes from one handle at most"),
+            (Some(number), None) => Some((MemoryFile::DmaBuf, number)),
+            (None, opaque) => opaque.map(|number| (MemoryFile::Opaque, number)),
+        };
         ensure!(
-            dma_buf.is_some() || devices.is_none(),
+            file.is_some() || devices.is_none(),
             InvalidProperty,
             "CL_MEM_DEVICE_HANDLE_LIST_KHR needs an external handle"
         );
         let devices = devices_of(&devices.unwrap_or_default())?;
-        let import = dma_buf.map(|descriptor| Import { descriptor: descriptor as i32, devices });
+        let import = file.map(|(kind, number)| Import { kind, descriptor: number as i32, devices });
         Ok(Self { given, has_addresses, import })
     }
 }
 
-/// The kinds of semaphore and of external handle, which are the same for the platform and each device.
-pub fn answer(name: u32, is_platform: bool, info: Info) -> Result<()> {
-    match (name, is_platform) {
+pub const SEMAPHORE_FILES: [SemaphoreFile; 2] = [SemaphoreFile::Opaque, SemaphoreFile::Sync];
+
+pub fn handle_type(kind: SemaphoreFile) -> u32 {
+    match kind {
+        SemaphoreFile::Opaque => cl::CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR,
+        SemaphoreFile::Sync => cl::CL_SEMAPHORE_HANDLE_SYNC_FD_KHR,
+    }
+}
+
+/// The kinds of semaphore and of external handle. With no device, they are those that all have.
+pub fn answer(name: u32, device: Option<&LogicalDevice>, info: Info) -> Result<()> {
+    let semaphores = |has: fn(&LogicalDevice, SemaphoreFile) -> bool| -> Vec<u32> {
+        let is_offered = |&kind: &_| device.map_or(kind == SemaphoreFile::Sync, |it| has(it, kind));
+        SEMAPHORE_FILES.into_iter().filter(is_offered).map(handle_type).collect()
+    };
+    match (name, device.is_none()) {
         (cl::CL_PLATFORM_SEMAPHORE_TYPES_KHR, true)
         | (cl::CL_DEVICE_SEMAPHORE_TYPES_KHR, false) => info.uint(cl::CL_SEMAPHORE_TYPE_BINARY_KHR),
         _ if !cfg!(target_os = "linux") => info.unknown(name),
         (cl::CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR, true)
         | (cl::CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR, false) => {
-            info.uint(cl::CL_SEMAPHORE_HANDLE_SYNC_FD_KHR)
+            info.list(&semaphores(LogicalDevice::imports_semaphores))
         }
         (cl::CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR, true)
-        | (cl::CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR, false) => info.list::<u32>(&[]),
+        | (cl::CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR, false) => {
+            info.list(&semaphores(LogicalDevice::exports_semaphores))
+        }
         (cl::CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR, true)
         | (cl::CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR, false)
         | (cl::CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR, false) => {
-            info.uint(cl::CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR)
+            let all = [
+                cl::CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR,
+                cl::CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR,
+            ];
+            let has_opaque = device.is_some_and(|it| it.has("cl_khr_external_memory_opaque_fd"));
+            info.list(if has_opaque { &all } else { &all[1..] })
         }
         _ => info.unknown(name),
     }

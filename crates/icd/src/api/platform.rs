@@ -96,7 +96,7 @@ entry_points!(
                 info.list(&NameVersion::list(Features::ALL.extensions()))
             }
             cl::CL_PLATFORM_HOST_TIMER_RESOLUTION => info.ulong(1),
-            _ => super::external::answer(name, true, info),
+            _ => super::external::answer(name, None, info),
         }
     }
 

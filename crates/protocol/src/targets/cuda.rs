@@ -15,12 +15,18 @@ impl Target {
             generator: Generator::Cuda { sm },
             driver,
             // Programs take this extension on a GPU for a sign of Intel's hardware.
-            features: Features::ALL.without(&["cl_intel_subgroups"]).with(&[
-                "cl_khr_pci_bus_info",
-                "cl_nv_compiler_options",
-                "cl_nv_device_attribute_query",
-                "cl_nv_pragma_unroll",
-            ]),
+            features: Features::ALL
+                .without(&["cl_intel_subgroups"])
+                .with(&[
+                    "cl_khr_pci_bus_info",
+                    "cl_nv_compiler_options",
+                    "cl_nv_device_attribute_query",
+                    "cl_nv_pragma_unroll",
+                ])
+                .with_if_possible(&[
+                    "cl_khr_external_memory_opaque_fd",
+                    "cl_khr_external_semaphore_opaque_fd",
+                ]),
             sub_groups: SubGroups {
                 unlisted_sizes: vec![1, 2, 4, 8, 16],
                 ..SubGroups::only(WARP_SIZE)

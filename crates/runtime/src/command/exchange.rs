@@ -20,6 +20,17 @@ impl HostCopy {
     }
 }
 
+fn exchange_name(acquires: bool) -> &'static str {
+    if acquires { "acquire" } else { "release" }
+}
+
+impl Effect {
+    /// What an acquire or a release does with the copy that the other API sees.
+    pub(crate) fn of_exchange(acquires: bool) -> Self {
+        if acquires { Self::Overwrite } else { Self::Read }
+    }
+}
+
 impl Command {
     /// A command that calls `hand_over` for each object. Its bytes move only if that fetches them.
     pub(crate) fn exchange(
@@ -36,12 +47,29 @@ impl Command {
         let run = move || held.iter().try_for_each(|it| hand_over(&it.0, &it.1, &it.2));
         let mut command = Self::new(Site::HOST, Work::Exchange(Box::new(run)));
         let bytes = objects.iter().map(|memory| memory.size).sum();
-        command.0.transfer = Some((if acquires { "acquire" } else { "release" }, bytes));
+        command.0.transfer = Some((exchange_name(acquires), bytes));
         Ok(command)
+    }
+
+    /// The same for objects that the other API shares with the queue's device. It needs no host.
+    pub(crate) fn exchange_in_place(
+        queue: &Queue,
+        objects: &[&Arc<Memory>],
+        acquires: bool,
+    ) -> Self {
+        let mut command = Self::nothing(queue);
+        for &memory in objects {
+            command.add_use(memory.clone(), 0..memory.size, Effect::of_exchange(acquires));
+        }
+        command.0.transfer = Some((exchange_name(acquires), 0));
+        command
     }
 
     /// Warns of each object that the command uses while another API has it.
     pub(crate) fn warn_of_unacquired(&self) {
+        if self.0.transfer.is_some_and(|(name, _)| name == exchange_name(true)) {
+            return;
+        }
         if let Work::Replay(batch) = &self.0.work {
             batch.commands.iter().for_each(|command| command.warn_of_unacquired());
         }

@@ -23,7 +23,7 @@ pub use mapping::{MapAccess, Mapped};
 pub use mutable::{Dispatch, Fields, MutableCommand, Update};
 pub use transfer::Direction;
 
-use crate::device::{Operation, Stream, Strided};
+use crate::device::{DeviceSemaphore, Operation, Stream, Strided};
 use crate::kernel::PreparedLaunch;
 use crate::memory::{Effect, HeldPlace, Memory, SharedAllocation, Site};
 use crate::trace::{self, Activity};
@@ -79,6 +79,11 @@ pub(crate) enum Work {
     /// Memory objects change hands with another API.
     Exchange(Box<dyn Fn() -> Result<()> + Send + Sync>),
     Replay(Arc<Batch>),
+    /// The device signals each of these, or waits for each.
+    Semaphores {
+        list: Vec<Arc<dyn DeviceSemaphore>>,
+        signals: bool,
+    },
 }
 
 /// SVM or USM that a command may touch.
@@ -215,6 +220,9 @@ impl Command {
                 family.run(launch, None)
             }
             Work::Exchange(exchange) => exchange(),
+            &Work::Semaphores { ref list, signals } => list
+                .iter()
+                .try_for_each(|it| run(&Operation::Semaphore { semaphore: &**it, signals })),
             Work::Replay(batch) => match &batch.recording {
                 Some(recording) => run(&Operation::Replay(&**recording)),
                 None => batch.commands.iter().try_for_each(|command| command.each_operation(run)),

@@ -13,12 +13,14 @@ mod built;
 pub mod gpu;
 mod local_size;
 mod memory;
+mod opaque;
 mod operation;
 mod properties;
 
 pub use built::BuiltProgram;
 pub use local_size::fit_local_size;
 pub use memory::{Allocation, DeviceAddress, HostAddress, MemoryKind, Place, Strided};
+pub use opaque::{DeviceSemaphore, SemaphoreFile, Sharing};
 pub use operation::{CheckedMemory, Launch, NdRange, Operation, PointerArgument};
 pub use properties::{DeviceKind, MemoryModel, PciAddress, Properties, SharedMemory};
 
@@ -79,6 +81,11 @@ pub trait Device: Send + Sync {
     /// A new stream for one command queue, if the device has streams.
     fn stream(&self) -> Result<Option<Box<dyn Stream>>> {
         Ok(None)
+    }
+
+    /// Present if the device's driver reads or makes descriptors of its own.
+    fn sharing(&self) -> Option<&dyn Sharing> {
+        None
     }
 
     /// A device that uses only these of this device's compute units. Called only if

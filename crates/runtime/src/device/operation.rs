@@ -1,6 +1,6 @@
 //! The work that a device is given.
 
-use super::{DeviceAddress, LoadedKernel, Place, Recording, Strided};
+use super::{DeviceAddress, DeviceSemaphore, LoadedKernel, Place, Recording, Strided};
 use sorrel_protocol::check::{Bounds, NULL_BYTES};
 use sorrel_protocol::metadata::{Argument, ArgumentKind, Kernel};
 
@@ -41,6 +41,11 @@ pub enum Operation<'a> {
     },
     /// Only ever submitted to a stream.
     Replay(&'a dyn Recording),
+    /// Signals one of the device's semaphores, or waits for it. The driver has it when this returns.
+    Semaphore {
+        semaphore: &'a dyn DeviceSemaphore,
+        signals: bool,
+    },
 }
 
 impl<'a> Operation<'a> {

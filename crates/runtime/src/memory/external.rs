@@ -1,9 +1,9 @@
-//! Memory that another API has exported as a dma-buf: `cl_khr_external_memory_dma_buf`.
+//! Memory that another API has exported: `cl_khr_external_memory`.
 //!
-//! Its pages are mapped, and serve as the host's copy. So the CPU works in them, and a device with
-//! memory of its own gets the bytes after an acquire, and gives them back at the release.
+//! A dma-buf's pages are mapped, and serve as the host's copy. So the CPU works in them, and a device
+//! with memory of its own gets the bytes after an acquire, and gives them back at the release.
 
-use super::{Effect, ImageRequest, Memory, MemoryFlags, MemoryRequest, Owner, Shape};
+use super::{Effect, ImageRequest, Memory, MemoryFlags, MemoryRequest, Owner, Shape, Site};
 use crate::command::Command;
 use crate::{
     Error, ErrorKind, Event, HostPointer, LogicalDevice, Queue, Result, Submission, bail, ensure,
@@ -12,16 +12,46 @@ use crate::{
 use sorrel_sys::imported::{Offered, SharedPages};
 use std::sync::Arc;
 
+/// A kind of descriptor that stands for memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum MemoryFile {
+    DmaBuf,
+    /// Only the driver that made it can read it.
+    Opaque,
+}
+
 /// What the application says about memory to import.
 pub struct Import {
+    pub kind: MemoryFile,
     pub descriptor: i32,
     /// Those whose queues may acquire it. With none, all may.
     pub devices: Vec<Arc<LogicalDevice>>,
 }
 
 pub(crate) struct External {
-    pages: SharedPages,
-    devices: Vec<Arc<LogicalDevice>>,
+    pub(super) home: Home,
+    pub(super) devices: Vec<Arc<LogicalDevice>>,
+}
+
+/// The copy that the other API sees.
+pub(super) enum Home {
+    Host(SharedPages),
+    Device { site: Site, offered: Offered },
+}
+
+impl Home {
+    fn exchange(&self, memory: &Memory, acquires: bool) -> Result<()> {
+        let fetch = |site| memory.fetch(site, &(0..memory.size), Effect::of_exchange(acquires));
+        match self {
+            Self::Device { site, .. } => fetch(*site),
+            Self::Host(pages) => {
+                fetch(Site::HOST)?;
+                pages.announce(acquires).map_err(|cause| {
+                    error!(OutOfResources, "the dma-buf's exporter refuses access: {cause}")
+                })
+            }
+        }
+    }
 }
 
 impl Memory {
@@ -52,16 +82,19 @@ impl Memory {
         Arc::new(image).adopting()
     }
 
-    /// `make` makes the object over memory of the application's, which the mapped pages pass for.
+    /// `make` makes the object. A dma-buf's mapped pages pass for memory of the application's.
     fn import(
         request: MemoryRequest<'_>,
-        Import { descriptor, devices }: Import,
+        Import { kind, descriptor, devices }: Import,
         too_large: ErrorKind,
         make: impl FnOnce(MemoryRequest<'_>, MemoryFlags) -> Result<Self>,
     ) -> Result<Self> {
         devices.iter().try_for_each(|device| request.context.require_device(device))?;
         let mut flags = MemoryFlags::for_import(request.flags)?;
         ensure!(request.pointer.is_none(), InvalidHostPtr, "imported memory takes no host pointer");
+        if kind == MemoryFile::Opaque {
+            return make(request, flags)?.over_opaque(descriptor, devices);
+        }
         let map =
             |must_write| Offered::new(descriptor).and_then(|it| SharedPages::map(it, must_write));
         let mut pages = map(true);
@@ -84,11 +117,14 @@ impl Memory {
             ));
         }
         (memory.flags, memory.host_pointer) = (flags, None);
-        Ok(memory.standing_for(Owner::External(External { pages, devices })))
+        Ok(memory.standing_for(Owner::External(External { home: Home::Host(pages), devices })))
     }
 
     fn adopting(self: Arc<Self>) -> Result<Arc<Self>> {
-        self.external()?.pages.adopt();
+        match &self.external()?.home {
+            Home::Host(pages) => pages.adopt(),
+            Home::Device { offered, .. } => offered.close(),
+        }
         Ok(self)
     }
 
@@ -108,8 +144,10 @@ impl Queue {
         acquires: bool,
         submission: Submission<'_>,
     ) -> Result<Option<Arc<Event>>> {
+        let mut is_in_place = true;
         for memory in objects {
-            let devices = &memory.external()?.devices;
+            let External { home, devices } = memory.external()?;
+            is_in_place &= matches!(*home, Home::Device { site, .. } if site == self.site);
             let is_listed =
                 devices.is_empty() || devices.iter().any(|it| Arc::ptr_eq(it, &self.device));
             ensure!(
@@ -118,13 +156,12 @@ impl Queue {
                 "a memory object of the list was not imported for the queue's device and context"
             );
         }
-        let command = Command::exchange(self, objects, acquires, move |memory, _, host| {
-            host.fetch(memory, if acquires { Effect::Overwrite } else { Effect::Read })?;
-            let announced = memory.external()?.pages.announce(acquires);
-            announced.map_err(|cause| {
-                error!(OutOfResources, "the dma-buf's exporter refuses access: {cause}")
-            })
-        })?;
+        let command = match is_in_place {
+            true => Command::exchange_in_place(self, objects, acquires),
+            false => Command::exchange(self, objects, acquires, move |memory, _, _| {
+                memory.external()?.home.exchange(memory, acquires)
+            })?,
+        };
         self.enqueue_exchange(command, objects, acquires, submission)
     }
 }

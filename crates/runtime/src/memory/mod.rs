@@ -8,12 +8,13 @@ mod format;
 mod held;
 mod image;
 mod mipmap;
+mod opaque;
 mod shared;
 mod storage;
 mod validity;
 
 pub(crate) use addressed::AddressedBuffers;
-pub use external::Import;
+pub use external::{Import, MemoryFile};
 pub use flags::MemoryFlags;
 pub(crate) use foreign::{Foreign, Owner};
 pub use format::ImageFormat;

@@ -2,7 +2,7 @@
 
 use super::held::{HeldPlace, clear_new};
 use super::validity::Validity;
-use crate::device::{MemoryKind, MemoryModel, Operation};
+use crate::device::{Allocation, MemoryKind, MemoryModel, Operation};
 use crate::sync::Mutex;
 use crate::{Context, Error, ErrorKind, HostPointer, LogicalDevice, Result};
 use std::ops::Range;
@@ -110,6 +110,16 @@ impl Storage {
         let starts = [given].into_iter().chain(devices.iter().map(|_| None)).collect();
         let copies = Mutex::new(Copies { starts, validity });
         Ok(Self::Replicated(Box::new(Replicas { size, devices, in_host_copy, pinning, copies })))
+    }
+
+    /// One whose copy in a device's `site` exists already, and holds the first contents.
+    pub fn around(context: &Context, size: u64, site: Site, copy: Box<dyn Allocation>) -> Self {
+        let devices: Vec<_> = context.devices_with_sites().cloned().collect();
+        let (mut starts, mut validity) = (vec![None; devices.len() + 1], Validity::new(size));
+        starts[site.0] = Some(HeldPlace::start_of(copy));
+        validity.own(&(0..size), site);
+        let (pinning, copies) = (Pinning::OnDemand, Mutex::new(Copies { starts, validity }));
+        Self::Replicated(Box::new(Replicas { size, devices, in_host_copy: 0, pinning, copies }))
     }
 
     /// Shows `look` where the first byte is, or will be, in `site`, for a queue that works in `user`.

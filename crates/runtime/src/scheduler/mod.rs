@@ -229,6 +229,19 @@ impl Scheduler {
         }
     }
 
+    /// Returns when a stream has the event's command, or it has ended. If that needs something more
+    /// of the application, it returns false at once.
+    pub fn hand_to_device(self: &Arc<Self>, event: &Event) -> bool {
+        let Some(&id) = event.id.get() else { return true };
+        let state = self.lock();
+        if state.graph.node(id).is_none_or(|node| node.phase == Phase::InFlight) {
+            return true;
+        }
+        let can_end = !state.graph.awaits_application(id);
+        self.dispatch(if can_end { self.work_towards(state, id) } else { state }, Urgency::Now);
+        can_end
+    }
+
     /// Waits for the commands enqueued so far that may touch the allocation that starts here.
     pub fn wait_for_users(self: &Arc<Self>, start: ApplicationAddress) {
         let ids: Vec<_> = {

@@ -19,7 +19,7 @@ pub const FIRST_FREE: RawFd = 3;
 static SHARED: Mutex<Vec<OpenFile>> = Mutex::new(Vec::new());
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct OpenFile {
+pub struct OpenFile {
     number: RawFd,
     identity: file::Identity,
 }
@@ -33,13 +33,17 @@ pub struct Descriptor {
 }
 
 impl OpenFile {
+    pub fn of(file: &File) -> io::Result<Self> {
+        Ok(Self { number: file.as_raw_fd(), identity: file::identity(&file.metadata()?) })
+    }
+
     fn is_still_open(self) -> bool {
         // SAFETY: the number is only asked for its status, which fails if it is not open.
         let file = ManuallyDrop::new(unsafe { File::from_raw_fd(self.number) });
         file.metadata().is_ok_and(|status| file::identity(&status) == self.identity)
     }
 
-    fn close(self) {
+    pub fn close(self) {
         if self.is_still_open() {
             // SAFETY: the number names the file that we opened, and its one owner is done with it.
             unsafe { libc::close(self.number) };
@@ -52,8 +56,7 @@ impl Descriptor {
         // No fork may come between opening it and listing it.
         let _section = CriticalSection::enter();
         let file = File::from(above_standard(make()?)?);
-        let known =
-            OpenFile { number: file.as_raw_fd(), identity: file::identity(&file.metadata()?) };
+        let known = OpenFile::of(&file)?;
         let is_shared = !isolation::is_active();
         if is_shared {
             SHARED.lock().push(known);

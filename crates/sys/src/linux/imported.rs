@@ -1,14 +1,15 @@
 //! Descriptors that the application hands over: memory and fences that another driver has made.
 
-use super::descriptor::Descriptor;
+use super::descriptor::{Descriptor, FIRST_FREE, OpenFile};
 use super::isolation::{self, Visible};
 use super::thread;
 use crate::sync::OnceLock;
 use memmap2::{MmapOptions, MmapRaw};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, FdFlags};
+use std::fs::File;
 use std::io::{self, ErrorKind};
-use std::os::fd::{BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{BorrowedFd, FromRawFd, IntoRawFd, OwnedFd, RawFd};
 
 /// A descriptor that is open, and that the application means to give away. It stays the
 /// application's unless an import succeeds.
@@ -36,6 +37,22 @@ impl Offered {
     fn take(self) -> OwnedFd {
         // SAFETY: the application has given it away, and each import takes it once.
         unsafe { OwnedFd::from_raw_fd(self.0) }
+    }
+
+    /// Has a driver import a copy of the descriptor, which is the driver's if that succeeds.
+    pub fn with_copy<T, E>(
+        self,
+        import: impl FnOnce(i32) -> Result<T, E>,
+    ) -> io::Result<Result<T, E>> {
+        let copy = File::from(rustix::io::fcntl_dupfd_cloexec(self.borrow(), FIRST_FREE)?);
+        let known = OpenFile::of(&copy)?;
+        // A driver that fails late has closed it already.
+        Ok(import(copy.into_raw_fd()).inspect_err(|_| known.close()))
+    }
+
+    /// Ends an import that needs the descriptor no more.
+    pub fn close(self) {
+        drop(self.take());
     }
 
     fn is_signalled_within(self, seconds: i64) -> io::Result<bool> {
@@ -77,7 +94,7 @@ impl Offered {
             })?;
             let _ = released.recv();
         }
-        drop(self.take());
+        self.close();
         Ok(())
     }
 }

@@ -15,6 +15,17 @@ impl Offered {
         match self {}
     }
 
+    pub fn with_copy<T, E>(
+        self,
+        _import: impl FnOnce(i32) -> Result<T, E>,
+    ) -> io::Result<Result<T, E>> {
+        match self {}
+    }
+
+    pub fn close(self) {
+        match self {}
+    }
+
     pub fn on_signal(self, _then: impl FnOnce(io::Result<()>) + Send + 'static) -> io::Result<()> {
         match self {}
     }

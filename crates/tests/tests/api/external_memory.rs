@@ -2,7 +2,7 @@
 
 use crate::images::{description, format, session_with_images};
 use crate::immutable::MAY_WRITE_ANYWHERE;
-use crate::support::{incrementer, input, sub_buffer};
+use crate::support::{Event, incrementer, input, sub_buffer};
 use sorrel_tests::cl::{
     self, cl_command_queue, cl_event, cl_image_desc, cl_mem, clCreateBufferWithProperties,
     clCreateImageWithProperties, clEnqueueFillBuffer, clEnqueueFillImage, clGetMemObjectInfo,
@@ -27,9 +27,24 @@ fn values_in<const N: usize>(file: &File) -> [u32; N] {
     values
 }
 
+pub fn is_open(number: i32) -> bool {
+    // SAFETY: any number may be asked for its flags.
+    unsafe { libc::fcntl(number, libc::F_GETFD) != -1 }
+}
+
 fn import(session: &Session, number: i32, flags: u64, length: usize) -> Result<Buffer<u32>, i32> {
+    import_as(session, DMA_BUF, number, flags, length)
+}
+
+pub fn import_as(
+    session: &Session,
+    kind: u64,
+    number: i32,
+    flags: u64,
+    length: usize,
+) -> Result<Buffer<u32>, i32> {
     let properties =
-        [DMA_BUF, number as u64, cl::CL_MEM_DEVICE_HANDLE_LIST_KHR, session.device as u64, 0, 0];
+        [kind, number as u64, cl::CL_MEM_DEVICE_HANDLE_LIST_KHR, session.device as u64, 0, 0];
     attempt!(clCreateBufferWithProperties(
         session.context,
         properties.as_ptr(),
@@ -40,17 +55,23 @@ fn import(session: &Session, number: i32, flags: u64, length: usize) -> Result<B
     .map(|raw| Buffer::adopt(raw, length))
 }
 
-/// Does `work` between an acquire and a release, and waits for that.
-fn holding(session: &Session, memory: cl_mem, work: impl FnOnce()) -> Result<(), i32> {
+pub fn acquire(session: &Session, memory: cl_mem) -> Result<Event, i32> {
     extension!(clEnqueueAcquireExternalMemObjectsKHR:
         fn(cl_command_queue, u32, *const cl_mem, u32, *const cl_event, *mut cl_event) -> i32);
+    try_enqueue!(clEnqueueAcquireExternalMemObjectsKHR(session.queue, 1, &raw const memory))
+}
+
+pub fn release(session: &Session, memory: cl_mem) -> Event {
     extension!(clEnqueueReleaseExternalMemObjectsKHR:
         fn(cl_command_queue, u32, *const cl_mem, u32, *const cl_event, *mut cl_event) -> i32);
-    try_enqueue!(clEnqueueAcquireExternalMemObjectsKHR(session.queue, 1, &raw const memory))?;
+    enqueue!(clEnqueueReleaseExternalMemObjectsKHR(session.queue, 1, &raw const memory))
+}
+
+/// Does `work` between an acquire and a release, and waits for that.
+pub fn holding(session: &Session, memory: cl_mem, work: impl FnOnce()) -> Result<(), i32> {
+    acquire(session, memory)?;
     work();
-    check(
-        enqueue!(clEnqueueReleaseExternalMemObjectsKHR(session.queue, 1, &raw const memory)).wait(),
-    );
+    check(release(session, memory).wait());
     Ok(())
 }
 
@@ -129,8 +150,6 @@ fn nothing_writes_to_pages_that_are_open_for_reading_alone() {
 fn only_an_import_that_succeeds_takes_the_descriptor_and_none_closes_a_strangers() {
     in_child(&[], || {
         let (session, file, other) = (Session::new(), file_of(&[5; 4]), file_of(&[6]));
-        // SAFETY: any number may be asked for its flags.
-        let is_open = |number| unsafe { libc::fcntl(number, libc::F_GETFD) } != -1;
         let number =
             File::open(format!("/proc/self/fd/{}", file.as_raw_fd())).unwrap().into_raw_fd();
         let constant = cl::CL_MEM_READ_ONLY | cl::CL_MEM_HOST_READ_ONLY;

@@ -22,6 +22,10 @@ mod kernels;
 mod mipmaps;
 mod mutable_dispatch;
 mod new_memory;
+#[cfg(unix)]
+mod opaque_files;
+#[cfg(unix)]
+mod producer;
 mod programs;
 #[cfg_attr(windows, allow(unused, reason = "sync files are left out"))]
 mod semaphores;

@@ -1,17 +1,20 @@
 use crate::support::{Event, incrementer, launch, queue_with};
-use sorrel_tests::cl::{self, cl_command_queue, cl_context, cl_event, clFinish};
-use sorrel_tests::{Session, device_info, has_extension, in_child};
+use sorrel_tests::cl::{
+    self, cl_command_queue, cl_context, cl_device_id, cl_event, clFinish, clGetDeviceInfo,
+};
+use sorrel_tests::{Session, device, has_extension, in_child};
 use std::ffi::c_void;
-use std::ptr::null;
+use std::ptr::{null, null_mut};
 
 type Handle = *mut c_void;
 
 const BINARY: [u64; 2] =
     [cl::CL_SEMAPHORE_TYPE_KHR as u64, cl::CL_SEMAPHORE_TYPE_BINARY_KHR as u64];
-const SYNC_FD: u64 = cl::CL_SEMAPHORE_HANDLE_SYNC_FD_KHR as u64;
+pub const OPAQUE_FD: u64 = cl::CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR as u64;
+pub const SYNC_FD: u64 = cl::CL_SEMAPHORE_HANDLE_SYNC_FD_KHR as u64;
 
 #[derive(Debug)]
-struct Semaphore(Handle);
+pub struct Semaphore(Handle);
 
 impl Semaphore {
     fn with(session: &Session, properties: &[u64]) -> Result<Self, i32> {
@@ -20,17 +23,39 @@ impl Semaphore {
         attempt!(clCreateSemaphoreWithPropertiesKHR(session.context, list.as_ptr())).map(Self)
     }
 
-    fn of_file(session: &Session, number: i32) -> Result<Self, i32> {
-        Self::with(session, &[BINARY, [SYNC_FD, number as u64]].concat())
+    pub fn imported(session: &Session, kind: u64, number: i32) -> Result<Self, i32> {
+        Self::with(session, &[BINARY, [kind, number as u64]].concat())
     }
 
-    fn signal(&self, queue: cl_command_queue, after: &Event) -> Result<Event, i32> {
+    pub fn exported(session: &Session, kind: u64) -> Result<Self, i32> {
+        Self::with(
+            session,
+            &[&BINARY[..], &[cl::CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR, kind, 0]].concat(),
+        )
+    }
+
+    pub fn export(&self, session: &Session, kind: u64) -> Result<i32, i32> {
+        extension!(clGetSemaphoreHandleForTypeKHR:
+            fn(Handle, cl_device_id, u32, usize, *mut i32, *mut usize) -> i32);
+        let (mut number, mut bytes) = (0, 0);
+        let mut ask = |place| {
+            let (device, bytes) = (session.device, &raw mut bytes);
+            call!(clGetSemaphoreHandleForTypeKHR(self.0, device, kind as u32, 4, place, bytes))
+        };
+        // The first call asks for the size alone, and must leave the signal.
+        match [ask(null_mut()), ask(&raw mut number)] {
+            [cl::CL_SUCCESS, cl::CL_SUCCESS] if bytes == 4 => Ok(number),
+            [_, status] => Err(status),
+        }
+    }
+
+    pub fn signal(&self, queue: cl_command_queue, after: &Event) -> Result<Event, i32> {
         extension!(clEnqueueSignalSemaphoresKHR:
             fn(cl_command_queue, u32, *const Handle, *const u64, u32, *const cl_event, *mut cl_event) -> i32);
         try_enqueue!(clEnqueueSignalSemaphoresKHR(queue, 1, &raw const self.0, null()), after)
     }
 
-    fn wait(&self, queue: cl_command_queue) -> Result<Event, i32> {
+    pub fn wait(&self, queue: cl_command_queue) -> Result<Event, i32> {
         extension!(clEnqueueWaitSemaphoresKHR:
             fn(cl_command_queue, u32, *const Handle, *const u64, u32, *const cl_event, *mut cl_event) -> i32);
         try_enqueue!(clEnqueueWaitSemaphoresKHR(queue, 1, &raw const self.0, null()))
@@ -100,13 +125,35 @@ fn wrong_properties_of_a_semaphore_are_refused() {
     assert_eq!(Semaphore::with(&session, &[]).err(), Some(cl::CL_INVALID_VALUE));
     assert_eq!([with(&BINARY), with(&[SYNC_FD, 99_999])], [Some(cl::CL_INVALID_PROPERTY); 2]);
     assert_eq!(
-        with(&[cl::CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR, SYNC_FD, 0]),
+        with(&[cl::CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR, 7, 0]),
         Some(cl::CL_INVALID_PROPERTY)
     );
     assert_eq!(
         [with(&[devices, device, 0]), with(&[devices, device, device, 0])],
         [None, Some(cl::CL_INVALID_DEVICE)]
     );
+}
+
+#[test]
+#[cfg(unix)]
+fn an_exported_sync_file_takes_one_signal_to_another_context() {
+    let (session, other) = (Session::new(), Session::new());
+    let (semaphore, counts) =
+        (Semaphore::exported(&session, SYNC_FD).unwrap(), session.zeros::<u32>(64));
+    let kernel = incrementer(&session, &counts);
+    assert_eq!(semaphore.export(&session, OPAQUE_FD), Err(cl::CL_INVALID_VALUE));
+    for _ in 0..2 {
+        assert_eq!(semaphore.export(&session, SYNC_FD), Err(cl::CL_INVALID_OPERATION));
+        let gate = Event::user(&session);
+        semaphore.signal(session.queue, &gate).unwrap();
+        assert_eq!(semaphore.export(&session, SYNC_FD), Err(cl::CL_INVALID_OPERATION));
+        gate.set(cl::CL_COMPLETE);
+        let file = semaphore.export(&session, SYNC_FD).unwrap();
+        let copy = Semaphore::imported(&other, SYNC_FD, file).unwrap();
+        assert_eq!((copy.wait(other.queue).unwrap().wait(), semaphore.payload()), (0, 0));
+    }
+    semaphore.signal(session.queue, &launch(session.queue, &kernel, 64)).unwrap();
+    assert_eq!(semaphore.wait(session.queue).unwrap().wait(), cl::CL_SUCCESS);
 }
 
 /// Only a GPU's driver can make a sync file. The reading end of a pipe is polled just like one.
@@ -126,10 +173,14 @@ fn an_imported_sync_file_leaves_the_table_of_descriptors_and_signals_once() {
         has_extension("cl_khr_external_semaphore")
             && has_extension("cl_khr_external_semaphore_sync_fd")
     );
-    assert_eq!(device_info::<u32>(cl::CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR), SYNC_FD as u32);
+    let kinds: Vec<u32> = info!(
+        query_list,
+        clGetDeviceInfo(device(), cl::CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR)
+    );
+    assert!(kinds.contains(&(SYNC_FD as u32)));
     in_child(&[], || {
         let session = Session::new();
-        let semaphore = Semaphore::of_file(&session, -1).unwrap();
+        let semaphore = Semaphore::imported(&session, SYNC_FD, -1).unwrap();
         assert_eq!((semaphore.payload(), semaphore.wait(session.queue).unwrap().wait()), (1, 0));
         let [file, signaller] = pipe();
         ok!(clReImportSemaphoreSyncFdKHR(semaphore.0, null(), file));
