@@ -6,18 +6,21 @@ use crate::machine::PRINTF_BUFFER_BYTES;
 use crate::pool::{Claims, Pool, scale};
 use crate::program::{Code, Program};
 use crate::tiling::{self, product};
-use crate::tuning::{MAX_SCRATCH_BYTES, QUICK_INSTRUCTIONS, STREAMING_NANOSECONDS};
+use crate::tuning::{
+    LONG_LAUNCH_NANOSECONDS, MAX_SCRATCH_BYTES, QUICK_INSTRUCTIONS, STREAMING_NANOSECONDS,
+    UNCOUNTED_LAUNCHES,
+};
 use crate::workspace::{Needs, Workspace};
 use sorrel_protocol::abi::{self, MAX_CPU_GROUP_SIZE, PrintfHeader};
 use sorrel_protocol::job::Product;
 use sorrel_protocol::{metadata, printf};
 use sorrel_runtime::device::{KernelLimits, Launch, LoadedKernel, NdRange};
-use sorrel_runtime::specialise::{Facts, PlannedLaunch, Specialiser};
+use sorrel_runtime::specialise::{Facts, PlannedLaunch, Specialiser, is_cold_run};
 use sorrel_runtime::{Result, error};
 use sorrel_sys::memory::Mapping;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
 pub struct Kernel {
@@ -29,6 +32,8 @@ pub struct Kernel {
     product: Arc<Product>,
     /// What one work-item costs one core, or 0 before the first launch.
     picoseconds: AtomicU64,
+    /// How many more short launches earn no variant.
+    uncounted: AtomicU32,
 }
 
 impl Kernel {
@@ -45,6 +50,7 @@ impl Kernel {
             description,
             general,
             picoseconds: AtomicU64::new(0),
+            uncounted: AtomicU32::new(if is_cold_run() { UNCOUNTED_LAUNCHES } else { 0 }),
         }
     }
 
@@ -137,7 +143,10 @@ impl Kernel {
             // Too low an estimate costs more than too high a one, so it falls by steps.
             let each = scale(spent, 1000, product(range.global));
             self.picoseconds.store(each.max(self.picoseconds.load(Relaxed) / 4).max(1), Relaxed);
-            self.specialiser.note(facts, spent);
+            let is_early = self.uncounted.fetch_update(Relaxed, Relaxed, |it| it.checked_sub(1));
+            if is_early.is_err() || spent >= LONG_LAUNCH_NANOSECONDS {
+                self.specialiser.note(facts, spent);
+            }
         }
         Ok(())
     }

@@ -76,3 +76,11 @@ pub const STACK_HEADROOM: usize = if cfg!(windows) { 32 << 10 } else { 256 << 10
 /// A thread does not hold on to more working memory than this between launches. Judgement: the
 /// kernels that need more run for far longer than it takes to map.
 pub const KEPT_WORKSPACE_BYTES: usize = 64 << 20;
+
+// Variants.
+
+/// A variant's build takes a core from kernels and from other builds. So in a run that has had to
+/// compile, a kernel's first launches earn none, unless they are long. Judgement: many kernels are
+/// launched once or twice, and a launch that is not long could never repay a build.
+pub const UNCOUNTED_LAUNCHES: u32 = 2;
+pub const LONG_LAUNCH_NANOSECONDS: u64 = 30_000_000;

@@ -15,4 +15,4 @@ mod tuning;
 pub use installation::{CompilerNotFound, compiler_path};
 pub use pool::release_compilers;
 pub use program_jobs::ProgramJobs;
-pub use service::{build, rebuild};
+pub use service::{build, is_cold_run, rebuild};

@@ -6,11 +6,12 @@ use crate::installation::{compiler_build, toolchain};
 use crate::limits::Limits;
 use crate::pool::Lease;
 use serde::{Deserialize, Serialize};
-use sorrel_protocol::job::{Dependency, Effort, Job, Output};
+use sorrel_protocol::job::{Dependency, Effort, Goal, Job, Output};
 use sorrel_sys::sync::LazyLock;
 use sorrel_sys::{isolation, log};
 use std::borrow::Borrow;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 #[derive(Serialize, Deserialize)]
 struct Entry {
@@ -67,7 +68,15 @@ fn failed(failure: Failure) -> Output {
     Output { log: format!("error: {failure}\n"), ..Output::default() }
 }
 
+static IS_COLD_RUN: AtomicBool = AtomicBool::new(false);
+
+/// Whether this process has needed code, other than a variant, that was not in the cache.
+pub fn is_cold_run() -> bool {
+    IS_COLD_RUN.load(Relaxed)
+}
+
 fn compile(job: &Job, lease: &mut Lease) -> Entry {
+    IS_COLD_RUN.fetch_or(!matches!(job.goal, Goal::Specialised(_)), Relaxed);
     let limits = Limits::configured();
     match lease.run(job, limits) {
         Err(limit @ (Failure::Time(_) | Failure::Stuck(_) | Failure::Memory(_)))

@@ -9,6 +9,7 @@ mod policy;
 
 pub use assumptions::PlannedLaunch;
 pub use facts::Facts;
+pub use sorrel_toolchain::is_cold_run;
 
 use crate::device::BuiltProgram;
 use crate::{ErrorKind, Result, error};

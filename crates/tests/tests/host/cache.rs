@@ -68,7 +68,8 @@ fn a_variant_that_an_earlier_run_earned_serves_the_first_launch_that_it_fits() {
         let child = Child::new().env("SORREL_LOG", "1").env("SORREL_CACHE_DIR", folder());
         child.env("SORREL_TEST_DEVICE", "cpu").env("SORREL_SPECIALISE", "background")
     };
-    child().run(|| launch_with(&mut (2..20_000).take_while(|_| !has_both())));
+    child()
+        .run(|| launch_with(&mut [2, 2].into_iter().chain(2..20_000).take_while(|_| !has_both())));
     let log = child().run(|| launch_with(&mut [1].into_iter())).stderr;
     assert!(!Child::is_parent() || log.contains("is specialised"), "{log}");
 }
