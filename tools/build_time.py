@@ -72,6 +72,25 @@ def state_machine(size: int) -> str:
     return kernel(map(state, range(size)), end="end:")
 
 
+@shape(1)
+def machines_with_barriers(size: int) -> str:
+    def state(machine: int, at: int) -> str:
+        meet = f"l[me] = x; {BARRIER} x += l[me ^ 1]; {BARRIER}" if at % 5 == 2 else ""
+        return (
+            f"s{machine}_{at}: v[{at % 4}] = v[{at % 4}] * 3 + x; x = x * 31 + v[{at % 3}]; {meet}\n"
+            f"if (++step < 20 && (n + step) * 0x9e3779b9u >> {16 + at} & 1) "
+            f"goto s{machine}_{max(at - 1 - at % 2, 0)};"
+        )
+
+    def machine(number: int) -> str:
+        entries = "".join(f"case {at}: goto s{number}_{at};" for at in range(12))
+        states = "\n".join(state(number, at) for at in range(12))
+        return f"step = 0; switch (o[{number}] % 12) {{ {entries} }}\n{states}"
+
+    start = "local uint l[64]; uint me = get_local_id(0), step, v[4] = {x, n, i, 1};"
+    return kernel(map(machine, range(size)), start, "x ^= v[0] ^ v[1] ^ v[2] ^ v[3];")
+
+
 @shape(50)
 def printf_calls(size: int) -> str:
     return kernel(f'printf("line {at}: %u %u\\n", i, x + {at});' for at in range(size))

@@ -38,6 +38,9 @@ const LLVM_OPTIONS: &[&str] = &[
     // LLVM 22's x86 code generator can rewrite a sum for ever if one term is a vector of a hoisted
     // constant, as the offset of a private array is. Constants still leave loops in a later pass.
     "-disable-constant-hoisting",
+    // The search for a region in which a value keeps its register is repeated for each value. At a
+    // tenth of LLVM's own bound, it takes less than half as long in 1,200 blocks, for no more code.
+    "-grow-region-complexity-budget=1000",
     // A GPU has no library that converts between 128-bit integers and floats.
     "-expand-fp-convert-bits=64",
     // Otherwise LLVM aborts while it reads an invalid module that has line tables.

@@ -105,12 +105,15 @@ fn vulkan_shaders_need_no_gpu() {
 fn a_deep_nest_of_loops_is_left_scalar_only_if_its_vectors_are_wide() {
     let machine = machine();
     machine.write("nest.cl", include_str!("deep_nest.cl"));
-    let explain = |lanes: u32| {
+    let explain = |lanes: u32, launch: &[&str]| {
         let options = format!("--options=-cl-std=CL3.0 -DLANES={lanes}");
-        machine.ask(&["build", "nest.cl", &options, "--explain", "--target=avx2"]).succeeded()
+        let build = ["build", "nest.cl", &options, "--explain", "--target=avx2"];
+        machine.ask(&[&build, launch].concat()).succeeded()
     };
-    let (wide, narrow) = (explain(64), explain(8));
+    let (wide, awaited, narrow) =
+        (explain(64, &[]), explain(8, &[]), explain(8, &["--local-size=8"]));
     assert!(wide.contains("vector code would take too long to build"), "{wide}");
+    assert!(awaited.contains("vectorised only in the background"), "{awaited}");
     assert!(narrow.starts_with("kernel test: vectorised, "), "{narrow}");
 }
 

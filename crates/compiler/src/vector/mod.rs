@@ -20,8 +20,8 @@ use sorrel_protocol::metadata::{self, ArgumentKind, CpuCode};
 use sorrel_protocol::target::{Architecture, Lowering};
 use std::mem::offset_of;
 use tuning::{
-    LONG_VECTOR_CODE, LONG_VECTOR_CODE_IN_BACKGROUND, MAX_AWAITED_BLOCKS, MAX_HOISTING_SIZE,
-    MAX_MERGED_REGISTERS, VECTOR_CODE_PER_BARRIER,
+    LONG_VECTOR_CODE, LONG_VECTOR_CODE_IN_BACKGROUND, MAX_AWAITED_BLOCKS, MAX_AWAITED_MERGES,
+    MAX_HOISTING_SIZE, MAX_MERGED_REGISTERS, VECTOR_CODE_PER_BARRIER,
 };
 
 const LAUNCH: ir::LaunchLayout = ir::LaunchLayout {
@@ -66,14 +66,21 @@ pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, Refusal>
     if is_awaited && functions().any(|function| function.order().len() > MAX_AWAITED_BLOCKS) {
         return Err(Refusal::Postponed);
     }
-    if is_awaited && fibers_are_cheap && !lowered.lock_step && request.is_specialisable() {
+    let may_postpone = is_awaited && !lowered.lock_step && request.is_specialisable();
+    if may_postpone && fibers_are_cheap {
         return Err(Refusal::PostponedVectors);
     }
     let (module, symbol) = (kernel.function.module(), kernel.entry_symbol());
     let generated = generate(module, &lowered, &symbol, &program.origin, request);
-    if generated.iter().any(|&it| merged_registers(it, target.vector_bits) > MAX_MERGED_REGISTERS) {
+    let merged = generated.iter().map(|&it| merged_registers(it, target.vector_bits)).max();
+    let refusal = match merged.unwrap_or(0) {
+        count if count > MAX_MERGED_REGISTERS => Some(Refusal::TooManyMerges),
+        count if count > MAX_AWAITED_MERGES && may_postpone => Some(Refusal::PostponedMerges),
+        _ => None,
+    };
+    if let Some(refusal) = refusal {
         generated.into_iter().for_each(discard);
-        return Err(Refusal::TooManyMerges);
+        return Err(refusal);
     }
     if let Some(listing) = &request.ir_listing {
         listing.borrow_mut().extend(functions().map(ToString::to_string));

@@ -20,6 +20,10 @@ pub enum Refusal {
         "its branches and loops carry so many values that vector code would take too long to build"
     )]
     TooManyMerges,
+    #[error(
+        "its branches and loops carry so many values that it is vectorised only in the background"
+    )]
+    PostponedMerges,
     /// The passes of Sorrel's IR refuse it.
     #[error("{reason}{}", .at.as_ref().map_or(String::new(), |(file, line)| format!(" ({file}:{line})")))]
     Passes { reason: String, at: Option<(String, u32)> },

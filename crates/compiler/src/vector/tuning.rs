@@ -1,6 +1,6 @@
 //! The sizes at which the vectoriser holds back, for the sake of LLVM's code generators.
 //!
-//! None can change a result. All are estimates: no series of measurements stands behind them.
+//! None can change a result. Those that give no times are estimates.
 
 /// In a function with more instructions, hoisting makes more long-lived values than register
 /// allocation can take.
@@ -13,6 +13,9 @@ pub const MAX_AWAITED_BLOCKS: usize = 2500;
 /// A nest of loops that lanes leave at different times has phis in the square of its depth, and with
 /// wide sub-groups each fills many registers. Well past this many, code generation takes minutes.
 pub const MAX_MERGED_REGISTERS: u32 = 30_000;
+/// Past this many, it is left to a background build. State machines of `goto` with 4,000, 10,000 and
+/// 20,000 took about 2, 5 and 20 s.
+pub const MAX_AWAITED_MERGES: u32 = 10_000;
 
 /// With this many instructions on types that fill a register, a kernel is left as it is, since a
 /// copy for each lane would be slow to build.
