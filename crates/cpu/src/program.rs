@@ -2,7 +2,8 @@
 
 use crate::kernel::Kernel;
 use crate::loader::LoadedObject;
-use sorrel_protocol::abi::Entry;
+use crate::tuning::MAX_SCRATCH_BYTES;
+use sorrel_protocol::abi::{Entry, MAX_CPU_GROUP_SIZE};
 use sorrel_protocol::check::Table;
 use sorrel_protocol::job::Product;
 use sorrel_protocol::metadata::{self, CpuCode, Executable, PrintfSite};
@@ -76,5 +77,11 @@ impl LoadedProgram for Program {
         let (built, base) = (self.built.bundle(bundle)?, self.base.clone());
         let image = Arc::new(LoadedObject::load(&built.executable().code, Some(&base))?);
         Ok(Arc::new(Self { built, image, base, compute_units: self.compute_units }))
+    }
+
+    fn promised_group_size(&self, deferred: &metadata::Kernel) -> Option<u64> {
+        // The other half of the scratch is for the values that are kept across barriers.
+        let fits = deferred.private_bytes <= MAX_SCRATCH_BYTES / MAX_CPU_GROUP_SIZE / 2;
+        fits.then_some(MAX_CPU_GROUP_SIZE)
     }
 }

@@ -43,6 +43,7 @@ pub struct Kernel {
     /// The bytes to add to each `__local` argument, so that the code can round its start up to an
     /// alignment over [`crate::abi::ALIGNMENT`].
     pub local_padding: u64,
+    /// Of a deferred kernel, a bound: the bytes of all its variables, once every call is inlined.
     pub private_bytes: u64,
     /// The kernel uses a pointer that it loads or makes from an integer. That may lead into any
     /// argument's memory, so its buffers never count as disjoint.

@@ -10,7 +10,7 @@ use super::calls::CallGraph;
 use super::tuning::{
     BUNDLE_WEIGHT, BUNDLE_WEIGHT_PER_FUNCTION, DEFER_FROM, MAX_KERNEL_WEIGHT, WEIGHT_OF_ENTRY,
 };
-use super::{Kernel, unroll};
+use super::{Kernel, access, unroll};
 use crate::error::Result;
 use crate::llvm::{Module, Opcode, Value, space};
 use sorrel_protocol::job::Deferral;
@@ -52,9 +52,10 @@ pub fn set_aside(
     let may_fail = graph.reaching(|function| {
         function.name() == "printf" || function.instructions().any(|it| it.assembly().is_some())
     });
-    let sizes = inlined_sizes(graph);
+    let (sizes, bytes) =
+        (once_inlined(graph, unroll::size), once_inlined(graph, access::variable_bytes));
     let candidate = |kernel: &Kernel| {
-        let weight = WEIGHT_OF_ENTRY + sizes[&kernel.function];
+        let weight = WEIGHT_OF_ENTRY + sizes[&kernel.function].min(MAX_KERNEL_WEIGHT);
         let has_images = kernel.metadata.has_images();
         (!may_fail.contains(&kernel.function)).then_some(Candidate { weight, has_images })
     };
@@ -66,8 +67,9 @@ pub fn set_aside(
     let mut deferred = Vec::new();
     for (index, (kernel, bundle)) in std::mem::take(kernels).into_iter().zip(bundles).enumerate() {
         if bundle.is_some() {
+            let private_bytes = bytes[&kernel.function];
             kernel.function.erase();
-            deferred.push((index, metadata::Kernel { bundle, ..kernel.metadata }));
+            deferred.push((index, metadata::Kernel { bundle, private_bytes, ..kernel.metadata }));
         } else {
             kernels.push(kernel);
         }
@@ -78,13 +80,14 @@ pub fn set_aside(
     Ok(deferred)
 }
 
-fn inlined_sizes(graph: &CallGraph) -> HashMap<Value, u64> {
-    let mut sizes = HashMap::new();
+/// What each function would `measure` with all its calls inlined.
+fn once_inlined(graph: &CallGraph, measure: fn(Value) -> u64) -> HashMap<Value, u64> {
+    let mut totals = HashMap::new();
     for &function in &graph.bottom_up {
-        let called: u64 = graph.callees(function).iter().filter_map(|it| sizes.get(it)).sum();
-        sizes.insert(function, MAX_KERNEL_WEIGHT.min(unroll::size(function) + called));
+        let called = graph.callees(function).iter().filter_map(|it| totals.get(it).copied());
+        totals.insert(function, called.fold(measure(function), u64::saturating_add));
     }
-    sizes
+    totals
 }
 
 /// A kernel that may be deferred.
@@ -101,9 +104,10 @@ fn divide_if_large(candidates: &[Option<Candidate>], functions: u64) -> Vec<Opti
     let bundles = divide(candidates, BUNDLE_WEIGHT + BUNDLE_WEIGHT_PER_FUNCTION * functions);
     let total: u64 = candidates.iter().flatten().map(|it| it.weight).sum();
     // One bundle that is the whole program would only be made a little later.
-    let may_gain = bundles.iter().any(|&bundle| bundle != Some(0))
-        || candidates.iter().flatten().any(|it| it.has_images);
-    if total >= DEFER_FROM && may_gain { bundles } else { vec![None; bundles.len()] }
+    let has_parts = total >= DEFER_FROM && bundles.iter().any(|&bundle| bundle != Some(0));
+    // Code for all formats is slow to make and to run, however short the kernel is.
+    let has_images = candidates.iter().flatten().any(|it| it.has_images);
+    if has_parts || has_images { bundles } else { vec![None; bundles.len()] }
 }
 
 /// Each kernel's bundle. Small kernels share one, up to a weight of `most`. A kernel with images is
@@ -146,10 +150,10 @@ mod tests {
     }
 
     #[test]
-    fn a_small_program_and_a_lone_kernel_are_built_at_once() {
-        assert_eq!(divide_if_large(&[plain(10), imaging(10)], 2), [None, None]);
+    fn a_small_program_and_a_lone_kernel_are_built_at_once_unless_they_have_images() {
+        assert_eq!(divide_if_large(&[plain(DEFER_FROM / 3); 2], 2), [None, None]);
         assert_eq!(divide_if_large(&[plain(DEFER_FROM)], 1), [None]);
-        assert_eq!(divide_if_large(&[imaging(DEFER_FROM)], 1), [Some(0)]);
+        assert_eq!(divide_if_large(&[imaging(10)], 1), [Some(0)]);
         assert_eq!(divide_if_large(&[plain(DEFER_FROM); 2], 2), [Some(0), Some(1)]);
     }
 }

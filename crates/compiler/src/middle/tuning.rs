@@ -10,12 +10,12 @@
 pub const WEIGHT_OF_ENTRY: u64 = 200;
 /// No kernel weighs more. It only keeps a deep tree of calls from overflowing the sums.
 pub const MAX_KERNEL_WEIGHT: u64 = 1 << 20;
-/// A lighter program is built at once. Judgement: that takes a fifth of a second at most, and its
-/// launches then never wait for the compiler.
-pub const DEFER_FROM: u64 = 6000;
+/// A lighter program without images is built at once. Judgement: that takes a tenth of a second at
+/// most, and its launches then never wait for the compiler.
+pub const DEFER_FROM: u64 = 1500;
 /// Small kernels share a bundle up to the sum of these two. Judgement: what every job costs, and what
 /// it costs to read a declaration, then stay the lesser part of a bundle's time.
-pub const BUNDLE_WEIGHT: u64 = 1200;
+pub const BUNDLE_WEIGHT: u64 = 700;
 pub const BUNDLE_WEIGHT_PER_FUNCTION: u64 = 1;
 
 // Inlining.

@@ -103,7 +103,7 @@ entry_points!(
         let device = device.as_ref().map(|device| &***device);
         let (signature, variant) = (kernel.signature_on(device)?, || kernel.on(device));
         match name {
-            cl::CL_KERNEL_WORK_GROUP_SIZE => info.ulong(variant()?.limits.max_group_size),
+            cl::CL_KERNEL_WORK_GROUP_SIZE => info.ulong(kernel.max_group_size(device)?),
             cl::CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
                 info.list(&signature.required_local_size.unwrap_or_default())
             }

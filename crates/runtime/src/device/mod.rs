@@ -124,6 +124,13 @@ pub trait LoadedProgram: Send + Sync {
         let _ = bundle;
         bail!(InvalidProgramExecutable, "the device takes a program's code only as a whole")
     }
+
+    /// The largest group that a `deferred` kernel can have whatever its code turns out to be, unless
+    /// that code might allow a larger one. Programs ask this of kernels that they never launch.
+    fn promised_group_size(&self, deferred: &sorrel_protocol::metadata::Kernel) -> Option<u64> {
+        let _ = deferred;
+        None
+    }
 }
 
 /// A kernel's code on a device, which gets its own type back through [`Any`].

@@ -140,6 +140,15 @@ impl Kernel {
         self.for_queries(self.home(device)?)
     }
 
+    /// The largest work-group on `device`. This seldom needs the kernel's code.
+    pub fn max_group_size(&self, device: Option<&LogicalDevice>) -> Result<u64> {
+        let home = self.home(device)?;
+        match home.loaded.promised_group_size(home.index) {
+            Some(size) => Ok(size),
+            None => Ok(self.for_queries(home)?.limits.max_group_size),
+        }
+    }
+
     /// What the kernel's declaration says on `device`, which needs no code.
     pub fn signature_on(&self, device: Option<&LogicalDevice>) -> Result<&metadata::Kernel> {
         self.home(device).map(Home::signature)

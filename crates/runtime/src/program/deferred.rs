@@ -82,7 +82,7 @@ impl Bundles {
             return Ok(made.clone());
         }
         let goal = self.goal(bundle, image_formats);
-        let Output { product, log, .. } = self.jobs.cached(&goal).unwrap_or_else(|| {
+        let output = self.jobs.cached(&goal).unwrap_or_else(|| {
             let threads = threads();
             threads.waiting.fetch_add(1, Relaxed);
             self.call_helpers(bundle);
@@ -91,8 +91,17 @@ impl Bundles {
             threads.waiting.fetch_sub(1, Relaxed);
             output
         });
-        product.map(Arc::new).ok_or_else(|| {
-            let (names, why) = (self.kernels[bundle].join("', '"), log.trim_end());
+        self.product(bundle, output)
+    }
+
+    /// Replaces what [`Self::get`] has given, which the device has refused.
+    pub fn get_anew(&self, bundle: usize, image_formats: &[(u32, u32)]) -> Result<Arc<Product>> {
+        self.product(bundle, self.jobs.rebuild(&self.goal(bundle, image_formats)))
+    }
+
+    fn product(&self, bundle: usize, output: Output) -> Result<Arc<Product>> {
+        output.product.map(Arc::new).ok_or_else(|| {
+            let (names, why) = (self.kernels[bundle].join("', '"), output.log.trim_end());
             error!(OutOfResources, "kernel '{names}' could not be compiled for its use: {why}")
         })
     }

@@ -4,16 +4,17 @@ use super::deferred::Bundles;
 use crate::device::{KernelLimits, LoadedKernel, LoadedProgram};
 use crate::trace::{self, Activity};
 use crate::tuning::MAX_FORMAT_VARIANTS;
-use crate::{LogicalDevice, Result, error};
+use crate::{ErrorKind, LogicalDevice, Result, error};
 use smallvec::SmallVec;
 use sorrel_protocol::job::Product;
-use sorrel_protocol::metadata;
+use sorrel_protocol::metadata::{self, ArgumentKind};
 use sorrel_protocol::options::Options;
 use sorrel_sys::clock::now;
 use sorrel_sys::sync::{Mutex, OnceLock};
 use sorrel_toolchain::ProgramJobs;
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// The index and format of each image argument.
 pub(crate) type ImageFormats = SmallVec<[(u32, u32); 4]>;
@@ -27,6 +28,8 @@ pub(crate) struct Loaded {
     bundles: Arc<Bundles>,
     loaded_bundles: Vec<OnceLock<Unit>>,
     whole: Unit,
+    /// The format of an image for which a kernel was last compiled, or 0.
+    recent_format: AtomicU32,
     device: Arc<LogicalDevice>,
     /// Whether it was built with `-cl-kernel-arg-info`.
     pub describes_arguments: bool,
@@ -100,6 +103,7 @@ impl Loaded {
             loaded_bundles: (0..bundles.count()).map(|_| OnceLock::new()).collect(),
             bundles,
             whole,
+            recent_format: AtomicU32::new(0),
             describes_arguments: options.kernel_arg_info,
             explains_refusals: options.debug,
             device: device.clone(),
@@ -154,6 +158,7 @@ impl Loaded {
         if general.get().is_some() || count >= MAX_FORMAT_VARIANTS {
             return self.general(index);
         }
+        formats.first().inspect(|&&(_, format)| self.recent_format.store(format, Relaxed));
         let variant = self.make(index, &formats)?;
         let mut made = made.lock();
         Ok(find(&made).unwrap_or_else(|| {
@@ -168,7 +173,23 @@ impl Loaded {
         index: usize,
         formats: impl FnOnce() -> Option<ImageFormats>,
     ) -> Result<Arc<Variant>> {
+        let formats = || formats().or_else(|| self.likely_formats(index));
         self.first(index).map_or_else(|| self.for_launch(index, formats), Ok)
+    }
+
+    /// A guess for images that are not set yet. Code for the wrong formats answers as well as any,
+    /// and is made several times sooner than code for all.
+    fn likely_formats(&self, index: usize) -> Option<ImageFormats> {
+        let format = Some(self.recent_format.load(Relaxed)).filter(|&it| it != 0)?;
+        let arguments = (0..).zip(&self.kernels()[index].arguments);
+        let images = arguments.filter(|(_, it)| matches!(it.kind, ArgumentKind::Image(..)));
+        Some(images.map(|(place, _)| (place, format)).collect())
+    }
+
+    /// The largest group of a deferred kernel, if the device can tell it without the code.
+    pub fn promised_group_size(&self, index: usize) -> Option<u64> {
+        let kernel = &self.kernels()[index];
+        kernel.bundle.and_then(|_| self.whole.program.promised_group_size(kernel))
     }
 
     fn first(&self, index: usize) -> Option<Arc<Variant>> {
@@ -193,6 +214,9 @@ impl Loaded {
         let Some(bundle) = kernel.bundle else { return self.whole.variant(index).map(Arc::new) };
         let mut variant = self.bundle(bundle as usize, formats)?.variant_named(&kernel.name)?;
         variant.limits = self.first(index).map_or(variant.limits, |first| first.limits);
+        if let Some(promised) = self.promised_group_size(index) {
+            variant.limits.max_group_size = promised;
+        }
         Ok(Arc::new(variant))
     }
 
@@ -207,10 +231,14 @@ impl Loaded {
             let activity = Activity::Build { name, ok: product.is_ok(), options: "" };
             trace::record(activity, &self.device, 0, began..now());
         }
-        let product = product?;
-        let program = self.whole.program.load_bundle(&product);
-        let program = program.map_err(|why| why.with_kind(crate::ErrorKind::OutOfResources))?;
-        let unit = Unit { program, product };
+        let load = |product| {
+            self.whole.program.load_bundle(&product).map(|program| Unit { program, product })
+        };
+        let unit = load(product?).or_else(|error| match error.kind() {
+            ErrorKind::InvalidBinary => load(self.bundles.get_anew(bundle, formats)?),
+            _ => Err(error),
+        });
+        let unit = unit.map_err(|why| why.with_kind(ErrorKind::OutOfResources))?;
         Ok(match shared {
             Some(shared) => shared.get_or_init(|| unit).clone(),
             None => unit,

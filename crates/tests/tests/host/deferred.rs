@@ -4,6 +4,7 @@ use crate::{compiler_starts, logging_child};
 use sorrel_tests::{Buffer, Child, Kernel, Session, cl, create, tree};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 use std::ptr::null_mut;
 
 /// A child with a cache of the test's own.
@@ -187,6 +188,51 @@ fn a_compiler_that_crashes_fails_one_launch_with_the_reason() {
     });
 }
 
+#[test]
+fn a_cached_bundle_that_does_not_load_is_built_again() {
+    let body = || {
+        let session = Session::new();
+        assert_eq!(run(&session, &session.build(COUNTER, "-cl-std=CL3.0").kernel("add")), 6);
+    };
+    child("always").run(body);
+    if Child::is_parent() {
+        let folder = tree().cache.with_file_name(std::thread::current().name().unwrap());
+        let files = fs::read_dir(folder).unwrap().map(|file| file.unwrap().path());
+        assert_eq!(files.filter(|file| spoil_code(file, b"add.entry").is_some()).count(), 1);
+    }
+    for starts in [1, 0] {
+        let log = child("always").run(body).stderr;
+        assert!(!Child::is_parent() || compiler_starts(&log) == starts, "{log}");
+    }
+}
+
+/// If an entry of the cache has this symbol, damages its object file and mends its checksum.
+fn spoil_code(entry: &Path, symbol: &[u8]) -> Option<()> {
+    let key = blake3::Hash::from_hex(entry.file_stem()?.as_encoded_bytes()).ok()?;
+    let mut bytes = fs::read(entry).unwrap().split_off(blake3::OUT_LEN);
+    let find = |part: &[u8]| bytes.windows(part.len()).position(|it| it == part);
+    let start = find(symbol).and(find(b"\x7fELF"))?;
+    bytes[start] = 0;
+    let checksum = blake3::keyed_hash(key.as_bytes(), &bytes);
+    fs::write(entry, [&checksum.as_bytes()[..], &bytes].concat()).ok()
+}
+
+#[test]
+fn the_largest_group_needs_no_code_unless_private_memory_may_limit_it() {
+    let source =
+        "uint sum(global uint *o) { uint a[1 << 18]; a[*o] = 1; barrier(0); return a[o[1]]; }
+        kernel void heavy(global uint *o) { *o = sum(o); }
+        kernel void light(global uint *o) { barrier(0); atomic_inc(o); }";
+    let largest = |kernel: &Kernel| group_info(kernel, cl::CL_KERNEL_WORK_GROUP_SIZE)[0];
+    let ask = || {
+        let program = Session::new().build(source, "");
+        assert!(largest(&program.kernel("heavy")) <= 1024);
+        assert_eq!(largest(&program.kernel("light")), 4096);
+    };
+    assert_made(&child("always").run(ask).stderr, &["heavy"]);
+    child("off").run(ask);
+}
+
 /// An image of 32 pixels in which every byte is 1.
 pub fn image_of_ones(
     session: &Session,
@@ -233,4 +279,30 @@ fn a_kernel_with_images_gets_code_for_a_few_formats_and_then_for_all() {
         }
     });
     assert_made(&output.stderr, &["k"; 4]);
+}
+
+#[test]
+fn a_query_before_the_images_are_set_guesses_their_formats() {
+    let kernel = |name| {
+        format!(
+            "kernel void {name}(read_only image1d_t image, global uint *out) {{
+                *out = read_imageui(image, 0).x;
+            }}"
+        )
+    };
+    let source = ["first", "same", "other"].map(kernel).concat();
+    let output = child("large").run(|| {
+        let session = Session::new();
+        let program = session.build(&source, "");
+        let (byte, short) = ((cl::CL_UNSIGNED_INT8, 1), (cl::CL_UNSIGNED_INT16, 0x101));
+        for (name, (ty, expected)) in [("first", byte), ("same", byte), ("other", short)] {
+            let (kernel, out) = (program.kernel(name), session.zeros::<u32>(1));
+            let multiple = || group_info(&kernel, cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE);
+            let early = (name != "first").then(multiple);
+            session.run(&kernel, 1, &[&image_of_ones(&session, cl::CL_R, ty), &out]);
+            assert_eq!(session.read(&out), [expected]);
+            assert!(early.is_none_or(|early| early == multiple()));
+        }
+    });
+    assert_made(&output.stderr, &["first", "other", "other", "same"]);
 }
