@@ -1,8 +1,13 @@
 //! Sorrel beside the application's own use of CUDA, on the mock of NVIDIA's driver.
 
 use crate::nvidia::{devices, with_several_gpus};
-use sorrel_tests::{Buffer, Child, ChildOutput, Kernel, Session, check, cl, create, try_create};
+use sorrel_tests::{
+    Buffer, Child, ChildOutput, Kernel, Session, check, cl, create, platform, try_create,
+};
 use std::ffi::{CStr, c_void};
+use std::io::Write;
+use std::mem::transmute;
+use std::os::fd::IntoRawFd;
 use std::ptr::{null, null_mut};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
@@ -89,6 +94,64 @@ fn code_for_another_driver_is_not_used_and_is_replaced_in_the_cache() {
     });
     let expected: [&[&str]; 4] = [&["cubin 1"], &["PTX"], &["cubin 1", "cubin 2"], &["cubin 2"]];
     assert_eq!(outputs.each_ref().map(|output| logged(output, "module: ")), expected);
+}
+
+#[test]
+fn vulkans_memory_is_used_in_place_and_its_semaphore_reaches_the_driver_within_the_enqueue() {
+    type List = *const *mut c_void;
+    type Enqueue = unsafe extern "C" fn(*mut c_void, u32, List, usize, usize, usize, usize) -> i32;
+    let function = |name: &CStr| {
+        // SAFETY: the name is a C string.
+        unsafe { cl::clGetExtensionFunctionAddressForPlatform(platform(), name.as_ptr()) }
+    };
+    let exported = || {
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(&7u32.to_ne_bytes()).unwrap();
+        file.into_raw_fd() as u64
+    };
+    let output = on_mock("vulkan").run(|| {
+        let (session, held) = (Session::new(), variable(c"held"));
+        let memory = [cl::CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR.into(), exported(), 0];
+        let binary = [cl::CL_SEMAPHORE_TYPE_KHR, cl::CL_SEMAPHORE_TYPE_BINARY_KHR].map(u64::from);
+        let opaque = [cl::CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR.into(), exported(), 0];
+        // SAFETY: the types are those of the specification, and each list is a local.
+        unsafe {
+            let import = |bytes| {
+                let (context, list) = (session.context, memory.as_ptr());
+                try_create(|e| {
+                    cl::clCreateBufferWithProperties(context, list, 0, bytes, null_mut(), e)
+                })
+            };
+            assert_eq!(import(8), Err(cl::CL_INVALID_PROPERTY));
+            let buffer = Buffer::<u32>::adopt(import(4).unwrap(), 1);
+            let make: unsafe extern "C" fn(*mut c_void, *const u64, *mut i32) -> *mut c_void =
+                transmute(function(c"clCreateSemaphoreWithPropertiesKHR"));
+            let semaphore =
+                create(|e| make(session.context, [&binary[..], &opaque].concat().as_ptr(), e));
+            let enqueue = |name, object| {
+                let call: Enqueue = transmute(function(name));
+                check(call(session.queue, 1, &object, 0, 0, 0, 0));
+            };
+            enqueue(c"clEnqueueWaitSemaphoresKHR", semaphore);
+            enqueue(c"clEnqueueAcquireExternalMemObjectsKHR", buffer.raw);
+            assert_eq!(session.read(&buffer), [7]);
+            // A map is work for the host, which the signal must follow.
+            let (queue, flags) = (session.queue, cl::CL_MAP_READ);
+            create(|e| {
+                cl::clEnqueueMapBuffer(queue, buffer.raw, 0, flags, 0, 4, 0, null(), null_mut(), e)
+            });
+            enqueue(c"clEnqueueSignalSemaphoresKHR", semaphore);
+            eprintln!("semaphore: returned");
+            session.finish();
+            let release: unsafe extern "C" fn(*mut c_void) -> i32 =
+                transmute(function(c"clReleaseSemaphoreKHR"));
+            let before = held.load(SeqCst);
+            check(release(semaphore));
+            assert_eq!(held.load(SeqCst), before - 1);
+        }
+    });
+    assert_eq!(logged(&output, "semaphore: "), ["wait", "signal", "returned"]);
+    assert_eq!(logged(&output, "copy: "), ["First Mock > host"; 2]);
 }
 
 #[test]

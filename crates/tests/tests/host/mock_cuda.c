@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define REQUIRE(condition) \
     if (!(condition)) fprintf(stderr, "%s: not %s\n", __func__, #condition), abort()
@@ -203,6 +204,35 @@ int cuStreamWriteValue64_v2(const Gpu *stream, unsigned long *word, unsigned lon
     return 0;
 }
 
+// Any file stands for what Vulkan has exported: memory with the file's first bytes, or a semaphore.
+typedef struct { int type, padding, descriptor, rest[3]; size_t size; } Exported;
+
+int cuImportExternalMemory(void **memory, const Exported *it) {
+    REQUIRE(it->type == 1);
+    if (lseek(it->descriptor, 0, SEEK_END) < it->size) return 1;
+    allocate(memory, it->size, current());
+    pread(it->descriptor, *memory, it->size, 0);
+    return close(it->descriptor);
+}
+
+int cuImportExternalSemaphore(const Gpu **semaphore, const Exported *it) {
+    REQUIRE(it->type == 1 && close(it->descriptor) == 0);
+    *semaphore = current();
+    return hold(1);
+}
+
+static int use_semaphore(const char *action, const Gpu **list, int count, const Gpu *stream) {
+    REQUIRE(count == 1 && *list == stream && stream == current());
+    fprintf(stderr, "semaphore: %s\n", action);
+    return 0;
+}
+
+int cuExternalMemoryGetMappedBuffer(void **start, void *memory) { *start = memory; return hold(1); }
+int cuDestroyExternalMemory() { return hold(-1); }
+int cuDestroyExternalSemaphore() { return hold(-1); }
+int cuSignalExternalSemaphoresAsync(void *list, void *how, int count, void *stream) { return use_semaphore("signal", list, count, stream); }
+int cuWaitExternalSemaphoresAsync(void *list, void *how, int count, void *stream) { return use_semaphore("wait", list, count, stream); }
+
 // A cubin is a text that names the build of the driver, which alone loads it.
 int nvPTXCompilerGetVersion(int *major, int *minor) { *major = 12; *minor = 0; return 0; }
 int nvPTXCompilerCreate() { return 0; }
@@ -231,6 +261,7 @@ int nvPTXCompilerGetCompiledProgram(void *compiler, char *cubin) {
 int cuModuleLoadDataEx(void *module, const char *code) {
     int build, is_cubin = sscanf(code, "cubin %d", &build) == 1;
     fprintf(stderr, "module: %s\n", is_cubin ? code : "PTX");
+    if (strstr(code, ".maxntid")) fprintf(stderr, "bounds: %.13s\n", strstr(code, ".maxntid"));
     return is_cubin && build != number("MOCK_BUILD", 1) ? NO_BINARY : hold(1);
 }
 
