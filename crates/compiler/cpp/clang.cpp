@@ -6,6 +6,7 @@
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
 #include "clang/AST/DeclGroup.h"
+#include "clang/AST/DynamicRecursiveASTVisitor.h"
 #include "clang/Basic/Stack.h"
 #include "clang/Basic/TargetInfo.h"
 #include "clang/CodeGen/ModuleBuilder.h"
@@ -167,6 +168,43 @@ struct KeepDefinitions : ASTConsumer {
   }
 };
 
+// Rewrites the uses of queues and blocks on which Clang's code generator would crash.
+struct MendEnqueues : ASTConsumer, DynamicRecursiveASTVisitor {
+  bool HandleTopLevelDecl(DeclGroupRef Group) override {
+    for (Decl *Declared : Group)
+      if (Declared->getLangOpts().getOpenCLCompatibleVersion() >= 200)
+        TraverseDecl(Declared);
+    return true;
+  }
+
+  // It looks for a block's literal through casts and variables, but not through parentheses.
+  static Stmt *bare(Stmt *Part) {
+    auto *Value = dyn_cast_or_null<Expr>(Part);
+    bool IsBlock = Value && isa<ParenExpr>(Value) && !Value->getType().isNull() &&
+                   Value->getType()->isBlockPointerType();
+    return IsBlock ? Value->IgnoreParens() : Part;
+  }
+
+  bool VisitStmt(Stmt *Whole) override {
+    for (Stmt *&Part : Whole->children())
+      Part = bare(Part);
+    return true;
+  }
+
+  bool VisitVarDecl(VarDecl *Variable) override {
+    if (Variable->getType()->isBlockPointerType() && Variable->hasInit())
+      *Variable->getInitAddress() = bare(Variable->getInit());
+    return true;
+  }
+
+  // For `queue == 0`, it converts the zero as if a queue were a pointer.
+  bool VisitCastExpr(CastExpr *Cast) override {
+    if (Cast->getCastKind() == CK_NullToPointer && Cast->getType()->isQueueT())
+      Cast->setCastKind(CK_ZeroToOCLOpaqueType);
+    return true;
+  }
+};
+
 struct EndDefinitions : ASTConsumer {
   leniency::Reading &Lenient;
   EndDefinitions(leniency::Reading &Lenient) : Lenient(Lenient) {}
@@ -216,6 +254,7 @@ struct Translate : ASTFrontendAction {
     Generator = Consumer.get();
     std::vector<std::unique_ptr<ASTConsumer>> Steps;
     Steps.push_back(std::make_unique<KeepDefinitions>());
+    Steps.push_back(std::make_unique<MendEnqueues>());
     Steps.push_back(std::make_unique<EndDefinitions>(Lenient));
     Steps.push_back(std::move(Consumer));
     return std::make_unique<MultiplexConsumer>(std::move(Steps));

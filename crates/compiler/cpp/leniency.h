@@ -101,27 +101,39 @@ struct LastingConstants {
 struct ZeroEvents {
   CompilerInstance &CI;
   tok::TokenKind Previous = tok::unknown;
-  bool InDeclaration = false;
-  int Braces = 0, Brackets = 0, Parentheses = 0;
+  // Those of the declarator at hand.
+  SmallVector<std::pair<IdentifierInfo *, SourceLocation>> Names{};
+  // The variable whose list is being read, or has just been.
+  VarDecl *Variable = nullptr;
+  int Braces = 0, Parentheses = 0;
 
   void see(Token &Next) {
     tok::TokenKind Last = std::exchange(Previous, Next.getKind());
     if (Braces == 0) {
-      Braces = InDeclaration && Last == tok::equal && Next.is(tok::l_brace);
-      Brackets += Next.is(tok::l_square) - Next.is(tok::r_square);
-      if (Brackets == 0 && Next.is(tok::identifier) && Next.getIdentifierInfo()->isStr("event_t"))
-        InDeclaration = !CI.getLangOpts().CPlusPlus;
-      else if (Next.is(tok::semi) || (Braces == 0 && Next.is(tok::l_brace)))
-        InDeclaration = false;
-      else if (Brackets == 0 && Next.isOneOf(tok::star, tok::r_paren))
-        InDeclaration = false; // It declares pointers, or the name stood in a cast or a `sizeof`.
+      // The parser looks one token ahead.
+      if (Variable && Last != tok::r_brace)
+        requireSound(std::exchange(Variable, nullptr));
+      if (Last == tok::equal && Next.is(tok::l_brace) && !CI.getLangOpts().CPlusPlus)
+        Braces = (Variable = declared()) != nullptr;
+      if (Next.is(tok::identifier))
+        Names.emplace_back(Next.getIdentifierInfo(), Next.getLocation());
+      else if (Last == tok::equal || Next.isOneOf(tok::semi, tok::l_brace))
+        Names.clear();
       return;
     }
     Braces += Next.is(tok::l_brace) - Next.is(tok::r_brace);
-    Parentheses += Next.is(tok::l_paren) - Next.is(tok::r_paren);
-    if (Parentheses == 0 && (Last == tok::l_brace || Last == tok::comma) &&
+    Parentheses += Next.isOneOf(tok::l_paren, tok::l_square) - Next.isOneOf(tok::r_paren, tok::r_square);
+    if (Parentheses == 0 && (Last == tok::l_brace || Last == tok::comma || Last == tok::equal) &&
         Next.is(tok::numeric_constant) && CI.getPreprocessor().getSpelling(Next) == "0")
       cast(Next);
+  }
+
+  VarDecl *declared() const {
+    for (auto [Name, Where] : llvm::reverse(Names))
+      for (NamedDecl *Found : CI.getSema().IdResolver.decls(Name))
+        if (auto *It = dyn_cast<VarDecl>(Found); It && It->getLocation() == Where)
+          return CI.getASTContext().getBaseElementType(It->getType())->isEventT() ? It : nullptr;
+    return nullptr;
   }
 
   void cast(Token &Zero) {
@@ -132,6 +144,16 @@ struct ZeroEvents {
     Zero.setKind(tok::annot_primary_expr);
     Zero.setAnnotationValue(Cast.getAsOpaquePointer());
     Zero.setAnnotationEndLoc(Where);
+  }
+
+  // A zero that is spelt in any other way gets a message.
+  void requireSound(VarDecl *Read) {
+    DiagnosticsEngine &Diagnostics = CI.getDiagnostics();
+    if (Read->getInit() && Read->getInit()->containsErrors() && !Diagnostics.hasErrorOccurred())
+      Diagnostics.Report(Read->getLocation(),
+                         Diagnostics.getCustomDiagID(DiagnosticsEngine::Error,
+                                                     "a zero in the list of %0 must be a plain '0'"))
+          << Read;
   }
 };
 

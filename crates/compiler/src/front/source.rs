@@ -12,6 +12,8 @@ use std::path::{Path, PathBuf};
 
 const PRELUDE: &str = "/sorrel/include/prelude.h";
 
+const POISON: &str = "/sorrel/include/poison.h";
+
 const HEADERS: &[(&str, &[u8])] = &[
     (PRELUDE, include_bytes!("prelude.h")),
     ("/sorrel/include/khronos.h", include_bytes!("khronos.h")),
@@ -72,6 +74,10 @@ const OPTIONAL_NAMES: &[(&[&str], &[&str])] = &[
     ),
 ];
 
+/// What Clang says of a declaration whose name is taken.
+const CLASHES: &[&str] =
+    &["redefinition", "conflicting types", "redeclar", "definition of builtin", "declaration of '"];
+
 pub fn translate(
     context: Context,
     text: &SourceFile,
@@ -101,8 +107,9 @@ pub fn translate(
         folder.join(to_os_string(&text.name)).into(),
     ]);
 
-    let mut read = |arguments: &[OsString]| {
+    let mut read = |arguments: &[OsString], poison: &str| {
         let mut files = Files::new(job);
+        files.add(Path::new(POISON), poison.as_bytes());
         HEADERS.iter().for_each(|(name, bytes)| files.add(Path::new(name), bytes));
         own().for_each(|file| files.add(&folder.join(to_os_string(&file.name)), &file.bytes));
         let translation = clang::translate(context, arguments, &mut files);
@@ -110,10 +117,10 @@ pub fn translate(
         output.cacheable &= !translation.reads_clock;
         (translation.module, String::from_utf8_lossy(&files.log).into_owned())
     };
-    let (mut module, mut log) = read(&arguments);
-    let freeing = if module.is_none() { arguments_to_free_names(&log) } else { Vec::new() };
-    if !freeing.is_empty()
-        && let second @ (Some(_), _) = read(&[arguments, freeing].concat())
+    let (mut module, mut log) = read(&arguments, "");
+    if module.is_none()
+        && let Some((freeing, poison)) = way_to_free_names(&log)
+        && let second @ (Some(_), _) = read(&[arguments, freeing].concat(), &poison)
     {
         (module, log) = second;
     }
@@ -134,9 +141,23 @@ pub fn translate(
     Ok(module)
 }
 
-fn arguments_to_free_names(log: &str) -> Vec<OsString> {
-    let rows = OPTIONAL_NAMES.iter().filter(|(signs, _)| signs.iter().any(|it| log.contains(it)));
-    rows.flat_map(|(_, arguments)| arguments.iter().map(OsString::from)).collect()
+/// The arguments of a second reading, and the text of [`POISON`] for it.
+///
+/// Without a macro, the code under its `#ifdef` is gone, and so is any true error there. So only a
+/// program that declares one of the names may test the macro.
+fn way_to_free_names(log: &str) -> Option<(Vec<OsString>, String)> {
+    let mentions = |text: &str, words: &[&str]| words.iter().any(|word| text.contains(word));
+    let errors = log.lines().filter_map(|line| Some(line.split_once(": error: ")?.1));
+    let (mut arguments, mut poison) = (Vec::new(), String::new());
+    for (signs, words) in OPTIONAL_NAMES.iter().filter(|(signs, _)| mentions(log, signs)) {
+        arguments.extend(words.iter().map(OsString::from));
+        if !errors.clone().any(|error| mentions(error, CLASHES) && mentions(error, signs)) {
+            let macros = words.iter().filter_map(|word| word.strip_prefix("-U"));
+            poison.extend(macros.map(|name| format!("#pragma GCC poison {name}\n")));
+        }
+    }
+    let last = ["-include".into(), POISON.into()];
+    (!arguments.is_empty()).then(|| ([arguments, last.into()].concat(), poison))
 }
 
 /// Programs write `int best = INFINITY`. To LLVM a conversion that is out of range gives no value at

@@ -213,3 +213,30 @@ fn names_that_are_not_opencls_own_are_free() {
     let log = refusal("kernel void k(global uint *o) { typeof(*o + 1) x = missing; }", "");
     assert_eq!(log.matches("error").count(), 1, "{log}");
 }
+
+#[test]
+fn freeing_a_name_hides_no_error_under_its_features_macro() {
+    let guarded = |name: &str, before: &str, code: &str| {
+        format!(
+            "{before}\nkernel void k(global uint *o) {{\n#ifdef {name}\n{code}\n#endif
+            o[get_global_id(0)] = 6; }}"
+        )
+    };
+    for (name, code, complaint) in [
+        ("__opencl_c_device_enqueue", "queue_t queue = 1.5f;", "queue_t'"),
+        ("__opencl_c_device_enqueue", "__block int count = 0;", "__block"),
+        ("__opencl_c_device_enqueue", "release_event(o);", "'clk_event_t'"),
+        ("cl_khr_work_group_uniform_arithmetic", "work_group_reduce_mul(o);", "reduce_mul'"),
+        ("cl_khr_extended_async_copies", "async_work_group_copy_2D2D(o);", "2D2D'"),
+    ] {
+        assert_mentions(&refusal(guarded(name, "", code), "-cl-std=CL3.0"), complaint);
+    }
+    let own = guarded("__opencl_c_device_enqueue", "typedef int queue_t;", "(void)0;");
+    assert_eq!(results(own, "-cl-std=CL3.0"), [6; 4]);
+}
+
+#[test]
+fn a_zero_that_clang_cannot_make_an_event_is_an_error() {
+    let log = refusal("kernel void k() { event_t copies[2] = {1 - 1, (0)}; }", "");
+    assert_mentions(&log, "a zero in the list of 'copies' must be a plain '0'");
+}

@@ -21,13 +21,16 @@ kernel void test(queue_t other, global int *all_digits, global int *all_wrong, g
     queue_t own = get_default_queue();
     clk_event_t gate = create_user_event(), second = CLK_NULL_EVENT, both[2], joined;
     *wrong = own == CLK_NULL_QUEUE || own == other || is_valid_event(second) || gate == second;
+    queue_t none = 0;
+    int (^is_none)(void) = (^{ return 0 == none; });
+    *wrong += own == 0 || NULL == other || none != 0 || !(is_none)() || (^{ return none != 0; })();
 
     RUN(other, 1, &gate, &second, ^{
         append(digits, 2);
         RUN(other, ^{ RUN(get_default_queue(), ^{ append(digits, 3); }); });
     });
     capture_event_profiling_info(second, CLK_PROFILING_COMMAND_EXEC_TIME, times);
-    RUN(own, 1, &second, &both[0], ^{ append(digits, 4); });
+    RUN(own, 1, &second, &both[0], (^{ append(digits, 4); }));
     retain_event(gate);
     RUN(own, 0, NULL, both + 1, ^{
         append(digits, 1);
