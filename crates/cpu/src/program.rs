@@ -69,7 +69,7 @@ impl LoadedProgram for Program {
             )
         };
         let specialiser =
-            Specialiser::new(&self.built, description, general.traits.specialisable, load);
+            Specialiser::new(&self.built, description, general.traits.specialisable, None, load);
         Ok(Arc::new(Kernel::new(self, description.clone(), general, specialiser)))
     }
 

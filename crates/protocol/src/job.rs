@@ -141,6 +141,8 @@ pub struct Specialisation {
     pub keeps_checks: bool,
     /// Rules out [`Assumption::NoPackedPixels`].
     pub packed_pixels: bool,
+    /// The code must be able to run groups of this many work-items.
+    pub group_size: Option<u64>,
 }
 
 impl Specialisation {
@@ -159,6 +161,7 @@ impl Specialisation {
             large: _,
             keeps_checks: _,
             packed_pixels: _,
+            group_size: _,
         } = self;
         (local_size.map(Assumption::LocalSize).into_iter())
             .chain(global_size.map(Assumption::GlobalSize))

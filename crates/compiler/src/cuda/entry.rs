@@ -5,18 +5,19 @@ use super::{lanes, primitives};
 use crate::llvm::{AttributeOwner, Builder, Value, space};
 use llvm_sys::LLVMCallConv;
 use sorrel_protocol::abi::{ALIGNMENT, GPU_ARGUMENT_BYTES, GpuLaunch, gpu_symbol};
+use sorrel_protocol::job::Specialisation;
 use sorrel_protocol::metadata::{ArgumentKind, Kernel};
 use sorrel_protocol::target::WARP_SIZE;
 
 /// The widest load that there is.
 const BLOCK_ALIGNMENT: u32 = 16;
 
-/// `body` takes the kernel's arguments, its sub-group's lanes and the launch. `local_size` is that of
-/// every group, if it is known. `shared` is the start of local memory.
+/// `body` takes the kernel's arguments, its sub-group's lanes and the launch. `shared` is the start
+/// of local memory.
 pub fn add(
     index: usize,
     kernel: &Kernel,
-    local_size: Option<[u64; 3]>,
+    facts: Option<&Specialisation>,
     body: Value,
     shared: Value,
 ) -> Result<(), CudaError> {
@@ -44,7 +45,8 @@ pub fn add(
         entry.set_property_at(AttributeOwner::Parameter(place), "nvvm.grid_constant", "");
     }
     let count = |size: [u64; 3]| size.into_iter().fold(1, u64::saturating_mul);
-    if let Some(threads) = local_size.or(kernel.required_local_size).map(count) {
+    let (local_size, most) = facts.map_or((None, None), |it| (it.local_size, it.group_size));
+    if let Some(threads) = local_size.or(kernel.required_local_size).map(count).or(most) {
         entry.set_property("nvvm.maxntid", &threads.clamp(1, 1024).to_string());
     }
 

@@ -130,8 +130,7 @@ fn lower(program: &Program, job: &Job, sm: u32, machine: &Machine) -> Result<()>
     let shared = memory::local_start(module, sm);
     let kernels = primitives::lower(program)?;
     for (index, (kernel, body)) in program.kernels.iter().zip(kernels).enumerate() {
-        let size = facts.and_then(|facts| facts.local_size);
-        entry::add(index, &kernel.metadata, size, body, shared)?;
+        entry::add(index, &kernel.metadata, facts, body, shared)?;
     }
     module.run_passes("globaldce", None);
     module.flatten_address_spaces();

@@ -42,6 +42,8 @@ static MODE: LazyLock<Mode> = LazyLock::new(|| {
 struct VariantSource<Code> {
     program: Arc<BuiltProgram>,
     kernel: String,
+    /// The largest group of the general code, where other code might allow only smaller ones.
+    max_group_size: Option<u64>,
     load: Loader<Code>,
 }
 
@@ -87,13 +89,19 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
         program: &Arc<BuiltProgram>,
         general: &Kernel,
         specialisable: bool,
+        max_group_size: Option<u64>,
         load: impl Fn(&Executable, &Kernel) -> Result<Code> + Send + Sync + 'static,
     ) -> Self {
         let (program, kernel) = (program.clone(), general.name.clone());
         let state =
             Mutex::new(State { variants: Vec::new(), policy: Policy::default(), history: None });
         Self {
-            source: Arc::new(VariantSource { program, kernel, load: Box::new(load) }),
+            source: Arc::new(VariantSource {
+                program,
+                kernel,
+                max_group_size,
+                load: Box::new(load),
+            }),
             general: Assumptions::of(general),
             mode: if specialisable { *MODE } else { Mode::Off },
             state,
@@ -246,7 +254,10 @@ impl<Code> State<Code> {
 
 impl<Code> Variant<Code> {
     fn goal(&self) -> Goal {
-        Goal::Specialised(self.facts.specialisation(&self.source.kernel))
+        let mut wanted = self.facts.specialisation(&self.source.kernel);
+        // Code that stands in for the general code must take every group that the kernel reports.
+        wanted.group_size = self.source.max_group_size.filter(|_| self.facts.list.is_empty());
+        Goal::Specialised(wanted)
     }
 
     fn compile(&self) -> &Result<Arc<Compiled<Code>>> {

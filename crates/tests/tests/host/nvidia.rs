@@ -259,6 +259,29 @@ fn every_kernel_case_becomes_ptx_that_assembles() {
     });
 }
 
+#[test]
+fn code_that_stands_in_for_the_general_code_takes_its_largest_group() {
+    let child = with_several_gpus("stand-in").env("SORREL_TEST_DEVICE", "gpu");
+    let output = child.env("MOCK_DRIVER", "13").run(|| {
+        let session = Session::new();
+        let source =
+            "kernel void k(image1d_t in, global float4 *out) { *out = read_imagef(in, 0); }";
+        let format = cl::cl_image_format {
+            image_channel_order: cl::CL_RGB,
+            image_channel_data_type: cl::CL_UNORM_SHORT_565,
+        };
+        // SAFETY: zeros are a valid description, and both structures are locals.
+        let image = unsafe {
+            let (image_type, image_width) = (cl::CL_MEM_OBJECT_IMAGE1D, 4);
+            let shape = cl::cl_image_desc { image_type, image_width, ..std::mem::zeroed() };
+            create(|e| cl::clCreateImage(session.context, 0, &format, &shape, null_mut(), e))
+        };
+        let (image, out) = (Buffer::<u16>::adopt(image, 4), session.buffer(&[0f32; 4]));
+        session.run(&session.build(source, "").kernel("k"), 1, &[&image, &out]);
+    });
+    assert!(!Child::is_parent() || output.stderr.contains("bounds: .maxntid 1024"), "{output:?}");
+}
+
 /// A second module could not reach the first one's variables.
 #[test]
 fn a_program_with_variables_needs_no_other_code_for_packed_images() {

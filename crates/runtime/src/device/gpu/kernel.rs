@@ -52,10 +52,11 @@ impl<Code: GpuCode> GpuKernel<Code> {
         specialisable: bool,
         load: impl Fn(&Executable, &Kernel) -> Result<Code> + Send + Sync + 'static,
     ) -> Self {
+        let groups = Some(general.limits().max_group_size);
         Self {
             description: description.clone(),
             general: Arc::new(general),
-            specialiser: Specialiser::new(program, description, specialisable, load),
+            specialiser: Specialiser::new(program, description, specialisable, groups, load),
             compute_units: device.compute_units,
             max_local_size: device.max_local_size,
             last_launch: AtomicU64::new(now()),
