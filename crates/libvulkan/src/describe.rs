@@ -31,6 +31,7 @@ struct Answers {
     layout: vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR<'static>,
     float_atomics: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>,
     reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static>,
+    clock: vk::PhysicalDeviceShaderClockFeaturesKHR<'static>,
     has_pci_address: bool,
     calibrates_clock: bool,
     descriptors: Descriptors,
@@ -105,6 +106,9 @@ impl Answers {
         }
         if has(khr::shader_maximal_reconvergence::NAME) {
             features = features.push_next(&mut it.reconvergence);
+        }
+        if has(khr::shader_clock::NAME) {
+            features = features.push_next(&mut it.clock);
         }
         // SAFETY: each chain holds only structures that the adapter knows.
         unsafe {
@@ -247,6 +251,7 @@ impl Answers {
                 ]),
             long_atomics: all(&[v12.shader_buffer_int64_atomics, v12.shader_shared_int64_atomics]),
             float_atomic_add: all(&[self.float_atomics.shader_buffer_float32_atomic_add]),
+            clock: all(&[self.clock.shader_device_clock]),
             half,
             single: single.unwrap_or_default(),
             double,

@@ -312,11 +312,13 @@ fn create_device(
         .shader_maximal_reconvergence(true);
     let mut executables = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default()
         .pipeline_executable_info(true);
-    let optional: [(_, _, &mut dyn vk::ExtendsDeviceCreateInfo); 5] = [
+    let mut clock = vk::PhysicalDeviceShaderClockFeaturesKHR::default().shader_device_clock(true);
+    let optional: [(_, _, &mut dyn vk::ExtendsDeviceCreateInfo); 6] = [
         (adapter.requests_sub_group_size, ext::subgroup_size_control::NAME, &mut size_control),
         (facts.aliased_local, khr::workgroup_memory_explicit_layout::NAME, &mut layout),
         (facts.float_atomic_add, ext::shader_atomic_float::NAME, &mut float_atomics),
         (facts.maximal_reconvergence, khr::shader_maximal_reconvergence::NAME, &mut reconvergence),
+        (facts.clock, khr::shader_clock::NAME, &mut clock),
         (statistics, khr::pipeline_executable_properties::NAME, &mut executables),
     ];
     let priorities = vec![0.5; adapter.queues as usize];

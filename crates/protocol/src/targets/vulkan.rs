@@ -28,6 +28,8 @@ pub struct VulkanTarget {
     pub long_atomics: bool,
     /// `shaderBufferFloat32AtomicAdd`.
     pub float_atomic_add: bool,
+    /// `shaderDeviceClock`.
+    pub clock: bool,
     /// Present with `shaderFloat16`. Programs have `half` without it too.
     pub half: Option<FloatControls>,
     pub single: FloatControls,
@@ -71,6 +73,7 @@ impl VulkanTarget {
             aliased_local: true,
             long_atomics: true,
             float_atomic_add: true,
+            clock: true,
             half: Some(floats),
             single: floats,
             double: Some(floats),
@@ -88,6 +91,7 @@ impl VulkanTarget {
             aliased_local: false,
             long_atomics: false,
             float_atomic_add: false,
+            clock: false,
             half: None,
             single: plain(self.single),
             double: self.double.map(plain),
@@ -96,7 +100,7 @@ impl VulkanTarget {
     }
 
     fn features(&self) -> Features {
-        let lacks: [(bool, &[&str]); 5] = [
+        let lacks: [(bool, &[&str]); 6] = [
             // Sub-groups need not make progress on their own. They have one size, and a kernel that
             // sees Intel's extension asks for another.
             (true, &["cl_khr_subgroups", "cl_intel_required_subgroup_size"]),
@@ -105,14 +109,13 @@ impl VulkanTarget {
                 !self.sub_group_operations,
                 &["__opencl_c_subgroups", "__opencl_c_work_group_collective_functions"],
             ),
+            (!self.clock, &["cl_khr_kernel_clock"]),
             (!self.long_atomics, &["__opencl_c_pipes"]),
             // A plain array of words cannot hold a 64-bit atomic.
             (!self.long_atomics || !self.aliased_local, &["cl_khr_int64_base_atomics"]),
         ];
         let missing = lacks.into_iter().filter(|&(is_missing, _)| is_missing);
-        // Shaders are written without `VK_KHR_shader_clock`.
-        let all = Features::ALL.without(&["cl_khr_kernel_clock"]);
-        missing.fold(all, |features, (_, names)| features.without(names))
+        missing.fold(Features::ALL, |features, (_, names)| features.without(names))
     }
 }
 

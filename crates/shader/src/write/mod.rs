@@ -201,6 +201,7 @@ impl Writer<'_> {
                 self.fence(order, scope);
                 return Ok(());
             }
+            ir::Op::Clock => self.target.clock.then(|| self.read_clock()),
             ir::Op::Argument(offset) => Some(self.pushed_word(offset)),
             ref op if op.uses_sub_group() => self.sub_group_operation(inst, &args),
             ref op => match Foreign::of(op) {
@@ -210,6 +211,14 @@ impl Writer<'_> {
         };
         self.ids[value] = id.ok_or_else(|| Error::Operation(inst.op.to_string()))?;
         Ok(())
+    }
+
+    /// The device's clock serves the narrower scopes too.
+    fn read_clock(&mut self) -> Id {
+        self.module.require(Capability::ShaderClockKHR);
+        self.module.extend("SPV_KHR_shader_clock");
+        let scope = self.module.word(spirv::Scope::Device as u32);
+        self.emit(Op::ReadClockKHR, Type::I64, &[scope])
     }
 
     fn finish(mut self) -> Vec<u32> {
