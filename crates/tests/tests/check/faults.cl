@@ -144,6 +144,14 @@ TEST {
     a[I] = tile[L];
 }
 
+// case an asynchronous copy of a box
+// finds of argument 1 'fixed'
+TEST {
+    event_t done = async_work_group_copy_2D2D(tile, 0, fixed, 12 + FAULT, 4, 4, 4, 16, 4, 0); // here
+    wait_group_events(1, &done);
+    a[I] = tile[L];
+}
+
 // case a null argument
 // finds null pointer in kernel 'test'
 // finds reads 4 bytes at offset 12 of argument 2 'none', which is a null pointer

@@ -110,6 +110,15 @@ TEST {
     a[I] = tile[L] + zero; // here
 }
 
+// case a fence orders two copies
+// finds data race
+TEST {
+    event_t first = async_work_group_copy_2D2D(tile, 0, fixed, 0, 4, 4, 4, 16, 4, 0);
+    if (!FAULT) async_work_group_copy_fence(CLK_LOCAL_MEM_FENCE);
+    event_t done = async_work_group_copy(a + I - L, tile + 1, 15, first);
+    wait_group_events(1, &done);
+}
+
 // case collectives, copies and parts of vectors are quiet, and bounds are still checked
 // finds access out of bounds
 TEST {

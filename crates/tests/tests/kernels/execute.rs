@@ -7,7 +7,7 @@ use sorrel_tests::{Kernel, Local, Session, check, cl, query, system};
 use std::collections::BTreeMap;
 use std::io::{self, Seek};
 use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::{env, fs, thread};
 
 /// The driver specialises a kernel once it has run for a millisecond. Nearly all get there in so
 /// many batches of rounds. A batch is far shorter than a build, so none is missed.
@@ -15,6 +15,9 @@ const MAX_WARMING_BATCHES: usize = 1000;
 const ROUNDS_IN_BATCH: usize = 10;
 /// Some kernels are never specialised, and each of their launches may take milliseconds.
 const MAX_WARMING_TIME: Duration = Duration::from_secs(1);
+
+/// Names a file that holds the case's program, in the place of its source.
+pub const BINARY: &str = "SORREL_TEST_BINARY";
 
 pub type Outcome = Result<Results, String>;
 
@@ -42,9 +45,14 @@ struct Run<'a> {
 }
 
 pub fn execute(session: &Session, source: &str, case: &Case) -> Outcome {
-    let program = session
-        .try_build(source, &case.options)
-        .map_err(|failure| format!("build failure\n{}", failure.log))?;
+    let program = match env::var_os(BINARY) {
+        Some(file) => {
+            let loaded = session.program_from_binary(&fs::read(file).expect("the test wrote it"));
+            loaded.map_err(|status| format!("the binary is refused with {status}"))?.try_build("")
+        }
+        None => session.try_build(source, &case.options),
+    };
+    let program = program.map_err(|failure| format!("build failure\n{}", failure.log))?;
     let names = launches(&case.steps).map(|launch| launch.kernel.as_str());
     let run = Run { session, kernels: names.map(|name| (name, program.kernel(name))).collect() };
     let in_background = env::var("SORREL_SPECIALISE").is_ok_and(|when| when == "background");

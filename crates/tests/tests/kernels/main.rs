@@ -11,5 +11,6 @@ mod lock_step;
 mod modes;
 mod objects;
 mod random;
+mod tools;
 mod values;
 mod worker;
