@@ -65,7 +65,6 @@ fn generate(
         effort: job.effort,
         specialisation: middle::specialisation(job),
         options: &job.options,
-        sees_addresses_of_constants: program.sees_addresses_of_constants,
         machine,
         ir_listing: (job.listing == Some(Listing::Ir)).then(RefCell::default),
     };

@@ -12,30 +12,10 @@ use super::tuning::{
 };
 use super::{Kernel, access, unroll};
 use crate::error::Result;
-use crate::llvm::{Module, Opcode, Value, space};
+use crate::llvm::{Module, Value};
 use sorrel_protocol::job::Deferral;
 use sorrel_protocol::metadata;
 use std::collections::HashMap;
-
-/// Whether a program may look at the address of a `constant` variable. Each bundle has its own copy of
-/// those, so a pointer that one kernel has kept would not be equal to another kernel's.
-pub fn sees_addresses_of_constants(module: Module) -> bool {
-    fn is_constant_pointer(value: Value) -> bool {
-        value.ty().is_pointer() && value.ty().address_space() == space::CONSTANT
-    }
-    fn becomes_integer(value: Value) -> bool {
-        let mut expressions = value.users().into_iter().filter(|user| user.is_expression());
-        expressions.any(|it| it.ty().is_int() || becomes_integer(it))
-    }
-    let looks = |it: Value| {
-        (it.is(Opcode::LLVMPtrToInt) || it.is(Opcode::LLVMICmp))
-            && it.operands().all(|operand| is_constant_pointer(operand) && !operand.is_zero())
-    };
-    let constants = || module.variables().filter(|&it| is_constant_pointer(it));
-    constants().any(becomes_integer)
-        || (constants().next().is_some()
-            && module.definitions().flat_map(Value::instructions).any(looks))
-}
 
 /// Takes the deferred kernels out of `kernels` and the module. Returns each with the index that it had.
 pub fn set_aside(

@@ -53,8 +53,6 @@ use sorrel_protocol::options::Options;
 pub struct Program {
     pub module: Module,
     pub kernels: Vec<Kernel>,
-    /// It could tell that code which is made later has its own copies of the `constant` variables.
-    pub sees_addresses_of_constants: bool,
     /// The kernels that get no code yet, each with its index among all.
     deferred: Vec<(usize, metadata::Kernel)>,
     printf_sites: Vec<PrintfSite>,
@@ -137,12 +135,8 @@ pub fn prepare(
     let mut kernels = normalise::isolate_kernels(module, described);
     module.run_passes("globaldce", None);
     attributes::forget(module);
-    let sees_addresses_of_constants = deferral::sees_addresses_of_constants(module);
     // A debugger looks for its lines when the program is built, and the checker keeps one table.
-    let may_defer = matches!(job.goal, Goal::Deferring(_))
-        && !options.debug
-        && checker.is_none()
-        && !sees_addresses_of_constants;
+    let may_defer = matches!(job.goal, Goal::Deferring(_)) && !options.debug && checker.is_none();
     library::reserve_names(module)?;
     checker.iter_mut().for_each(|checker| checker.before_library());
     normalise::guard_divisions(module);
@@ -218,13 +212,5 @@ pub fn prepare(
     }
     primitives::load_image_fields(module);
     let checks = checker.map(|checker| checker.finish(&mut kernels)).transpose()?;
-    Ok(Program {
-        module,
-        kernels,
-        sees_addresses_of_constants,
-        deferred,
-        printf_sites,
-        global_variable_bytes,
-        checks,
-    })
+    Ok(Program { module, kernels, deferred, printf_sites, global_variable_bytes, checks })
 }

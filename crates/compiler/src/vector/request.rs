@@ -11,7 +11,6 @@ pub struct Request<'a> {
     pub effort: Effort,
     pub specialisation: Option<&'a Specialisation>,
     pub options: &'a Options,
-    pub sees_addresses_of_constants: bool,
     pub machine: &'a Machine,
     /// Where the job wants a listing of Sorrel's IR, the text so far.
     pub ir_listing: Option<RefCell<String>>,
@@ -23,6 +22,5 @@ impl Request<'_> {
         self.target.lowering != Lowering::Scalar
             && self.effort == Effort::Full
             && !self.options.opt_disable
-            && !self.sees_addresses_of_constants
     }
 }

@@ -3,6 +3,7 @@
 use super::error::VulkanError;
 use crate::llvm::{DataLayout, Linkage, Module, Opcode, Value, space};
 use crate::middle::calls::source_name;
+use crate::middle::variables::is_imported;
 use sorrel_protocol::shader::{Data, Relocation};
 use sorrel_shader::Symbol;
 use std::collections::HashMap;
@@ -13,11 +14,6 @@ pub struct Layout {
     pub data: Data,
     sizes: DataLayout,
     places: HashMap<Value, Symbol>,
-}
-
-/// Specialised code has no copy of these: it uses those of the program's general code.
-fn is_imported(variable: Value) -> bool {
-    variable.is_declaration() || variable.linkage() == Linkage::LLVMAvailableExternallyLinkage
 }
 
 /// What a variable starts as, unless that is zeros.
