@@ -49,10 +49,7 @@ pub struct Arguments {
     /// Print the log, the kernels and the optimiser's remarks as JSON
     #[arg(long)]
     json: bool,
-    #[command(
-        flatten,
-        next_help_heading = "The code that the CPU device makes for a repeated launch"
-    )]
+    #[command(flatten, next_help_heading = "The code that the device makes for a repeated launch")]
     launch: Launch,
 }
 
@@ -291,7 +288,8 @@ fn refuse_conflicts(arguments: &Arguments, job: &Job) -> Result<()> {
     let is_vulkan = matches!(job.target.generator, Generator::Vulkan(_));
     ensure!(is_vulkan || arguments.emit != Some(Emit::Spirv), "--emit spirv needs --target vulkan");
     if !matches!(job.target.generator, Generator::Cpu(_)) {
-        ensure!(!arguments.launch.is_given(), "only a CPU target has code for one launch");
+        let is_shown = !is_vulkan || !arguments.launch.is_given();
+        ensure!(is_shown, "only the CPU and NVIDIA targets show the code for one launch");
         let has_ir = is_vulkan || job.listing != Some(Listing::Ir);
         ensure!(has_ir, "only the CPU and Vulkan targets have Sorrel's IR");
     }

@@ -8,6 +8,7 @@ mod approximate;
 mod check;
 mod cpu;
 mod cuda;
+mod dot_products;
 mod error;
 mod front;
 mod generator;

@@ -68,8 +68,14 @@ impl LoadedProgram for Program {
                 kernel,
             )
         };
-        let specialiser =
-            Specialiser::new(&self.built, description, general.traits.specialisable, None, load);
+        let specialiser = Specialiser::new(
+            &self.built,
+            description,
+            general.traits.specialisable,
+            None,
+            None,
+            load,
+        );
         Ok(Arc::new(Kernel::new(self, description.clone(), general, specialiser)))
     }
 

@@ -5,7 +5,7 @@ use crate::context::Current;
 use crate::program::Module;
 use crate::tuning::MUCH_PRIVATE_BYTES;
 use sorrel_libcuda::{FunctionAttribute, Handle, Status};
-use sorrel_protocol::abi::{gpu_local_start, gpu_symbol};
+use sorrel_protocol::abi::{CUDA_MAX_BLOCKS as MAX_BLOCKS, gpu_local_start, gpu_symbol};
 use sorrel_protocol::metadata::{self, Executable, PrintfSite};
 use sorrel_protocol::target::Generator;
 use sorrel_runtime::Result;
@@ -14,8 +14,6 @@ use sorrel_runtime::device::{DeviceAddress, KernelLimits, Launch};
 use std::ffi::CString;
 use std::sync::Arc;
 
-/// CUDA's limit on the blocks of a grid.
-const MAX_BLOCKS: [u32; 3] = [(1 << 31) - 1, 65535, 65535];
 /// The shared memory that a kernel may have without asking.
 const PLAIN_SHARED_BYTES: u64 = 48 << 10;
 

@@ -35,7 +35,7 @@ pub fn allocate(cuda: &Current, bytes: u64) -> Option<u64> {
     // SAFETY: `fetch` passes a valid place, and the pool and its stream are never destroyed.
     unsafe {
         let start = fetch(|start| (pools.allocate)(start, bytes, pool.handle, pool.stream)).ok()?;
-        (pools.wait_for_stream)(pool.stream).result().ok()?;
+        (cuda.wait_for_stream)(pool.stream).result().ok()?;
         pool.used_bytes.fetch_add(bytes, Ordering::Relaxed);
         Some(start)
     }
@@ -55,7 +55,7 @@ pub unsafe fn free(cuda: &Current, start: u64, bytes: u64) {
             (pools.set_attribute)(pool.handle, POOL_RELEASE_THRESHOLD, &threshold);
             (pools.free)(start, pool.stream);
             // The pool gives back what is over its threshold only during such a wait.
-            (pools.wait_for_stream)(pool.stream);
+            (cuda.wait_for_stream)(pool.stream);
         }
     }
 }

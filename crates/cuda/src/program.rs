@@ -1,15 +1,17 @@
 //! A program's module on the GPU.
 
 use crate::activity::Resource;
-use crate::context::Context;
+use crate::context::{Context, Current};
+use crate::event::new_stream;
 use crate::kernel::{Code, Kernel};
 use sorrel_libcuda::{Handle, JitOption, Status};
+use sorrel_protocol::abi::CUDA_VARIABLES;
 use sorrel_protocol::job::Product;
 use sorrel_protocol::metadata::{self, Executable};
 use sorrel_protocol::options::{AssemblerOptions, Options};
 use sorrel_runtime::device::{BuiltProgram, LoadedKernel, LoadedProgram, Properties};
 use sorrel_runtime::{Error, ErrorKind, Result};
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
 use std::sync::Arc;
 
 pub struct Program {
@@ -74,6 +76,34 @@ impl Module {
         }
         Ok(Arc::new(Self { context: context.clone(), device: device.clone(), handle, assembler }))
     }
+
+    /// The address and the size of its [`CUDA_VARIABLES`], if it has them.
+    fn variables(&self, cuda: &Current) -> Option<(u64, u64)> {
+        let (name, mut address, mut bytes) = (CString::new(CUDA_VARIABLES).ok()?, 0, 0);
+        // SAFETY: both results go to locals, the module is alive, and the name is a C string.
+        let status =
+            unsafe { (cuda.variable)(&mut address, &mut bytes, self.handle, name.as_ptr()) };
+        status.result().ok().map(|()| (address, bytes))
+    }
+
+    /// Tells a variant where the variables of its program's `general` code are.
+    fn share_variables(&self, general: &Self) -> Result<()> {
+        let (cuda, action) = (self.context.enter()?, "sharing the program's variables");
+        let Some((to, bytes)) = self.variables(&cuda) else { return Ok(()) };
+        let Some((from, _)) = general.variables(&cuda).filter(|it| it.1 >= bytes) else {
+            return Err(Error::new(ErrorKind::InvalidBinary, format!("{action} found too few")));
+        };
+        // A stream of its own waits for no kernel.
+        let stream = new_stream(&cuda)?;
+        // SAFETY: both lists have that many bytes, and the stream is destroyed after its last use.
+        let status = unsafe {
+            let copied = (cuda.copy)(to, from, bytes, stream);
+            let waited = (cuda.wait_for_stream)(stream);
+            (cuda.destroy_stream)(stream);
+            if copied == Status::SUCCESS { waited } else { copied }
+        };
+        cuda.check(status, action)
+    }
 }
 
 impl Drop for Module {
@@ -93,10 +123,11 @@ impl LoadedProgram for Program {
         let load = move |executable: &Executable, kernel: &metadata::Kernel| {
             let module =
                 Module::load(&base.context, &base.device, &executable.code, base.assembler)?;
+            module.share_variables(&base)?;
             Code::new(module, executable, kernel, 0)
         };
-        // A variant is a module of its own, and so could not share the program's variables.
-        let specialisable = built.executable().global_variable_bytes == 0;
+        let specialisable = built.executable().global_variable_bytes == 0
+            || module.variables(&module.context.enter()?).is_some();
         Ok(Arc::new(Kernel::new(&module.device, built, description, general, specialisable, load)))
     }
 }

@@ -196,6 +196,7 @@ functions! {
     load_module = c"cuModuleLoadDataEx"(*mut Handle, *const u8, c_uint, *const JitOption, *mut usize);
     unload_module = c"cuModuleUnload"(Handle);
     function = c"cuModuleGetFunction"(*mut Handle, Handle, *const c_char);
+    variable = c"cuModuleGetGlobal_v2"(*mut u64, *mut u64, Handle, *const c_char);
     function_attribute = c"cuFuncGetAttribute"(*mut c_int, FunctionAttribute, Handle);
     set_function_attribute = c"cuFuncSetAttribute"(Handle, FunctionAttribute, c_int);
     launch = c"cuLaunchKernel"(
@@ -204,6 +205,7 @@ functions! {
     create_stream = c"cuStreamCreate"(*mut Handle, c_uint);
     destroy_stream = c"cuStreamDestroy_v2"(Handle);
     stream_wait = c"cuStreamWaitEvent"(Handle, Handle, c_uint);
+    wait_for_stream = c"cuStreamSynchronize"(Handle);
     query_stream = c"cuStreamQuery"(Handle);
     write_value = c"cuStreamWriteValue64_v2"(Handle, u64, u64, c_uint);
     create_event = c"cuEventCreate"(*mut Handle, c_uint);
@@ -225,7 +227,6 @@ functions! {
     set_attribute = c"cuMemPoolSetAttribute"(Handle, c_uint, *const u64);
     allocate = c"cuMemAllocFromPoolAsync"(*mut u64, u64, Handle, Handle);
     free = c"cuMemFreeAsync"(u64, Handle);
-    wait_for_stream = c"cuStreamSynchronize"(Handle);
 }
 
 functions! {

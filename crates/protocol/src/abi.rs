@@ -95,6 +95,13 @@ pub struct GpuLaunch {
     pub printf: u64,
 }
 
+/// CUDA's limit on the blocks of a grid. A range of equal groups within it is launched as one grid.
+pub const CUDA_MAX_BLOCKS: [u32; 3] = [(1 << 31) - 1, 65535, 65535];
+
+/// The symbol of a CUDA module's list of the addresses of its program's variables. The general code
+/// comes with it, and a variant needs a copy of as much as it has room for.
+pub const CUDA_VARIABLES: &str = "sorrel_variables";
+
 /// What is left of CUDA's 4 KiB of parameters beside a [`GpuLaunch`].
 pub const GPU_ARGUMENT_BYTES: u64 = 3840;
 

@@ -12,6 +12,9 @@ use serde::{Deserialize, Serialize};
 /// under 2^31 is for inactive lanes, whose addresses may lie a little outside the buffer.
 pub const SMALL_LIMIT: u64 = (1 << 31) - (1 << 24);
 
+/// The width of a GPU's widest load. Only a pointer into the middle of shared memory can have less.
+pub const POINTER_ALIGNMENT: u64 = 16;
+
 /// Where an entry starts with a number, that is the index of an argument.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Assumption {
@@ -37,4 +40,6 @@ pub enum Assumption {
     Bounds(u32, Bounds),
     /// No image has a format whose channels are bit fields, such as 565.
     NoPackedPixels,
+    /// Every global or constant pointer argument is a multiple of [`POINTER_ALIGNMENT`].
+    AlignedPointers,
 }

@@ -135,7 +135,8 @@ pub struct Specialisation {
     pub image_formats: Vec<(u32, u32)>,
     /// The bounds of a checked kernel's pointer arguments, by argument index.
     pub bounds: Vec<(u32, Bounds)>,
-    /// Rules out [`Assumption::SmallBuffers`], [`Assumption::SmallIds`] and [`Assumption::WholeRows`].
+    /// Rules out [`Assumption::SmallBuffers`], [`Assumption::SmallIds`], [`Assumption::WholeRows`]
+    /// and [`Assumption::AlignedPointers`].
     pub large: bool,
     /// Rules out [`Assumption::HoistedChecks`].
     pub keeps_checks: bool,
@@ -143,6 +144,8 @@ pub struct Specialisation {
     pub packed_pixels: bool,
     /// The code must be able to run groups of this many work-items.
     pub group_size: Option<u64>,
+    /// The compute units of a GPU, among which the groups are shared out. It decides only speed.
+    pub compute_units: Option<u32>,
 }
 
 impl Specialisation {
@@ -162,6 +165,7 @@ impl Specialisation {
             keeps_checks: _,
             packed_pixels: _,
             group_size: _,
+            compute_units: _,
         } = self;
         (local_size.map(Assumption::LocalSize).into_iter())
             .chain(global_size.map(Assumption::GlobalSize))

@@ -57,8 +57,8 @@ pub struct Kernel {
     pub assumptions: Vec<crate::assumption::Assumption>,
     /// The checks that were hoisted out of the code.
     pub premises: crate::ranges::Premises,
-    /// A GPU kernel uses approximate instructions. NVIDIA's compiler folds those to other values than
-    /// the hardware gives, so new constants could change the kernel's results.
+    /// A GPU kernel uses approximate instructions that the driver's compiler may fold to other values
+    /// than the hardware gives, so new constants could change the kernel's results.
     pub approximates: bool,
     /// Present if the kernel is deferred. It then has no code, and of the other fields only those that
     /// come from its declaration are set. Kernels with the same number are compiled together.

@@ -3,48 +3,16 @@
 //! That is one work-item's `dot(char4, char4)`, so the call becomes an operation on two words, which
 //! the vectoriser widens like any other. Both instructions are exact, as the library's code is.
 
-use crate::isa;
 use crate::llvm::{Builder, Module, Opcode, Value};
 use crate::middle::primitives::{call_generator_operation, generator_operation};
+use crate::{dot_products, isa};
 use sorrel_protocol::target::SimdLevel;
 
 const UNSIGNED: u16 = 0;
 const SIGNED: u16 = 1;
 
-/// For each pair of operands: its letters in a packed function's name, its mangled vectors, and
-/// which of the two is signed.
-const OPERANDS: [(&str, &str, [bool; 2]); 4] = [
-    ("uu_uint", "Dv4_hS_", [false, false]),
-    ("ss_int", "Dv4_cS_", [true, true]),
-    ("us_int", "Dv4_hDv4_c", [false, true]),
-    ("su_int", "Dv4_cDv4_h", [true, false]),
-];
-
-/// Comes before the library is linked, so a function with no body is the built-in one.
 pub fn substitute(module: Module) {
-    let word = module.context().int(32);
-    for (letters, vectors, signs) in OPERANDS {
-        let (is_signed, bytes) = (signs != [false; 2], module.context().int(8).vector(4));
-        let sum = if is_signed { "i" } else { "j" };
-        let forms = [
-            ("dot".into(), vectors.into(), vec![bytes; 2]),
-            ("dot_acc_sat".into(), format!("{vectors}{sum}"), vec![bytes, bytes, word]),
-            (format!("dot_4x8packed_{letters}"), "jj".into(), vec![word; 2]),
-            (format!("dot_acc_sat_4x8packed_{letters}"), format!("jj{sum}"), vec![word; 3]),
-        ];
-        for (name, mangled, parameters) in forms {
-            let function = module.function(&format!("_Z{}{name}{mangled}", name.len()));
-            let calls = function.filter(|it| it.is_declaration()).map(Value::calls);
-            let fits = |call: &Value| call.called_type() == word.function(&parameters);
-            for call in calls.into_iter().flatten().filter(fits) {
-                let (b, arguments) = (Builder::before(call), call.arguments());
-                let result = product(&b, [0, 1].map(|at| b.bitcast(arguments[at], word)), signs);
-                let add = if is_signed { "llvm.sadd.sat" } else { "llvm.uadd.sat" };
-                let accumulate = |&sum: &Value| b.intrinsic(add, &[word], &[result, sum]);
-                call.replace(arguments.get(2).map_or(result, accumulate));
-            }
-        }
-    }
+    dot_products::substitute(module, product);
 }
 
 fn product(b: &Builder, [x, y]: [Value; 2], signs: [bool; 2]) -> Value {

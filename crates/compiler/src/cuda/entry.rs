@@ -1,23 +1,31 @@
 //! Wraps a kernel in the function that [`GpuLaunch`] describes.
 
 use super::error::CudaError;
+use super::grid::Grid;
 use super::{lanes, primitives};
-use crate::llvm::{AttributeOwner, Builder, Value, space};
+use crate::llvm::{AttributeOwner, Builder, Opcode, Value, space};
 use llvm_sys::LLVMCallConv;
 use sorrel_protocol::abi::{ALIGNMENT, GPU_ARGUMENT_BYTES, GpuLaunch, gpu_symbol};
-use sorrel_protocol::job::Specialisation;
+use sorrel_protocol::assumption::POINTER_ALIGNMENT;
 use sorrel_protocol::metadata::{ArgumentKind, Kernel};
 use sorrel_protocol::target::WARP_SIZE;
 
 /// The widest load that there is.
 const BLOCK_ALIGNMENT: u32 = 16;
+/// Marks the load of a pointer argument whose buffer may be taken to be small.
+const ORDINARY: &str = "sorrel.ordinary";
+
+/// Whether a value is a pointer argument, in an entry that assumes an ordinary launch.
+pub fn is_ordinary_argument(value: Value) -> bool {
+    value.is(Opcode::LLVMLoad) && value.metadata(ORDINARY).is_some()
+}
 
 /// `body` takes the kernel's arguments, its sub-group's lanes and the launch. `shared` is the start
 /// of local memory.
 pub fn add(
     index: usize,
     kernel: &Kernel,
-    facts: Option<&Specialisation>,
+    grid: &Grid,
     body: Value,
     shared: Value,
 ) -> Result<(), CudaError> {
@@ -45,7 +53,7 @@ pub fn add(
         entry.set_property_at(AttributeOwner::Parameter(place), "nvvm.grid_constant", "");
     }
     let count = |size: [u64; 3]| size.into_iter().fold(1, u64::saturating_mul);
-    let (local_size, most) = facts.map_or((None, None), |it| (it.local_size, it.group_size));
+    let (local_size, most) = (grid.local_size, grid.max_group_size);
     if let Some(threads) = local_size.or(kernel.required_local_size).map(count).or(most) {
         entry.set_property("nvvm.maxntid", &threads.clamp(1, 1024).to_string());
     }
@@ -62,7 +70,15 @@ pub fn add(
                 let aligned = context.i64(u64::from(u32::MAX) & !(ALIGNMENT as u64 - 1));
                 builder.offset(shared, builder.and(load(context.int(64)), aligned))
             }
-            ArgumentKind::Global | ArgumentKind::Constant => load(context.pointer(space::GLOBAL)),
+            ArgumentKind::Global | ArgumentKind::Constant => {
+                let pointer = load(context.pointer(space::GLOBAL));
+                if grid.has_aligned_pointers {
+                    let alignment = context.metadata_node(&[context.i64(POINTER_ALIGNMENT)]);
+                    pointer.set_metadata("align", alignment);
+                    pointer.set_metadata(ORDINARY, context.metadata_node(&[]));
+                }
+                pointer
+            }
             ArgumentKind::Value if parameter.ty().is_pointer() => slot,
             _ => load(parameter.ty()),
         };

@@ -1,6 +1,8 @@
 //! Compiles PTX here, where the build's limits apply and its result is cached.
 
 use super::error::CudaError;
+use super::grid::Grid;
+use super::registers;
 use sorrel_libcuda::PtxCompiler;
 use sorrel_protocol::job::{Effort, Job};
 
@@ -9,6 +11,7 @@ use sorrel_protocol::job::{Effort, Job};
 /// `log` gets what `-cl-nv-verbose` asks for.
 pub fn compile(
     ptx: &str,
+    grid: &Grid,
     job: &Job,
     sm: u32,
     log: &mut String,
@@ -23,8 +26,16 @@ pub fn compile(
         format!("--opt-level={}", asked.level.unwrap_or(highest).min(highest)),
     ];
     options.extend(asked.max_registers.map(|count| format!("--maxrregcount={count}")));
-    options.extend(asked.verbose.then(|| "--verbose".into()));
-    let (cubin, report) = compiler.compile(ptx, &options)?;
+    options.push("--verbose".into());
+    options.extend(
+        std::env::var("SORREL_X_PTXAS").unwrap_or_default().split_whitespace().map(String::from),
+    );
+    let roomy = registers::with_room_for_grid(ptx, grid).filter(|_| asked.max_registers.is_none());
+    let roomy = roomy.and_then(|ptx| compiler.compile(&ptx, &options).ok());
+    let (cubin, report) = match roomy.filter(|(_, report)| !registers::spills(report)) {
+        Some(compiled) => compiled,
+        None => compiler.compile(ptx, &options)?,
+    };
     log.extend(report.lines().filter(|_| asked.verbose).map(|line| format!("{line}\n")));
     Ok(Some(cubin))
 }

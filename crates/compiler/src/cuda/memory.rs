@@ -1,5 +1,6 @@
 //! Fits memory accesses to the GPU: read-only loads, shared memory, and the scopes of atomics.
 
+use super::fences::GROUP_SCOPE;
 use crate::error::Result;
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Ordering, Value, space};
 use crate::middle::calls::CallGraph;
@@ -136,14 +137,14 @@ pub fn scope_atomics(module: Module) {
     };
     for access in instructions(module).collect::<Vec<_>>() {
         let address = match access.opcode() {
-            Some(Opcode::LLVMFence) => None,
+            Some(Opcode::LLVMFence) if !access.has_scope(GROUP_SCOPE) => None,
             Some(Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg) => Some(access.operand(0)),
             Some(Opcode::LLVMLoad) if access.ordering() != Plain => Some(access.operand(0)),
             Some(Opcode::LLVMStore) if access.ordering() != Plain => Some(access.operand(1)),
             _ => continue,
         };
         let is_local = address.is_some_and(|address| address.ty().address_space() == space::LOCAL);
-        let scope = if is_local { "block" } else { "device" };
+        let scope = if is_local { GROUP_SCOPE } else { "device" };
         access.set_scope(scope);
         if let (true, Some(next)) = (access.is(Opcode::LLVMAtomicRMW), access.next()) {
             let ordering = access.ordering();

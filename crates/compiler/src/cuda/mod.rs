@@ -1,16 +1,25 @@
 //! The NVIDIA target: PTX for every kernel, compiled by the driver where there is one.
 
 mod approximate;
+mod by_value;
 mod carries;
+mod copies;
 mod entry;
 mod error;
+mod fences;
+mod folding;
+mod grid;
+mod indices;
 mod inline_ptx;
 mod jit;
 mod lanes;
 mod memory;
 mod narrow_stores;
+mod packed;
 mod primitives;
 mod reductions;
+mod registers;
+mod sharing;
 mod sub_group_size;
 mod symbols;
 #[cfg(test)]
@@ -21,53 +30,75 @@ mod warp;
 
 use crate::error::{Error, Result};
 use crate::generator::CodeGenerator;
-use crate::llvm::{AttributeOwner, Machine, Module};
+use crate::llvm::{AttributeOwner, Machine, Module, Value};
 use crate::middle::{self, Program};
 use error::CudaError;
+use grid::Grid;
 use llvm_sys::target_machine::LLVMCodeGenOptLevel;
-use sorrel_protocol::job::{Effort, Job, Listing};
+use sorrel_protocol::abi::CUDA_VARIABLES;
+use sorrel_protocol::assumption::Assumption;
+use sorrel_protocol::job::{Effort, Job, Listing, Specialisation};
 use sorrel_protocol::metadata::Executable;
 
 /// PTX runs on every later GPU too, so one newer than these gets the last.
 const ARCHITECTURES: [u32; 7] = [70, 72, 75, 80, 86, 89, 90];
 const PTX_VERSION: &str = "+ptx78";
 
+const FIRST_WITH_DOT_PRODUCTS: u32 = 61;
+
 const INLINE: &str = "always-inline,globaldce,function(sroa,early-cse,simplifycfg)";
 const INFER_SPACES: &str = "function(infer-address-spaces)";
 /// The common clean-up leaves loops rolled. A GPU wants several loads in flight, and so unrolling.
 const OPTIMISE: &str = "function(instcombine<no-verify-fixpoint>,loop-mssa(licm),\
-    loop-unroll<O3;no-peeling>,sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,\
-    infer-alignment)";
+    loop-unroll<O3;no-peeling>,sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)";
+const AFTER_SPLITTING: &str = "early-cse,loop-mssa(licm),adce";
 
 /// The PTX compiler of CUDA 13.0 takes `~x & 255` for 0 where a branch shows that `x` is 0. So
 /// LLVM puts such values in first. At full effort its code generator does that unasked.
 const SUBSTITUTE: &str = "function(gvn<no-pre;no-load-pre;no-memdep>)";
 
+fn x(name: &str) -> Option<u32> {
+    let all = std::env::var("SORREL_X").ok()?;
+    all.split(',').find_map(|it| {
+        it.strip_prefix(name)?.trim_start_matches(':').parse().ok().or((it == name).then_some(1))
+    })
+}
+
 pub struct PtxGenerator<'a> {
     job: &'a Job,
     sm: u32,
+    shares_variables: bool,
     log: String,
 }
 
 impl<'a> PtxGenerator<'a> {
     pub fn new(job: &'a Job, sm: u32) -> Self {
-        Self { job, sm, log: String::new() }
+        Self { job, sm, shares_variables: true, log: String::new() }
     }
 }
 
 impl CodeGenerator for PtxGenerator<'_> {
-    /// Each piece of code is a module of its own.
     fn shares_variables(&self) -> bool {
-        false
+        self.shares_variables
     }
 
     fn before_library(&mut self, module: Module) {
+        // Only the code that has such a variable knows which of its copies is in use.
+        self.shares_variables = !module.variables().any(variables::is_over_aligned);
         inline_ptx::describe(module);
         approximate::use_instructions(module, &self.job.options);
+        by_value::note_structs(module);
+        fences::narrow(module);
+        if self.sm >= FIRST_WITH_DOT_PRODUCTS {
+            packed::use_dot_products(module);
+        }
+        if self.job.target.floats.half.fused_fma {
+            packed::fuse_halves(module);
+        }
     }
 
     fn generate(&mut self, program: Program, listing: &mut Option<String>) -> Result<Executable> {
-        generate(program, self.job, self.sm, listing, &mut self.log)
+        generate(program, self.job, self.sm, self.shares_variables, listing, &mut self.log)
     }
 
     fn log(&self) -> &str {
@@ -79,6 +110,7 @@ fn generate(
     mut program: Program,
     job: &Job,
     sm: u32,
+    shares_variables: bool,
     listing: &mut Option<String>,
     log: &mut String,
 ) -> Result<Executable> {
@@ -92,9 +124,22 @@ fn generate(
         Effort::Full => LLVMCodeGenOptLevel::LLVMCodeGenLevelAggressive,
         Effort::Low => LLVMCodeGenOptLevel::LLVMCodeGenLevelLess,
     };
-    let machine =
-        Machine::new("nvptx64-nvidia-cuda", &format!("sm_{architecture}"), PTX_VERSION, level);
-    lower(&program, job, sm, &machine)?;
+    let machine = Machine::new(
+        "nvptx64-nvidia-cuda",
+        &format!("sm_{architecture}"),
+        if x("fence") == Some(3) { "+ptx87" } else { PTX_VERSION },
+        level,
+    );
+    // Where no later code can stand in for the general code, that must take every launch.
+    let facts = job.goal.facts();
+    let grid = Grid::new(&Specialisation { large: facts.large || !shares_variables, ..facts });
+    match job.goal.chosen_kernels() {
+        _ if !shares_variables => {}
+        Some(_) => sharing::load_addresses(module),
+        None => sharing::list_addresses(module),
+    }
+    let assumptions = lower(&program, &grid, job, sm, &machine)?;
+    program.kernels.iter_mut().for_each(|it| it.metadata.assumptions.extend(&assumptions));
     if job.listing == Some(Listing::Llvm) {
         *listing = Some(module.to_string());
     }
@@ -102,18 +147,25 @@ fn generate(
         inline_ptx::drop_empty_statements(&symbols::join_stand_ins(machine.assembly(module)?));
     let ptx = reductions::drop_unused_results(&narrow_stores::keep_bits(&ptx));
     if job.listing == Some(Listing::Assembly) {
-        *listing = Some(ptx.clone());
+        *listing = Some(registers::with_room_for_grid(&ptx, &grid).unwrap_or_else(|| ptx.clone()));
     }
-    let cubin = if job.listing.is_none() { jit::compile(&ptx, job, sm, log)? } else { None };
+    let cubin = if job.listing.is_none() { jit::compile(&ptx, &grid, job, sm, log)? } else { None };
     Ok(program.into_executable(cubin.unwrap_or_else(|| ptx.into_bytes()), &job.options))
 }
 
-fn lower(program: &Program, job: &Job, sm: u32, machine: &Machine) -> Result<()> {
+/// Returns what the code assumes, beyond the job's facts.
+fn lower(
+    program: &Program,
+    grid: &Grid,
+    job: &Job,
+    sm: u32,
+    machine: &Machine,
+) -> Result<Vec<Assumption>> {
     let module = program.module;
     module.strip_debug_info();
     module
         .variables()
-        .filter(|variable| !variable.is_declaration())
+        .filter(|variable| !variable.is_declaration() && variable.name() != CUDA_VARIABLES)
         .for_each(|it| it.internalise());
     // The inliner has spent the budget. What it left out of line stays there, whatever it is marked.
     module
@@ -128,11 +180,14 @@ fn lower(program: &Program, job: &Job, sm: u32, machine: &Machine) -> Result<()>
     variables::align(module)?;
     let locals = memory::local_offsets(program);
     let shared = memory::local_start(module, sm);
-    let kernels = primitives::lower(program)?;
+    let kernels = primitives::lower(program, grid)?;
     for (index, (kernel, body)) in program.kernels.iter().zip(kernels).enumerate() {
-        entry::add(index, &kernel.metadata, facts, body, shared)?;
+        entry::add(index, &kernel.metadata, grid, body, shared)?;
     }
     module.run_passes("globaldce", None);
+    if job.effort == Effort::Full && x("nobyval").is_none() {
+        by_value::use_registers(module);
+    }
     module.flatten_address_spaces();
     machine.adopt(module);
     for function in module.definitions() {
@@ -145,8 +200,30 @@ fn lower(program: &Program, job: &Job, sm: u32, machine: &Machine) -> Result<()>
     memory::hide_null_pointers(module);
     module.run_passes(INFER_SPACES, Some(machine));
     module.definitions().for_each(middle::unroll::restore_factors);
-    let passes = if job.effort == Effort::Full { OPTIMISE } else { SUBSTITUTE };
-    module.run_passes(passes, Some(machine));
+    module.definitions().for_each(copies::align_variables);
+    let mut assumptions = Vec::new();
+    assumptions.extend(grid.has_small_ids.then_some(Assumption::SmallIds));
+    assumptions.extend(grid.has_aligned_pointers.then_some(Assumption::AlignedPointers));
+    if job.effort == Effort::Full {
+        module.run_passes(
+            &std::env::var("SORREL_X_PASSES").unwrap_or(OPTIMISE.into()),
+            Some(machine),
+        );
+        let split = |&it: &Value| {
+            x("noidx").is_none() && indices::split_constants(it, entry::is_ordinary_argument)
+        };
+        for function in module.definitions().filter(split) {
+            function.run_passes(AFTER_SPLITTING, Some(machine));
+            assumptions.push(Assumption::SmallBuffers);
+        }
+        assumptions.dedup();
+        module.run_passes("function(infer-alignment)", Some(machine));
+    } else {
+        module.run_passes(SUBSTITUTE, Some(machine));
+    }
+    module.definitions().for_each(copies::expand);
+    module.definitions().for_each(folding::hide_operands);
+    module.definitions().for_each(fences::lower_local);
     inline_ptx::replace_markers(module);
     module.definitions().for_each(carries::chain);
     if !job.options.denorms_are_zero {
@@ -161,5 +238,5 @@ fn lower(program: &Program, job: &Job, sm: u32, machine: &Machine) -> Result<()>
     if cfg!(debug_assertions) {
         module.verify().map_err(Error::InvalidCode)?;
     }
-    Ok(())
+    Ok(assumptions)
 }

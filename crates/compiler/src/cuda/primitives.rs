@@ -1,5 +1,6 @@
 //! Answers the library's primitives from special registers, warp instructions and the launch.
 
+use super::grid::Grid;
 use crate::error::Result;
 use crate::llvm::{Builder, IntPredicate, Value, space};
 use crate::middle::calls::CallGraph;
@@ -25,7 +26,7 @@ fn launch_field(primitive: Primitive) -> Option<usize> {
 
 /// Returns each kernel's new function, whose last parameters are the mask of its warp's lanes and
 /// the address of the launch.
-pub fn lower(program: &Program) -> Result<Vec<Value>> {
+pub fn lower(program: &Program, grid: &Grid) -> Result<Vec<Value>> {
     let module = program.module;
     let roots: Vec<Value> = program.kernels.iter().map(|kernel| kernel.function).collect();
     super::warp::define_operations(module)?;
@@ -39,7 +40,7 @@ pub fn lower(program: &Program) -> Result<Vec<Value>> {
     for function in module.definitions() {
         for (call, primitive) in primitives::calls_in(function) {
             let builder = Builder::before(call);
-            match answer(&builder, call, primitive) {
+            match answer(&builder, call, primitive, grid) {
                 Some(_) if call.ty().is_void() => call.erase(),
                 Some(value) => call.replace(builder.coerce(value, call.ty())),
                 None => {}
@@ -57,6 +58,21 @@ fn register(builder: &Builder, name: &str, axis: usize) -> Value {
     )
 }
 
+/// A special register, with what `grid` tells of it.
+fn known_register(builder: &Builder, name: &str, axis: usize, grid: &Grid) -> Value {
+    let sizes = if name == "ctaid" { grid.groups } else { grid.local_size };
+    match sizes.map(|sizes| sizes[axis]) {
+        None => register(builder, name, axis),
+        Some(size) if name == "ntid" => builder.context().i32(size as u32),
+        Some(0 | 1) => builder.context().i32(0),
+        Some(end) => {
+            let value = register(builder, name, axis);
+            value.set_return_range(32, 0, end);
+            value
+        }
+    }
+}
+
 /// The thread's number in its block.
 pub fn linear_id(builder: &Builder) -> Value {
     [1, 0].into_iter().fold(register(builder, "tid", 2), |outer, axis| {
@@ -72,17 +88,31 @@ pub fn threads_in_block(builder: &Builder) -> Value {
     builder.mul(builder.mul(x, y), z)
 }
 
-fn answer(builder: &Builder, call: Value, primitive: Primitive) -> Option<Value> {
+fn answer(builder: &Builder, call: Value, primitive: Primitive, grid: &Grid) -> Option<Value> {
     let context = builder.context();
     let word = context.int(64);
     let nvvm = |name: &str, arguments: &[Value]| {
         builder.intrinsic(&format!("llvm.nvvm.{name}"), &[], arguments)
     };
-    let wide = |name: &str, axis: usize| builder.coerce(register(builder, name, axis), word);
-    let field = |axis: usize| {
+    // Ids and sizes are worked out in this type.
+    let id = if grid.has_small_ids { context.int(32) } else { word };
+    let wide = |name: &str, axis| builder.coerce(known_register(builder, name, axis, grid), id);
+    let address = |axis: usize| {
         let offset = context.i64((launch_field(primitive).unwrap_or(0) + 8 * axis) as u64);
-        builder.load_invariant(word, builder.offset(parameter::hidden(call.function()), offset), 8)
+        builder.offset(parameter::hidden(call.function()), offset)
     };
+    let field = |axis: usize| {
+        let value = builder.load_invariant(id, address(axis), 8);
+        if grid.has_small_ids {
+            value.set_metadata("range", context.metadata_node(&[id.zero(), id.constant(1 << 31)]));
+        }
+        value
+    };
+    let exact = |value: Value| {
+        value.set_no_wrap(grid.has_small_ids, grid.has_small_ids);
+        value
+    };
+    let is_one_grid = grid.groups.is_some();
     let along = |value: &dyn Fn(usize) -> Value| match call.operand(0).as_u64() {
         Some(axis) => value(axis.min(2) as usize),
         None => (1..3).fold(value(0), |other, axis| {
@@ -93,16 +123,18 @@ fn answer(builder: &Builder, call: Value, primitive: Primitive) -> Option<Value>
     };
     let flat = || builder.coerce(call.operand(0), context.pointer(space::PRIVATE));
     Some(match primitive {
-        Primitive::WorkDim | Primitive::PrintfBuffer => field(0),
+        Primitive::WorkDim | Primitive::PrintfBuffer => builder.load_invariant(word, address(0), 8),
         Primitive::GlobalSize
         | Primitive::GlobalOffset
         | Primitive::EnqueuedLocalSize
         | Primitive::GroupCount => along(&field),
         Primitive::GlobalId => along(&|axis| {
-            let group_start = builder.mul(wide("ctaid", axis), wide("ntid", axis));
-            builder.add(builder.add(field(axis), group_start), wide("tid", axis))
+            let first = if is_one_grid && grid.zero_offset { id.zero() } else { field(axis) };
+            let group_start = exact(builder.mul(wide("ctaid", axis), wide("ntid", axis)));
+            exact(builder.add(exact(builder.add(group_start, first)), wide("tid", axis)))
         }),
-        Primitive::GroupId => along(&|axis| builder.add(field(axis), wide("ctaid", axis))),
+        Primitive::GroupId if is_one_grid => along(&|axis| wide("ctaid", axis)),
+        Primitive::GroupId => along(&|axis| exact(builder.add(field(axis), wide("ctaid", axis)))),
         Primitive::LocalId => along(&|axis| wide("tid", axis)),
         Primitive::LocalSize => along(&|axis| wide("ntid", axis)),
         Primitive::Barrier => nvvm("barrier.cta.sync.aligned.all", &[context.i32(0)]),

@@ -8,8 +8,8 @@ use std::collections::HashMap;
 const OPERATIONS: [&str; 6] = ["add", "min", "max", "and", "or", "xor"];
 
 pub fn drop_unused_results(ptx: &str) -> String {
-    // A fence can acquire through an `atom`, but not through a `red`. Inline PTX may hold one.
-    let fences = ["\tfence.", "\tmembar.", super::inline_ptx::BEGIN];
+    // A fence can acquire through an `atom`, but not through a `red`. Inline PTX may hold one too.
+    let fences = ["fence.", "membar."];
     if fences.iter().any(|fence| ptx.contains(fence)) || !ptx.contains("\tatom.") {
         return ptx.to_owned();
     }
@@ -45,7 +45,7 @@ mod tests {
         for kept in [
             add.replace("add.u32", "exch.b32"),
             format!("{add}\tfence.acq_rel.gpu;\n"),
-            format!("\t// begin inline asm\n{add}"),
+            format!("\t// begin inline asm\n{{ membar.gl; }}\n{add}"),
         ] {
             assert_eq!(drop_unused_results(&kept), kept);
         }

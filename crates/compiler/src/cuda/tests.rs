@@ -1,10 +1,11 @@
 //! Each of this target's passes alone, on its file in `tests/passes/cuda`.
 
 use super::{
-    approximate, carries, inline_ptx, lanes, memory, sub_group_size, symbols, tiny_sums, variables,
+    approximate, by_value, carries, copies, fences, folding, indices, inline_ptx, lanes, memory,
+    packed, sharing, sub_group_size, symbols, tiny_sums, variables,
 };
-use crate::middle::access;
 use crate::middle::tests::kernels;
+use crate::middle::{self, access};
 use crate::pass_tests::{call_graph, check, check_each, with_module};
 use sorrel_protocol::options::Options;
 
@@ -17,6 +18,61 @@ fn single_precision_is_approximate_where_opencl_allows_it() {
 fn correct_rounding_leaves_only_the_native_functions_approximate() {
     let options = Options { correctly_rounded_divide_sqrt: true, ..Options::default() };
     check("cuda/correctly_rounded", |module| approximate::use_instructions(module, &options));
+}
+
+#[test]
+fn an_operand_that_could_be_folded_is_hidden() {
+    check_each("cuda/folding", folding::hide_operands);
+}
+
+#[test]
+fn a_fence_reaches_no_further_than_it_must() {
+    check("cuda/fences", |module| {
+        fences::narrow(module);
+        module.definitions().for_each(fences::lower_local);
+    });
+}
+
+#[test]
+fn an_index_into_a_small_buffer_gives_up_its_constant() {
+    check_each("cuda/indices", |it| _ = indices::split_constants(it, |it| it.name() == "buffer"));
+}
+
+#[test]
+fn halves_are_fused_where_the_source_allows_and_bytes_are_multiplied_in_fours() {
+    check("cuda/packed", |module| {
+        packed::fuse_halves(module);
+        packed::use_dot_products(module);
+    });
+}
+
+#[test]
+fn a_large_copy_moves_whole_words() {
+    check_each("cuda/copies", copies::expand);
+}
+
+#[test]
+fn small_structs_pass_in_registers() {
+    check("cuda/by_value", |module| {
+        by_value::note_structs(module);
+        by_value::use_registers(module);
+    });
+}
+
+#[test]
+fn a_variant_loads_the_addresses_that_the_general_code_lists() {
+    with_module("cuda/sharing", |module| {
+        middle::variables::export(module, false);
+        sharing::list_addresses(module);
+        let list = "{ ptr addrspace(1) @counter.0, i64 0, ptr addrspace(2) @kept.2 }";
+        assert!(module.to_string().contains(list), "{module}");
+    });
+    check("cuda/sharing", |module| {
+        let table = module.variables().find(|it| it.name() == "table").unwrap();
+        middle::variables::export(module, true);
+        sharing::load_addresses(module);
+        table.set_name("table");
+    });
 }
 
 #[test]

@@ -13,10 +13,12 @@ const GIVEN: u64 = 256;
 /// PTX spells out each byte of the copies, so more would take minutes to build.
 const MOST_COPIED_BYTES: u64 = 16 << 20;
 
+pub fn is_over_aligned(variable: Value) -> bool {
+    variable.ty().address_space() != space::LOCAL && u64::from(variable.alignment()) > GIVEN
+}
+
 pub fn align(module: Module) -> Result<(), CudaError> {
-    let is_over =
-        |it: &Value| it.ty().address_space() != space::LOCAL && u64::from(it.alignment()) > GIVEN;
-    for variable in module.variables().filter(is_over).collect::<Vec<_>>() {
+    for variable in module.variables().filter(|&it| is_over_aligned(it)).collect::<Vec<_>>() {
         let alignment = u64::from(variable.alignment());
         variable.set_alignment(GIVEN as u32);
         if let Some(contents) = variable.initializer().filter(|_| shows_address(variable)) {
@@ -85,18 +87,24 @@ fn use_aligned_copy(variable: Value, contents: Value, alignment: u64) -> Result<
     start.set_initializer(Some(row));
     start.set_alignment(GIVEN as u32);
     start.internalise();
+    replace_in_each_function(variable, |builder| {
+        let negated = builder.sub(context.i64(0), builder.coerce(start, context.int(64)));
+        let shortfall = builder.and(negated, context.i64(alignment - 1));
+        builder.offset(start, builder.mul(shortfall, context.i64(stride / GIVEN)))
+    });
+    variable.replace(start);
+    Ok(())
+}
+
+/// Gives each function that uses `variable` the address that `find` works out at its start.
+pub fn replace_in_each_function(variable: Value, find: impl Fn(&Builder) -> Value) {
     variable.expand_constant_users(None);
     let users = instructions_using(variable);
     for function in users.iter().map(|user| user.function()).collect::<HashSet<_>>() {
-        let builder = Builder::before(function.entry().first());
-        let negated = builder.sub(context.i64(0), builder.coerce(start, context.int(64)));
-        let shortfall = builder.and(negated, context.i64(alignment - 1));
-        let address = builder.offset(start, builder.mul(shortfall, context.i64(stride / GIVEN)));
+        let address = find(&Builder::before(function.entry().first()));
         for user in users.iter().filter(|user| user.function() == function) {
             let places = (0..user.operand_count()).filter(|&at| user.operand(at) == variable);
             places.for_each(|at| user.set_operand(at, address));
         }
     }
-    variable.replace(start);
-    Ok(())
 }

@@ -9,9 +9,13 @@ use super::calls::CallGraph;
 use super::{assembly, primitives};
 use crate::llvm::{AtomicOperation, AttributeOwner, Opcode, Ordering, Value, space};
 
-/// Whether other work-items' writes must be seen after this instruction.
+/// The scope of a fence that orders local memory alone.
+pub const LOCAL_SCOPE: &str = "sorrel.local";
+
+/// Whether other work-items' writes to global memory must be seen after this instruction.
 pub fn acquires(instruction: Value) -> bool {
     let (usual, failing) = match instruction.opcode() {
+        Some(Opcode::LLVMFence) if instruction.has_scope(LOCAL_SCOPE) => return false,
         Some(Opcode::LLVMLoad | Opcode::LLVMAtomicRMW | Opcode::LLVMFence) => {
             (instruction.ordering(), instruction.ordering())
         }

@@ -52,6 +52,7 @@ impl Assumptions {
                 // The last group of a row of groups has what the global size leaves over.
                 y * z == 1 || (x.is_multiple_of(size) && range.global[0].is_multiple_of(size))
             }
+            Assumption::AlignedPointers => facts::are_pointers_aligned(kernel, launch),
             Assumption::HoistedChecks => self.meets_premises(planned),
             Assumption::LocalSize(size) => local_size() == size && facts::divides(size, range),
             Assumption::GlobalSize(size) => range.global == size,

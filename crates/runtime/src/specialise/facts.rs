@@ -2,7 +2,7 @@
 
 use crate::device::{Launch, NdRange, PointerArgument};
 use smallvec::SmallVec;
-use sorrel_protocol::assumption::{Assumption, SMALL_LIMIT};
+use sorrel_protocol::assumption::{Assumption, POINTER_ALIGNMENT, SMALL_LIMIT};
 use sorrel_protocol::job::Specialisation;
 use sorrel_protocol::metadata::{ArgumentKind, Kernel};
 
@@ -83,6 +83,7 @@ impl Facts {
                 Assumption::SmallBuffers
                 | Assumption::SmallIds
                 | Assumption::WholeRows
+                | Assumption::AlignedPointers
                 | Assumption::NoPackedPixels
                 | Assumption::HoistedChecks => {}
             }
@@ -105,7 +106,14 @@ pub fn are_ids_small(range: &NdRange) -> bool {
     (0..3).all(|d| range.global[d].saturating_add(range.offset[d]) < SMALL_LIMIT)
 }
 
-/// The bits of an integer or sampler argument.
+pub fn are_pointers_aligned(kernel: &Kernel, launch: &Launch) -> bool {
+    (0..).zip(&kernel.arguments).all(|(index, argument)| {
+        !matches!(argument.kind, ArgumentKind::Global | ArgumentKind::Constant)
+            || scalar(kernel, launch, index).is_multiple_of(POINTER_ALIGNMENT)
+    })
+}
+
+/// The bits of an integer, sampler or pointer argument.
 pub fn scalar(kernel: &Kernel, launch: &Launch, index: u32) -> u64 {
     let argument = &kernel.arguments[index as usize];
     let bytes = &launch.arguments[argument.offset as usize..][..argument.size as usize];

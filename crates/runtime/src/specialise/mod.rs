@@ -44,6 +44,7 @@ struct VariantSource<Code> {
     kernel: String,
     /// The largest group of the general code, where other code might allow only smaller ones.
     max_group_size: Option<u64>,
+    compute_units: Option<u32>,
     load: Loader<Code>,
 }
 
@@ -84,12 +85,13 @@ impl<Code> Compiled<Code> {
 
 impl<Code: Send + Sync + 'static> Specialiser<Code> {
     /// A kernel that is not `specialisable` gets a variant only where its `general` code cannot run.
-    /// `load` loads a variant, which is the only kernel of its executable.
+    /// `load` loads a variant, which is the only kernel of its executable. A GPU gives its `compute_units`.
     pub fn new(
         program: &Arc<BuiltProgram>,
         general: &Kernel,
         specialisable: bool,
         max_group_size: Option<u64>,
+        compute_units: Option<u32>,
         load: impl Fn(&Executable, &Kernel) -> Result<Code> + Send + Sync + 'static,
     ) -> Self {
         let (program, kernel) = (program.clone(), general.name.clone());
@@ -100,6 +102,7 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
                 program,
                 kernel,
                 max_group_size,
+                compute_units,
                 load: Box::new(load),
             }),
             general: Assumptions::of(general),
@@ -163,6 +166,7 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
         !facts::are_buffers_small(planned.launch)
             || !facts::are_ids_small(planned.launch.range)
             || self.general.is_broken(Assumption::WholeRows, planned)
+            || self.general.is_broken(Assumption::AlignedPointers, planned)
     }
 
     fn ready_variant(&self, facts: &Facts, planned: &PlannedLaunch) -> Option<Arc<Code>> {
@@ -257,6 +261,7 @@ impl<Code> Variant<Code> {
         let mut wanted = self.facts.specialisation(&self.source.kernel);
         // Code that stands in for the general code must take every group that the kernel reports.
         wanted.group_size = self.source.max_group_size.filter(|_| self.facts.list.is_empty());
+        wanted.compute_units = self.source.compute_units;
         Goal::Specialised(wanted)
     }
 

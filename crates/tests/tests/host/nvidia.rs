@@ -282,14 +282,15 @@ fn code_that_stands_in_for_the_general_code_takes_its_largest_group() {
     assert!(!Child::is_parent() || output.stderr.contains("bounds: .maxntid 1024"), "{output:?}");
 }
 
-/// A second module could not reach the first one's variables.
+/// A second module could not tell which copy of such a variable the first one uses.
 #[test]
-fn a_program_with_variables_needs_no_other_code_for_packed_images() {
+fn a_program_with_an_over_aligned_variable_needs_no_other_code() {
     compiling_child().run(|| {
-        for (space, assumed) in [("global", &[][..]), ("constant", &[Assumption::NoPackedPixels])] {
+        let usual = [Assumption::SmallIds, Assumption::AlignedPointers, Assumption::NoPackedPixels];
+        for (alignment, assumed) in [(512, &[][..]), (256, &usual)] {
             let source = format!(
                 "//! options -cl-std=CL2.0
-                {space} int place = 1;
+                global int place __attribute__((aligned({alignment}))) = 1;
                 kernel void k(image1d_t in, global float4 *out) {{ *out = read_imagef(in, place); }}"
             );
             let output = compile(&source, 90).unwrap();
@@ -297,7 +298,7 @@ fn a_program_with_variables_needs_no_other_code_for_packed_images() {
             assert_eq!(executable.kernels[0].assumptions, assumed);
             // The step of a channel of ten bits.
             let step = (1.0f32 / 1023.0).to_bits().to_string();
-            assert_eq!(output.listing.unwrap().contains(&step), assumed.is_empty(), "{space}");
+            assert_eq!(output.listing.unwrap().contains(&step), assumed.is_empty(), "{alignment}");
         }
     });
 }

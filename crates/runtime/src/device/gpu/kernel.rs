@@ -56,7 +56,14 @@ impl<Code: GpuCode> GpuKernel<Code> {
         Self {
             description: description.clone(),
             general: Arc::new(general),
-            specialiser: Specialiser::new(program, description, specialisable, groups, load),
+            specialiser: Specialiser::new(
+                program,
+                description,
+                specialisable,
+                groups,
+                Some(device.compute_units),
+                load,
+            ),
             compute_units: device.compute_units,
             max_local_size: device.max_local_size,
             last_launch: AtomicU64::new(now()),

@@ -5,6 +5,7 @@
 //! run test(in, out) global 512
 //! expect out = reference
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#pragma OPENCL FP_CONTRACT OFF
 kernel void test(const global ushort *in, global ushort8 *out) {
     int i = get_global_id(0);
     half3 v = as_half3(vload3(0, in + i) & (ushort)0xdbff);

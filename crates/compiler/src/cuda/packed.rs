@@ -1,0 +1,28 @@
+//! The instructions that work on several small numbers in one register.
+
+use crate::dot_products;
+use crate::llvm::{Builder, Module, Value};
+
+/// Uses `dp4a`, which is exact, for the dot products of four bytes.
+pub fn use_dot_products(module: Module) {
+    dot_products::substitute(module, |builder, [x, y], signs| {
+        let [first, second] = signs.map(|is_signed| if is_signed { 's' } else { 'u' });
+        let name = format!("llvm.nvvm.idp4a.{first}.{second}");
+        builder.intrinsic(&name, &[], &[x, y, x.ty().zero()])
+    });
+}
+
+/// Fuses the `mad` of halves, and the sums of their products that the source lets be contracted. The
+/// hardware does two in one instruction. This comes before the library is linked.
+pub fn fuse_halves(module: Module) {
+    let may_fuse = |function: &Value| {
+        let (name, ty) = (function.name(), function.value_type().return_type());
+        (name.starts_with("llvm.fmuladd.") || name.starts_with("_Z3madD"))
+            && function.is_declaration()
+            && ty.scalar() == ty.context().float(16)
+            && function.value_type() == ty.function(&[ty; 3])
+    };
+    for call in module.functions().filter(may_fuse).flat_map(Value::calls).collect::<Vec<_>>() {
+        call.replace(Builder::before(call).intrinsic("llvm.fma", &[call.ty()], &call.arguments()));
+    }
+}

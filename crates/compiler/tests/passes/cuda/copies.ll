@@ -1,0 +1,17 @@
+define void @fires_on_a_copy_with_a_tail(ptr %to, ptr addrspace(1) %from) {
+  call void @llvm.memcpy.p0.p1.i64(ptr align 16 %to, ptr addrspace(1) align 32 %from, i64 134, i1 false)
+  ret void
+}
+
+define void @fires_on_a_long_fill(ptr %to) {
+  call void @llvm.memset.p0.i64(ptr align 4 %to, i8 1, i64 4004, i1 false)
+  ret void
+}
+
+define void @keeps_the_others(ptr %to, ptr %from, i64 %bytes) {
+  call void @llvm.memcpy.p0.p0.i64(ptr align 4 %to, ptr align 4 %from, i64 64, i1 false)
+  call void @llvm.memcpy.p0.p0.i64(ptr align 4 %to, ptr align 4 %from, i64 %bytes, i1 false)
+  call void @llvm.memcpy.p0.p0.i64(ptr align 4 %to, ptr align 4 %from, i64 400, i1 true)
+  call void @llvm.memmove.p0.p0.i64(ptr align 4 %to, ptr align 4 %from, i64 400, i1 false)
+  ret void
+}
