@@ -204,6 +204,10 @@ impl Run<'_> {
         own: &mut Workspace,
     ) -> Option<u64> {
         let count = product(self.launch.group_count);
+        if self.needs.fibers.is_some() && count <= units.len() as u64 {
+            // The groups may wait for each other, so each gets a thread however short it was before.
+            expected = None;
+        }
         let mut done = 0;
         if self.is_serial || count == 1 || expected.is_some_and(Pool::is_small) {
             // Other arguments can make the same launch long, so a first part tests the estimate.

@@ -38,7 +38,9 @@ fn copies_to_private_memory(function: &Function) -> bool {
 fn uses_checked_pointers(function: &Function, copies: bool) -> bool {
     let is_shared = |value: &Value| is_shared_access(function, *value);
     let is_checked = |root: Value| match function[root].op {
-        Op::Cast(Cast::IntToPtr) => is_address(function, function[root].args[0], MAX_DEPTH),
+        Op::Cast(Cast::IntToPtr) => {
+            address_in(function, function[root].args[0], MAX_DEPTH).is_some()
+        }
         // A pointer from memory may lead anywhere in the process.
         Op::Load(_) if copies => false,
         _ => !is_shared(&root),
@@ -53,24 +55,53 @@ fn uses_checked_pointers(function: &Function, copies: bool) -> bool {
         && new_roots(function).map(address).all(|it| starts_well(&it) && !is_biased(function, &it))
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    Pointer,
+    Image,
+}
+
 /// Whether an integer is a pointer or an image's address, perhaps rounded or moved forward.
-fn is_address(function: &Function, integer: Value, depth: u32) -> bool {
+fn address_in(function: &Function, integer: Value, depth: u32) -> Option<Origin> {
     let Inst { op, args, .. } = &function[integer];
-    let operand = |index: usize| depth > 0 && is_address(function, args[index], depth - 1);
+    let operand = |index: usize| address_in(function, args[index], depth.checked_sub(1)?);
     match op {
-        Op::Cast(Cast::PtrToInt) => true,
+        Op::Cast(Cast::PtrToInt) => Some(Origin::Pointer),
         // An image is an integer that stands for the address of its descriptor.
-        Op::Load(access) => {
-            access.space == Space::Constant
-                && function[Address::new(function, args[0], EXACT).root].op
-                    == Op::Cast(Cast::IntToPtr)
+        Op::Load(access) => (access.space == Space::Constant
+            && function[Address::new(function, args[0], EXACT).root].op
+                == Op::Cast(Cast::IntToPtr))
+        .then_some(Origin::Image),
+        Op::Binary(Binary::And, _) => operand(0).filter(|_| {
+            function.constant(args[1]).is_some_and(|mask| (1 - FAR..0).contains(&mask))
+        }),
+        Op::Binary(Binary::Add | Binary::Or, _) => {
+            [(0, 1), (1, 0)].into_iter().find_map(|(start, step)| {
+                operand(start)
+                    .filter(|&it| it == Origin::Image || is_offset(function, args[step], MAX_DEPTH))
+            })
         }
-        Op::Binary(Binary::Add | Binary::And | Binary::Or, _) => {
-            function.constant(args[1]).is_none_or(|step| step > -FAR) && (operand(0) || operand(1))
-        }
-        Op::Select => operand(1) && operand(2),
+        Op::Select => operand(2).and(operand(1)),
         Op::Math(Math::Freeze) => operand(0),
-        _ => false,
+        _ => None,
+    }
+}
+
+/// Whether an integer comes from narrow ones or from ids, and so is not the way to another allocation.
+fn is_offset(function: &Function, integer: Value, depth: u32) -> bool {
+    let Inst { op, args, .. } = &function[integer];
+    let operand = |&arg: &Value| depth > 0 && is_offset(function, arg, depth - 1);
+    match op {
+        Op::Cast(Cast::SExt | Cast::ZExt) | Op::Query(..) => true,
+        Op::Binary(Binary::And, _)
+            if function.constant(args[1]).is_some_and(|mask| (0..1 << 32).contains(&mask)) =>
+        {
+            true
+        }
+        Op::Binary(Binary::Add | Binary::Mul | Binary::Shl | Binary::And | Binary::Or, _) => {
+            args.iter().all(operand)
+        }
+        _ => function.constant(integer).is_some_and(|step| (1 - FAR..1 << 31).contains(&step)),
     }
 }
 

@@ -155,3 +155,25 @@ fn the_perf_map_names_the_kernel() {
         );
     });
 }
+
+#[test]
+fn one_group_for_each_compute_unit_can_meet_the_others_in_every_launch() {
+    child().run(|| {
+        let source = "kernel void meet(volatile global uint *count, uint goal) {
+            atomic_inc(count);
+            while (atomic_add(count, 0) < goal) {}
+        }";
+        let session = Session::new();
+        let (kernel, count) = (session.build(source, "").kernel("meet"), session.zeros::<u32>(1));
+        let groups =
+            sorrel_tests::device_info::<u32>(sorrel_tests::cl::CL_DEVICE_MAX_COMPUTE_UNITS);
+        for launch in 1..=300 {
+            session.run(
+                &kernel,
+                Range::new(&[groups as usize], &[1]),
+                &[&count, &(launch * groups)],
+            );
+        }
+        assert_eq!(session.read::<u32>(&count), [300 * groups]);
+    });
+}
