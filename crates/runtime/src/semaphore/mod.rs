@@ -239,7 +239,7 @@ impl Queue {
         self.require_semaphores(semaphores, signals, submission.wait_list)?;
         let awaited_by = |semaphore: &&Arc<Semaphore>| match &semaphore.payload {
             Payload::Paired(paired) => (!signals).then(|| paired.take_signal(&self.context)),
-            Payload::Shared(shared) => shared.unfinished(),
+            Payload::Shared(shared) => shared.predecessor(signals),
         };
         let awaited: Vec<_> = semaphores.iter().map(awaited_by).collect();
         let listed = submission.wait_list.iter().copied();

@@ -25,10 +25,12 @@ impl Shared {
         Self { on_device, latest: Mutex::default() }
     }
 
-    /// What the next command must follow.
-    pub fn unfinished(&self) -> Option<Arc<Event>> {
+    /// What the next command must follow. A wait for a signal that has failed would hang the device,
+    /// so it fails too.
+    pub fn predecessor(&self, signals: bool) -> Option<Arc<Event>> {
         let latest = self.latest.lock().clone();
-        latest.map(|step| step.event).filter(|event| !has_ended(event))
+        let matters = |step: &Step| !has_ended(&step.event) || (step.signals && !signals);
+        latest.filter(matters).map(|step| step.event)
     }
 
     /// The latest command, if it is a signal. The other API may have taken that since.

@@ -154,6 +154,12 @@ fn an_exported_sync_file_takes_one_signal_to_another_context() {
     }
     semaphore.signal(session.queue, &launch(session.queue, &kernel, 64)).unwrap();
     assert_eq!(semaphore.wait(session.queue).unwrap().wait(), cl::CL_SUCCESS);
+
+    let gate = Event::user(&session);
+    semaphore.signal(session.queue, &gate).unwrap();
+    gate.set(-7);
+    let failure = cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+    assert_eq!(semaphore.wait(queue_with(&session, 0)).unwrap().wait(), failure);
 }
 
 /// Only a GPU's driver can make a sync file. The reading end of a pipe is polled just like one.
