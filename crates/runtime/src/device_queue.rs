@@ -16,8 +16,8 @@ pub struct OnDevice {
 }
 
 impl OnDevice {
-    /// Room for about 16,000 launches of a block that captures two pointers.
-    pub const PREFERRED_BYTES: u32 = 2 << 20;
+    /// Room for about 30,000 launches of a block that captures two pointers.
+    pub const PREFERRED_BYTES: u32 = 4 << 20;
     pub const MAX_BYTES: u32 = 32 << 20;
     /// The queues of the largest size that one kernel can be given.
     pub const MAX_QUEUES: u32 = 32;

@@ -1,6 +1,6 @@
 //! The host's side of device-side enqueue. The kernel cases under `enqueue` test the other.
 
-use crate::support::{Event, launch, output, queue_with};
+use crate::support::{Event, is_cpu, launch, output, queue_with};
 use sorrel_tests::cl::{
     CL_COMPLETE, CL_DEVICE_MAX_ON_DEVICE_EVENTS, CL_DEVICE_OPENCL_C_VERSION,
     CL_DEVICE_PIPE_SUPPORT, CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE, CL_INVALID_ARG_SIZE,
@@ -190,6 +190,17 @@ fn commands_that_can_never_start_fail_their_parent() {
     let (event, out) = run(&session, body);
     assert_eq!((event.status(), out), (CL_OUT_OF_RESOURCES, vec![0, 0]));
     assert_said(&session, "1 of the commands that the kernel test enqueued can never start");
+}
+
+#[test]
+fn a_queue_of_the_preferred_size_holds_a_child_for_each_of_many_work_items() {
+    // The size is the same on every device, and so many launches are slow on a simulated GPU.
+    let Some(session) = is_cpu().then(Session::new) else { return };
+    let (_queue, out) = (session.device_queue(0, true), session.zeros::<i32>(2));
+    let body =
+        "int id = get_global_id(0); global int *sum = out + 1; RUN(^{ ++*out, *sum += id & 1; });";
+    session.run(&kernel(&session, body), 1 << 14, &[&out]);
+    assert_eq!(session.read(&out), [1 << 14, 1 << 13]);
 }
 
 #[test]
