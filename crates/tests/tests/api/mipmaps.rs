@@ -10,12 +10,14 @@ use std::ptr::{null, null_mut};
 const LEVELS: usize = 4;
 
 /// An image type, its name, its coordinates, its size, and how many of those axes shrink.
-const SHAPES: [(u32, &str, &str, [usize; 3], usize); 5] = [
+const SHAPES: [(u32, &str, &str, [usize; 3], usize); 7] = [
     (cl::CL_MEM_OBJECT_IMAGE1D, "image1d_t", "x", [9, 1, 1], 1),
     (cl::CL_MEM_OBJECT_IMAGE1D_ARRAY, "image1d_array_t", "xy", [9, 3, 1], 1),
     (cl::CL_MEM_OBJECT_IMAGE2D, "image2d_t", "xy", [5, 9, 1], 2),
     (cl::CL_MEM_OBJECT_IMAGE2D_ARRAY, "image2d_array_t", "xyzw", [9, 5, 3], 2),
     (cl::CL_MEM_OBJECT_IMAGE3D, "image3d_t", "xyzw", [3, 5, 9], 3),
+    (cl::CL_MEM_OBJECT_IMAGE2D, "image2d_depth_t", "xy", [5, 9, 1], 2),
+    (cl::CL_MEM_OBJECT_IMAGE2D_ARRAY, "image2d_array_depth_t", "xyzw", [9, 5, 3], 2),
 ];
 
 fn mipmapped(
@@ -43,12 +45,12 @@ fn read(
 const PAINT_AND_LOOK: &str = "
     #define AT (int4)(get_global_id(0), get_global_id(1), get_global_id(2), 0)
     kernel void paint(write_only IMAGE image, int level) {
-        write_imagef(image, (AT).AXES, level, (float4)(1000 * level + get_global_linear_id()));
+        write_imagef(image, (AT).AXES, level, (float)(1000 * level + get_global_linear_id()));
     }
     kernel void look(read_only IMAGE image, int level, float4 size, global float *out) {
         const sampler_t sampler = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
         float4 at = (convert_float4(AT) + 0.25f) / size;
-        out[get_global_linear_id()] = read_imagef(image, sampler, at.AXES, level + 0.4f).x;
+        out[get_global_linear_id()] = ((float4)read_imagef(image, sampler, at.AXES, level + 0.4f)).x;
     }";
 
 #[test]
@@ -57,7 +59,9 @@ fn kernels_and_the_host_agree_on_each_level_of_each_type() {
     for (kind, name, axes, size, shrinking) in SHAPES {
         let program =
             session.build(PAINT_AND_LOOK, &format!("-cl-std=CL3.0 -DIMAGE={name} -DAXES={axes}"));
-        let image = mipmapped(&session, kind, size, LEVELS).unwrap();
+        let order = if name.contains("depth") { cl::CL_DEPTH } else { cl::CL_R };
+        let shape = cl_image_desc { num_mip_levels: LEVELS as u32, ..description(kind, size) };
+        let image = create(&session, format(order, cl::CL_FLOAT), &shape, &[]).unwrap();
         let levels: u32 = info!(query, clGetImageInfo(image.raw, cl::CL_IMAGE_NUM_MIP_LEVELS));
         assert_eq!(levels, LEVELS as u32);
         let region = |level| {
