@@ -40,7 +40,10 @@ pub fn finish(function: Value, target: CpuTarget) {
     tune(function, target);
     match target.level {
         SimdLevel::Sse42 | SimdLevel::Avx2 => {}
-        SimdLevel::Avx512 => x86::ternary::separate_logic_from_masks(function),
+        SimdLevel::Avx512 => {
+            x86::ternary::separate_logic_from_masks(function);
+            x86::logic::merge_logic(function);
+        }
         SimdLevel::Neon | SimdLevel::Armv82 => aarch64::finish(function),
     }
 }

@@ -1,6 +1,7 @@
 //! What the CPU's two lowerings know of the x86-64 instruction set, and of LLVM's code generator for it.
 
 mod intrinsics;
+pub mod logic;
 pub mod ternary;
 
 use crate::llvm::{Machine, Value};
