@@ -10,9 +10,9 @@ mod region;
 mod roots;
 
 use crate::passes::{
-    callees_first, carry_halves, cut_into_regions, find_positions, hoist_queries, lay_out_private,
-    merge_groups, normalise, pass_queries_down, prefetch_ahead, remove_dead_code, tally_additions,
-    widen_halves,
+    callees_first, carry_halves, compute_passes_ahead, cut_into_regions, find_positions,
+    hoist_queries, lay_out_private, merge_groups, normalise, pass_queries_down, prefetch_ahead,
+    promote_vars, remove_dead_code, tally_additions, widen_halves,
 };
 use crate::tuning::costs::Costs;
 use crate::tuning::widening::{SHORT_ROW, STREAMING_WORK_PER_STORE};
@@ -214,10 +214,13 @@ pub fn lower_kernel(
         step[tile.across] = step[tile.across].max(tile.span());
         step[tile.down] = step[tile.down].max(tile.rows);
     }
-    let (entry, scratch_per_item) =
+    let (mut entry, scratch_per_item) =
         entry::build(&context, &layout, &regions, &plans, launch, tally);
     let mut remarks = vec![layout.remark.clone()];
     remarks.extend(context.remarks.into_inner());
+    if layout.tile.lanes == 1 && facts.effort == Effort::Thorough {
+        remarks.extend(fill_vectors_with_passes(&mut entry, target));
+    }
     Ok(Lowered {
         entry,
         helpers: context.helpers.into_inner(),
@@ -230,6 +233,18 @@ pub fn lower_kernel(
         assumes_whole_rows: sub_groups && !layout.flat && facts.local_size.is_none(),
         key_arguments,
         remarks,
+    })
+}
+
+/// Work-items that run one at a time may have loops whose passes can share a vector.
+fn fill_vectors_with_passes(entry: &mut Function, target: Target) -> Option<Remark> {
+    let mut changed = entry.clone();
+    promote_vars(&mut changed);
+    remove_dead_code(&mut changed);
+    compute_passes_ahead(&mut changed, target.vector_bits / 32).then(|| {
+        *entry = changed;
+        let text = "a loop's passes are computed ahead in vectors, apart from its sums".into();
+        Remark { location: Location::default(), text }
     })
 }
 

@@ -3,9 +3,10 @@
 use super::cost::{self, Profile};
 use crate::analysis::Tile;
 use crate::passes::{
-    flatten_group, has_item_effect, normalise, require_guards, split_crowded_loops, stop_at_guard,
-    unroll_row_walks,
+    flatten_group, group_chains, has_item_effect, normalise, require_guards, split_crowded_loops,
+    stop_at_guard, unroll_row_walks,
 };
+use crate::tuning::LONG_CHAIN;
 use crate::tuning::tiles::{
     ASSUMED_CORES, LATENCY_BONUS, LIKELY_1D_GROUP, LIKELY_2D_GROUP, LIKELY_FREE_GROUP, MAX_PARTS,
     MAX_TILED_PRIVATE_BYTES, QUICK_BUDGET, SCALAR_MARGIN, SHORT_BODY, THOROUGH_BUDGET, TILE_MARGIN,
@@ -234,6 +235,9 @@ impl RegionPlan {
         {
             normalise(&mut masked.function);
             masked = Analysed::new(masked.function, single, &[], facts);
+        }
+        if facts.effort > Effort::Least && single.lanes > 1 {
+            group_chains(&mut masked.function, &masked.divergence, registers, LONG_CHAIN);
         }
         let fast = fast_code(&masked, layout, context);
         let mut function = masked.function.clone();

@@ -1,5 +1,7 @@
 //! Passes on scalar functions, which describe one work-item.
 
+mod ahead;
+mod chains;
 mod cuts;
 mod fission;
 mod guards;
@@ -19,6 +21,8 @@ mod tally;
 mod unroll;
 
 pub use crate::tuning::TALLY_BYTES;
+pub use ahead::compute_passes_ahead;
+pub use chains::group_chains;
 pub use cuts::place_cuts;
 pub use fission::split_crowded_loops;
 pub use guards::{has_item_effect, require_guards, stop_at_guard};

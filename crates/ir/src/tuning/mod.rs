@@ -35,6 +35,19 @@ pub const FISSION_CROWDED_PERCENT: u32 = 75;
 /// splits tiles whose sides are powers of two evenly.
 pub const FISSION_FILL_PERCENT: u32 = 50;
 
+/// The instructions from which a chain of arithmetic is worth keeping together. An estimate: the
+/// processor overlaps shorter ones wherever they stand.
+pub const LONG_CHAIN: usize = 48;
+/// The share of the registers that the chains which run in step may take. An estimate.
+pub const CHAIN_FILL_PERCENT: u32 = 75;
+
+/// The most passes of a scalar loop that are computed ahead. It keeps the results in the first cache.
+pub const AHEAD_MAX_PASSES: i64 = 256;
+/// The most instructions of such a loop. It only bounds the build time and the depth of recursion.
+pub const AHEAD_MAX_INSTRUCTIONS: usize = 600;
+/// The instructions that must leave such a loop for each result that it has to load. An estimate.
+pub const AHEAD_WORK_PER_RESULT: usize = 4;
+
 /// A branch is a guard if one side has this many times the work of the other. An estimate.
 pub const GUARD_LEAST_RATIO: usize = 2;
 /// The passes that each loop is taken to have when that work is counted. An estimate.

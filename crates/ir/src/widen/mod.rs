@@ -27,6 +27,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+pub(crate) use transpose::{deinterleave, join};
 
 /// What widening needs to know about the whole kernel, and what it gathers on the way.
 pub struct KernelContext<'a> {

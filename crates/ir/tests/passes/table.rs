@@ -7,6 +7,8 @@ use sorrel_ir::passes;
 
 /// Few enough that a short loop is crowded.
 const REGISTERS: u32 = 4;
+const LONG_CHAIN: usize = 3;
+const LANES_AHEAD: u32 = 4;
 const UNROLL_BUDGET: usize = 200;
 
 pub struct Pass {
@@ -70,6 +72,12 @@ pub const PASSES: &[Pass] = &[
         needs: &["normalise", "simplify"],
         run: |it| passes::prefetch_ahead(it.kernel()),
     },
+    Pass {
+        name: "compute_passes_ahead",
+        modules: &["ahead"],
+        needs: SIMPLE,
+        run: |it| _ = passes::compute_passes_ahead(it.kernel(), LANES_AHEAD),
+    },
     Pass { name: "lay_out_private", modules: &["private"], needs: SIMPLE, run: lay_out_private },
     Pass { name: "share_counters", modules: &["induction"], needs: NORMAL, run: share_counters },
     Pass { name: "place_cuts", modules: &["cuts"], needs: NORMAL, run: place_cuts },
@@ -85,6 +93,7 @@ pub const PASSES: &[Pass] = &[
         needs: REGIONS,
         run: split_crowded_loops,
     },
+    Pass { name: "group_chains", modules: &["chains"], needs: REGIONS, run: group_chains },
     Pass { name: "stop_at_guard", modules: &["guards"], needs: REGIONS, run: stop_at_guard },
     Pass { name: "require_guards", modules: &["guards"], needs: REGIONS, run: require_guards },
     Pass { name: "unroll_row_walks", modules: &["unroll"], needs: REGIONS, run: unroll_row_walks },
@@ -153,6 +162,10 @@ fn cut_into_regions(subject: &mut Subject) {
 
 fn split_crowded_loops(subject: &mut Subject) {
     subject.each_region(|region, tile| _ = passes::split_crowded_loops(region, tile, REGISTERS));
+}
+
+fn group_chains(subject: &mut Subject) {
+    subject.each_region(|region, tile| passes::group_chains(region, tile, REGISTERS, LONG_CHAIN));
 }
 
 fn stop_at_guard(subject: &mut Subject) {
