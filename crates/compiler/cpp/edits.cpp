@@ -7,6 +7,7 @@
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/OptBisect.h"
 #include "llvm/IR/ReplaceConstant.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Support/CommandLine.h"
@@ -113,6 +114,17 @@ void sorrel_fix_rounding(Instruction *I) {
 // Changes one of LLVM's boolean command-line options.
 void sorrel_set_switch(const char *Name, bool Value) {
   *static_cast<cl::opt<bool> *>(cl::getRegisteredOptions().lookup(Name)) = Value;
+}
+
+// These two passes have no switch.
+void sorrel_skip_straight_line_passes(LLVMContext *Context) {
+  static struct : OptPassGate {
+    bool isEnabled() const override { return true; }
+    bool shouldRunPass(StringRef Name, StringRef) const override {
+      return Name != "Straight line strength reduction" && Name != "Nary reassociation";
+    }
+  } Gate;
+  Context->setOptPassGate(Gate);
 }
 
 bool sorrel_inline_call(CallBase *Call) {

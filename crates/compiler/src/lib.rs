@@ -33,6 +33,9 @@ use std::sync::OnceLock;
 const LLVM_OPTIONS: &[&str] = &[
     // `middle::unroll` has already weighed each loop that it marks.
     "-pragma-unroll-threshold=1000000",
+    // Only a GPU's loops are unrolled without knowing their rounds. The last few then need no loop,
+    // in which each load would wait for the one before. That is all of a small filter's row.
+    "-unroll-remainder",
     // These processors reorder instructions themselves, so a second scheduling only takes time.
     "-enable-post-misched=false",
     "-disable-post-ra",

@@ -78,19 +78,23 @@ impl Module {
     }
 
     /// The address and the size of its [`CUDA_VARIABLES`], if it has them.
-    fn variables(&self, cuda: &Current) -> Option<(u64, u64)> {
-        let (name, mut address, mut bytes) = (CString::new(CUDA_VARIABLES).ok()?, 0, 0);
+    fn variables(&self, cuda: &Current) -> Result<Option<(u64, u64)>> {
+        let (name, mut address, mut bytes) =
+            (CString::new(CUDA_VARIABLES).unwrap_or_default(), 0, 0);
         // SAFETY: both results go to locals, the module is alive, and the name is a C string.
         let status =
             unsafe { (cuda.variable)(&mut address, &mut bytes, self.handle, name.as_ptr()) };
-        status.result().ok().map(|()| (address, bytes))
+        if status == Status::NOT_FOUND {
+            return Ok(None);
+        }
+        cuda.check(status, "finding the program's variables").map(|()| Some((address, bytes)))
     }
 
     /// Tells a variant where the variables of its program's `general` code are.
     fn share_variables(&self, general: &Self) -> Result<()> {
         let (cuda, action) = (self.context.enter()?, "sharing the program's variables");
-        let Some((to, bytes)) = self.variables(&cuda) else { return Ok(()) };
-        let Some((from, _)) = general.variables(&cuda).filter(|it| it.1 >= bytes) else {
+        let Some((to, bytes)) = self.variables(&cuda)? else { return Ok(()) };
+        let Some((from, _)) = general.variables(&cuda)?.filter(|it| it.1 >= bytes) else {
             return Err(Error::new(ErrorKind::InvalidBinary, format!("{action} found too few")));
         };
         // A stream of its own waits for no kernel.
@@ -127,7 +131,7 @@ impl LoadedProgram for Program {
             Code::new(module, executable, kernel, 0)
         };
         let specialisable = built.executable().global_variable_bytes == 0
-            || module.variables(&module.context.enter()?).is_some();
+            || module.variables(&module.context.enter()?)?.is_some();
         Ok(Arc::new(Kernel::new(&module.device, built, description, general, specialisable, load)))
     }
 }

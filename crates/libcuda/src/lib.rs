@@ -345,6 +345,7 @@ impl Status {
     pub const OUT_OF_MEMORY: Self = Self(2);
     /// The driver's own exit handler has run.
     pub const DEINITIALIZED: Self = Self(4);
+    pub const NOT_FOUND: Self = Self(500);
     pub const NOT_READY: Self = Self(600);
     pub const CONTEXT_IS_DESTROYED: Self = Self(709);
 

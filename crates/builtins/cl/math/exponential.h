@@ -103,7 +103,7 @@ OVERLOAD real cosh(real x) { return hyperbolic(x, false); }
 OVERLOAD real tanh(real x) {
     real a = at_most(ABS(x), 20);
     real grown = scaled_expm1(a + a, 0);
-    return COPYSIGN(grown / (grown + 2), x);
+    return COPYSIGN(tame_quotient(grown, grown + 2), x);
 }
 
 UNARY(exp)

@@ -8,7 +8,7 @@ HELPER real to_half_turns(real angle) { return angle * INVERSE_PI; }
 HELPER Sum folded_asin(real a) {
     bool is_large = a > 0.5f;
     real square = is_large ? madd(a, -0.5f, 0.5f) : a * a;
-    real r = is_large ? SQRT(square) : a;
+    real r = is_large ? tame_root(square) : a;
     return (Sum){r, asin_series(square) * (square * r)};
 }
 

@@ -94,6 +94,20 @@ HELPER real madd(real a, real b, real c) {
     return a * b + c;
 }
 
+// a / b within 1 ulp, for `b` from 1 to 2^100. A GPU's own division calls a function for the rest.
+HELPER real tame_quotient(real a, real b) {
+    if (!SPECIAL_FUNCTIONS) return a / b;
+    real inverse = __sorrel_estimate_recip(b), rough = a * inverse;
+    return madd(madd(-rough, b, a), inverse, rough);
+}
+
+// The square root within 1 ulp, for `x` that is not positive or is from 2^-100 to 1.
+HELPER real tame_root(real x) {
+    if (!SPECIAL_FUNCTIONS) return SQRT(x);
+    real inverse = __sorrel_estimate_rsqrt(x), rough = x * inverse;
+    return x == 0 ? 0 : madd(madd(-rough, rough, x), 0.5f * inverse, rough);
+}
+
 HELPER real upper_half(real x) {
     return from_bits(to_bits(x) & ~(real_bits)0 << (FRACTION_BITS / 2 + 1));
 }

@@ -15,6 +15,7 @@ mod jit;
 mod lanes;
 mod memory;
 mod narrow_stores;
+mod optimise;
 mod packed;
 mod primitives;
 mod reductions;
@@ -22,6 +23,7 @@ mod registers;
 mod sharing;
 mod sub_group_size;
 mod symbols;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod tiny_sums;
@@ -30,7 +32,7 @@ mod warp;
 
 use crate::error::{Error, Result};
 use crate::generator::CodeGenerator;
-use crate::llvm::{AttributeOwner, Machine, Module, Value};
+use crate::llvm::{AttributeOwner, Machine, Module};
 use crate::middle::{self, Program};
 use error::CudaError;
 use grid::Grid;
@@ -48,10 +50,6 @@ const FIRST_WITH_DOT_PRODUCTS: u32 = 61;
 
 const INLINE: &str = "always-inline,globaldce,function(sroa,early-cse,simplifycfg)";
 const INFER_SPACES: &str = "function(infer-address-spaces)";
-/// The common clean-up leaves loops rolled. A GPU wants several loads in flight, and so unrolling.
-const OPTIMISE: &str = "function(instcombine<no-verify-fixpoint>,loop-mssa(licm),\
-    loop-unroll<O3;no-peeling>,sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)";
-const AFTER_SPLITTING: &str = "early-cse,loop-mssa(licm),adce";
 
 /// The PTX compiler of CUDA 13.0 takes `~x & 255` for 0 where a branch shows that `x` is 0. So
 /// LLVM puts such values in first. At full effort its code generator does that unasked.
@@ -143,6 +141,11 @@ fn generate(
     if job.listing == Some(Listing::Llvm) {
         *listing = Some(module.to_string());
     }
+    if middle::specialisation(job).is_none() && module.definitions().any(optimise::mixes_many_bits)
+        || x("noslsr").is_some()
+    {
+        module.context().skip_straight_line_passes();
+    }
     let ptx =
         inline_ptx::drop_empty_statements(&symbols::join_stand_ins(machine.assembly(module)?));
     let ptx = reductions::drop_unused_results(&narrow_stores::keep_bits(&ptx));
@@ -200,24 +203,11 @@ fn lower(
     memory::hide_null_pointers(module);
     module.run_passes(INFER_SPACES, Some(machine));
     module.definitions().for_each(middle::unroll::restore_factors);
-    module.definitions().for_each(copies::align_variables);
     let mut assumptions = Vec::new();
     assumptions.extend(grid.has_small_ids.then_some(Assumption::SmallIds));
     assumptions.extend(grid.has_aligned_pointers.then_some(Assumption::AlignedPointers));
     if job.effort == Effort::Full {
-        module.run_passes(
-            &std::env::var("SORREL_X_PASSES").unwrap_or(OPTIMISE.into()),
-            Some(machine),
-        );
-        let split = |&it: &Value| {
-            x("noidx").is_none() && indices::split_constants(it, entry::is_ordinary_argument)
-        };
-        for function in module.definitions().filter(split) {
-            function.run_passes(AFTER_SPLITTING, Some(machine));
-            assumptions.push(Assumption::SmallBuffers);
-        }
-        assumptions.dedup();
-        module.run_passes("function(infer-alignment)", Some(machine));
+        assumptions.extend(optimise::run(module, machine).then_some(Assumption::SmallBuffers));
     } else {
         module.run_passes(SUBSTITUTE, Some(machine));
     }

@@ -2,7 +2,7 @@
 
 use super::{
     approximate, by_value, carries, copies, fences, folding, indices, inline_ptx, lanes, memory,
-    packed, sharing, sub_group_size, symbols, tiny_sums, variables,
+    packed, sharing, sub_group_size, symbols, tables, tiny_sums, variables,
 };
 use crate::middle::tests::kernels;
 use crate::middle::{self, access};
@@ -49,6 +49,11 @@ fn halves_are_fused_where_the_source_allows_and_bytes_are_multiplied_in_fours() 
 #[test]
 fn a_large_copy_moves_whole_words() {
     check_each("cuda/copies", copies::expand);
+}
+
+#[test]
+fn a_warp_reads_one_entry_of_a_table_from_the_constant_bank() {
+    check("cuda/tables", tables::use_constant_bank);
 }
 
 #[test]

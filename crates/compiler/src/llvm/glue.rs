@@ -29,6 +29,7 @@ unsafe extern "C" {
         count: usize,
     ) -> *mut c_char;
     pub fn sorrel_fix_rounding(operation: LLVMValueRef);
+    pub fn sorrel_skip_straight_line_passes(context: llvm_sys::prelude::LLVMContextRef);
     pub fn sorrel_set_switch(name: *const c_char, value: bool);
     pub fn sorrel_inline_call(call: LLVMValueRef) -> bool;
     pub fn sorrel_clone_function(original: LLVMValueRef) -> LLVMValueRef;

@@ -103,6 +103,11 @@ impl Context {
         if failed == 0 { Ok(Module(module)) } else { Err(take_errors()) }
     }
 
+    /// Leaves strength reduction and reassociation out of a GPU's code generator.
+    pub fn skip_straight_line_passes(self) {
+        ffi!(glue::sorrel_skip_straight_line_passes(self.0));
+    }
+
     pub fn parse_text(self, text: &str) -> Result<Module, Error> {
         let discarded = ffi!(LLVMContextShouldDiscardValueNames(self.0)) != 0;
         self.discard_names(false);

@@ -21,14 +21,21 @@ pub fn likely_size(function: Value) -> u64 {
     if function.blocks().nth(1).is_none() {
         return size(function);
     }
-    size(function) + choose(&function.loops(), u64::MAX).iter().map(|it| it.1).sum::<u64>()
+    size(function)
+        + choose(&function.loops(), u64::MAX, &allowance).iter().map(|it| it.1).sum::<u64>()
 }
 
 /// Marks loops for LLVM's `loop-unroll-full`, and takes their growth from `budget`. Returns whether
 /// it marked any.
 pub fn mark(function: Value, budget: &mut u64) -> bool {
+    mark_allowed(function, budget, &allowance)
+}
+
+/// As [`mark`], with a target's own view of the size that each loop may reach. The source's
+/// `#pragma nounroll` still holds.
+pub fn mark_allowed(function: Value, budget: &mut u64, allowance: &dyn Fn(&Loop) -> u64) -> bool {
     let (context, loops) = (function.context(), function.loops());
-    let chosen = choose(&loops, *budget);
+    let chosen = choose(&loops, *budget, allowance);
     let full = context.metadata_node(&[context.metadata_text("llvm.loop.unroll.full")]);
     for &(index, growth) in &chosen {
         loops[index].latch.set_metadata("llvm.loop", context.loop_node(&[full]));
@@ -93,7 +100,7 @@ fn hint(latch: Value) -> Option<Hint> {
 }
 
 /// The index of each loop to unroll, with the instructions that it adds. Inner loops come first.
-fn choose(loops: &[Loop], mut budget: u64) -> Vec<(usize, u64)> {
+fn choose(loops: &[Loop], mut budget: u64, allowance: &dyn Fn(&Loop) -> u64) -> Vec<(usize, u64)> {
     let mut chosen = Vec::new();
     let mut inner_growth: HashMap<usize, u64> = HashMap::new();
     for (index, candidate) in loops.iter().enumerate().rev() {
@@ -103,7 +110,8 @@ fn choose(loops: &[Loop], mut budget: u64) -> Vec<(usize, u64)> {
         let mut growth = 0;
         // The counter, its test and the branch fold away.
         let unrolled = body.saturating_sub(4).max(1) * trips;
-        if trips > 0 && unrolled <= PRAGMA_LOOP.min(budget) && unrolled <= allowance(candidate) {
+        let may_unroll = trips > 0 && hint(candidate.latch) != Some(Hint::Keep);
+        if may_unroll && unrolled <= PRAGMA_LOOP.min(budget) && unrolled <= allowance(candidate) {
             growth = unrolled.saturating_sub(body);
             budget -= growth;
             chosen.push((index, growth));
@@ -118,8 +126,7 @@ fn choose(loops: &[Loop], mut budget: u64) -> Vec<(usize, u64)> {
 fn allowance(candidate: &Loop) -> u64 {
     let instructions = candidate.blocks.iter().flat_map(|block| block.instructions());
     match hint(candidate.latch) {
-        Some(Hint::Keep) => 0,
-        Some(Hint::Unroll { .. }) => PRAGMA_LOOP,
+        Some(_) => PRAGMA_LOOP,
         None => instructions.map(allowance_for).fold(SMALL_LOOP, u64::max),
     }
 }

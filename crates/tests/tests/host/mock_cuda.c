@@ -267,6 +267,7 @@ int cuModuleLoadDataEx(void *module, const char *code) {
 
 // A function is the size of its private memory.
 int cuModuleUnload() { REQUIRE(!busy); return hold(-1); }
+int cuModuleGetGlobal_v2() { current(); return 500; }
 int cuModuleGetFunction(long *function) { current(); *function = private_bytes; return 0; }
 int cuFuncGetAttribute(int *value, int name, long function) { *value = name ? function : 1024; return 0; }
 

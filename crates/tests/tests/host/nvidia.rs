@@ -340,6 +340,25 @@ fn the_ptx_uses_what_the_hardware_has() {
 }
 
 #[test]
+fn a_filter_loads_its_weights_in_fours_and_a_fence_stays_local() {
+    let source =
+        "kernel void k(global const float *in, constant float *weights, global float *out) {
+            uint x = get_global_id(0);
+            float sum = 0;
+            for (uint i = 0; i < 100; i++) sum += in[x + i] * weights[i];
+            mem_fence(CLK_LOCAL_MEM_FENCE);
+            out[x] = sum;
+        }";
+    compiling_child().run(|| {
+        let ptx = ptx(source, 90).unwrap();
+        assert_eq!(ptx.matches("ld.global.nc.v4").count(), 25, "{ptx}");
+        assert!(ptx.contains("+396]") && !ptx.contains("\tfence"), "{ptx}");
+        let rolled = self::ptx(&source.replace("for", "_Pragma(\"nounroll\") for"), 90).unwrap();
+        assert_eq!(rolled.matches("fma.rn").count(), 1, "{rolled}");
+    });
+}
+
+#[test]
 fn kernels_in_nvidias_dialect_become_the_ptx_that_they_count_on() {
     compiling_child().run(|| {
         let source =
