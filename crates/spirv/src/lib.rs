@@ -27,6 +27,9 @@ pub use error::Error;
 pub const DATA_LAYOUT: &str =
     "e-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-G1";
 
+/// Follows the name of a built-in where the module defines a function of that name too.
+pub const BUILT_IN_SUFFIX: &str = ".built_in";
+
 /// Translates a module. `constants` gives the bytes of each specialisation constant that is set.
 pub fn translate(bytes: &[u8], constants: &[(u32, Vec<u8>)]) -> Result<String, Error> {
     let words = parse::words(bytes)?;

@@ -77,6 +77,8 @@ fn structure(function: Value) {
     function.run_passes(STRUCTURE, None);
 }
 
+const CLOCKS: [&str; 2] = ["llvm.readcyclecounter", "llvm.readsteadycounter"];
+
 /// Whether the result can differ within a warp even where the operands do not. Lanes that have
 /// drifted apart may read a place at different times.
 fn is_individual(instruction: Value) -> bool {
@@ -86,7 +88,10 @@ fn is_individual(instruction: Value) -> bool {
         Some(Opcode::LLVMCall) => match Primitive::called_by(instruction) {
             Some(it) => matches!(it, Primitive::GlobalId | Primitive::LocalId),
             // The id in the sub-group has already become a read of the lane's number.
-            None => instruction.callee().is_none_or(|it| !it.is_intrinsic() || it.name() == LANE),
+            None => instruction.callee().is_none_or(|it| {
+                let name = it.name();
+                !it.is_intrinsic() || name == LANE || CLOCKS.contains(&name.as_str())
+            }),
         },
         _ => false,
     }

@@ -147,11 +147,12 @@ fn an_alignment_that_shows_through_an_initialiser_is_refused() {
 fn lanes_vote_only_where_they_may_diverge_before_an_operation() {
     with_module("cuda/lanes", |module| {
         sub_group_size::answer_queries(&kernels(module)).unwrap();
-        let names = ["by_id", "by_argument", "after_the_join", "by_lane", "by_sub_group"];
+        let names =
+            ["by_id", "by_argument", "after_the_join", "by_lane", "by_sub_group", "by_clock"];
         let roots = names.map(|it| module.function(it).unwrap());
         let functions = lanes::pass_masks(&roots).unwrap();
         let votes = functions.iter().map(|it| format!("{it:?}").matches("vote.ballot").count());
-        assert_eq!(votes.collect::<Vec<_>>(), [1, 0, 0, 1, 0]);
+        assert_eq!(votes.collect::<Vec<_>>(), [1, 0, 0, 1, 0, 1]);
         module.run_passes("globaldce", None);
     });
 }

@@ -63,6 +63,11 @@ pub fn reserve_names(module: Module) -> Result<()> {
     for function in module.definitions().filter(|it| it.linkage() == Linkage::LLVMInternalLinkage) {
         function.set_name(&suffixed(&function.name(), "cl"));
     }
+    for function in module.functions().filter(|it| it.is_declaration()) {
+        if let Some(name) = function.name().strip_suffix(sorrel_spirv::BUILT_IN_SUFFIX) {
+            function.set_name(name);
+        }
+    }
     let is_reserved = |&it: &Value| {
         Primitive::of(it).is_some()
             || Fact::of(it).is_some()

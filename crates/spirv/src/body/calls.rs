@@ -72,7 +72,10 @@ impl Body<'_, '_> {
 
     /// Calls one of OpenCL C's overloaded functions.
     pub(super) fn built_in(&mut self, name: &str, result: &Type, arguments: &[Argument]) -> Value {
-        let symbol = mangle(name, arguments.iter().map(|argument| &argument.0));
+        let mut symbol = mangle(name, arguments.iter().map(|argument| &argument.0));
+        if self.module.symbols.contains(&format!("@{}", quoted(&symbol))) {
+            symbol += crate::BUILT_IN_SUFFIX;
+        }
         let values: Vec<&Value> = arguments.iter().map(|argument| &argument.1).collect();
         self.external(&symbol, result, &values)
     }

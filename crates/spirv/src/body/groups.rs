@@ -300,6 +300,8 @@ impl Body<'_, '_> {
         let shape = data.as_ref().map_or(ty, |data| &data.ty);
         let element = shape.scalar();
         element.bits()?;
+        // As in OpenCL C, the work-items meet first, so one may read a block that others wrote.
+        self.built_in("sub_group_barrier", &Type::Void, &[unsigned(&Value::int(0))?]);
         let size = self.built_in("get_max_sub_group_size", &INT, &[]);
         let mut index = self.built_in("get_sub_group_local_id", &INT, &[]);
         let mut lanes = Vec::new();

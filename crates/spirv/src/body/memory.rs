@@ -68,6 +68,10 @@ impl Chain {
             );
             match ty {
                 _ if position == 0 && self.has_element => {}
+                // LLVM keeps their lanes as bits.
+                Type::Vector(..) if *ty.scalar() == Type::Bool => {
+                    bail!("Sorrel cannot point into a vector of booleans")
+                }
                 Type::Array(element, _) | Type::Vector(element, _) => ty = element,
                 Type::Struct(_) => {
                     let member = index.integer()?;

@@ -70,3 +70,16 @@ side:
 join:
   ret void
 }
+
+define spir_kernel void @by_clock(ptr addrspace(1) %out) {
+entry:
+  %time = call i64 @llvm.readcyclecounter()
+  %is_early = icmp ult i64 %time, 5
+  br i1 %is_early, label %side, label %join
+side:
+  %mask = call i32 @warp.lanes()
+  store i32 %mask, ptr addrspace(1) %out
+  br label %join
+join:
+  ret void
+}
