@@ -55,6 +55,16 @@ pub enum Error {
     UnknownBlock(SourceLine),
     #[error("the kernel {0} uses device queues or their events, which the device lacks")]
     NoDeviceEnqueue(String),
+    #[error(
+        "the kernel {0} uses cooperative matrices, which the device lacks: they need an NVIDIA GPU \
+         from sm_80 on"
+    )]
+    NoMatrices(String),
+    #[error(
+        "the kernel {kernel} uses cooperative matrices, which need sub-groups of {}, not {size}",
+        sorrel_spirv::MATRIX_SUB_GROUP_SIZE
+    )]
+    MatrixSubGroup { kernel: String, size: u32 },
     #[error("{0}printf cannot print a struct or an array")]
     Unprintable(SourceLine),
     #[error("{0}inline assembly is taken to be PTX, which only an NVIDIA GPU runs")]

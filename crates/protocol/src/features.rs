@@ -131,6 +131,12 @@ const TABLE: &[Feature] = &[
     kernel("cl_nv_compiler_options").of_hardware(),
     kernel("cl_nv_device_attribute_query").of_hardware(),
     kernel("cl_nv_pragma_unroll").of_hardware(),
+    // Only the queries about SPIR-V show this row. OpenCL's own extension for it is still a draft.
+    host("SPV_KHR_cooperative_matrix")
+        .of_hardware()
+        .needs(&["cl_khr_il_program"])
+        .spirv_extensions(&[c"SPV_KHR_cooperative_matrix"])
+        .capabilities(&[C::CooperativeMatrixKHR]),
     language("__opencl_c_int64"),
     language("__opencl_c_fp64").needs(&["cl_khr_fp64"]),
     language("__opencl_c_atomic_order_acq_rel"),
@@ -313,7 +319,7 @@ impl Features {
 
     /// The rows of `CL_DEVICE_OPENCL_C_FEATURES`. Each is a macro in OpenCL C 3.0 and later.
     pub fn language_features(self) -> impl Iterator<Item = &'static Feature> {
-        self.iter().filter(|row| !row.is_extension())
+        self.iter().filter(|row| row.name.starts_with("__opencl_c_"))
     }
 
     /// `CL_DEVICE_SPIRV_EXTENSIONS`.

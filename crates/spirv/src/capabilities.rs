@@ -65,7 +65,7 @@ fn is_supported(capability: Capability) -> bool {
             | C::SubgroupShuffleINTEL | C::SubgroupBufferBlockIOINTEL | C::SubgroupBufferPrefetchINTEL
             | C::FPFastMathModeINTEL | C::MemoryAccessAliasingINTEL | C::ArbitraryPrecisionIntegersALTERA
             | C::USMStorageClassesALTERA | C::LongCompositesINTEL | C::BFloat16ConversionINTEL
-            | C::SplitBarrierINTEL | C::ArithmeticFenceEXT | C::ShaderClockKHR
+            | C::SplitBarrierINTEL | C::ArithmeticFenceEXT | C::ShaderClockKHR | C::CooperativeMatrixKHR
             // These bring nothing but hints.
             | C::UniformDecoration | C::OptNoneEXT | C::UnstructuredLoopControlsINTEL | C::DebugInfoModuleINTEL
             | C::KernelAttributesINTEL | C::CacheControlsINTEL | C::RegisterLimitsINTEL

@@ -73,7 +73,8 @@ impl<'a> Module<'a> {
                     self.defer(Instruction { op: Op::CompositeConstruct, ..instruction.clone() });
                     return Ok(());
                 }
-                let parts = instruction.rest(0).iter().map(|&part| self.constant(part));
+                let parts =
+                    self.constituents(instruction)?.into_iter().map(|part| self.constant(part));
                 Value::composite(&ty, parts.collect::<Result<_>>()?)?
             }
             Op::ConstantSampler => {

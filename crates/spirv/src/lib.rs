@@ -14,6 +14,7 @@ mod error;
 mod fold;
 mod kernels;
 mod mangle;
+mod matrices;
 mod metadata;
 mod module;
 mod parse;
@@ -22,6 +23,7 @@ mod types;
 mod value;
 
 pub use error::Error;
+pub use matrices::{MATRIX_PREFIX, MATRIX_SUB_GROUP_SIZE};
 
 /// The layout of `spir64`, as Clang spells it.
 pub const DATA_LAYOUT: &str =

@@ -7,6 +7,7 @@ use crate::constants::Deferred;
 use crate::decorations::Decorations;
 use crate::error::{Result, bail, ensure, error};
 use crate::kernels::EntryPoint;
+use crate::matrices::Matrix;
 use crate::metadata::{Line, Metadata, Node};
 use crate::parse::{Id, Instruction};
 use crate::symbols::Function;
@@ -44,6 +45,8 @@ pub struct Module<'a> {
     pub types: HashMap<Id, Type>,
     /// The target type of each pointer type.
     pub pointees: HashMap<Id, Id>,
+    /// The shape of each type and each value that is a cooperative matrix.
+    pub matrices: HashMap<Id, Matrix>,
     pub has_packed_structures: bool,
     pub has_device_enqueue: bool,
     /// Constants, and the addresses of variables.
@@ -103,6 +106,7 @@ pub fn translate<'a>(
         rest = &rest[length..];
     }
     ensure!(module.has_memory_model, "the module has no OpMemoryModel");
+    module.find_matrix_values(instructions);
     module.first_line = functions.iter().copied().flatten().find_map(|each| module.line(each));
 
     for function in &functions {

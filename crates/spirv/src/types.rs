@@ -353,6 +353,7 @@ impl Module<'_> {
                 );
                 element.times(lanes)
             }
+            Op::TypeCooperativeMatrixKHR => self.declare_matrix(instruction)?,
             Op::TypeArray => Type::Array(
                 Rc::new(self.data_type(instruction.word(0)?)?),
                 self.integer(instruction.word(1)?)?,

@@ -13,6 +13,7 @@ mod indices;
 mod inline_ptx;
 mod jit;
 mod lanes;
+mod matrices;
 mod memory;
 mod narrow_stores;
 mod optimise;
@@ -83,6 +84,7 @@ impl CodeGenerator for PtxGenerator<'_> {
     fn before_library(&mut self, module: Module) {
         // Only the code that has such a variable knows which of its copies is in use.
         self.shares_variables = !module.variables().any(variables::is_over_aligned);
+        matrices::define_operations(module);
         inline_ptx::describe(module);
         approximate::use_instructions(module, &self.job.options);
         by_value::note_structs(module);

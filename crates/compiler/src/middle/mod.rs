@@ -25,6 +25,7 @@ mod instrumentation;
 mod library;
 mod locals;
 pub mod lock_step;
+pub mod matrices;
 mod normalise;
 pub mod ordering;
 pub mod parameter;
@@ -145,6 +146,7 @@ pub fn prepare(
     conversions::freeze(module);
     let roots: Vec<Value> = kernels.iter().map(|kernel| kernel.function).collect();
     let graph = recursion::remove(&roots)?;
+    matrices::check(&graph, &kernels, target.features.has(matrices::FEATURE))?;
     normalise::forget_tail_calls(module);
     locals::clear_initialised(module, &graph);
     c_library::replace_intrinsics(module);

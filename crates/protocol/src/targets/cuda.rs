@@ -11,12 +11,15 @@ pub const WARP_SIZE: u32 = 32;
 impl Target {
     /// A GPU of compute capability `sm`, such as 90. All that Sorrel runs on share the other facts.
     pub fn cuda(sm: u32, driver: String) -> Self {
+        // The instructions for these shapes came with Ampere.
+        let matrices: &[&str] = if sm >= 80 { &["SPV_KHR_cooperative_matrix"] } else { &[] };
         Self {
             generator: Generator::Cuda { sm },
             driver,
             // Programs take this extension on a GPU for a sign of Intel's hardware.
             features: Features::ALL
                 .without(&["cl_intel_subgroups"])
+                .with(matrices)
                 .with(&[
                     "cl_khr_pci_bus_info",
                     "cl_nv_compiler_options",

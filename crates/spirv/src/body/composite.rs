@@ -17,7 +17,7 @@ impl Body<'_, '_> {
                 self.copy_logical(&from, ty)?
             }
             Op::CompositeConstruct => {
-                let mut parts = self.all(instruction.rest(0))?;
+                let mut parts = self.all(&self.module.constituents(instruction)?)?;
                 if let Type::Vector(_, lanes) = ty {
                     ensure!(
                         parts.len() <= *lanes as usize,

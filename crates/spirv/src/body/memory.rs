@@ -89,9 +89,9 @@ impl Chain {
 
 /// An instruction's memory operands.
 #[derive(Default)]
-struct Access {
-    volatile: bool,
-    alignment: Option<u64>,
+pub(super) struct Access {
+    pub volatile: bool,
+    pub alignment: Option<u64>,
     /// Each attachment has a leading comma.
     metadata: String,
 }
@@ -205,7 +205,7 @@ impl Body<'_, '_> {
 
     /// Nothing at an access says which member it is to, so one volatile member counts for all memory
     /// that others can see.
-    fn is_volatile(&self, pointer: Id, ty: &Type) -> bool {
+    pub(super) fn is_volatile(&self, pointer: Id, ty: &Type) -> bool {
         let decorations = &self.module.decorations;
         self.volatile.contains(&pointer)
             || decorations.has(pointer, Decoration::Volatile)
@@ -225,7 +225,7 @@ impl Body<'_, '_> {
     }
 
     /// Takes one set of memory operands off the front of `words`.
-    fn access(&self, words: &mut &[u32]) -> Result<Access> {
+    pub(super) fn access(&self, words: &mut &[u32]) -> Result<Access> {
         let mask = MemoryAccess::from_bits_retain(words.split_off_first().copied().unwrap_or(0));
         let mut parameter = |flag| match mask.contains(flag) {
             true => words

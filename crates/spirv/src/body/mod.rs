@@ -11,6 +11,7 @@ mod enqueue;
 mod groups;
 mod images;
 mod intrinsics;
+mod matrices;
 pub mod memory;
 mod opencl_std;
 mod pipes;
@@ -148,6 +149,7 @@ impl Body<'_, '_> {
             Self::atomic,
             Self::group,
             Self::image,
+            Self::matrix,
             Self::pipe,
             Self::enqueue,
         ];
