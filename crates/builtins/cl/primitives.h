@@ -3,6 +3,7 @@
 #pragma once
 
 #define PURE_PRIMITIVE __attribute__((const))
+#define READING_PRIMITIVE __attribute__((pure))
 #define CONVERGENT_PRIMITIVE __attribute__((convergent))
 
 // `dimension` is the constant 0, 1 or 2.
@@ -55,6 +56,11 @@ PURE_PRIMITIVE __global ulong *__sorrel_printf_buffer(void);
 // A field of an image's `ImageDescriptor`. `offset` and `bytes`, 4 or 8, are constants.
 PURE_PRIMITIVE ulong __sorrel_image_field(ulong image, uint offset, uint bytes);
 
+// For use under `__sorrel_has_texture_units()` alone. Each gives the bits of four channels, and takes
+// a handle from the image's `Textures`. A fetch of the index -1 gives zeros.
+READING_PRIMITIVE uint4 __sorrel_texture_fetch(ulong texture, int index);
+READING_PRIMITIVE uint4 __sorrel_texture_filter(ulong texture, float x, float y);
+
 // The hardware's estimates, with a relative error under 2^-11 for normal arguments and results.
 PURE_PRIMITIVE float __sorrel_estimate_recip(float x);
 PURE_PRIMITIVE float __sorrel_estimate_rsqrt(float x);
@@ -79,6 +85,9 @@ PURE_PRIMITIVE bool __sorrel_has_slow_int_to_float(void);
 PURE_PRIMITIVE bool __sorrel_has_native_min_max(void);
 PURE_PRIMITIVE bool __sorrel_has_wide_multiply(void);
 PURE_PRIMITIVE bool __sorrel_has_special_functions(void);
+PURE_PRIMITIVE bool __sorrel_has_texture_units(void);
 PURE_PRIMITIVE bool __sorrel_relaxed_math(void);
-// Whether the code is for launches that have an image of a packed format.
+// Whether the code is for given image formats, which become constants after inlining.
+PURE_PRIMITIVE bool __sorrel_knows_image_formats(void);
+// Whether the code is for launches that have an image of a packed format, or one that lacks a texture.
 PURE_PRIMITIVE bool __sorrel_meets_packed_pixels(void);

@@ -12,6 +12,7 @@ mod program;
 mod stack;
 mod staging;
 mod stream;
+mod texture;
 mod transfer;
 mod tuning;
 mod vendor;
@@ -19,14 +20,14 @@ mod vendor;
 use context::Context;
 use external::{FindTwin, Twin};
 use sorrel_libcuda::{DeviceAttribute, Driver, Status, fetch};
-use sorrel_protocol::abi::{GPU_ARGUMENT_BYTES, gpu_local_start};
+use sorrel_protocol::abi::{GPU_ARGUMENT_BYTES, ImageDescriptor, gpu_local_start};
 use sorrel_protocol::job::Product;
 use sorrel_protocol::options::Options;
 use sorrel_protocol::target::{Generator, Target, WARP_SIZE};
 use sorrel_runtime::Result;
 use sorrel_runtime::device::{
-    Allocation, Device, DeviceAddress, DeviceKind, LoadedProgram, MemoryKind, MemoryModel,
-    Operation, Place, Properties, SharedMemory, Sharing, Stream,
+    Allocation, Device, DeviceAddress, DeviceKind, ImageTextures, LoadedProgram, MemoryKind,
+    MemoryModel, Operation, Place, Properties, SharedMemory, Sharing, Stream,
 };
 use sorrel_sys::log;
 use sorrel_sys::sync::Mutex;
@@ -142,6 +143,10 @@ impl Device for Gpu {
 
     fn address_of(&self, place: Place<'_>) -> Option<DeviceAddress> {
         memory::address_of(&self.context, place)
+    }
+
+    fn textures(&self, image: &ImageDescriptor) -> Result<Option<Box<dyn ImageTextures>>> {
+        Ok(texture::Objects::new(&self.context, image)?.map(|it| Box::new(it) as _))
     }
 
     fn load(&self, product: &Arc<Product>, options: &Options) -> Result<Arc<dyn LoadedProgram>> {

@@ -3,8 +3,10 @@
 
 pub mod external;
 mod ptx;
+mod texture;
 
 pub use ptx::{PtxCompiler, Refusal};
+pub use texture::{AddressMode, ChannelType, TextureMemory, TextureSampling};
 
 use libloading::Library;
 use sorrel_sys::sync::LazyLock;
@@ -88,6 +90,7 @@ pub enum DeviceAttribute {
     MaxBlockZ = 4,
     MaxRegistersPerBlock = 12,
     ClockKilohertz = 13,
+    TextureAlignment = 14,
     Multiprocessors = 16,
     KernelTimeout = 17,
     Integrated = 18,
@@ -97,6 +100,9 @@ pub enum DeviceAttribute {
     L2Bytes = 38,
     CopyEngines = 40,
     PciDomain = 50,
+    TexturePitchAlignment = 51,
+    MaxTextureRun = 69,
+    MaxTexturePitch = 72,
     Major = 75,
     Minor = 76,
     MaxSharedBytesOptIn = 97,
@@ -193,6 +199,8 @@ functions! {
     set_8 = c"cuMemsetD8Async"(u64, u8, u64, Handle);
     set_16 = c"cuMemsetD16Async"(u64, u16, u64, Handle);
     set_32 = c"cuMemsetD32Async"(u64, u32, u64, Handle);
+    create_texture = c"cuTexObjectCreate"(*mut u64, *const TextureMemory, *const TextureSampling, usize);
+    destroy_texture = c"cuTexObjectDestroy"(u64);
     load_module = c"cuModuleLoadDataEx"(*mut Handle, *const u8, c_uint, *const JitOption, *mut usize);
     unload_module = c"cuModuleUnload"(Handle);
     function = c"cuModuleGetFunction"(*mut Handle, Handle, *const c_char);

@@ -1,5 +1,7 @@
 //! The memory layouts that generated code and the driver share.
 
+use bytemuck::NoUninit;
+
 /// The alignment of buffers, argument blocks, local memory and scratch: that of `double16`.
 pub const ALIGNMENT: usize = 128;
 
@@ -48,7 +50,7 @@ pub struct PrintfHeader {
 
 /// An image, as kernels see it. Unused extents are 1.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, NoUninit)]
 pub struct ImageDescriptor {
     pub data: u64,
     pub row_pitch: u64,
@@ -62,8 +64,33 @@ pub struct ImageDescriptor {
     pub format: u32,
     pub pixel_bytes: u32,
     pub levels: u64,
+    pub textures: Textures,
     /// The bytes from `data` to each mipmap level. Those after the first have no gaps.
     pub level_starts: [u64; 16],
+}
+
+impl ImageDescriptor {
+    /// The bytes before `level_starts`.
+    pub const HEAD_BYTES: u32 = std::mem::offset_of!(Self, level_starts) as u32;
+
+    pub fn head(&self) -> &[u8] {
+        &bytemuck::bytes_of(self)[..Self::HEAD_BYTES as usize]
+    }
+}
+
+/// How a device's texture units reach an image's first level. A handle that it lacks is 0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, NoUninit)]
+pub struct Textures {
+    /// Converts one pixel of a run that holds them all.
+    pub pixels: u64,
+    /// These two filter a 2D image. Outside it one has the nearest edge, and the other zeros.
+    pub edge: u64,
+    pub border: u64,
+    /// Where the image starts in that run, and its two pitches in pixels.
+    pub first_pixel: u64,
+    pub row_pixels: u32,
+    pub slice_pixels: u32,
 }
 
 /// Starts a pipe's memory; the packets follow. The driver sets the two sizes and zeroes the rest.

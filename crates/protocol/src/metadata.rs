@@ -27,6 +27,9 @@ pub struct Kernel {
     /// If the kernel uses device queues or events, the place in the argument block of the argument
     /// that [`crate::enqueue::HIDDEN_BYTES`] describes.
     pub mailbox_offset: Option<u32>,
+    /// The index of some image arguments, each with the place in the argument block that holds a copy of
+    /// its descriptor's first [`crate::abi::ImageDescriptor::HEAD_BYTES`].
+    pub descriptor_copies: Vec<(u32, u32)>,
     /// The size of the argument block, which is aligned to [`crate::abi::ALIGNMENT`].
     pub argument_bytes: u32,
     /// `CL_KERNEL_ATTRIBUTES`.

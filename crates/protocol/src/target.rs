@@ -125,6 +125,8 @@ pub struct Hardware {
     pub wide_multiply: bool,
     /// There are instructions for `exp2`, `sin` and `cos` of a `float`.
     pub special_functions: bool,
+    /// Kernels read their read-only images through [`crate::abi::Textures`].
+    pub texture_units: bool,
 }
 
 /// What programs read into the name of the device's vendor, beyond OpenCL. The default is nothing.

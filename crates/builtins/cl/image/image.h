@@ -27,7 +27,7 @@ HELPER int depth_of(Image i) { return __sorrel_image_field(i, 32, 4); }
 HELPER int layers_of(Image i) { return __sorrel_image_field(i, 36, 4); }
 HELPER uint format_of(Image i) { return __sorrel_image_field(i, 40, 4); }
 HELPER int levels_of(Image i) { return __sorrel_image_field(i, 48, 4); }
-HELPER ulong level_start_of(Image i, int level) { return __sorrel_image_field(i + 8 * level, 56, 8); }
+HELPER ulong level_start_of(Image i, int level) { return __sorrel_image_field(i + 8 * level, 96, 8); }
 HELPER uint order_of(uint format) { return format >> 16; }
 HELPER uint type_of(uint format) { return format & 0xffff; }
 
@@ -62,8 +62,14 @@ HELPER bool is_signed(uint format) {
                    CLK_SIGNED_INT32);
 }
 
+// Whether each image has a texture. Its order is then R, RG, RGBA, BGRA or DEPTH, and each pixel is
+// aligned to its size. A launch with any other image gets other code.
+HELPER bool uses_textures(void) {
+    return __sorrel_has_texture_units() && !__sorrel_meets_packed_pixels();
+}
+
 HELPER bool is_srgb(uint format) {
-    return order_of(format) == CLK_sRGBA || order_of(format) == CLK_sBGRA;
+    return !uses_textures() && (order_of(format) == CLK_sRGBA || order_of(format) == CLK_sBGRA);
 }
 
 HELPER uint channel_bytes(uint format) {
@@ -91,6 +97,11 @@ HELPER uint4 channels_of(uint format) {
 }
 
 HELPER int4 is_present(uint format) { return channels_of(format) != 4; }
+
+// Between a colour and the channels of an image that has a texture, in either direction.
+HELPER uint4 swapped_if_bgra(uint format, uint4 four) {
+    return (int4)-(order_of(format) == CLK_BGRA) ? four.zyxw : four;
+}
 
 // Each component's first bit in the pixel.
 HELPER uint4 positions_of(uint format) {

@@ -13,7 +13,9 @@ HELPER uint4 load(uint format, __global uchar *pixel, bool inside) {
     uint bytes = pixel_bytes(format);
     uint4 words = 0;
     if (bytes == 4) words.x = *(__global uint *)pixel;
+    else if (bytes == 16 && uses_textures()) words = *(__global uint4 *)pixel;
     else if (bytes == 16) words = *(__global Words4 *)pixel;
+    else if (bytes == 8 && uses_textures()) words.xy = *(__global uint2 *)pixel;
     else if (bytes == 8) words.xy = *(__global Words2 *)pixel;
     else if (bytes == 2) words.x = *(__global ushort *)pixel;
     else words.x = *pixel;
@@ -31,7 +33,24 @@ HELPER uint4 placed(uint component, uint position) {
     return position / 32 == (uint4)(0, 1, 2, 3) ? component << position : 0;
 }
 
+// As `store`, for an image that has a texture. Channels that the format lacks fall outside the pixel.
+HELPER void store_in_order(uint format, __global uchar *pixel, uint4 components) {
+    uint bytes = pixel_bytes(format);
+    uint4 c = swapped_if_bgra(format, components);
+    uint2 pairs = (c.even & 0xffff) | c.odd << 16;
+    uint four = (c.x & 0xff) | (c.y & 0xff) << 8 | (c.z & 0xff) << 16 | c.w << 24;
+    uint2 words = channel_bytes(format) == 4 ? c.xy : pairs;
+    words.x = channel_bytes(format) == 1 ? four : words.x;
+
+    if (bytes == 4) *(__global uint *)pixel = words.x;
+    else if (bytes == 16) *(__global uint4 *)pixel = components;
+    else if (bytes == 8) *(__global uint2 *)pixel = words;
+    else if (bytes == 2) *(__global ushort *)pixel = words.x;
+    else *pixel = words.x;
+}
+
 HELPER void store(uint format, __global uchar *pixel, uint4 components) {
+    if (uses_textures()) return store_in_order(format, pixel, components);
     uint bytes = pixel_bytes(format);
     // Where several components share a channel, red is written.
     uint4 at = positions_of(format), channels = channels_of(format);
@@ -77,6 +96,14 @@ HELPER float4 scaled_float(int4 value, float scale, bool is_signed) {
 // The low 16 bits of the nearest integer, for values of up to 16 bits.
 HELPER uint4 nearest_bits(float4 value) { return as_uint4(value + 0x1.8p23f); }
 
+// `value / largest(format)`, correctly rounded as by a texture unit. That is `part * (1 + scale)`,
+// and the error of `scale` decides the rounding of no value of 8 or 16 bits.
+HELPER float4 exact_quotient(int4 value, float scale, uint format) {
+    uint bits = 32 - spare_bits(format) - is_signed(format);
+    float4 part = scaled_float(value, as_float(as_uint(1.0f) - (bits << 23)), is_snorm(format));
+    return __builtin_elementwise_fma(part, (float4)scale, part);
+}
+
 HELPER float4 read(float4 kind, uint format, __global uchar *pixel, bool inside) {
     uint4 bits = load(format, pixel, inside);
     float4 colour;
@@ -89,7 +116,8 @@ HELPER float4 read(float4 kind, uint format, __global uchar *pixel, bool inside)
         float scale = 1.0f / largest(format);
         int4 value = as_int4(bits);
         if (is_snorm(format)) value = __builtin_elementwise_max(value, (int4)-largest(format));
-        colour = scaled_float(value, scale, is_snorm(format));
+        colour = __sorrel_has_texture_units() ? exact_quotient(value, scale, format)
+                                              : scaled_float(value, scale, is_snorm(format));
         if (is_srgb(format)) colour.xyz = from_srgb(colour.xyz);
     }
     return is_present(format) ? colour : (float4)(0, 0, 0, 1);

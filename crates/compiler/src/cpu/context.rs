@@ -162,6 +162,8 @@ fn answer(item: &Item, call: Value, primitive: Primitive) -> Option<Value> {
         // The common passes have removed these.
         Primitive::CollectiveMemory
         | Primitive::ImageField
+        | Primitive::TextureFetch
+        | Primitive::TextureFilter
         | Primitive::SpecialExp2
         | Primitive::SpecialSin
         | Primitive::SpecialCos => return None,

@@ -27,6 +27,7 @@ mod symbols;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod textures;
 mod tiny_sums;
 mod variables;
 mod warp;
@@ -120,6 +121,7 @@ fn generate(
     let module = program.module;
     inline_ptx::check_operands(module)?;
     approximate::note_uses(&mut program)?;
+    program.kernels.iter_mut().for_each(|it| textures::make_room_for_copies(&mut it.metadata));
     let level = match job.effort {
         Effort::Full => LLVMCodeGenOptLevel::LLVMCodeGenLevelAggressive,
         Effort::Low => LLVMCodeGenOptLevel::LLVMCodeGenLevelLess,
@@ -202,6 +204,7 @@ fn lower(
         }
     }
     module.run_passes(INLINE, Some(machine));
+    textures::read_copies(program);
     memory::hide_null_pointers(module);
     module.run_passes(INFER_SPACES, Some(machine));
     module.definitions().for_each(middle::unroll::restore_factors);

@@ -140,6 +140,8 @@ fn answer(builder: &Builder, call: Value, primitive: Primitive, grid: &Grid) -> 
         Primitive::Barrier => nvvm("barrier.cta.sync.aligned.all", &[context.i32(0)]),
         Primitive::IsLocal => nvvm("isspacep.shared", &[flat()]),
         Primitive::IsPrivate => nvvm("isspacep.local", &[flat()]),
+        Primitive::TextureFetch => super::textures::read(builder, "1d.v4u32.s32", call),
+        Primitive::TextureFilter => super::textures::read(builder, "2d.v4u32.f32", call),
         Primitive::EstimateRecip => nvvm("rcp.approx.ftz.f", &[call.operand(0)]),
         Primitive::EstimateRsqrt => nvvm("rsqrt.approx.ftz.f", &[call.operand(0)]),
         Primitive::SpecialExp2 => {

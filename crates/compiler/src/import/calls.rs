@@ -123,6 +123,8 @@ impl Importer<'_, '_> {
             // The common passes have removed these.
             Primitive::CollectiveMemory
             | Primitive::ImageField
+            | Primitive::TextureFetch
+            | Primitive::TextureFilter
             | Primitive::SpecialExp2
             | Primitive::SpecialSin
             | Primitive::SpecialCos => return Err(Unsupported::UnknownPrimitive(name)),

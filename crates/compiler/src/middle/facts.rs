@@ -15,6 +15,7 @@ pub fn fold_target_facts(
     target: &Target,
     relaxed_math: bool,
     packed_pixels: bool,
+    knows_formats: bool,
 ) {
     let (floats, hardware) = (target.floats, target.hardware);
     for (function, fact) in module.functions().filter_map(|it| Some((it, Fact::of(it)?))) {
@@ -31,7 +32,9 @@ pub fn fold_target_facts(
             Fact::HasNativeMinMax => hardware.native_min_max,
             Fact::HasWideMultiply => hardware.wide_multiply,
             Fact::HasSpecialFunctions => hardware.special_functions,
+            Fact::HasTextureUnits => hardware.texture_units,
             Fact::RelaxedMath => relaxed_math,
+            Fact::KnowsImageFormats => knows_formats,
             Fact::MeetsPackedPixels => packed_pixels,
         };
         replace_calls(function.calls(), holds.into());
@@ -41,12 +44,16 @@ pub fn fold_target_facts(
     if let Some(size) = smallest.filter(|_| smallest == largest) {
         replace_calls(Primitive::MaxSubGroupSize.calls(module), size);
     }
+    // These calls are now unreachable, but an unoptimised build keeps them.
+    let remove = |unused: &[Primitive]| {
+        let calls = unused.iter().flat_map(|it| it.calls(module));
+        calls.for_each(|call| call.replace(call.ty().undef()));
+    };
     if !hardware.special_functions {
-        // These calls are now unreachable, but an unoptimised build keeps them.
-        let unused = [Primitive::SpecialExp2, Primitive::SpecialSin, Primitive::SpecialCos];
-        for call in unused.into_iter().flat_map(|it| it.calls(module)) {
-            call.replace(call.ty().undef());
-        }
+        remove(&[Primitive::SpecialExp2, Primitive::SpecialSin, Primitive::SpecialCos]);
+    }
+    if !hardware.texture_units {
+        remove(&[Primitive::TextureFetch, Primitive::TextureFilter]);
     }
     add_collective_memory(module, target.max_group_size / smallest.unwrap_or(1) + 2);
 }

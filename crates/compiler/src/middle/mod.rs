@@ -161,7 +161,15 @@ pub fn prepare(
     };
     let roots: Vec<Value> = kernels.iter().map(|kernel| kernel.function).collect();
     conversions::freeze(module);
-    facts::fold_target_facts(module, &kernels, target, options.unsafe_math, packed_pixels);
+    let knows_formats = !launch.image_formats.is_empty();
+    facts::fold_target_facts(
+        module,
+        &kernels,
+        target,
+        options.unsafe_math,
+        packed_pixels,
+        knows_formats,
+    );
     primitives::describe(module, target.max_group_size);
 
     let graph = CallGraph::new(&roots)?;
@@ -182,7 +190,7 @@ pub fn prepare(
     if for_debugger {
         inline::inline_built_ins(&graph);
     } else {
-        inline::inline_calls(&graph, job.effort, !launch.image_formats.is_empty());
+        inline::inline_calls(&graph, job.effort, knows_formats);
     }
     module.run_passes("globaldce", None);
 

@@ -59,6 +59,8 @@ symbols!(
     IsPrivate = "__sorrel_is_private",
     PrintfBuffer = "__sorrel_printf_buffer",
     ImageField = "__sorrel_image_field",
+    TextureFetch = "__sorrel_texture_fetch",
+    TextureFilter = "__sorrel_texture_filter",
     EstimateRecip = "__sorrel_estimate_recip",
     EstimateRsqrt = "__sorrel_estimate_rsqrt",
     SpecialExp2 = "__sorrel_special_exp2",
@@ -81,7 +83,9 @@ symbols!(
     HasNativeMinMax = "__sorrel_has_native_min_max",
     HasWideMultiply = "__sorrel_has_wide_multiply",
     HasSpecialFunctions = "__sorrel_has_special_functions",
+    HasTextureUnits = "__sorrel_has_texture_units",
     RelaxedMath = "__sorrel_relaxed_math",
+    KnowsImageFormats = "__sorrel_knows_image_formats",
     MeetsPackedPixels = "__sorrel_meets_packed_pixels",
 });
 
@@ -163,6 +167,7 @@ pub fn calls_in(function: Value) -> Vec<(Value, Primitive)> {
 pub fn describe(module: Module, max_group_size: u64) {
     // Two bits for each kind of memory. These say that it reads and writes only what no code can name.
     const INACCESSIBLE_MEMORY: u64 = 0b11 << 2;
+    const READS_ANY_MEMORY: u64 = 0b01_01_01_01;
     for function in module.functions() {
         let Some(primitive) = Primitive::of(function) else { continue };
         for attribute in ["nounwind", "willreturn", "nofree"] {
@@ -181,6 +186,11 @@ pub fn describe(module: Module, max_group_size: u64) {
             continue;
         }
         function.remove_attribute(AttributeOwner::Function, "convergent");
+        if matches!(primitive, Primitive::TextureFetch | Primitive::TextureFilter) {
+            // Programs pass one image as both source and target, so a read stays before a write.
+            function.add_attribute_value(AttributeOwner::Function, "memory", READS_ANY_MEMORY);
+            continue;
+        }
         function.add_attribute_value(AttributeOwner::Function, "memory", 0);
         function.add_attribute(AttributeOwner::Function, "speculatable");
         let (start, end) = match primitive {

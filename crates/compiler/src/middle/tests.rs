@@ -235,7 +235,7 @@ fn what_the_target_says_of_itself_becomes_constants() {
     check("middle/target_facts", |module| {
         let mut target = Target::cuda(90, String::new());
         target.floats.double.fused_fma = false;
-        facts::fold_target_facts(module, &kernels(module), &target, false, false);
+        facts::fold_target_facts(module, &kernels(module), &target, false, false, false);
     });
 }
 

@@ -44,6 +44,7 @@ impl Target {
                 native_min_max: true,
                 wide_multiply: true,
                 special_functions: true,
+                texture_units: true,
             },
             dialect: Dialect {
                 macros: vec!["__NV_CL_C_VERSION=120".into()],

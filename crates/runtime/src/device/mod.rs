@@ -16,6 +16,7 @@ mod memory;
 mod opaque;
 mod operation;
 mod properties;
+mod texture;
 
 pub use built::BuiltProgram;
 pub use local_size::fit_local_size;
@@ -23,9 +24,11 @@ pub use memory::{Allocation, DeviceAddress, HostAddress, MemoryKind, Place, Stri
 pub use opaque::{DeviceSemaphore, SemaphoreFile, Sharing};
 pub use operation::{CheckedMemory, Launch, NdRange, Operation, PointerArgument};
 pub use properties::{DeviceKind, MemoryModel, PciAddress, Properties, SharedMemory};
+pub use texture::ImageTextures;
 
 use crate::host_memory::HostMemory;
 use crate::{Result, bail};
+use sorrel_protocol::abi::ImageDescriptor;
 use sorrel_protocol::job::Product;
 use sorrel_protocol::options::Options;
 use std::any::Any;
@@ -54,6 +57,12 @@ pub trait Device: Send + Sync {
     /// all that the device itself allocated. The default suits [`MemoryModel::Process`].
     fn address_of(&self, place: Place<'_>) -> Option<DeviceAddress> {
         place.host_address().map(|address| DeviceAddress(address.bits()))
+    }
+
+    /// Lets the device's texture units read an image, if it has any that can.
+    fn textures(&self, image: &ImageDescriptor) -> Result<Option<Box<dyn ImageTextures>>> {
+        let _ = image;
+        Ok(None)
     }
 
     /// Makes a built program ready to run, with its own program-scope variables. `product` holds

@@ -84,6 +84,7 @@ pub struct Launch<'a> {
     /// it loads: 0 if there is none, and `u64::MAX` if it may follow a system pointer.
     pub other_memory_bytes: u64,
     /// Whether the kernel may reach an image of a packed format, as a block may that has captured one.
+    /// An image that the device's texture units cannot read counts as one.
     pub has_packed_pixels: bool,
     /// Present if the kernel is checked.
     pub checked: Option<&'a CheckedMemory>,

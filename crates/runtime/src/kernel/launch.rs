@@ -126,8 +126,15 @@ impl Binder<'_> {
         let (bytes, start) = (memory.size, memory.address_on(self.queue)?);
         let (slot, image_format) = match &memory.shape {
             Shape::Image(image) => {
-                self.launch.has_packed_pixels |= image.format.is_packed();
-                (image.descriptor(self.queue, start)?, image.format_bits())
+                let (descriptor, contents) = image.descriptor(self.queue, start)?;
+                let needs_texture = self.queue.device.properties().target.hardware.texture_units;
+                self.launch.has_packed_pixels |=
+                    image.format.is_packed() || needs_texture && contents.textures.pixels == 0;
+                let copies = &self.launch.variant.metadata().descriptor_copies;
+                if let Some(&(_, offset)) = copies.iter().find(|copy| copy.0 == index) {
+                    self.launch.block.write(offset, contents.head());
+                }
+                (descriptor, image.format_bits())
             }
             _ => (start, 0),
         };

@@ -2,10 +2,12 @@
 
 use super::{ImageFormat, Memory, MemoryFlags, MemoryRequest, Shape, Site};
 use crate::command::{Command, Layout};
-use crate::device::{Allocation, DeviceAddress, HostAddress, MemoryKind, Operation, Place};
+use crate::device::{
+    Allocation, DeviceAddress, HostAddress, ImageTextures, MemoryKind, Operation, Place,
+};
 use crate::sync::Mutex;
 use crate::{Context, ErrorKind, Queue, Result, bail, ensure};
-use sorrel_protocol::abi::ImageDescriptor;
+use sorrel_protocol::abi::{ImageDescriptor, Textures};
 use sorrel_protocol::metadata::ImageType;
 use std::sync::Arc;
 
@@ -52,7 +54,14 @@ pub struct Image {
     /// Fields that the type lacks are 0.
     pub shape: ImageShape,
     /// The kernels' view of the image, in each memory that has needed it.
-    descriptors: Mutex<Vec<(Site, Box<dyn Allocation>)>>,
+    descriptors: Mutex<Vec<Descriptor>>,
+}
+
+struct Descriptor {
+    site: Site,
+    allocation: Box<dyn Allocation>,
+    contents: ImageDescriptor,
+    _textures: Option<Box<dyn ImageTextures>>,
 }
 
 impl ImageShape {
@@ -180,14 +189,20 @@ impl Image {
     }
 
     /// The address of the image's descriptor on a queue's device, where its pixels are at `data`.
-    pub(crate) fn descriptor(&self, queue: &Queue, data: DeviceAddress) -> Result<DeviceAddress> {
+    /// With it comes what the descriptor holds.
+    pub(crate) fn descriptor(
+        &self,
+        queue: &Queue,
+        data: DeviceAddress,
+    ) -> Result<(DeviceAddress, ImageDescriptor)> {
         let mut descriptors = self.descriptors.lock();
-        if let Some((_, known)) = descriptors.iter().find(|(site, _)| *site == queue.site) {
-            return queue.device.address_of(Place::start_of(&**known));
+        if let Some(known) = descriptors.iter().find(|it| it.site == queue.site) {
+            let address = queue.device.address_of(Place::start_of(&*known.allocation))?;
+            return Ok((address, known.contents));
         }
         let shape = &self.shape;
         let mut starts = shape.each_level().map(|(_, start)| start);
-        let descriptor = ImageDescriptor {
+        let mut descriptor = ImageDescriptor {
             data: data.0,
             row_pitch: shape.row_pitch,
             slice_pitch: if shape.has_slices() { shape.slice_pitch } else { shape.level_bytes() },
@@ -199,7 +214,10 @@ impl Image {
             pixel_bytes: self.format.pixel_bytes() as u32,
             levels: shape.levels.max(1).into(),
             level_starts: std::array::from_fn(|_| starts.next().unwrap_or(0)),
+            textures: Textures::default(),
         };
+        let textures = queue.backend().textures(&descriptor)?;
+        descriptor.textures = textures.as_ref().map(|it| it.fields()).unwrap_or_default();
         let bytes = size_of::<ImageDescriptor>() as u64;
         let allocation = queue.backend().allocate(MemoryKind::Device, bytes, 0)?;
         let source = HostAddress::of(&descriptor);
@@ -207,8 +225,13 @@ impl Image {
         // SAFETY: both sides hold `bytes` bytes, and outlive the call.
         unsafe { queue.backend().execute(&Operation::Copy { from, to, bytes }) }?;
         let address = queue.device.address_of(to)?;
-        descriptors.push((queue.site, allocation));
-        Ok(address)
+        descriptors.push(Descriptor {
+            site: queue.site,
+            allocation,
+            contents: descriptor,
+            _textures: textures,
+        });
+        Ok((address, descriptor))
     }
 }
 
