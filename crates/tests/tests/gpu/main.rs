@@ -1,12 +1,17 @@
 //! Tests that need an NVIDIA GPU. They have a harness of their own, which can report them as skipped.
 
 mod guest;
+mod matrices;
 
 use guest::{
     a_build_gives_a_cubin_and_its_compiler_opens_no_gpu,
     a_graph_is_captured_while_we_wait_for_a_kernel, the_stack_limit_ends_as_the_application_set_it,
 };
 use libtest_mimic::{Arguments, Trial};
+use matrices::{
+    each_product_of_matrices_is_exact, matrices_are_moved_and_changed_element_by_element,
+    the_matrix_example_is_right,
+};
 use sorrel_tests::{
     Child, Local, Range, Session, check, cl, create, device_info, platform, try_create,
 };
@@ -30,6 +35,9 @@ fn main() {
         all_the_local_memory_can_be_used,
         running_out_of_memory_is_survived,
         a_fault_names_its_kernel_and_spares_the_cpu,
+        each_product_of_matrices_is_exact,
+        matrices_are_moved_and_changed_element_by_element,
+        the_matrix_example_is_right,
         a_forked_child_is_told_why_it_has_no_gpu,
         large_copies_of_odd_sizes_arrive_whole,
         queued_launches_keep_their_released_buffers,

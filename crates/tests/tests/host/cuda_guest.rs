@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
 const EMPTY: &str = "kernel void k() {}";
 
 /// A child with a cache of its own, which other children of this name share.
-fn on_mock(name: &str) -> Child {
+pub fn on_mock(name: &str) -> Child {
     let cache = sorrel_tests::tree().cache.with_file_name(format!("{name}-cache"));
     with_several_gpus(name).env("SORREL_TEST_DEVICE", "gpu").env("SORREL_CACHE_DIR", cache)
 }
@@ -26,13 +26,13 @@ fn symbol(name: &CStr) -> *mut c_void {
 }
 
 /// One of the variables with which a test plays the application.
-fn variable(name: &CStr) -> &'static AtomicI64 {
+pub fn variable(name: &CStr) -> &'static AtomicI64 {
     // SAFETY: each is a `long` of a library that stays loaded.
     unsafe { AtomicI64::from_ptr(symbol(name).cast()) }
 }
 
 /// What the mock has written under this heading.
-fn logged<'a>(output: &'a ChildOutput, heading: &str) -> Vec<&'a str> {
+pub fn logged<'a>(output: &'a ChildOutput, heading: &str) -> Vec<&'a str> {
     output.stderr.lines().filter_map(|line| line.strip_prefix(heading)).collect()
 }
 

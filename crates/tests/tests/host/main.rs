@@ -9,8 +9,10 @@ mod deferred;
 mod forks;
 mod guest;
 mod launches;
+mod matrices;
 mod nvidia;
 mod surroundings;
+mod textures;
 
 use sorrel_tests::{Buffer, Child, Program, Session, cl};
 use std::ptr::{null, null_mut};

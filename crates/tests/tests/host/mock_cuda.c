@@ -233,6 +233,28 @@ int cuDestroyExternalSemaphore() { return hold(-1); }
 int cuSignalExternalSemaphoresAsync(void *list, void *how, int count, void *stream) { return use_semaphore("signal", list, count, stream); }
 int cuWaitExternalSemaphoresAsync(void *list, void *how, int count, void *stream) { return use_semaphore("wait", list, count, stream); }
 
+volatile long textures; // those that have not been destroyed
+
+// A texture is the address of its memory. `sizes` start with a run's bytes, or with the width of rows.
+typedef struct { int kind; char *start; int type, channels; size_t sizes[3]; } TextureMemory;
+
+int cuTexObjectCreate(char **texture, const TextureMemory *memory) {
+    const size_t *sizes = memory->sizes;
+    int is_run = memory->kind == 2;
+    REQUIRE((size_t)memory->start % 1024 == 0);
+    REQUIRE(owner(memory->start, is_run ? sizes[0] : sizes[1] * sizes[2]) == current());
+    fprintf(stderr, "texture: %s of %zu\n", is_run ? "run" : "rows", sizes[0]);
+    *texture = memory->start;
+    __sync_fetch_and_add(&textures, 1);
+    return 0;
+}
+
+int cuTexObjectDestroy(char *texture) {
+    REQUIRE(owner(texture, 1) == current());
+    __sync_fetch_and_sub(&textures, 1);
+    return 0;
+}
+
 // A cubin is a text that names the build of the driver, which alone loads it.
 int nvPTXCompilerGetVersion(int *major, int *minor) { *major = 12; *minor = 0; return 0; }
 int nvPTXCompilerCreate() { return 0; }

@@ -207,7 +207,7 @@ fn kernel_cases(path: &Path) -> Vec<PathBuf> {
     }
 }
 
-fn ptx(source: &str, sm: u32) -> Option<String> {
+pub fn ptx(source: &str, sm: u32) -> Option<String> {
     let output = compile(source, sm)?;
     assert!(output.product.is_some(), "{}\n{source}", output.log);
     output.listing
@@ -232,7 +232,7 @@ fn compile(source: &str, sm: u32) -> Option<Output> {
     Some(sorrel_toolchain::build(&Job { listing: Some(Listing::Assembly), ..job }))
 }
 
-fn assemble(ptx: &str, sm: u32, name: &str) {
+pub fn assemble(ptx: &str, sm: u32, name: &str) {
     let file = tree().cache.with_file_name(format!("{}.ptx", std::process::id()));
     fs::write(&file, ptx).unwrap();
     let mut ptxas = Command::new("ptxas");
@@ -241,7 +241,7 @@ fn assemble(ptx: &str, sm: u32, name: &str) {
     assert!(output.status.success(), "{name}: {}", String::from_utf8_lossy(&output.stderr));
 }
 
-fn compiling_child() -> Child {
+pub fn compiling_child() -> Child {
     Child::new().env("SORREL_COMPILER", &tree().compiler).env("SORREL_CACHE_SIZE", "0")
 }
 

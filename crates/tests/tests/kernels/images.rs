@@ -1,6 +1,6 @@
 //! Reading, sampling and writing images, against the specification's formulas.
 
-use crate::modes::{Kind, modes};
+use crate::modes::{Kind, modes, on_gpu};
 use sorrel_tests::cl::{
     CL_A, CL_ADDRESS_CLAMP, CL_ADDRESS_CLAMP_TO_EDGE, CL_ADDRESS_MIRRORED_REPEAT,
     CL_ADDRESS_REPEAT, CL_ARGB, CL_BGRA, CL_FILTER_LINEAR, CL_FILTER_NEAREST, CL_FLOAT,
@@ -183,13 +183,17 @@ kernel void test(read_only IMAGE in, sampler_t sampler, global float4 *at, globa
     out[i] = read_imagef(in, sampler, at[i].AXES).x;
 }";
 
+/// A GPU's texture units filter an image with such rows. Their weights have eight bits.
+const ALIGNED: [usize; 3] = [8, 5, 1];
+
 /// An image type, its name, its coordinates, its size, and how many axes are filtered.
-const SHAPES: [(u32, &str, &str, [usize; 3], usize); 5] = [
+const SHAPES: [(u32, &str, &str, [usize; 3], usize); 6] = [
     (CL_MEM_OBJECT_IMAGE1D, "image1d_t", "x", [7, 1, 1], 1),
     (CL_MEM_OBJECT_IMAGE1D_ARRAY, "image1d_array_t", "xy", [7, 3, 1], 1),
     (CL_MEM_OBJECT_IMAGE2D, "image2d_t", "xy", [7, 5, 1], 2),
     (CL_MEM_OBJECT_IMAGE2D_ARRAY, "image2d_array_t", "xyzw", [7, 5, 3], 2),
     (CL_MEM_OBJECT_IMAGE3D, "image3d_t", "xyzw", [7, 5, 3], 3),
+    (CL_MEM_OBJECT_IMAGE2D, "image2d_t", "xy", ALIGNED, 2),
 ];
 
 fn sample(
@@ -198,6 +202,7 @@ fn sample(
 ) {
     let mut random = fastrand::Rng::with_seed(1);
     let kernel = session.build(SAMPLE, &format!("-DIMAGE={name} -DAXES={axes}")).kernel("test");
+    let limit = if size == ALIGNED && on_gpu() { 1.0 / 128.0 } else { 1e-5 };
     let pixels: Vec<f32> = (0..size.iter().product()).map(|_| random.f32()).collect();
     let input =
         image(session, kind, (CL_R, CL_FLOAT), size, Pixels::Copied(bytemuck::cast_slice(&pixels)));
@@ -245,7 +250,7 @@ fn sample(
                     }
                 }
                 let what = format!("{name} {addressing:#x} {filter:#x} at {point:?}");
-                assert!((actual - expected).abs() < 1e-5, "{what} gives {actual}, not {expected}");
+                assert!((actual - expected).abs() < limit, "{what} gives {actual}, not {expected}");
             }
         }
     }
@@ -257,7 +262,7 @@ fn samplers_address_and_filter_each_type_of_image() {
         mode.run(|| {
             let session = Session::new();
             // Each sampler costs a build when specialised.
-            let shapes = if mode.kind == Kind::Specialised { &SHAPES[2..3] } else { &SHAPES };
+            let shapes = if mode.kind == Kind::Specialised { &SHAPES[5..] } else { &SHAPES };
             shapes.iter().for_each(|&shape| sample(&session, shape));
         });
     }

@@ -11,6 +11,7 @@ mod lock_step;
 mod modes;
 mod objects;
 mod random;
+mod textures;
 mod tools;
 mod values;
 mod worker;

@@ -162,7 +162,7 @@ fn device_allocation(session: &Session, bytes: usize) -> *mut c_void {
     })
 }
 
-fn sub_buffer(parent: &Buffer<u8>, origin: usize, size: usize) -> Buffer<u8> {
+pub fn sub_buffer(parent: &Buffer<u8>, origin: usize, size: usize) -> Buffer<u8> {
     let (kind, region) = (cl::CL_BUFFER_CREATE_TYPE_REGION, cl::cl_buffer_region { origin, size });
     // SAFETY: a valid buffer, and the description that `kind` asks for.
     let raw = create(|e| unsafe {
