@@ -41,6 +41,31 @@ pub struct GpuKernel<Code> {
     last_launch: AtomicU64,
 }
 
+/// The code for one launch. The launch is counted when this is dropped, once the GPU has it, since
+/// that may start the thread that compiles variants.
+pub struct Choice<'a, Code: GpuCode> {
+    code: Arc<Code>,
+    specialiser: &'a Specialiser<Code>,
+    /// The launch's facts and nanoseconds, if it counts.
+    cost: Option<(Facts, u64)>,
+}
+
+impl<Code: GpuCode> std::ops::Deref for Choice<'_, Code> {
+    type Target = Arc<Code>;
+
+    fn deref(&self) -> &Arc<Code> {
+        &self.code
+    }
+}
+
+impl<Code: GpuCode> Drop for Choice<'_, Code> {
+    fn drop(&mut self) {
+        if let Some((facts, nanoseconds)) = self.cost.take() {
+            self.specialiser.note(facts, nanoseconds);
+        }
+    }
+}
+
 impl<Code: GpuCode> GpuKernel<Code> {
     /// `load` loads a variant, which is the only kernel of its executable. A kernel that is not
     /// `specialisable` gets one only for a launch that its general code cannot run.
@@ -75,24 +100,27 @@ impl<Code: GpuCode> GpuKernel<Code> {
     }
 
     /// The best code whose assumptions the launch meets, and the local size to run it with.
-    pub fn choose(&self, launch: &Launch) -> Result<(Arc<Code>, [u64; 3])> {
+    pub fn choose(&self, launch: &Launch) -> Result<(Choice<'_, Code>, [u64; 3])> {
         let local = launch.range.local.unwrap_or_else(|| self.suggest_local_size(launch.range));
         let planned = PlannedLaunch { kernel: &self.description, launch, local_size: &|| local };
         let items = work_items(launch.range);
+        let (mut variant, mut cost) = (None, None);
         if self.specialiser.wants_facts() && (items >= SMALL_LAUNCH || self.specialiser.always()) {
             let mut facts = self.facts(launch, local);
-            let variant = self.specialiser.choose(&mut facts, &planned)?;
+            variant = self.specialiser.choose(&mut facts, &planned)?;
             let time = now();
             let gap = time.saturating_sub(self.last_launch.swap(time, Relaxed));
-            self.specialiser.note(facts, gap.min(LONGEST_GAP) + items / ITEMS_PER_NANOSECOND);
-            // A variant may need more registers, and so allow only smaller groups.
-            let fits = |code: &Arc<Code>| code.limits().max_group_size >= local.iter().product();
-            if let Some(code) = variant.filter(fits) {
-                return Ok((code, local));
-            }
+            cost = Some((facts, gap.min(LONGEST_GAP) + items / ITEMS_PER_NANOSECOND));
         }
-        let plain = self.specialiser.choose_plain(&planned)?;
-        Ok((plain.unwrap_or_else(|| self.general.clone()), local))
+        // A variant may need more registers, and so allow only smaller groups.
+        let fits = |code: &Arc<Code>| code.limits().max_group_size >= local.iter().product();
+        let code = match variant.filter(fits) {
+            Some(code) => code,
+            None => {
+                self.specialiser.choose_plain(&planned)?.unwrap_or_else(|| self.general.clone())
+            }
+        };
+        Ok((Choice { code, specialiser: &self.specialiser, cost }, local))
     }
 
     /// Leaves out the numbers that could change results: see [`Kernel::approximates`].

@@ -6,6 +6,6 @@ mod printf;
 mod recent;
 
 pub use grid::{Grid, grids};
-pub use kernel::{GpuCode, GpuKernel};
+pub use kernel::{Choice, GpuCode, GpuKernel};
 pub use printf::PrintfBuffer;
 pub use recent::RecentKernels;
