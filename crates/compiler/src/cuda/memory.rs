@@ -6,6 +6,7 @@ use crate::llvm::{Builder, IntPredicate, Module, Opcode, Ordering, Value, space}
 use crate::middle::calls::CallGraph;
 use crate::middle::{Kernel, Program, ordering};
 use sorrel_protocol::abi::{ALIGNMENT, gpu_local_start};
+use sorrel_protocol::assumption::Assumption;
 use std::collections::HashMap;
 
 const SHARED: &str = "sorrel_shared";
@@ -20,6 +21,8 @@ pub fn mark_read_only_loads(module: Module, kernels: &[Kernel], disjoint: bool) 
     let mut read_only = Vec::new();
     for kernel in kernels.iter().filter(|it| !acquiring.contains(&it.function)) {
         let pairs = kernel.metadata.arguments.iter().zip(kernel.function.parameters());
+        let disjoint =
+            disjoint || kernel.metadata.assumptions.contains(&Assumption::DisjointBuffers);
         let constant = pairs.filter(|(argument, _)| argument.is_constant(disjoint));
         read_only.extend(constant.map(|(_, parameter)| parameter));
     }
@@ -42,7 +45,7 @@ fn instructions(module: Module) -> impl Iterator<Item = Value> {
     module.definitions().flat_map(Value::instructions)
 }
 
-fn base(mut address: Value) -> Value {
+pub fn base(mut address: Value) -> Value {
     while address.is(Opcode::LLVMGetElementPtr) {
         address = address.operand(0);
     }

@@ -4,6 +4,7 @@ mod approximate;
 mod by_value;
 mod carries;
 mod copies;
+mod disjoint;
 mod entry;
 mod error;
 mod fences;
@@ -41,7 +42,7 @@ use grid::Grid;
 use llvm_sys::target_machine::LLVMCodeGenOptLevel;
 use sorrel_protocol::abi::CUDA_VARIABLES;
 use sorrel_protocol::assumption::Assumption;
-use sorrel_protocol::job::{Effort, Job, Listing, Specialisation};
+use sorrel_protocol::job::{Effort, Input, Job, Listing, Specialisation};
 use sorrel_protocol::metadata::Executable;
 
 /// PTX runs on every later GPU too, so one newer than these gets the last.
@@ -139,6 +140,16 @@ fn generate(
         _ if !shares_variables => {}
         Some(_) => sharing::load_addresses(module),
         None => sharing::list_addresses(module),
+    }
+    // SYCL's runtime lets most kernels reach all shared memory, so their launches never count as disjoint.
+    let is_from_il = job.inputs.iter().any(|it| matches!(it, Input::SpirV { .. }));
+    if job.goal.chosen_kernels().is_none()
+        && job.effort == Effort::Full
+        && shares_variables
+        && !is_from_il
+        && x("nodis").is_none()
+    {
+        disjoint::assume(&mut program.kernels)?;
     }
     let assumptions = lower(&program, &grid, job, sm, &machine)?;
     program.kernels.iter_mut().for_each(|it| it.metadata.assumptions.extend(&assumptions));

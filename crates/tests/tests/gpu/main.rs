@@ -32,6 +32,7 @@ fn main() {
         the_gpu_comes_first_and_is_the_default,
         a_buffer_follows_its_kernels_between_the_devices,
         ragged_groups_and_long_dimensions_see_their_true_ids,
+        a_pointer_argument_may_have_only_the_alignment_of_its_type,
         all_the_local_memory_can_be_used,
         running_out_of_memory_is_survived,
         a_fault_names_its_kernel_and_spares_the_cpu,
@@ -113,6 +114,30 @@ fn ragged_groups_and_long_dimensions_see_their_true_ids() {
     let expected =
         (0..rows as u32).flat_map(|y| [3, 3, 3, 2, 2].map(|size| [y + 7, y / 2, size, 70_001]));
     assert!(session.read(&out).into_iter().eq(expected));
+}
+
+fn a_pointer_argument_may_have_only_the_alignment_of_its_type() {
+    let source = "global uint launches;
+        kernel void k(global const uint *in, global uint *out) {
+            *out = in[0] + in[1] + in[2] + in[3] + 100 * ++launches;
+        }";
+    let session = gpu();
+    let (kernel, out) =
+        (session.build(source, "-cl-std=CL3.0").kernel("k"), session.zeros::<u32>(1));
+    check(kernel.set(1, &out));
+    // SAFETY: the allocation has eight words, of which each launch reads four while the host waits.
+    unsafe {
+        let words = cl::clSVMAlloc(session.context, cl::CL_MEM_READ_WRITE, 32, 0).cast::<u32>();
+        let (from, no_events) = ([0u32, 1, 2, 3, 4, 5, 6, 7], null());
+        let (to, from) = (words.cast(), from.as_ptr().cast());
+        check(cl::clEnqueueSVMMemcpy(session.queue, 1, to, from, 32, 0, no_events, null_mut()));
+        for (start, sum) in [(0, 106), (1, 210), (4, 322)] {
+            check(cl::clSetKernelArgSVMPointer(kernel.raw, 0, words.add(start).cast()));
+            check(session.enqueue(&kernel, 1));
+            assert_eq!(session.read(&out), [sum]);
+        }
+        cl::clSVMFree(session.context, words.cast());
+    }
 }
 
 fn all_the_local_memory_can_be_used() {

@@ -340,6 +340,29 @@ fn the_ptx_uses_what_the_hardware_has() {
 }
 
 #[test]
+fn only_a_loop_that_loads_behind_its_stores_assumes_disjoint_buffers() {
+    compiling_child().run(|| {
+        for (body, assumes) in [
+            ("for (int i = 0; i < n; i++) *out += in[i];", true),
+            ("*out += in[n];", false),
+            ("for (int i = 1; i < n; i++) out[i] += out[i / 2];", false),
+            ("for (int i = 0; i < n; i++) *out += *(global long *)in[i];", false),
+        ] {
+            let source =
+                format!("kernel void k(global long *in, global long *out, int n) {{ {body} }}");
+            let output = compile(&source, 90).unwrap();
+            let kernels = output.product.unwrap().executable.unwrap().kernels;
+            assert_eq!(
+                kernels[0].assumptions.contains(&Assumption::DisjointBuffers),
+                assumes,
+                "{body}"
+            );
+            assert_eq!(output.listing.unwrap().contains("ld.global.nc"), assumes, "{body}");
+        }
+    });
+}
+
+#[test]
 fn a_filter_loads_its_weights_in_fours_and_a_fence_stays_local() {
     let source =
         "kernel void k(global const float *in, constant float *weights, global float *out) {
