@@ -3,12 +3,18 @@
 //! The library's fences reach the whole GPU, which takes a trip to its second cache and empties the
 //! first. Programs that work warp by warp put `mem_fence(CLK_LOCAL_MEM_FENCE)` in their inner loops.
 
-use crate::llvm::{Assembly, AttributeOwner, Builder, Module, Opcode, Ordering, Value};
-use crate::middle::ordering::LOCAL_SCOPE;
+use crate::error::Result;
+use crate::llvm::{Assembly, AttributeOwner, Builder, Module, Opcode, Ordering, Value, space};
+use crate::middle::calls::CallGraph;
+use crate::middle::ordering::{self, LOCAL_SCOPE};
 use crate::middle::primitives;
+use std::collections::HashSet;
 
 /// LLVM's name for the threads of one group.
 pub const GROUP_SCOPE: &str = "block";
+
+/// That of a `mem_fence` on global memory, until [`settle_scopes`].
+const OPEN_SCOPE: &str = "sorrel.open";
 
 const LOCAL_MEM_FENCE: u64 = 1;
 /// The values of `memory_scope` for a work-group and a sub-group.
@@ -28,14 +34,11 @@ pub fn narrow(module: Module) {
         primitives::calls(module, name).into_iter().filter(fits)
     };
     let is_local = |call: Value| call.operand(0).as_u64() == Some(LOCAL_MEM_FENCE);
-    // OpenCL gives these the scope of a group. But programs of OpenCL 1.2 have no other way to pass
-    // global memory between groups, so that keeps the device's.
     for name in ["_Z9mem_fencej", "_Z14read_mem_fencej", "_Z15write_mem_fencej"] {
         built_in(name, 1).filter(|&it| is_local(it)).for_each(|it| replace(it, LOCAL_SCOPE));
     }
-    if super::x("memcta").is_some() {
-        built_in("_Z9mem_fencej", 1).for_each(|it| replace(it, GROUP_SCOPE));
-    }
+    // NVIDIA's driver gives the other two the whole GPU, and programs know it.
+    built_in("_Z9mem_fencej", 1).for_each(|it| replace(it, OPEN_SCOPE));
     for call in built_in("_Z22atomic_work_item_fencej12memory_order12memory_scope", 3) {
         if is_local(call) {
             replace(call, LOCAL_SCOPE);
@@ -56,6 +59,32 @@ fn replace(call: Value, scope: &str) {
         builder.fence(Ordering::LLVMAtomicOrderingSequentiallyConsistent).set_scope(GROUP_SCOPE);
     }
     call.erase();
+}
+
+/// OpenCL gives `mem_fence` the scope of a group, as NVIDIA's driver does. But programs of OpenCL 1.2
+/// also build locks between groups on it, so a kernel that could be doing that keeps the whole GPU.
+pub fn settle_scopes(kernels: &[Value]) -> Result<()> {
+    let graph = CallGraph::new(kernels)?;
+    let signalling = graph.reaching(|it| it.instructions().any(may_signal));
+    let wide = kernels.iter().filter(|it| signalling.contains(it));
+    let wide: HashSet<Value> = wide.flat_map(|&it| graph.reached_from(it)).collect();
+    for function in graph.bottom_up.iter().filter(|it| !wide.contains(it)) {
+        let fences = function.instructions().filter(|it| it.is(Opcode::LLVMFence));
+        fences.filter(|it| it.has_scope(OPEN_SCOPE)).for_each(|it| it.set_scope(GROUP_SCOPE));
+    }
+    Ok(())
+}
+
+/// Whether an instruction may pass a signal between groups.
+fn may_signal(instruction: Value) -> bool {
+    let is_local = |it: Value| it.ty().is_pointer() && it.ty().address_space() == space::LOCAL;
+    let is_local = match instruction.opcode() {
+        Some(Opcode::LLVMFence) => true,
+        Some(Opcode::LLVMStore) => is_local(instruction.operand(1)),
+        Some(Opcode::LLVMCall) => false,
+        _ => instruction.operands().next().is_some_and(is_local),
+    };
+    !is_local && ordering::synchronises(instruction)
 }
 
 /// The hardware takes a warp's accesses to shared memory in their order, so only NVIDIA's compiler

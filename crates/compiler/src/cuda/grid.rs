@@ -3,6 +3,9 @@
 use sorrel_protocol::abi::CUDA_MAX_BLOCKS;
 use sorrel_protocol::job::Specialisation;
 
+/// The local memory of a compute unit, on the GPUs that have most.
+const UNIT_LOCAL_BYTES: u64 = 228 << 10;
+
 #[derive(Clone, Copy, Default)]
 pub struct Grid {
     /// Every global id fits in 31 bits.
@@ -17,10 +20,12 @@ pub struct Grid {
     pub groups: Option<[u64; 3]>,
     pub zero_offset: bool,
     compute_units: Option<u32>,
+    local_bytes: u64,
 }
 
 impl Grid {
-    pub fn new(facts: &Specialisation) -> Self {
+    /// `local_bytes` is the size of the local variables of the kernel that `facts` are about.
+    pub fn new(facts: &Specialisation, local_bytes: u64) -> Self {
         let count = |(global, local): ([u64; 3], [u64; 3])| {
             std::array::from_fn(|axis| global[axis].div_ceil(local[axis].max(1)))
         };
@@ -35,12 +40,16 @@ impl Grid {
             groups: facts.global_size.zip(facts.local_size).map(count).filter(fits),
             zero_offset: facts.zero_offset,
             compute_units: facts.compute_units.or(super::x("units")),
+            local_bytes,
         }
     }
 
-    /// The groups that the busiest compute unit gets.
+    /// The most groups that a compute unit holds at once, for lack of more or of local memory.
     pub fn groups_per_unit(&self) -> Option<u64> {
-        let groups = self.groups?.into_iter().fold(1, u64::saturating_mul);
-        Some(groups.div_ceil(self.compute_units?.max(1).into()))
+        let share = self.groups.zip(self.compute_units).map(|(groups, units)| {
+            groups.into_iter().fold(1, u64::saturating_mul).div_ceil(units.max(1).into())
+        });
+        let room = UNIT_LOCAL_BYTES.checked_div(self.local_bytes).map(|groups| groups.max(1));
+        share.into_iter().chain(room).min()
     }
 }

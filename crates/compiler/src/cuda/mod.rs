@@ -135,7 +135,9 @@ fn generate(
     );
     // Where no later code can stand in for the general code, that must take every launch.
     let facts = job.goal.facts();
-    let grid = Grid::new(&Specialisation { large: facts.large || !shares_variables, ..facts });
+    let facts = Specialisation { large: facts.large || !shares_variables, ..facts };
+    let local_bytes = program.kernels.first().map_or(0, |it| it.metadata.local_bytes);
+    let grid = Grid::new(&facts, local_bytes);
     match job.goal.chosen_kernels() {
         _ if !shares_variables => {}
         Some(_) => sharing::load_addresses(module),
@@ -195,6 +197,7 @@ fn lower(
         &program.kernels,
         facts.is_some_and(|facts| facts.disjoint_buffers),
     )?;
+    fences::settle_scopes(&program.kernels.iter().map(|it| it.function).collect::<Vec<_>>())?;
     variables::align(module)?;
     let locals = memory::local_offsets(program);
     let shared = memory::local_start(module, sm);

@@ -38,17 +38,21 @@ mod tests {
 
     #[test]
     fn only_a_launch_that_leaves_units_half_empty_asks_for_room() {
-        let directive = |items| {
-            let grid = Grid::new(&Specialisation {
-                local_size: Some([256, 1, 1]),
-                global_size: Some([items, 1, 1]),
-                compute_units: Some(100),
-                ..Specialisation::default()
-            });
+        let directive = |items, local_bytes| {
+            let grid = Grid::new(
+                &Specialisation {
+                    local_size: Some([256, 1, 1]),
+                    global_size: Some([items, 1, 1]),
+                    compute_units: Some(100),
+                    ..Specialisation::default()
+                },
+                local_bytes,
+            );
             with_room_for_grid(")\n.maxntid 256\n{", &grid)
         };
-        assert_eq!(directive(256 * 101).unwrap(), ")\n.minnctapersm 2\n.maxntid 256\n{");
-        assert_eq!(directive(256 * 800), None);
+        assert_eq!(directive(256 * 101, 0).unwrap(), ")\n.minnctapersm 2\n.maxntid 256\n{");
+        assert_eq!(directive(256 * 800, 1024), None);
+        assert!(directive(256 * 800, 64 << 10).unwrap().contains(".minnctapersm 3"));
     }
 
     #[test]

@@ -29,6 +29,7 @@ fn an_operand_that_could_be_folded_is_hidden() {
 fn a_fence_reaches_no_further_than_it_must() {
     check("cuda/fences", |module| {
         fences::narrow(module);
+        fences::settle_scopes(&call_graph(module).roots).unwrap();
         module.definitions().for_each(fences::lower_local);
     });
 }

@@ -32,7 +32,7 @@ pub fn acquires(instruction: Value) -> bool {
 
 /// Programs also build locks and flags from relaxed atomics and `volatile`. Only a relaxed update
 /// whose result nobody reads, as in a histogram, can be no part of one.
-fn synchronises(instruction: Value) -> bool {
+pub fn synchronises(instruction: Value) -> bool {
     match instruction.opcode() {
         Some(Opcode::LLVMFence | Opcode::LLVMAtomicCmpXchg) => true,
         Some(Opcode::LLVMAtomicRMW) => {
