@@ -1,6 +1,7 @@
 // The functions of `cl_intel_subgroups`, which Clang's own table lacks.
 #pragma clang system_header
 
+#ifdef cl_intel_subgroups
 #define __FUNCTION __attribute__((__overloadable__, __convergent__))
 #define __SHUFFLES(T)                                      \
     __FUNCTION T intel_sub_group_shuffle(T, uint);         \
@@ -49,3 +50,4 @@ __WRITES(__read_write image2d_t, int2)
 #undef __WIDE_SHUFFLES
 #undef __READS
 #undef __WRITES
+#endif

@@ -14,7 +14,3 @@
 #undef __cl_clang_bitfields
 
 #include "khronos.h"
-
-#ifdef cl_intel_subgroups
-#include "intel_sub_groups.h"
-#endif

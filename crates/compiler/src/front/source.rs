@@ -11,13 +11,16 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 const PRELUDE: &str = "/sorrel/include/prelude.h";
+/// Few programs use these functions, and declaring them is a tenth of a small program's build.
+const INTEL_HEADER: &str = "/sorrel/include/intel_sub_groups.h";
+const INTEL_PREFIX: &str = "intel_sub_group_";
 
 const POISON: &str = "/sorrel/include/poison.h";
 
 const HEADERS: &[(&str, &[u8])] = &[
     (PRELUDE, include_bytes!("prelude.h")),
     ("/sorrel/include/khronos.h", include_bytes!("khronos.h")),
-    ("/sorrel/include/intel_sub_groups.h", include_bytes!("intel_sub_groups.h")),
+    (INTEL_HEADER, include_bytes!("intel_sub_groups.h")),
     (
         "/sorrel/include/opencl-c-base.h",
         include_bytes!(concat!(env!("CLANG_HEADERS"), "/opencl-c-base.h")),
@@ -117,7 +120,12 @@ pub fn translate(
         output.cacheable &= !translation.reads_clock;
         (translation.module, String::from_utf8_lossy(&files.log).into_owned())
     };
-    let (mut module, mut log) = read(&arguments, "");
+    // A use that an included file or a macro hides either fails, or calls the program's own overload.
+    let is_final = |module: Module| !module.functions().any(|it| it.name().contains(INTEL_PREFIX));
+    let is_named = own().any(|file| String::from_utf8_lossy(&file.bytes).contains(INTEL_PREFIX));
+    let quick = (!is_named).then(|| read(&arguments, "")).filter(|it| it.0.is_some_and(is_final));
+    arguments.extend(["-include".into(), INTEL_HEADER.into()]);
+    let (mut module, mut log) = quick.unwrap_or_else(|| read(&arguments, ""));
     if module.is_none()
         && let Some((freeing, poison)) = way_to_free_names(&log)
         && let second @ (Some(_), _) = read(&[arguments, freeing].concat(), &poison)

@@ -1,7 +1,7 @@
 //! What the clean-up must not break.
 
 use crate::{assert_mentions, refusal, results, run};
-use sorrel_tests::{Buffer, Local, Range, Session, cl, create, in_child};
+use sorrel_tests::{Buffer, Local, Range, Session, cl, create, has_extension, in_child};
 
 #[test]
 fn division_by_zero_and_overflow_neither_trap_nor_delete_code() {
@@ -229,4 +229,18 @@ fn load_of_some_fields_reads_nothing_after_the_last() {
             assert_eq!(session.read(&out), [1; 4]);
         },
     );
+}
+
+#[test]
+fn intels_functions_are_found_under_a_name_that_a_macro_pastes() {
+    if !has_extension("cl_intel_subgroups") {
+        return;
+    }
+    let kernel =
+        "kernel void k(global uint *o) { uint i = get_global_id(0); o[i] = NAME(i + 300, 1u); }";
+    let own = "__attribute__((overloadable)) uchar NAME(uchar x, uint lane) { return x; }";
+    for own in ["", own] {
+        let source = format!("#define NAME intel_sub ## _group_shuffle\n{own} {kernel}");
+        assert_eq!(results(source, ""), [301; 4]);
+    }
 }
