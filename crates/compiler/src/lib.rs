@@ -22,7 +22,6 @@ mod opcodes;
 #[cfg(test)]
 mod pass_tests;
 mod pipeline;
-mod trial;
 mod vector;
 mod vulkan;
 mod x86;
@@ -58,8 +57,7 @@ static ABANDON: OnceLock<fn(String) -> !> = OnceLock::new();
 /// `abandon` gets the build log of a job that fails inside Clang, which cannot be unwound.
 pub fn initialise(abandon: fn(String) -> !) {
     ABANDON.get_or_init(|| {
-        let more = std::env::var("SORREL_TRIAL_LLVM").unwrap_or_default();
-        llvm::initialise(&[LLVM_OPTIONS, &more.split_whitespace().collect::<Vec<_>>()].concat());
+        llvm::initialise(LLVM_OPTIONS);
         abandon
     });
 }

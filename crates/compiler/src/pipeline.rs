@@ -25,8 +25,6 @@ impl Compiler {
             let options = Options { opt_disable: false, ..job.options.clone() };
             return self.compile(&Job { options, ..job.clone() });
         }
-        let job = &crate::trial::weaken(job);
-        let _timer = crate::trial::Timer::start(job);
         let mut output = Output { cacheable: true, ..Output::default() };
         let result = Context::scope(|context| {
             context.discard_names(job.listing.is_none() && !is_checked);

@@ -100,7 +100,6 @@ fn generate(
         Some(Listing::Ir) => request.ir_listing.map(RefCell::into_inner),
         Some(Listing::Clean) | None => listing.take(),
     };
-    crate::trial::dump(module);
     Ok(program.into_executable(machine.object(module)?, &job.options))
 }
 

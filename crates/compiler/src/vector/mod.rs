@@ -164,8 +164,6 @@ fn facts(kernel: &metadata::Kernel, request: &Request, generic_private: bool) ->
         generic_private,
         effort: match request.effort {
             Effort::Low => ir::Effort::Least,
-            Effort::Full if crate::trial::has('q') => ir::Effort::Quick,
-            Effort::Full if crate::trial::has('t') => ir::Effort::Thorough,
             Effort::Full if request.specialisation.is_some() => ir::Effort::Thorough,
             Effort::Full => ir::Effort::Quick,
         },
