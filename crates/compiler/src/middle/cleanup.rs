@@ -4,9 +4,7 @@
 //! There is no jump threading and no unswitching, which would copy barriers or tangle the control flow.
 
 use super::calls::CallGraph;
-use super::tuning::{
-    MAX_ROTATED_LOOPS, UNROLLING_PER_KERNEL, UNROLLING_PER_PROGRAM, UNROLLING_ROUNDS,
-};
+use super::tuning::{UNROLLING_PER_KERNEL, UNROLLING_PER_PROGRAM, UNROLLING_ROUNDS};
 use super::{choices, facts, ordering, unroll, walks};
 use crate::llvm::{AttributeOwner, Module, Value};
 use sorrel_protocol::job::Effort;
@@ -41,15 +39,13 @@ fn simplify(function: Value) {
 }
 
 fn optimise_fully(function: Value, budget: &mut u64) {
-    let loops = function.loops();
-    let has_loops = !loops.is_empty();
+    let has_loops = !function.loops().is_empty();
     if has_loops {
         unroll::hide_pragmas(function);
-        let open_ended = loops.iter().filter(|it| it.trips.is_none()).count();
-        let rotate = if open_ended <= MAX_ROTATED_LOOPS { ",loop-rotate" } else { "" };
-        let passes =
-            format!("loop-mssa(licm<no-allowspeculation>{rotate}),instsimplify,simplifycfg");
-        function.run_passes(&passes, None);
+        function.run_passes(
+            "loop-mssa(licm<no-allowspeculation>,loop-rotate),instsimplify,simplifycfg",
+            None,
+        );
         for _ in 0..UNROLLING_ROUNDS {
             if !unroll::mark(function, budget) {
                 break;

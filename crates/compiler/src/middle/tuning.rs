@@ -65,11 +65,6 @@ pub const UNROLLING_PER_KERNEL: u64 = 4000;
 /// level of the deepest nests that kernels have.
 pub const UNROLLING_ROUNDS: usize = 4;
 
-/// LLVM takes time in the size of the whole function to rotate one loop. A function with more loops
-/// of unknown length than this keeps their tests at the top. Rotation took 0.5 s for 500 loops in a
-/// row, and all other passes 0.25 s.
-pub const MAX_ROTATED_LOOPS: usize = 200;
-
 // Turning a choice of addresses into selects.
 
 /// The most elements that one access may choose among. Judgement: a select for each of 16 costs about

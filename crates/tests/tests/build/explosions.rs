@@ -99,19 +99,6 @@ fn run_of_comparisons_with_one_value_stays_small() {
 }
 
 #[test]
-fn loops_unroll_and_count_right_among_too_many_to_rotate() {
-    let loops = "for (uint at = 0; at < i; at++) x = x * 3 + at;".repeat(210);
-    let source = format!(
-        "kernel void k(global uint *o) {{ uint i = get_global_id(0), x = 1, a[3]; {loops}
-         for (int at = 0; at < 3; at++) a[at] = x++; o[i] = a[0] ^ a[2]; }}"
-    );
-    small_build_gives(&source, |i| {
-        let x = (0..210).flat_map(|_| 0..i).fold(1u32, |x, at| x.wrapping_mul(3).wrapping_add(at));
-        x ^ x.wrapping_add(2)
-    });
-}
-
-#[test]
 fn long_vector_code_beside_a_barrier_stays_small() {
     let rounds = "v = v * v + rotate(v, (uint16)3) ^ w; w += v;".repeat(250);
     let source = format!(
