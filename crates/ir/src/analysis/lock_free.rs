@@ -17,6 +17,9 @@ use rustc_hash::FxHashSet;
 /// How far to look into `a && b && ...` for the test of an update.
 const MAX_CONJUNCTS: u32 = 4;
 
+/// The most fields of a word that is updated as one: its bytes.
+const MAX_FIELDS: usize = 8;
+
 const EXACT: Arithmetic = Arithmetic::Exact { small: false };
 
 pub struct LockFree<'a> {
@@ -91,9 +94,13 @@ impl<'a> LockFree<'a> {
             Op::Atomic(Atomic::CompareExchange, _) => {
                 let expected = function[update].args[1];
                 let is_last_seen = |header: Block| {
-                    self.origins(expected, header, false).into_iter().all(|origin| {
-                        self.is_inside(origin, header) && self.reads_same_address(origin, update)
-                    }) && !self.may_be_stale(expected, header)
+                    self.fields(expected).into_iter().all(|(field, shift)| {
+                        self.origins(field, header, false).into_iter().all(|origin| {
+                            self.is_inside(origin, header)
+                                && function[origin].ty.bits() == function[field].ty.bits()
+                                && self.reads_field(origin, shift, update)
+                        }) && !self.may_be_stale(field, header)
+                    })
                 };
                 self.without_casts(expected) == outcome
                     && self.cfg.loops(block).next().is_some_and(is_last_seen)
@@ -110,6 +117,51 @@ impl<'a> LockFree<'a> {
             }
             _ => false,
         }
+    }
+
+    /// The fields that a word is put together from, such as those of a `float2`, each with its
+    /// lowest bit. Any other word is its own one field.
+    fn fields(&self, word: Value) -> Vec<(Value, i64)> {
+        let function = self.function;
+        let (mut fields, mut pending) = (Vec::new(), vec![(self.without_casts(word), 0)]);
+        while let Some((value, shift)) = pending.pop() {
+            let Inst { op, args, .. } = &function[value];
+            match (op, args.get(1).and_then(|&arg| function.constant(arg))) {
+                _ if fields.len() + pending.len() > MAX_FIELDS => return vec![(word, 0)],
+                (Op::Binary(Binary::Or | Binary::Add, _), _) => {
+                    pending.extend(args.iter().map(|&arg| (arg, shift)));
+                }
+                (Op::Binary(Binary::Shl, _), Some(more @ 0..64)) => {
+                    pending.push((args[0], shift + more));
+                }
+                (Op::Cast(Cast::ZExt), _) => fields.push((args[0], shift)),
+                _ => return vec![(word, 0)],
+            }
+        }
+        fields.sort_by_key(|&(_, shift)| shift);
+        let end = fields.iter().try_fold(0, |end, &(field, shift)| {
+            (shift == end).then(|| end + i64::from(function[field].ty.bits()))
+        });
+        if end == Some(function[word].ty.bits().into()) { fields } else { vec![(word, 0)] }
+    }
+
+    /// Whether `value` holds the bits from `shift` on of the word that `update` changes.
+    fn reads_field(&self, value: Value, shift: i64, update: Value) -> bool {
+        let function = self.function;
+        let (mut read, mut skipped) = (value, 0);
+        if function[value].op == Op::Cast(Cast::Trunc) {
+            read = function[value].args[0];
+            if let Inst { op: Op::Binary(Binary::LShr, _), ref args, .. } = function[read]
+                && let Some(bits @ 0..64) = function.constant(args[1])
+            {
+                (read, skipped) = (args[0], bits);
+            }
+        }
+        let both = self.address_read(self.without_casts(read)).zip(self.address_read(update));
+        both.is_some_and(|(field, word)| {
+            let bytes = field.constant.wrapping_sub(word.constant);
+            field.neighbours(&word) && bytes.checked_mul(8) == Some(shift - skipped)
+        })
     }
 
     /// Those of a loop's `reads` that follow links through an array, as a union-find does: the
