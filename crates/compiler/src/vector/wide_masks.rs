@@ -6,6 +6,9 @@
 use crate::llvm::{Builder, IntPredicate, Opcode, Value};
 use std::collections::HashMap;
 
+/// How far to look through logic for the comparisons behind a mask.
+const LOGIC_DEPTH: u32 = 2;
+
 fn is_mask(value: Value) -> bool {
     let ty = value.ty();
     ty.is_vector() && ty.element().is_int() && ty.element().bits() == 1
@@ -26,7 +29,9 @@ pub fn widen_masks(function: Value) {
     }
     for user in users.into_iter().filter(|&user| logic(user).is_none()) {
         for (index, operand) in (0..).zip(user.operands()) {
-            if let Some(&lanes) = wide.get(&operand) {
+            if let Some(&lanes) = wide.get(&operand)
+                && !compares_longs_before(operand, user, LOGIC_DEPTH)
+            {
                 let narrow = Builder::before(user).compare(
                     IntPredicate::LLVMIntSLT,
                     lanes,
@@ -37,6 +42,24 @@ pub fn widen_masks(function: Value) {
         }
     }
     function.run_passes("adce", None);
+}
+
+/// Whether a mask comes from comparisons of 64-bit lanes in the block of its `user`. LLVM then keeps
+/// it in such lanes, which is what a choice between the values compared needs.
+fn compares_longs_before(mask: Value, user: Value, depth: u32) -> bool {
+    if !mask.is_instruction() || mask.block() != user.block() {
+        return mask.is_constant();
+    }
+    match logic(mask) {
+        Some((_, operands)) => {
+            depth > 0 && operands.into_iter().all(|it| compares_longs_before(it, user, depth - 1))
+        }
+        None if mask.is(Opcode::LLVMICmp) || mask.is(Opcode::LLVMFCmp) => {
+            let compared = mask.operand(0).ty().element();
+            !compared.is_pointer() && compared.bits() == 64
+        }
+        None => false,
+    }
 }
 
 /// The bitwise operation that an instruction does on masks, with its operands.

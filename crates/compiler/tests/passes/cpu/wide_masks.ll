@@ -25,3 +25,13 @@ join:
   %result = select i1 %mask, i32 %a, i32 %b
   ret i32 %result
 }
+
+define <8 x double> @fires_but_leaves_a_choice_of_doubles_to_its_comparison(<8 x double> %a, <8 x double> %b) {
+entry:
+  %less = fcmp olt <8 x double> %a, %b
+  %least = select <8 x i1> %less, <8 x double> %a, <8 x double> %b
+  br label %later
+later:
+  %result = select <8 x i1> %less, <8 x double> %b, <8 x double> %least
+  ret <8 x double> %result
+}
