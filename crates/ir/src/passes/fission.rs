@@ -2,12 +2,14 @@
 //!
 //! A work-item that keeps a 4x8 tile of sums needs 32 vectors once it is widened, and they would all
 //! live in memory. The sums do not depend on each other and the loop stores nothing, so two loops
-//! can do sixteen each. They repeat the loads, and nothing else.
+//! can do sixteen each. They repeat the loads, and nothing else. Sums that need the same gathers or
+//! transposes go into the same loop.
 
-use crate::analysis::Divergence;
-use crate::tuning::{FISSION_CROWDED_PERCENT, FISSION_FILL_PERCENT};
-use crate::{Access, Block, Edge, Function, Op, Terminator, Value};
+use crate::analysis::{Address, Arithmetic, Divergence};
+use crate::tuning::{CACHE_LINE_BYTES, FISSION_CROWDED_PERCENT, FISSION_FILL_PERCENT};
+use crate::{Access, Block, Edge, Function, Inst, Op, Space, Terminator, Value};
 use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 
 /// `registers` counts vectors of 32-bit lanes. Returns whether anything changed.
 pub fn split_crowded_loops(
@@ -41,6 +43,15 @@ pub fn split_crowded_loops(
         }
     }
     changed
+}
+
+/// Accumulators that must stay in one loop.
+struct Group {
+    leader: usize,
+    /// Their registers.
+    needs: u32,
+    /// Their [far loads](far_loads).
+    lines: BTreeSet<usize>,
 }
 
 /// Which of the new loops computes each value. Those that depend on no accumulator are not listed.
@@ -85,25 +96,66 @@ fn share_out(
         return None;
     }
 
-    let (mut loop_of, mut count, mut used) = (FxHashMap::default(), 0, 0);
-    for leader in
-        data.insts.iter().chain(&sums).filter_map(|value| Some(leaders[*sources.get(value)?]))
-    {
-        loop_of.entry(leader).or_insert_with(|| {
-            let needs: u32 = (0..sums.len())
-                .filter(|&sum| leaders[sum] == leader)
-                .map(|sum| width(sums[sum]))
-                .sum();
-            if used > 0 && used + needs > registers * FISSION_FILL_PERCENT / 100 {
-                (count, used) = (count + 1, 0);
-            }
-            used += needs;
-            count
+    let far = far_loads(function, divergence, header);
+    let mut groups = Vec::<Group>::new();
+    for value in data.insts.iter().chain(&sums) {
+        let Some(leader) = sources.get(value).map(|&source| leaders[source]) else { continue };
+        let index = groups.iter().position(|group| group.leader == leader).unwrap_or_else(|| {
+            let own = (0..sums.len()).filter(|&sum| leaders[sum] == leader);
+            let needs = own.map(|sum| width(sums[sum])).sum();
+            groups.push(Group { leader, needs, lines: BTreeSet::new() });
+            groups.len() - 1
         });
+        groups[index].lines.extend(far.get(value).into_iter().flatten());
+    }
+    let (mut loop_of, mut count, mut used) = (FxHashMap::default(), 0, 0);
+    let mut loaded = BTreeSet::new();
+    while let Some(next) =
+        (0..groups.len()).min_by_key(|&it| groups[it].lines.difference(&loaded).count())
+    {
+        let Group { leader, needs, lines } = groups.remove(next);
+        if used > 0 && used + needs > registers * FISSION_FILL_PERCENT / 100 {
+            (count, used) = (count + 1, 0);
+            loaded.clear();
+        }
+        used += needs;
+        loaded.extend(lines);
+        loop_of.insert(leader, count);
     }
     (count > 0).then(|| {
         sources.into_iter().map(|(value, source)| (value, loop_of[&leaders[source]])).collect()
     })
+}
+
+/// For each value of a loop, the cache lines that it needs each lane to load on its own.
+fn far_loads(
+    function: &Function,
+    divergence: &Divergence,
+    header: Block,
+) -> FxHashMap<Value, BTreeSet<usize>> {
+    let (mut numbers, mut needs) =
+        (FxHashMap::default(), FxHashMap::<Value, BTreeSet<usize>>::default());
+    let line = i64::from(CACHE_LINE_BYTES);
+    for &value in &function[header].insts {
+        let Inst { op, args, .. } = &function[value];
+        let mut lines: BTreeSet<usize> =
+            args.iter().filter_map(|arg| needs.get(arg)).flatten().copied().collect();
+        if matches!(op, Op::Load(access) if access.space != Space::Private)
+            && divergence
+                .lanes(args[0])
+                .likely_stride()
+                .is_none_or(|it| !(-line..=line).contains(&it))
+        {
+            let Address { root, terms, constant } =
+                Address::new(function, args[0], Arithmetic::Modular);
+            let known = numbers.len();
+            lines.insert(*numbers.entry((root, terms, constant.div_euclid(line))).or_insert(known));
+        }
+        if !lines.is_empty() {
+            needs.insert(value, lines);
+        }
+    }
+    needs
 }
 
 /// Runs whole copies of the loop before it, and leaves it to dead code removal to thin them out.
