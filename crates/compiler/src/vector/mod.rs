@@ -198,6 +198,13 @@ fn generate(
             // A work-item that runs alone may have loops of its own that fill a vector.
             let passes = "loop(indvars),loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg";
             function.run_passes(passes, Some(request.machine));
+            // The loop over the work-items is long. Their own loops may be short, and would only
+            // gain branches to mispredict.
+            let is_straight = || origin.sources.iter().all(|it| it.loops().is_empty());
+            if request.specialisation.is_some() && is_straight() {
+                let passes = "loop-unroll<O2;runtime>,instcombine<no-verify-fixpoint>,simplifycfg";
+                function.run_passes(passes, Some(request.machine));
+            }
         }
         if !target.mask_registers {
             wide_masks::widen_masks(function);
