@@ -2,22 +2,61 @@
 //!
 //! Trip counts are unknown, so each level of loop counts as the same number of passes.
 
-use crate::analysis::Lanes;
+use crate::analysis::{Lanes, small_id};
 use crate::tuning::costs::{Costs, IDLE_LANES, LOOP_PASSES, LOOP_VECTORISED, MAX_RECURRENCES};
 use crate::tuning::widening::MAX_SELECTED_ELEMENTS;
+use crate::tuning::{CACHE_WAY_BYTES, COLLIDING_ROWS, LOCKED_EXCHANGE, ONE_OF_A_ROW, RETRY_PASSES};
 use crate::widen::Analysed;
 use crate::{
-    Binary, Block, Cast, Function, Functions, Inst, Math, Op, Space, Target, Type, Value, passes,
+    Atomic, Binary, Block, Cast, Compare, Function, Functions, Inst, Math, Op, Query, Space,
+    Target, Terminator, Type, Value, passes,
 };
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 
 fn weight(code: &Analysed, block: Block) -> f64 {
-    let passes = |header: Block| {
-        if is_irregular(code, header) { LOOP_PASSES * IDLE_LANES } else { LOOP_PASSES }
-    };
-    code.divergence.cfg.loops(block).take(4).map(passes).product()
+    let passes =
+        |header: Block| match (is_retry(&code.function, header), is_irregular(code, header)) {
+            (true, false) => 1.0,
+            (true, true) => RETRY_PASSES,
+            (false, false) => LOOP_PASSES,
+            (false, true) => LOOP_PASSES * IDLE_LANES,
+        };
+    // A vector runs what one work-item of a row does as often as scalar code does.
+    let share = if code.tile.lanes == 1 && is_for_one(code, block) { ONE_OF_A_ROW } else { 1.0 };
+    share * code.divergence.cfg.loops(block).take(4).map(passes).product::<f64>()
+}
+
+/// Whether a loop of one block ends when its compare-and-exchange succeeds, which is mostly at once.
+fn is_retry(function: &Function, header: Block) -> bool {
+    let data = &function[header];
+    let is_attempt =
+        |&it: &Value| matches!(function[it].op, Op::Atomic(Atomic::CompareExchange, _));
+    data.successors().any(|next| next == header)
+        && data.terminator.condition().is_some_and(|it| function[it].args.iter().any(is_attempt))
+}
+
+/// Whether a block is under a test such as `if (get_local_id(0) == 0)`.
+fn is_for_one(code: &Analysed, block: Block) -> bool {
+    let (function, cfg) = (&code.function, &code.divergence.cfg);
+    std::iter::successors(Some(block), |&it| cfg.dominator(it)).any(|side| {
+        let from = cfg.dominator(side).filter(|_| cfg.predecessors[side].len() == 1);
+        let Some(Terminator::Branch { condition, edges, .. }) =
+            from.map(|it| &function[it].terminator)
+        else {
+            return false;
+        };
+        let Inst { op: Op::Compare(op @ (Compare::Eq | Compare::Ne)), ref args, .. } =
+            function[*condition]
+        else {
+            return false;
+        };
+        let id = &function[small_id(function, args[0], true).unwrap_or(args[0])];
+        edges[usize::from(op == Compare::Ne)].block == side
+            && id.op == Op::Query(Query::LocalId, 0)
+            && function.constant(args[1]).is_some()
+    })
 }
 
 /// Whether lanes leave a loop by more than their ids, which lets nearly all of them leave together.
@@ -109,7 +148,8 @@ pub fn per_item(code: &Analysed, functions: &Functions, target: Target) -> f64 {
             insts + branch;
     }
     let whole = |(header, cycles): (Block, f64)| {
-        let waits = if cfg.is_header(header) { recurrence(code, header, costs) } else { 0.0 };
+        let repeats = cfg.is_header(header) && !is_retry(&code.function, header);
+        let waits = if repeats { recurrence(code, header, costs) } else { 0.0 };
         let own_vectors =
             code.tile.lanes == 1 && waits <= 1.0 && passes::walks_rows_only(&code.function, header);
         weight(code, header) * cycles.max(waits) / if own_vectors { LOOP_VECTORISED } else { 1.0 }
@@ -135,6 +175,7 @@ fn instruction(code: &Analysed, functions: &Functions, value: Value, target: Tar
             // Bytes and shorts have to be picked out of words.
             let apart =
                 if inst.op.writes() || ty.bytes() < 4 { costs.scatter } else { costs.gather };
+            let apart = apart * if collides(code, value) { COLLIDING_ROWS } else { 1.0 };
             let near = |stride: i64| {
                 stride.unsigned_abs() as f64 <= f64::from(ty.bytes()) * (2.0 * window).max(4.0)
             };
@@ -172,6 +213,9 @@ fn instruction(code: &Analysed, functions: &Functions, value: Value, target: Tar
         {
             vectors * 3.0 * costs.atomic
         }
+        Op::Atomic(Atomic::CompareExchange, access) if access.space != Space::Local => {
+            vectors * lanes * LOCKED_EXCHANGE
+        }
         Op::Atomic(..) => vectors * lanes * costs.atomic,
         Op::Call(callee) if functions[callee].cold => 0.0,
         Op::Call(_) => vectors * 1000.0 * costs.vector,
@@ -190,6 +234,17 @@ fn instruction(code: &Analysed, functions: &Functions, value: Value, target: Tar
         _ if shape.lanes.has_base() || ty.is_ptr() => rows * costs.scalar,
         _ => vectors * width * costs.vector,
     }
+}
+
+/// Whether all lanes of an access in a loop compete for one set of the cache. In a loop of one block
+/// they do not for long, as that is unrolled to take whole lines.
+fn collides(code: &Analysed, access: Value) -> bool {
+    let (function, cfg) = (&code.function, &code.divergence.cfg);
+    let stride = code.divergence.lanes(function[access].args[0]).likely_stride();
+    stride.is_some_and(|stride| stride != 0 && stride % CACHE_WAY_BYTES == 0)
+        && cfg.order.iter().find(|&&block| function[block].insts.contains(&access)).is_some_and(
+            |&home| cfg.depth(home) > 0 && function[home].successors().all(|next| next != home),
+        )
 }
 
 /// What a region, analysed for one vector, would make of more of them at once.

@@ -9,8 +9,8 @@ use crate::passes::{
 use crate::tuning::LONG_CHAIN;
 use crate::tuning::tiles::{
     ASSUMED_CORES, LATENCY_BONUS, LIKELY_1D_GROUP, LIKELY_2D_GROUP, LIKELY_FREE_GROUP, MAX_PARTS,
-    MAX_TILED_PRIVATE_BYTES, QUICK_BUDGET, SCALAR_MARGIN, SHORT_BODY, THOROUGH_BUDGET, TILE_MARGIN,
-    UNKNOWN_EXTENT_PENALTY,
+    MAX_TILED_PRIVATE_BYTES, QUICK_BUDGET, SCALAR_MARGIN, SCALAR_MARGIN_WITH_BARRIERS, SHORT_BODY,
+    THOROUGH_BUDGET, TILE_MARGIN, UNKNOWN_EXTENT_PENALTY,
 };
 use crate::widen::{Analysed, KernelContext};
 use crate::{
@@ -127,8 +127,7 @@ pub fn cheapest_vector(
     let dimensions: Vec<usize> = (0..3)
         .filter(|&dimension| dimension == 0 || asks_for_id(functions, &function, dimension))
         .collect();
-    // Scalar code would pay for every barrier once per work-item, which the model does not see.
-    let simd = facts.always_simd || function.has_barrier();
+    let margin = if function.has_barrier() { SCALAR_MARGIN_WITH_BARRIERS } else { SCALAR_MARGIN };
     let mut function = Some(function);
     let mut price = |tile: Tile| {
         let code = Analysed::new(function.take().expect("it is put back"), tile, &[], facts);
@@ -165,7 +164,7 @@ pub fn cheapest_vector(
     let (tile, reason) =
         (Tile::single(1, 0), "gathers and idle lanes would cost more than vectors gain");
     let price = price(tile);
-    if !simd && price < SCALAR_MARGIN * best.price {
+    if !facts.always_simd && price < margin * best.price {
         LaneChoice { tile, price, reason }
     } else {
         best

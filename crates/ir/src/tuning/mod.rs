@@ -12,6 +12,20 @@ use std::ops::RangeInclusive;
 /// The size of a cache line on every x86-64 processor, and on most of AArch64.
 pub const CACHE_LINE_BYTES: u32 = 64;
 
+/// Addresses this far apart share a set of the first-level cache on every x86-64 processor.
+pub const CACHE_WAY_BYTES: i64 = 4096;
+/// The factor on the price of a gather or a scatter whose lanes all share one. A loop with one of each
+/// took three times as long as scalar code on an Ice Lake core, where the model had them level.
+pub const COLLIDING_ROWS: f64 = 3.0;
+/// The cycles of a compare-and-exchange on global memory, as timed on an Ice Lake core.
+pub const LOCKED_EXCHANGE: f64 = 20.0;
+/// The passes that a vector makes through a loop that retries one. An estimate: neighbours tend to
+/// meet at one address, and only one of them succeeds at a time.
+pub const RETRY_PASSES: f64 = 2.0;
+/// The share of scalar work-items that pass `if (lid == 0)`, as against vectors. It is one lane of
+/// eight, and would be less with wider vectors.
+pub const ONE_OF_A_ROW: f64 = 0.125;
+
 /// The most instructions that each work-item repeats after a barrier to get one value back. An
 /// estimate: enough for a two-dimensional index, which would be a gather if it were saved.
 pub const REMAT_ITEM_BUDGET: u32 = 14;

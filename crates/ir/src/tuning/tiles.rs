@@ -9,6 +9,8 @@ pub const ASSUMED_CORES: u64 = 2;
 /// Scalar code must promise this share of the vector code's time to be chosen. An estimate. Of the
 /// benchmark's kernels it leaves `spmv_csr` and `bfs_step` scalar, which are faster so.
 pub const SCALAR_MARGIN: f64 = 0.86;
+/// The same for a kernel with barriers, each of which scalar code pays for once per work-item.
+pub const SCALAR_MARGIN_WITH_BARRIERS: f64 = 0.6;
 /// The factor on the price of lanes along a later dimension of unknown extent, which may well turn
 /// out to be short. An estimate.
 pub const UNKNOWN_EXTENT_PENALTY: f64 = 1.5;
