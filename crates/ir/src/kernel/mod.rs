@@ -8,6 +8,7 @@ mod plan;
 mod reach;
 mod region;
 mod roots;
+mod thin;
 
 use crate::passes::{
     callees_first, carry_halves, compute_passes_ahead, cut_into_regions, find_positions,
@@ -25,6 +26,8 @@ pub use entry::LaunchLayout;
 pub struct Target {
     pub vector_bits: u32,
     pub registers: u32,
+    /// One instruction picks lanes from two vectors within each block of this many bits.
+    pub shuffle_bits: u32,
     /// Masks have registers of their own, every access takes one, and there are scatters.
     pub mask_registers: bool,
     /// There are gathers, and masked loads of words.
@@ -95,6 +98,8 @@ pub struct Facts {
     pub always_simd: bool,
     /// Groups have several rows, which are likely to be short. Lowering works this out.
     pub short_rows: bool,
+    /// Groups are likely to be one work-item wide. Lowering works this out.
+    pub thin_groups: bool,
     /// Neighbours must run in lock step. Lowering works this out.
     pub lock_step: bool,
 }
@@ -175,6 +180,7 @@ pub fn lower_kernel(
         facts.free_tiling = true;
     }
     facts.lock_step = lock_step::may_rely_on_lock_step(&functions, kernel);
+    facts.thin_groups = thin::has_thin_groups(&functions[kernel], &facts);
     let key_arguments = key_arguments::find(&functions[kernel]);
 
     let may_tally = facts.disjoint && facts.small;

@@ -131,7 +131,8 @@ pub fn cheapest_vector(
     let mut function = Some(function);
     let mut price = |tile: Tile| {
         let code = Analysed::new(function.take().expect("it is put back"), tile, &[], facts);
-        let extent = facts.extents().map_or(tile.lanes.into(), |extents| extents[tile.across]);
+        let likely = if facts.thin_groups && tile.across == 0 { 1 } else { tile.lanes.into() };
+        let extent = facts.extents().map_or(likely, |extents| extents[tile.across]);
         let waste = extent.next_multiple_of(tile.lanes.into()) as f64 / extent as f64;
         // A launch of only a few vectors leaves cores idle.
         let vectors = facts
@@ -154,6 +155,7 @@ pub fn cheapest_vector(
         let price = price(tile) * doubt;
         let reason = match lanes < widest {
             true => "that is as wide as its groups are",
+            false if across > 0 && facts.thin_groups => "its groups seem to be one work-item wide",
             false if across > 0 => "its accesses are cheaper there than along dimension 0",
             false => "that fills a vector register",
         };
