@@ -262,6 +262,7 @@ impl<'a> Thread<'a> {
                 self.stack.push(Activation::new(code, &args));
                 return Ok(None);
             }
+            Op::Unanimous => args[0].clone(),
             Op::Result(index) => self.top().results[inst.args[0]][index as usize].clone(),
             Op::Load(access) => {
                 let mut loaded = splat(ty, Element::default());

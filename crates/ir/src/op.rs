@@ -313,6 +313,8 @@ pub enum Op {
     Require,
     /// If this holds for any work-item, the later ones of its row have nothing to do.
     Stop,
+    /// The same for a whole tile, and 1 only if the operand is 1 for all of its active work-items.
+    Unanimous,
 
     // Only after widening.
     Splat,

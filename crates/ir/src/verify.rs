@@ -134,6 +134,7 @@ fn is_well_typed(function: &Function, inst: &Inst) -> bool {
         },
         (Op::Prefetch { .. }, [Type::PTR] | [Type::PTR, Type::I64]) => true,
         (Op::ReadLane, &[value, lane]) => value == ty && lane.is_int(),
+        (Op::Unanimous, [Type::BOOL]) => ty == Type::BOOL,
         (Op::Require | Op::Stop | Op::Ballot, [Type::BOOL]) => true,
         (Op::Result(_), [_]) => matches!(function[inst.args[0]].op, Op::Call(_)),
         (Op::Get(var), []) => function.vars[*var] == ty,

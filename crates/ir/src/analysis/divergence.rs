@@ -308,6 +308,7 @@ impl Divergence {
                 };
                 Shape { lanes, per_row: per_row || (masked && own.per_row) }
             }
+            Op::Unanimous => Shape { lanes: Lanes::UNIFORM, per_row: false },
             Op::Hold(header) => {
                 let shape = self.shapes[inst.args[0]];
                 if self.is_staggered(block, header) { scatter(shape, seeds) } else { shape }

@@ -2,6 +2,7 @@
 
 mod address;
 mod cfg;
+mod counted;
 mod divergence;
 mod lock_free;
 mod passes_ahead;
@@ -14,6 +15,7 @@ mod windows;
 
 pub use address::{Address, Arithmetic, Term};
 pub use cfg::Cfg;
+pub use counted::Counted;
 pub use divergence::{Divergence, Extent, Seeds, Tile, is_convergent};
 pub use passes_ahead::{Choice, PassesAhead, Source, Walk};
 pub use shape::{Lanes, MAX_WRAPPED_STRIDE, Shape, small_id};

@@ -4,7 +4,7 @@ use super::cost::{self, Profile};
 use crate::analysis::Tile;
 use crate::passes::{
     flatten_group, group_chains, has_item_effect, normalise, require_guards, split_crowded_loops,
-    stop_at_guard, unroll_row_walks,
+    stop_at_guard, unclamp_loops, unroll_row_walks,
 };
 use crate::tuning::LONG_CHAIN;
 use crate::tuning::tiles::{
@@ -245,8 +245,10 @@ impl RegionPlan {
         stop_at_guard(&mut function, &masked.divergence, single.across, facts.small);
         let stops = function.any_op(|op| *op == Op::Stop);
         let guarded = |code: &Analysed| code.function.any_op(|op| *op == Op::Require);
-        let fast =
-            fast.filter(|fast| guarded(fast) || (!stops && (fast.tile.parts() > 1 || !full)));
+        let differs = |fast: &Analysed| {
+            fast.tile.parts() > 1 || !full || fast.function.any_op(|op| *op == Op::Unanimous)
+        };
+        let fast = fast.filter(|fast| guarded(fast) || (!stops && differs(fast)));
         if stops && fast.as_ref().is_none_or(|fast| fast.tile.rows == 1) {
             masked = Analysed::new(function, single, &[], facts);
         }
@@ -293,8 +295,13 @@ fn fast_code(masked: &Analysed, layout: &LaneLayout, context: &KernelContext) ->
         normalise(&mut function);
     }
     if profile.has_loop {
-        let Analysed { function: mut unrolled, divergence, .. } =
-            Analysed::new(function, single, &[], facts);
+        let mut code = Analysed::new(function, single, &[], facts);
+        if unclamp_loops(&mut code.function, &code.divergence, budget - profile.size) {
+            normalise(&mut code.function);
+            code = Analysed::new(code.function, single, &[], facts);
+            profile.size = Profile::new(&code, context.source, context.target).size;
+        }
+        let Analysed { function: mut unrolled, divergence, .. } = code;
         if unroll_row_walks(&mut unrolled, &divergence, single.lanes, budget / 4, facts.disjoint) {
             normalise(&mut unrolled);
             let code = Analysed::new(unrolled.clone(), single, &[], facts);

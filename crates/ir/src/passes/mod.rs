@@ -18,6 +18,7 @@ mod simplify;
 mod slots;
 mod ssa;
 mod tally;
+mod unclamp;
 mod unroll;
 
 pub use crate::tuning::TALLY_BYTES;
@@ -36,6 +37,7 @@ pub use regions::{NEXT_REGION, Regions, cut_into_regions};
 pub use simplify::{remove_dead_code, rewrite, simplify};
 pub use ssa::{demote, promote_vars};
 pub use tally::{finish_tally, start_tally, tally_additions};
+pub use unclamp::unclamp_loops;
 pub use unroll::{unroll_row_walks, walks_rows_only};
 
 use crate::{FunctionId, Functions, Op};

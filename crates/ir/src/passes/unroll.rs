@@ -5,25 +5,10 @@
 //! work-item's arithmetic does not change.
 
 use super::ssa::{demote, promote_vars};
-use crate::analysis::{Divergence, Step, increment, is_convergent};
+use crate::analysis::{Counted, Divergence, Step, is_convergent};
 use crate::tuning::{CACHE_LINE_BYTES, UNROLL_LEAST_BYTES, UNROLL_NEAR_ELEMENTS, UNROLL_PASSES};
 use crate::{Binary, Block, Builder, Compare, Edge, Flags, Function, Inst, Op, Space, Type, Value};
 use rustc_hash::FxHashMap;
-
-/// A loop of one block that counts by one towards a bound.
-struct Counted {
-    header: Block,
-    /// The index of the edge that goes round again.
-    back: usize,
-    /// Each parameter's constant step, if it has one.
-    steps: Vec<Option<i64>>,
-    counter: usize,
-    /// The loop goes on while the counter compares so with `bound`.
-    test: Compare,
-    /// The test is of the counter before its step, so there is one pass more.
-    lags: bool,
-    bound: Value,
-}
 
 /// `budget` is the most instructions that a loop may become. Accesses can only pass
 /// a store if buffers are `disjoint`. Returns whether anything changed.
@@ -90,33 +75,6 @@ pub fn walks_rows_only(function: &Function, header: Block) -> bool {
 }
 
 impl Counted {
-    fn new(function: &Function, header: Block) -> Option<Self> {
-        let data = &function[header];
-        let back = data.successors().position(|next| next == header)?;
-        let nexts = &data.terminator.edges()[back].args;
-        let step = |(&param, &next): (&Value, &Value)| {
-            let (amount, unit) = increment(function, param, next)?;
-            unit.times(function, amount).constant()
-        };
-        let steps: Vec<Option<i64>> = data.params.iter().zip(nexts).map(step).collect();
-        let Inst { op: Op::Compare(test), args, .. } = &function[data.terminator.condition()?]
-        else {
-            return None;
-        };
-        let test = if back == 0 { *test } else { test.negated()? };
-        let lagging = data.params.iter().position(|&param| param == args[0]);
-        let (counter, bound) =
-            (lagging.or(nexts.iter().position(|&next| next == args[0]))?, args[1]);
-        let counts = matches!(
-            (steps[counter]?, test),
-            (1, Compare::Ne | Compare::SLt | Compare::ULt)
-                | (-1, Compare::Ne | Compare::SGt | Compare::UGt)
-        );
-        let invariant = !data.values().any(|value| value == bound);
-        (counts && invariant && function[bound].ty.is_int() && function[bound].ty.bits() >= 32)
-            .then_some(Self { header, back, steps, counter, test, lags: lagging.is_some(), bound })
-    }
-
     fn trips(&self, function: &Function, divergence: &Divergence) -> Option<i64> {
         let entry = &function[divergence.cfg.dominator(self.header)?].terminator.edges()[0];
         Some(
@@ -166,14 +124,7 @@ impl Counted {
             data.params.iter().map(|&param| function.add_param(test, function[param].ty)).collect();
         let mut b = Builder::new(function);
         b.block = test;
-        let counter = starts[self.counter];
-        let (high, low) = if self.steps[self.counter] == Some(1) {
-            (self.bound, counter)
-        } else {
-            (counter, self.bound)
-        };
-        let (left, started) =
-            (b.binary(Binary::Sub, high, low), b.compare(self.test, counter, self.bound));
+        let (started, left) = self.distance(&mut b, starts[self.counter]);
         let enough = b.compare_with(Compare::UGe, left, i64::from(times) - i64::from(self.lags));
         let enough = b.both(started, enough);
         b.branch_to(enough, [body.into(), Edge::new(self.header, &starts)], Some(true));

@@ -279,6 +279,7 @@ fn parse_op(words: &[&str]) -> Option<Op> {
         ["keep", slot] => Op::Keep(slot.parse().ok()?),
         ["require"] => Op::Require,
         ["stop"] => Op::Stop,
+        ["unanimous"] => Op::Unanimous,
         ["splat"] => Op::Splat,
         ["extract"] => Op::Extract,
         ["insert"] => Op::Insert,

@@ -82,6 +82,9 @@ pub const PREFETCH_INDEX_DEPTH: u32 = 6;
 /// The same for a pointer: its own loop's parameter, or that of one loop further out.
 pub const PREFETCH_ROOT_DEPTH: u32 = 2;
 
+/// How many instructions deep a clamped index is followed. It only bounds the search.
+pub const UNCLAMP_DEPTH: u32 = 5;
+
 /// The passes that an unrolled loop may have. Fewer than four fill no transpose, and sixteen words
 /// are a cache line.
 pub const UNROLL_PASSES: RangeInclusive<u32> = 4..=16;

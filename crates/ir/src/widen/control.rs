@@ -380,6 +380,30 @@ impl Widener<'_, '_> {
 
     /// Leaves for the masked code unless a condition holds in every lane.
     pub(super) fn require(&mut self, condition: Value) {
+        let all = self.holds_in_every_lane(condition);
+        self.b.proceed_if(all, self.loop_nest().fallback(), Some(true));
+    }
+
+    pub(super) fn unanimous(&mut self, value: Value) {
+        let condition = self.source[value].args[0];
+        let all = match self.mask.clone() {
+            None => self.holds_in_every_lane(condition),
+            Some(mask) => {
+                let parts = self.parts(true).zip(mask);
+                let dissent = |(part, mask)| {
+                    let holds = self.vector(condition, part);
+                    let fails = self.b.not(holds);
+                    self.b.both(mask, fails)
+                };
+                let dissent: Vec<Value> = parts.map(dissent).collect();
+                let any = self.any_of(&dissent);
+                self.b.not(any)
+            }
+        };
+        self.define_bases(value, |_, _| all);
+    }
+
+    fn holds_in_every_lane(&mut self, condition: Value) -> Value {
         let mut all = self.b.bool(true);
         for row in 0..self.rows(self.shape(condition).per_row) {
             let holds = match self.holds_at_both_ends(condition, row) {
@@ -395,8 +419,7 @@ impl Widener<'_, '_> {
             };
             all = self.b.both(all, holds);
         }
-        let all = self.b.math(Math::Freeze, &[all]);
-        self.b.proceed_if(all, self.loop_nest().fallback(), Some(true));
+        self.b.math(Math::Freeze, &[all])
     }
 
     /// A scalar test that is enough to show that a whole row is on one side of a bound.

@@ -215,6 +215,7 @@ impl Widener<'_, '_> {
             }
             Op::Prefetch { writes } => self.prefetch_at(inst.args[0], inst.args[1], writes),
             Op::Require => self.require(inst.args[0]),
+            Op::Unanimous => self.unanimous(value),
             Op::Stop => {
                 let stop = self.holds_for_last(inst.args[0]);
                 // The bound may be poison where an earlier part of the guard fails for the whole row.

@@ -16,7 +16,7 @@ const PIPELINE: &str = "promote_vars ?simplify widen_halves hoist_queries pass_q
     find_positions remove_dead_code ?merge_groups tally_additions flatten_group prefetch_ahead \
     ?compute_passes_ahead lay_out_private normalise ?share_counters ?place_cuts cut_into_regions normalise \
     split_crowded_loops normalise group_chains \
-    ?stop_at_guard require_guards normalise unroll_row_walks";
+    ?stop_at_guard require_guards normalise unclamp_loops normalise unroll_row_walks";
 
 /// A kernel under test, with what the passes are told about its launch.
 #[derive(Clone)]

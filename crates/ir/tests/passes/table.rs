@@ -96,6 +96,7 @@ pub const PASSES: &[Pass] = &[
     Pass { name: "group_chains", modules: &["chains"], needs: REGIONS, run: group_chains },
     Pass { name: "stop_at_guard", modules: &["guards"], needs: REGIONS, run: stop_at_guard },
     Pass { name: "require_guards", modules: &["guards"], needs: REGIONS, run: require_guards },
+    Pass { name: "unclamp_loops", modules: &["unclamp"], needs: REGIONS, run: unclamp_loops },
     Pass { name: "unroll_row_walks", modules: &["unroll"], needs: REGIONS, run: unroll_row_walks },
 ];
 
@@ -179,6 +180,10 @@ fn require_guards(subject: &mut Subject) {
         region.fallback = Some(program.functions.push(program.functions[region.code].clone()));
     }
     subject.each_region(|region, tile| _ = passes::require_guards(region, tile));
+}
+
+fn unclamp_loops(subject: &mut Subject) {
+    subject.each_region(|region, tile| _ = passes::unclamp_loops(region, tile, UNROLL_BUDGET));
 }
 
 fn unroll_row_walks(subject: &mut Subject) {
