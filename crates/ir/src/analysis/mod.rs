@@ -1,6 +1,7 @@
 //! Facts about a function. Nothing here changes one.
 
 mod address;
+mod bundles;
 mod cfg;
 mod counted;
 mod divergence;
@@ -14,6 +15,7 @@ mod waiting;
 mod windows;
 
 pub use address::{Address, Arithmetic, Term};
+pub use bundles::Bundles;
 pub use cfg::Cfg;
 pub use counted::Counted;
 pub use divergence::{Divergence, Extent, Seeds, Tile, is_convergent};

@@ -32,6 +32,9 @@ pub struct Target {
     pub mask_registers: bool,
     /// There are gathers, and masked loads of words.
     pub gathers: bool,
+    /// Those gathers lose to a load for each lane. With AVX2 that holds for AMD's cores, for Intel's
+    /// small ones, and for its large ones up to Tiger Lake, whose microcode has made them so.
+    pub slow_gathers: bool,
     /// Vectors of halves have arithmetic of their own.
     pub native_halves: bool,
     /// Stores bypass the caches only when the code asks for that.
@@ -43,15 +46,24 @@ impl Target {
     pub const SSE42: Self = Self {
         vector_bits: 128,
         registers: 16,
+        shuffle_bits: 128,
         mask_registers: false,
         gathers: false,
+        slow_gathers: false,
         native_halves: false,
         streaming_stores: true,
         costs: &Costs::X86_64,
     };
-    pub const AVX2: Self = Self { vector_bits: 256, gathers: true, ..Self::SSE42 };
-    pub const AVX512: Self =
-        Self { vector_bits: 512, registers: 32, mask_registers: true, ..Self::AVX2 };
+    pub const AVX2: Self =
+        Self { vector_bits: 256, gathers: true, slow_gathers: true, ..Self::SSE42 };
+    pub const AVX512: Self = Self {
+        vector_bits: 512,
+        registers: 32,
+        shuffle_bits: 512,
+        mask_registers: true,
+        slow_gathers: false,
+        ..Self::AVX2
+    };
     pub const NEON: Self =
         Self { registers: 32, streaming_stores: false, costs: &Costs::NEON, ..Self::SSE42 };
     pub const ARMV82: Self = Self { native_halves: true, ..Self::NEON };

@@ -202,7 +202,7 @@ impl Passes<'_> {
         };
         let rows = (0..lanes.into()).map(row).collect();
         let joined = join(b, rows, lanes);
-        let vectors = deinterleave(b, &joined);
+        let vectors = deinterleave(b, &joined, lanes);
         self.vectors.extend(fields.iter().map(|field| field.load).zip(vectors.iter().copied()));
         vectors[0]
     }

@@ -21,6 +21,14 @@ pub const WINDOW_OPEN_ACCESSES: usize = 256;
 /// The most accesses in a window: the components of the widest OpenCL type.
 pub const WINDOW_MEMBERS: usize = 16;
 
+/// The most users of a value that are tried for bundles. It only bounds the search.
+pub const BUNDLE_USERS: usize = 32;
+/// How many transposes outside a loop one within it is worth. An estimate.
+pub const LOOP_CONVERSIONS: f64 = 4.0;
+/// The share of a transpose that it takes to repeat one value for each field. It is one shuffle for
+/// each vector, where a transpose has two or three.
+pub const SPREAD_CONVERSIONS: f64 = 0.4;
+
 /// Rows of up to this many work-items are too short for the processor's prefetcher. An estimate:
 /// they read four cache lines of words.
 pub const SHORT_ROW: u64 = 64;

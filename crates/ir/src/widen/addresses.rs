@@ -293,12 +293,31 @@ impl Widener<'_, '_> {
     }
 
     /// Each lane's pointer as a scalar. Inactive lanes point at dummy memory.
-    pub(super) fn lane_pointers(&mut self, pointer: Value, part: Part, shift: i64) -> Vec<Value> {
+    pub(super) fn lane_pointers(
+        &mut self,
+        pointer: Value,
+        part: Part,
+        shift: i64,
+        is_rare: bool,
+    ) -> Vec<Value> {
         let mut address = self.exact(pointer);
         self.invariant_first(&mut address.terms);
         let (shared, own): (Vec<Term>, Vec<Term>) =
             address.terms.iter().partition(|term| self.lanes(term.value).is_uniform());
         let lanes = self.tile.lanes;
+        // Lanes are best taken from registers only if that can be done ahead of the loop.
+        let cfg = &self.divergence.cfg;
+        let is_fresh = |term: &Term| {
+            let is_inside =
+                |header| self.homes[term.value].is_some_and(|it| cfg.in_loop(header, it));
+            self.lanes(term.value).stride().is_none()
+                && cfg.loops(self.block).next().is_none_or(is_inside)
+        };
+        if self.spells_out_gathers() && (is_rare || self.mask.is_some() || own.iter().any(is_fresh))
+        {
+            let pointers = self.pointers(pointer, part, shift);
+            return self.spilled_pointers(pointers, self.part_mask(part));
+        }
         if self.mask.is_none() && self.lanes(address.root).stride().is_some() {
             let root = self.part_base(address.root, part);
             let base = self.add_exact(root, &shared, |this, value| this.base(value, part.row));

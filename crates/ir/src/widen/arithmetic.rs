@@ -7,6 +7,9 @@ use crate::{Binary, Builder, Cast, Compare, Flags, Flow, Inst, Math, Op, Type, V
 
 impl Widener<'_, '_> {
     pub(super) fn arithmetic(&mut self, value: Value) {
+        if let Some((members, _)) = self.bundles.of(value) {
+            return self.bundled_arithmetic(members);
+        }
         let lanes = self.lanes(value);
         if lanes.has_base() {
             self.define_bases(value, |this, row| this.scalar(value, row));

@@ -4,15 +4,20 @@
 //! all update one address combine their operands first, and do one operation between them.
 
 use super::Widener;
+use super::spill::Spill;
 use super::values::Part;
 use crate::{
-    Access, Atomic, Binary, Builder, Cast, Compare, Flow, Form, Inst, Math, Op, Space, Type, Value,
-    Var,
+    Access, Atomic, Binary, Builder, Cast, Compare, Flow, Form, Math, Op, Space, Type, Value, Var,
 };
 
 impl Widener<'_, '_> {
     pub(super) fn atomic(&mut self, value: Value, op: Atomic, access: Access) {
         let inst = &self.source[value];
+        let (op, access) = match self.only_guesses(value, op) {
+            true => (Atomic::Load, Access { order: access.order.for_load(), ..access }),
+            false => (op, access),
+        };
+        let operands = if op == Atomic::Load { &[][..] } else { &inst.args[1..] };
         let combines =
             op.binary().filter(|_| inst.ty.is_int() && self.lanes(inst.args[0]).is_uniform());
         let mut results = Vec::new();
@@ -20,6 +25,10 @@ impl Widener<'_, '_> {
             results.push(match combines {
                 Some(binary) if self.tile.lanes > 1 => {
                     self.combined_atomic(value, op, binary, access, part)
+                }
+                None if op == Atomic::Load && self.lanes(inst.args[0]).is_uniform() => {
+                    let pointer = self.shared_pointer(inst.args[0], part);
+                    raw_atomic(self.b, op, access, inst.ty, &[pointer])
                 }
                 None if op == Atomic::CompareExchange
                     && inst.ty.is_int()
@@ -31,13 +40,14 @@ impl Widener<'_, '_> {
                 _ => {
                     self.remark("an atomic operation runs lane by lane");
                     let pointers = self.pointers_or_scalar(inst.args[0], part);
-                    let operands = inst.args[1..].iter().map(|&arg| self.vector(arg, part));
+                    let operands = operands.iter().map(|&arg| self.vector(arg, part));
                     let inputs: Vec<Value> = [pointers].into_iter().chain(operands).collect();
                     let types = if inst.ty == Type::VOID { &[][..] } else { &[inst.ty] };
+                    let atomic = if self.tile.lanes > 1 { scalar_atomic } else { raw_atomic };
                     let unroll = access.space == Space::Local;
                     let outputs =
                         self.each_lane(&inputs, types, self.part_mask(part), unroll, |b, args| {
-                            vec![scalar_atomic(b, op, access, inst.ty, args)]
+                            vec![atomic(b, op, access, inst.ty, args)]
                         });
                     outputs.first().copied().unwrap_or(pointers)
                 }
@@ -46,6 +56,26 @@ impl Widener<'_, '_> {
         if inst.ty != Type::VOID {
             self.define_parts(value, |_, part| results[part.index]);
         }
+    }
+
+    /// Whether an update changes nothing, and the next effect is a compare-and-exchange that expects
+    /// its result. OpenCL 1 has no other way to load a word atomically.
+    fn only_guesses(&self, value: Value, op: Atomic) -> bool {
+        let (source, args) = (self.source, &self.source[value].args);
+        let mut later = source[self.block].insts.iter().skip_while(|&&it| it != value).skip(1);
+        matches!(op, Atomic::Add | Atomic::Sub | Atomic::Or | Atomic::Xor)
+            && source.constant(args[1]) == Some(0)
+            && later.find(|&&it| !source[it].op.is_pure()).is_some_and(|&next| {
+                matches!(source[next].op, Op::Atomic(Atomic::CompareExchange, _))
+                    && source[next].args[..2] == [args[0], value]
+            })
+    }
+
+    /// The address that a part's lanes share, or dummy memory if none of them is active.
+    fn shared_pointer(&mut self, pointer: Value, part: Part) -> Value {
+        let (pointer, mask) = (self.base(pointer, part.row), self.part_mask(part));
+        let active = mask.filter(|_| self.tile.parts() > 1).map(|mask| self.b.any(mask));
+        self.or_dummy(pointer, active)
     }
 
     fn pointers_or_scalar(&mut self, pointer: Value, part: Part) -> Value {
@@ -66,12 +96,10 @@ impl Widener<'_, '_> {
     ) -> Value {
         self.remark("the lanes' atomic operations on one address are combined into one");
         let (inst, mask) = (&self.source[value], self.part_mask(part));
-        let (pointer, operand) =
-            (self.base(inst.args[0], part.row), self.vector(inst.args[1], part));
+        let operand = self.vector(inst.args[1], part);
         let sum = if binary == Binary::Sub { Binary::Add } else { binary };
         let total = self.fold(sum, Form::Reduce, operand, mask);
-        let active = mask.filter(|_| self.tile.parts() > 1).map(|mask| self.b.any(mask));
-        let pointer = self.or_dummy(pointer, active);
+        let pointer = self.shared_pointer(inst.args[0], part);
         let old = scalar_atomic(self.b, op, access, inst.ty, &[pointer, total]);
         let old = self.b.splat(old, self.tile.lanes);
         let before = self.fold(sum, Form::Exclusive, operand, mask);
@@ -83,9 +111,7 @@ impl Widener<'_, '_> {
     fn contended_exchange(&mut self, value: Value, access: Access, part: Part) -> Value {
         let (inst, lanes) = (&self.source[value], self.tile.lanes);
         let [expected, new] = [1, 2].map(|index| self.vector(inst.args[index], part));
-        let (pointer, mask) = (self.base(inst.args[0], part.row), self.part_mask(part));
-        let active = mask.filter(|_| self.tile.parts() > 1).map(|mask| self.b.any(mask));
-        let pointer = self.or_dummy(pointer, active);
+        let (pointer, mask) = (self.shared_pointer(inst.args[0], part), self.part_mask(part));
         let mask = mask.unwrap_or_else(|| self.b.int(Type::BOOL.times(lanes), -1));
         let seen = peek(self.b, access, inst.ty, pointer);
         let [waiting, present, results] =
@@ -139,19 +165,32 @@ impl Widener<'_, '_> {
         if lanes == 1 {
             return body(b, inputs)[..types.len()].to_vec();
         }
-        let outputs: Vec<Var> = (types.iter())
-            .map(|ty| {
+        // To insert at a lane that is not a constant takes a trip through memory each time.
+        let in_memory = |ty: Type| (mask.is_some() || !unroll) && matches!(ty.bits(), 32 | 64);
+        let output = |&ty: &Type| match in_memory(ty) {
+            true => Output::Memory(b.alloca((ty.bytes() * lanes).into(), 64)),
+            false => {
                 let undefined = b.undef(ty.times(lanes));
-                b.var_from(undefined)
-            })
-            .collect();
+                Output::Register(b.var_from(undefined))
+            }
+        };
+        let (outputs, own): (Vec<Output>, _) =
+            (types.iter().map(output).collect(), Access::new(Space::Private, 4));
         let spills: Vec<Spill> = inputs.iter().map(|&input| Spill::new(b, input)).collect();
         let mut one = |b: &mut Builder, lane: Value| {
             let args: Vec<Value> = spills.iter().map(|spill| spill.lane(b, lane)).collect();
-            for (&var, result) in outputs.iter().zip(body(b, &args)) {
-                let old = b.get(var);
-                let new = b.emit(Op::Insert, b.ty(old), &[old, result, lane]);
-                b.set(var, new);
+            for (&output, result) in outputs.iter().zip(body(b, &args)) {
+                match output {
+                    Output::Register(var) => {
+                        let old = b.get(var);
+                        let new = b.emit(Op::Insert, b.ty(old), &[old, result, lane]);
+                        b.set(var, new);
+                    }
+                    Output::Memory(memory) => {
+                        let place = b.index(memory, lane, b.ty(result).bytes());
+                        b.store(own, place, result);
+                    }
+                }
             }
         };
         if mask.is_none() && unroll {
@@ -176,68 +215,19 @@ impl Widener<'_, '_> {
                 });
             });
         }
-        outputs.into_iter().map(|var| b.get(var)).collect()
+        let read = |(output, ty): (Output, &Type)| match output {
+            Output::Register(var) => b.get(var),
+            Output::Memory(memory) => b.load(ty.times(lanes), own, memory),
+        };
+        outputs.into_iter().zip(types).map(read).collect()
     }
 }
 
-/// A vector that is read lane by lane. Reading it from memory beats extracting from a register.
-enum Spill {
-    Shared(Value),
-    Memory {
-        memory: Value,
-        stored: Type,
-        ty: Type,
-    },
-    /// Pointers are spilled as their narrower indices.
-    Indexed {
-        base: Value,
-        scale: u32,
-        index: Box<Spill>,
-    },
-}
-
-impl Spill {
-    fn new(b: &mut Builder, value: Value) -> Self {
-        let Inst { op, ty, args, .. } = b.function[value].clone();
-        match op {
-            _ if !ty.is_vector() => Self::Shared(value),
-            Op::Splat | Op::Const(_) => Self::Shared(b.lane(value, 0)),
-            Op::PtrAdd { scale } if !b.ty(args[0]).is_vector() => {
-                Self::Indexed { base: args[0], scale, index: Box::new(Self::new(b, args[1])) }
-            }
-            _ => {
-                let stored = if ty.is_int() {
-                    Type::int(ty.bits().next_power_of_two().max(8))
-                } else {
-                    ty.element()
-                };
-                let (memory, wide) = (
-                    b.alloca((stored.bytes() * u32::from(ty.lanes)).into(), 64),
-                    b.cast(Cast::ZExt, value, stored),
-                );
-                b.store(Self::ACCESS, memory, wide);
-                Self::Memory { memory, stored, ty: ty.element() }
-            }
-        }
-    }
-
-    /// Volatile, or LLVM would forward the store and extract after all.
-    const ACCESS: Access = Access { volatile: true, ..Access::new(Space::Private, 1) };
-
-    fn lane(&self, b: &mut Builder, lane: Value) -> Value {
-        match *self {
-            Self::Shared(value) => value,
-            Self::Memory { memory, stored, ty } => {
-                let ptr = b.index(memory, lane, stored.bytes());
-                let value = b.load(stored, Self::ACCESS, ptr);
-                b.cast(Cast::Trunc, value, ty)
-            }
-            Self::Indexed { base, scale, ref index } => {
-                let index = index.lane(b, lane);
-                b.index(base, index, scale)
-            }
-        }
-    }
+/// Where the lanes' results are collected.
+#[derive(Clone, Copy)]
+enum Output {
+    Register(Var),
+    Memory(Value),
 }
 
 fn raw_atomic(b: &mut Builder, op: Atomic, access: Access, ty: Type, args: &[Value]) -> Value {

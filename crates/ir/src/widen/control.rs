@@ -295,8 +295,10 @@ impl Widener<'_, '_> {
         let written = if once { &mask } else { &self.mask };
         let blend = if scattered && !first { written.clone() } else { None };
         for (param, &arg) in self.source[target].params.iter().zip(&edge.args) {
-            if self.source[arg].op != Op::Undef {
-                let vars = self.flow.vars[param].clone();
+            let vars = self.flow.vars[param].clone();
+            if let Some((members, field)) = self.bundles.of(*param) {
+                self.write_bundled(&vars, &self.arguments_for(members, edge), field);
+            } else if self.source[arg].op != Op::Undef {
                 self.write(&vars, arg, &blend);
             }
         }
@@ -374,7 +376,12 @@ impl Widener<'_, '_> {
     pub(super) fn hold(&mut self, hold: Value, header: Block) {
         let staggered = self.divergence.is_staggered(self.block, header);
         let vars = self.flow.vars[&hold].clone();
-        self.write(&vars, self.source[hold].args[0], &self.mask.clone().filter(|_| staggered));
+        if let Some((members, field)) = self.bundles.of(hold) {
+            let held: Vec<Value> = members.iter().map(|&it| self.source[it].args[0]).collect();
+            self.write_bundled(&vars, &held, field);
+        } else {
+            self.write(&vars, self.source[hold].args[0], &self.mask.clone().filter(|_| staggered));
+        }
         self.values[hold] = Widened::Held(vars);
     }
 

@@ -1,7 +1,7 @@
 //! Loads and stores: the cheapest form that the lanes' addresses allow.
 
 use super::Widener;
-use super::transpose::{deinterleave, interleave, join};
+use super::transpose::{block_length, deinterleave, interleave, resize};
 use super::values::Part;
 use crate::analysis::{Address, Arithmetic, Lanes};
 use crate::{Access, Binary, Cast, Compare, Flow, Op, Space, Type, Value, Values};
@@ -16,6 +16,8 @@ struct LaneAccess {
     count: u32,
     access: Access,
     part: Part,
+    /// This is for when a check fails, so it had better be short than fast.
+    is_rare: bool,
 }
 
 impl LaneAccess {
@@ -53,6 +55,7 @@ impl Widener<'_, '_> {
             count: window.len() as u32,
             access,
             part: Part::default(),
+            is_rare: false,
         };
         match (inst.op.writes(), access.space) {
             (false, Space::Private) => self.load_private(value, access),
@@ -82,10 +85,13 @@ impl Widener<'_, '_> {
             });
         }
         let per_row = window.iter().any(|&member| self.shape(member).per_row);
-        let loaded: Vec<Vec<Value>> = self
-            .parts(per_row)
-            .map(|part| self.load_part(LaneAccess { part, ..request }))
-            .collect();
+        let is_bundled = self.bundles.of(window[0]).is_some();
+        let parts = self.parts(per_row);
+        let load = |part| {
+            let fields = self.load_part(LaneAccess { part, ..request });
+            if is_bundled { self.memory_order(&fields) } else { fields }
+        };
+        let loaded: Vec<Vec<Value>> = parts.map(load).collect();
         for (field, &member) in window.iter().enumerate() {
             let ty = self.source[member].ty;
             self.define_vectors(member, |this, part| {
@@ -130,10 +136,23 @@ impl Widener<'_, '_> {
                 };
                 self.remark("a load is checked for contiguous lanes, and gathered if they are not");
                 let first = self.b.offset(first, shift);
-                self.either(holds, Some(true), |this, holds| match holds {
-                    true => this.load_run(request, first, stride),
-                    false => this.load_per_lane(request),
-                })
+                let count = request.count as usize;
+                // Whichever order is not wanted afterwards is dead code.
+                let mut fields = self.either(holds, Some(true), |this, holds| {
+                    let mut fields = match holds {
+                        true => this.load_run(request, first, stride),
+                        false => this.load_per_lane(LaneAccess { is_rare: true, ..request }),
+                    };
+                    if count > 1 && count.is_power_of_two() {
+                        fields.extend(this.memory_order(&fields));
+                    }
+                    fields
+                });
+                if fields.len() > count {
+                    let vectors = fields.split_off(count);
+                    self.transposed.insert(fields.clone(), vectors);
+                }
+                fields
             }
             _ => self.gather(request),
         }
@@ -184,18 +203,48 @@ impl Widener<'_, '_> {
             };
             (0..pitch).map(vector).collect()
         });
-        self.fields(vectors, count)
+        // Gaps would only be moved from block to block.
+        let block = if pitch == count { self.block_length(element, count) } else { lanes };
+        let pieces = match mask {
+            None if block < lanes => self.load_pieces(request, first, lanes * count, block),
+            _ => resize(self.b, vectors.clone(), block),
+        };
+        self.fields(&pieces, vectors)[..count as usize].to_vec()
     }
 
-    fn fields(&mut self, vectors: Vec<Value>, count: u32) -> Vec<Value> {
-        let fields = deinterleave(self.b, &vectors);
+    /// Loads put pieces into their blocks for nothing, where shuffles would have to move them there.
+    fn load_pieces(
+        &mut self,
+        request: LaneAccess,
+        first: Value,
+        length: u32,
+        block: u32,
+    ) -> Vec<Value> {
+        let piece = |start: u32| {
+            let ptr = self.b.offset(first, (start * request.element.bytes()).into());
+            self.b.load(request.element.times(block), request.access, ptr)
+        };
+        (0..length).step_by(block as usize).map(piece).collect()
+    }
+
+    pub(super) fn block_length(&self, element: Type, count: u32) -> u32 {
+        block_length(self.context.target, element, self.tile.lanes, count)
+    }
+
+    /// Takes the same elements in memory order twice: as pieces, and as whole vectors.
+    pub(super) fn fields(&mut self, pieces: &[Value], vectors: Vec<Value>) -> Vec<Value> {
+        let fields = deinterleave(self.b, pieces, self.tile.lanes);
         self.transposed.insert(fields.clone(), vectors);
-        fields[..count as usize].to_vec()
+        fields
     }
 
-    /// A plain copy of structs needs no shuffle.
-    fn memory_order(&mut self, fields: &[Value]) -> Vec<Value> {
-        self.transposed.get(fields).cloned().unwrap_or_else(|| interleave(self.b, fields))
+    /// Fields that came from memory order need no shuffle to go back to it.
+    pub(super) fn memory_order(&mut self, fields: &[Value]) -> Vec<Value> {
+        self.transposed.get(fields).cloned().unwrap_or_else(|| {
+            let block = self.block_length(self.b.ty(fields[0]), fields.len() as u32);
+            let pieces = interleave(self.b, fields, block);
+            resize(self.b, pieces, self.tile.lanes)
+        })
     }
 
     fn reverse(&mut self, vector: Value) -> Value {
@@ -251,19 +300,34 @@ impl Widener<'_, '_> {
         self.b.emit(Op::Load(access), ty, &args)
     }
 
+    /// Takes a vector of pointers. What inactive lanes get is undefined.
+    pub(super) fn load_lanes(
+        &mut self,
+        ty: Type,
+        access: Access,
+        pointers: Value,
+        mask: Option<Value>,
+        is_rare: bool,
+    ) -> Value {
+        match self.spells_out_gathers() && !is_rare && self.b.ty(pointers).is_vector() {
+            true => self.gather_by_lanes(ty, access, pointers, mask),
+            false => self.masked_load(ty, access, pointers, mask),
+        }
+    }
+
     fn load_per_lane(&mut self, request: LaneAccess) -> Vec<Value> {
-        let LaneAccess { pointer, shift, element, count, access, part } = request;
+        let LaneAccess { pointer, shift, element, count, access, part, is_rare } = request;
         let (lanes, mask) = (self.tile.lanes, self.part_mask(part));
+        if element.bytes() * count < 4
+            && (count > 1 || is_rare || !self.spells_out_gathers())
+            && self.context.target.gathers
+            && let Some(offsets) = self.byte_offsets(pointer, part)
+        {
+            return self.gather_narrow(request, offsets);
+        }
         if count == 1 {
-            if element.bytes() < 4
-                && access.align == element.bytes()
-                && self.context.target.gathers
-                && let Some(offsets) = self.byte_offsets(pointer, part)
-            {
-                return vec![self.gather_narrow(request, offsets)];
-            }
             let pointers = self.pointers(pointer, part, shift);
-            return vec![self.masked_load(element.times(lanes), access, pointers, mask)];
+            return vec![self.load_lanes(element.times(lanes), access, pointers, mask, is_rare)];
         }
         if count > lanes {
             let rest = LaneAccess {
@@ -278,19 +342,28 @@ impl Widener<'_, '_> {
             .concat();
         }
         let padded = count.next_power_of_two();
-        let ptrs = self.lane_pointers(pointer, part, shift);
-        let row = |ptr: Value| {
+        let ptrs = self.lane_pointers(pointer, part, shift, is_rare);
+        let row = |&ptr: &Value| {
             let row = self.b.load(element.times(count), access, ptr);
             self.b.shuffle(row, row, padded, |field| field.min(count - 1))
         };
-        let rows = ptrs.into_iter().map(row).collect();
-        let vectors = join(self.b, rows, lanes);
-        self.fields(vectors, count)
+        let rows: Vec<Value> = ptrs.iter().map(row).collect();
+        let (vectors, block) =
+            (resize(self.b, rows.clone(), lanes), self.block_length(element, padded));
+        let pieces = match count == padded && count > block {
+            true => {
+                ptrs.iter().flat_map(|&ptr| self.load_pieces(request, ptr, count, block)).collect()
+            }
+            false => resize(self.b, rows, block),
+        };
+        self.fields(&pieces, vectors)[..count as usize].to_vec()
     }
 
-    /// Gathers bytes or shorts through the aligned words around them, which lie on the same page.
-    fn gather_narrow(&mut self, request: LaneAccess, (base, bytes): (Value, Value)) -> Value {
-        let lanes = self.tile.lanes;
+    /// Gathers up to three bytes for each lane as a word. That is the aligned word around them, or
+    /// if they straddle two it ends with them, so it touches no other page.
+    fn gather_narrow(&mut self, request: LaneAccess, (base, bytes): (Value, Value)) -> Vec<Value> {
+        let (lanes, length) = (self.tile.lanes, request.element.bytes() * request.count);
+        let may_straddle = request.access.align < length;
         let base = self.b.offset(base, request.shift);
         let address = self.b.reinterpret(base, Type::I64);
         let skew = self.b.with(Binary::And, address, 3);
@@ -300,19 +373,25 @@ impl Widener<'_, '_> {
         let skew = self.b.cast(Cast::Trunc, skew, Type::I32);
         let skew = self.b.splat(skew, lanes);
         let bytes = self.b.add(bytes, skew);
-        let words = self.b.with(Binary::And, bytes, -4);
+        let mut within = self.b.with(Binary::And, bytes, 3);
+        let words = if may_straddle {
+            within = self.b.with(Binary::UMin, within, (4 - length).into());
+            self.b.binary(Binary::Sub, bytes, within)
+        } else {
+            self.b.with(Binary::And, bytes, -4)
+        };
         let pointers = self.b.index(base, words, 1);
-        let access = Access { align: 4, ..request.access };
-        let words = self.masked_load(
+        let access = Access { align: if may_straddle { 1 } else { 4 }, ..request.access };
+        let words = self.load_lanes(
             Type::I32.times(lanes),
             access,
             pointers,
             self.part_mask(request.part),
+            request.is_rare,
         );
-        let within = self.b.with(Binary::And, bytes, 3);
         let shift = self.b.with(Binary::Shl, within, 3);
         let shifted = self.b.binary(Binary::LShr, words, shift);
-        self.b.split_bits(shifted, request.element)[0]
+        self.b.split_bits(shifted, request.element)[..request.count as usize].to_vec()
     }
 
     fn store(&mut self, values: &[Value], request: LaneAccess) {
@@ -383,7 +462,9 @@ impl Widener<'_, '_> {
                     self.either(holds, Some(true), |this, holds| {
                         match holds {
                             true => this.store_run(request, fields, first, stride),
-                            false => this.store_per_lane(request, fields),
+                            false => {
+                                this.store_per_lane(LaneAccess { is_rare: true, ..request }, fields)
+                            }
                         }
                         Vec::new()
                     });
@@ -445,11 +526,11 @@ impl Widener<'_, '_> {
     }
 
     fn store_per_lane(&mut self, request: LaneAccess, fields: &[Value]) {
-        let LaneAccess { pointer, shift, element, count, access, part } = request;
+        let LaneAccess { pointer, shift, element, count, access, part, is_rare } = request;
         let lanes = self.tile.lanes;
         if count == 1 {
             let pointers = self.pointers(pointer, part, shift);
-            return self.scatter(access, pointers, fields[0], self.part_mask(part));
+            return self.scatter(access, pointers, fields[0], self.part_mask(part), is_rare);
         }
         if count > lanes {
             let rest = LaneAccess {
@@ -464,7 +545,7 @@ impl Widener<'_, '_> {
         let all: Vec<Value> =
             (0..padded as usize).map(|field| fields[field % fields.len()]).collect();
         let vectors = self.memory_order(&all);
-        for (lane, ptr) in (0..).zip(self.lane_pointers(pointer, part, shift)) {
+        for (lane, ptr) in (0..).zip(self.lane_pointers(pointer, part, shift, is_rare)) {
             let (vector, first) =
                 (vectors[(lane * padded / lanes) as usize], lane * padded % lanes);
             let row = self.b.shuffle(vector, vector, count, |field| first + field);
@@ -478,8 +559,11 @@ impl Widener<'_, '_> {
         pointers: Value,
         vector: Value,
         mask: Option<Value>,
+        is_rare: bool,
     ) {
-        if self.context.target.mask_registers && self.b.ty(vector).bytes() >= 4 {
+        if self.spells_out_gathers() && !is_rare && self.b.ty(pointers).is_vector() {
+            self.scatter_by_lanes(access, pointers, vector, mask);
+        } else if self.context.target.mask_registers && self.b.ty(vector).bytes() >= 4 {
             let args: Values = [pointers, vector].into_iter().chain(mask).collect();
             self.b.emit(Op::Store(access), Type::VOID, &args);
         } else {

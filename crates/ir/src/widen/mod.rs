@@ -7,20 +7,24 @@
 mod addresses;
 mod arithmetic;
 mod atomics;
+mod bundles;
 mod calls;
 mod control;
 mod lanes;
 mod memory;
 mod prefetch;
 mod private;
+mod spill;
 mod transpose;
 mod values;
 
-use crate::analysis::{Address, Arithmetic, Divergence, Extent, Lanes, Seeds, Term, Tile, Windows};
+use crate::analysis::{
+    Address, Arithmetic, Bundles, Divergence, Extent, Lanes, Seeds, Term, Tile, Windows,
+};
 use crate::passes::PrivateLayout;
 use crate::{
-    Block, Builder, Facts, Flow, Function, FunctionId, Functions, Math, Op, Query, Remark, Target,
-    Type, Value,
+    Block, Builder, Effort, Facts, Flow, Function, FunctionId, Functions, Math, Op, Query, Remark,
+    Target, Type, Value,
 };
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -129,6 +133,7 @@ struct Widener<'a, 'f> {
     source: &'a Function,
     divergence: &'a Divergence,
     windows: &'a Windows,
+    bundles: &'a Bundles,
     tile: Tile,
     inputs: Inputs<'a>,
     homes: SecondaryMap<Value, Option<Block>>,
@@ -161,6 +166,10 @@ pub fn widen<'a>(
     inputs: Inputs<'a>,
 ) -> Vec<Value> {
     let Analysed { function: source, tile, divergence, windows } = code;
+    let bundles = &match context.facts.effort {
+        Effort::Least => Bundles::default(),
+        _ => Bundles::new(source, divergence, windows),
+    };
     let mut widener = Widener {
         b,
         context,
@@ -168,6 +177,7 @@ pub fn widen<'a>(
         source,
         divergence,
         windows,
+        bundles,
         tile: *tile,
         homes: divergence.cfg.homes(source),
         values: SecondaryMap::with_capacity(source.values.len()),

@@ -15,11 +15,17 @@ const LINE: i64 = CACHE_LINE_BYTES as i64;
 impl Widener<'_, '_> {
     /// Prefetches at a distance from a pointer, unless its lanes are far apart.
     pub(super) fn prefetch_at(&mut self, pointer: Value, distance: Value, writes: bool) {
-        let Some(stride @ 0..=LINE) = self.lanes(pointer).stride() else { return };
-        if self.lanes(distance).is_uniform() {
-            for part in self.parts(self.shape(pointer).per_row) {
-                let (first, distance) =
-                    (self.part_base(pointer, part), self.base(distance, part.row));
+        let Some(stride @ 0..=LINE) = self.lanes(pointer).likely_stride() else { return };
+        if !self.lanes(distance).is_uniform() {
+            return;
+        }
+        for part in self.parts(self.shape(pointer).per_row) {
+            let first = match self.lanes(pointer).has_base() {
+                true => Some(self.part_base(pointer, part)),
+                false => self.check_stride(pointer, stride, part).map(|(_, first)| first),
+            };
+            if let Some(first) = first {
+                let distance = self.base(distance, part.row);
                 self.prefetch_lines(first, stride, distance, writes);
             }
         }

@@ -23,7 +23,7 @@ impl Widener<'_, '_> {
             if gathers {
                 this.remark("a private array is gathered, as work-items use different indices");
             }
-            this.masked_load(ty, wide, ptr, this.part_mask(part).filter(|_| gathers))
+            this.load_lanes(ty, wide, ptr, this.part_mask(part).filter(|_| gathers), false)
         });
     }
 
@@ -44,7 +44,7 @@ impl Widener<'_, '_> {
             let ptr = self.private_address(pointer, element.bytes(), part);
             if self.b.ty(ptr).is_vector() {
                 self.remark("a private array is scattered to, as work-items use different indices");
-                self.scatter(wide, ptr, vector, mask);
+                self.scatter(wide, ptr, vector, mask, false);
             } else {
                 self.blend(wide, ptr, vector, mask.filter(|_| !whole));
             }

@@ -84,10 +84,9 @@ impl Widener<'_, '_> {
 
     pub(super) fn vector(&mut self, value: Value, part: Part) -> Value {
         let Some(stride) = self.lanes(value).stride() else {
-            return match &self.values[value] {
-                Widened::Values(forms) => forms.vectors[part.index % forms.vectors.len()],
-                Widened::Held(forms) => self.b.get(forms.vectors[part.index % forms.vectors.len()]),
-                Widened::Missing => panic!("{value} is used before it is defined"),
+            return match self.bundles.of(value) {
+                Some((members, field)) => self.unbundled(members, field, part),
+                None => self.stored_vector(value, part),
             };
         };
         if self.divergence.has_wrapped_index(self.source, value) {
@@ -95,6 +94,19 @@ impl Widener<'_, '_> {
         }
         let base = self.base(value, part.row);
         self.ramp(base, stride, part.column * self.tile.lanes)
+    }
+
+    pub(super) fn is_defined(&self, value: Value) -> bool {
+        !matches!(self.values[value], Widened::Missing)
+    }
+
+    /// The vector that a value with no stride was defined as.
+    pub(super) fn stored_vector(&mut self, value: Value, part: Part) -> Value {
+        match &self.values[value] {
+            Widened::Values(forms) => forms.vectors[part.index % forms.vectors.len()],
+            Widened::Held(forms) => self.b.get(forms.vectors[part.index % forms.vectors.len()]),
+            Widened::Missing => panic!("{value} is used before it is defined"),
+        }
     }
 
     /// The vector of `base + stride * lane`, with lanes counted from `first`.
