@@ -17,6 +17,8 @@ from programs.figures import Measured, Row
 from programs.runner import CLIENTS, Failure, Runner
 
 PROGRAMS = sorted(path.stem for path in CLIENTS.glob("[a-z]*.py"))
+# Intel's runtime does not build clFFT's kernels, and PoCL's results are wrong.
+WITH_CPU_PEERS = [name for name in PROGRAMS if name != "clfft"]
 
 
 def pair(text: str) -> tuple[str, str]:
@@ -93,7 +95,7 @@ def main() -> int:
     arguments, drivers = parse()
     folder = arguments.folder.resolve()
     runner = Runner(folder, arguments.device, arguments.clock, arguments.avx2, arguments.timeout)
-    programs = arguments.programs or PROGRAMS
+    programs = arguments.programs or (WITH_CPU_PEERS if arguments.device == "cpu" else PROGRAMS)
     if arguments.prepare:
         for program in programs:
             runner.prepare(program)
