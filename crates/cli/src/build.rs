@@ -89,7 +89,8 @@ struct Launch {
 }
 
 /// NVIDIA's compute capabilities, from the oldest that Sorrel runs on.
-const GPUS: [u32; 14] = [70, 72, 75, 80, 86, 87, 89, 90, 100, 101, 103, 110, 120, 121];
+const GPUS: [u32; 20] =
+    [50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90, 100, 101, 103, 110, 120, 121];
 
 const MAX_INPUT_BYTES: u64 = 256 << 20;
 
@@ -115,7 +116,7 @@ fn target(name: &str) -> Result<Target> {
     }
     let Some(&(_, level)) = SimdLevel::NAMED.iter().find(|level| level.0 == name) else {
         bail!(
-            "the target {name:?} is unknown; use host, sse4.2, avx2, avx512, neon, armv8.2, vulkan or one of sm_70 to sm_121"
+            "the target {name:?} is unknown; use host, sse4.2, avx2, avx512, neon, armv8.2, vulkan or one of sm_50 to sm_121"
         );
     };
     let host = host.ok();

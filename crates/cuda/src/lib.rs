@@ -35,8 +35,8 @@ use std::ffi::CStr;
 use std::sync::Arc;
 use stream::GpuStream;
 
-/// Volta, the first whose threads make progress independently of the rest of their warp.
-const OLDEST_ARCHITECTURE: u32 = 70;
+/// Maxwell. No driver that is new enough supports an older one.
+const OLDEST_ARCHITECTURE: u32 = 50;
 const WARP: u64 = WARP_SIZE as u64;
 /// The same as on the CPU device, so that a program loses no output by moving.
 const PRINTF_BUFFER_BYTES: u64 = 16 << 20;
@@ -71,8 +71,8 @@ pub fn devices(host: impl Fn() -> Option<Arc<dyn Device>>, twin: FindTwin) -> Ve
 
 fn properties(driver: &Driver, device: i32) -> Result<Properties, Status> {
     use DeviceAttribute::{
-        ClockKilohertz, EccEnabled, L2Bytes, MaxBlockX, MaxBlockY, MaxBlockZ, MaxSharedBytesOptIn,
-        Multiprocessors,
+        ClockKilohertz, EccEnabled, L2Bytes, MaxBlockX, MaxBlockY, MaxBlockZ, MaxSharedBytes,
+        MaxSharedBytesOptIn, Multiprocessors,
     };
     let attribute = |attribute| driver.attribute(device, attribute);
     let size = |name| attribute(name).map(u64::from);
@@ -87,6 +87,8 @@ fn properties(driver: &Driver, device: i32) -> Result<Properties, Status> {
     };
     let pci_address = vendor::pci_address(driver, device)?;
     let sm = driver.architecture(device)?;
+    // Before Volta there is nothing to opt in to, and a driver may answer 0.
+    let shared_bytes = size(MaxSharedBytesOptIn)?.max(size(MaxSharedBytes)?);
     Ok(Properties {
         kind: DeviceKind::Gpu,
         target: Target::cuda(sm, driver.identity()),
@@ -107,7 +109,7 @@ fn properties(driver: &Driver, device: i32) -> Result<Properties, Status> {
         error_correction: attribute(EccEnabled)? != 0,
         cache_bytes: size(L2Bytes)?,
         cache_line_bytes: 128,
-        local_memory_bytes: size(MaxSharedBytesOptIn)?.saturating_sub(gpu_local_start(sm)),
+        local_memory_bytes: shared_bytes.saturating_sub(gpu_local_start(sm)),
         dedicated_local_memory: true,
         constant_buffer_bytes: 4 << 20,
         argument_bytes: GPU_ARGUMENT_BYTES,

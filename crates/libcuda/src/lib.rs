@@ -88,6 +88,7 @@ pub enum DeviceAttribute {
     MaxBlockX = 2,
     MaxBlockY = 3,
     MaxBlockZ = 4,
+    MaxSharedBytes = 8,
     MaxRegistersPerBlock = 12,
     ClockKilohertz = 13,
     TextureAlignment = 14,

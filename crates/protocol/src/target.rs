@@ -7,7 +7,7 @@
 use crate::check::Checks;
 use crate::features::Features;
 pub use crate::targets::cpu::{Architecture, CpuTarget, CpuVendor, Lowering, SimdLevel};
-pub use crate::targets::cuda::WARP_SIZE;
+pub use crate::targets::cuda::{VOLTA, WARP_SIZE};
 pub use crate::targets::vulkan::{FloatControls, VulkanTarget};
 use serde::{Deserialize, Serialize};
 

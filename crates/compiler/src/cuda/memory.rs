@@ -7,6 +7,7 @@ use crate::middle::calls::CallGraph;
 use crate::middle::{Kernel, Program, ordering};
 use sorrel_protocol::abi::{ALIGNMENT, gpu_local_start};
 use sorrel_protocol::assumption::Assumption;
+use sorrel_protocol::target::VOLTA;
 use std::collections::HashMap;
 
 const SHARED: &str = "sorrel_shared";
@@ -131,8 +132,8 @@ pub fn hide_null_pointers(module: Module) {
 
 /// The library asks for the whole system. Only this GPU can see a kernel's memory while it runs, and
 /// only one group sees local memory. The code generator ignores the ordering of `atomicrmw`, so that
-/// becomes fences.
-pub fn scope_atomics(module: Module) {
+/// becomes fences. Before Volta no access has an ordering, so there all do.
+pub fn scope_atomics(module: Module, sm: u32) {
     use Ordering::{
         LLVMAtomicOrderingAcquire as Acquire, LLVMAtomicOrderingAcquireRelease as Both,
         LLVMAtomicOrderingMonotonic as Relaxed, LLVMAtomicOrderingNotAtomic as Plain,
@@ -149,9 +150,9 @@ pub fn scope_atomics(module: Module) {
         let is_local = address.is_some_and(|address| address.ty().address_space() == space::LOCAL);
         let scope = if is_local { GROUP_SCOPE } else { "device" };
         access.set_scope(scope);
-        if let (true, Some(next)) = (access.is(Opcode::LLVMAtomicRMW), access.next()) {
-            let ordering = access.ordering();
-            access.set_ordering(Relaxed);
+        let needs_fences = access.is(Opcode::LLVMAtomicRMW) || (sm < VOLTA && address.is_some());
+        if let (true, Some(next)) = (needs_fences, access.next()) {
+            let ordering = relax(access);
             if matches!(ordering, Release | Both | Total) {
                 Builder::before(access).fence(ordering).set_scope(scope);
             }
@@ -159,5 +160,22 @@ pub fn scope_atomics(module: Module) {
                 Builder::before(next).fence(Acquire).set_scope(scope);
             }
         }
+    }
+}
+
+/// Takes an atomic access's ordering away, and returns it or a stronger one.
+fn relax(access: Value) -> Ordering {
+    let relaxed = Ordering::LLVMAtomicOrderingMonotonic;
+    if !access.is(Opcode::LLVMAtomicCmpXchg) {
+        let ordering = access.ordering();
+        access.set_ordering(relaxed);
+        return ordering;
+    }
+    let (success, failure) = access.exchange_orderings();
+    access.set_exchange_orderings(relaxed);
+    if failure == relaxed || failure == success {
+        success
+    } else {
+        Ordering::LLVMAtomicOrderingSequentiallyConsistent
     }
 }

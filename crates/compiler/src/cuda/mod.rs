@@ -46,7 +46,7 @@ use sorrel_protocol::job::{Effort, Input, Job, Listing, Specialisation};
 use sorrel_protocol::metadata::Executable;
 
 /// PTX runs on every later GPU too, so one newer than these gets the last.
-const ARCHITECTURES: [u32; 7] = [70, 72, 75, 80, 86, 89, 90];
+const ARCHITECTURES: [u32; 13] = [50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 89, 90];
 const PTX_VERSION: &str = "+ptx78";
 
 const FIRST_WITH_DOT_PRODUCTS: u32 = 61;
@@ -238,7 +238,7 @@ fn lower(
     if !job.options.denorms_are_zero {
         module.definitions().for_each(tiny_sums::keep_denormals);
     }
-    memory::scope_atomics(module);
+    memory::scope_atomics(module, sm);
     memory::keep_null_pointers(module);
     memory::hide_null_pointers(module);
     memory::place_locals(module, sm, &locals);

@@ -8,8 +8,12 @@ use crate::target::{
 /// The threads of a warp, which is a sub-group unless the kernel requires a smaller one.
 pub const WARP_SIZE: u32 = 32;
 
+/// The first compute capability whose threads make progress independently of the rest of their
+/// warp, and whose loads and stores can have an ordering.
+pub const VOLTA: u32 = 70;
+
 impl Target {
-    /// A GPU of compute capability `sm`, such as 90. All that Sorrel runs on share the other facts.
+    /// A GPU of compute capability `sm`, such as 90.
     pub fn cuda(sm: u32, driver: String) -> Self {
         // The instructions for these shapes came with Ampere.
         let matrices: &[&str] = if sm >= 80 { &["SPV_KHR_cooperative_matrix"] } else { &[] };
@@ -31,7 +35,8 @@ impl Target {
                     "cl_khr_external_semaphore_opaque_fd",
                 ]),
             sub_groups: SubGroups {
-                unlisted_sizes: vec![1, 2, 4, 8, 16],
+                // Sub-groups must make progress independently of each other.
+                unlisted_sizes: if sm >= VOLTA { vec![1, 2, 4, 8, 16] } else { Vec::new() },
                 ..SubGroups::only(WARP_SIZE)
             },
             max_group_size: 1024,

@@ -17,7 +17,7 @@ typedef struct { const char *name; int major, minor; } Gpu;
 typedef struct { char *start; size_t size; const Gpu *owner; } Block;
 
 // A context, a stream and an event are each the address of their GPU.
-static const Gpu gpus[] = {{"First Mock", 9, 0}, {"Old Mock", 6, 1}, {"Last Mock", 7, 0}};
+static const Gpu gpus[] = {{"First Mock", 9, 0}, {"Old Mock", 3, 7}, {"Last Mock", 6, 1}};
 static __thread const Gpu *pushed[8];
 static __thread int depth;
 
@@ -83,9 +83,10 @@ int cuDeviceGetUuid_v2(char *uuid, int device) { memset(uuid, device, 16); retur
 int cuDeviceTotalMem_v2(size_t *bytes) { *bytes = 1 << 30; return 0; }
 
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
-    enum { TIMEOUT = 17, INTEGRATED = 18, BUS = 33, SLOT = 34, ENGINES = 40, DOMAIN = 50, MAJOR = 75, MINOR = 76 };
+    enum { OPT_IN = 97, TIMEOUT = 17, INTEGRATED = 18, BUS = 33, SLOT = 34, ENGINES = 40, DOMAIN = 50, MAJOR = 75, MINOR = 76 };
     switch (attribute) {
     case TIMEOUT: case INTEGRATED: *value = 0; break;
+    case OPT_IN: *value = gpus[device].major >= 7 ? 2048 : 0; break;
     case BUS: *value = 0x40 + device; break;
     case SLOT: *value = 5; break;
     case ENGINES: *value = 3; break;
@@ -98,7 +99,7 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
 }
 
 int cuDevicePrimaryCtxRetain(const Gpu **context, int device) {
-    REQUIRE(gpus[device].major >= 7);
+    REQUIRE(gpus[device].major >= 5);
     fprintf(stderr, "context: %s\n", gpus[device].name);
     *context = &gpus[device];
     return 0;

@@ -95,7 +95,7 @@ fn several_gpus_come_before_the_cpu_and_an_old_one_is_left_out() {
         assert_eq!(devices(cl::CL_DEVICE_TYPE_ALL), [gpus[0], gpus[1], cpus[0]]);
         assert_eq!(devices(cl::CL_DEVICE_TYPE_DEFAULT), [gpus[0]]);
     });
-    assert!(output.stderr.contains("Old Mock is sm_61, and Sorrel needs sm_70"), "{output:?}");
+    assert!(output.stderr.contains("Old Mock is sm_37, and Sorrel needs sm_50"), "{output:?}");
 }
 
 #[test]
@@ -120,7 +120,8 @@ fn a_gpu_answers_as_nvidias_own_driver_does_and_the_cpu_does_not() {
         let queries = cl::CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV..=cl::CL_DEVICE_PCI_SLOT_ID_NV + 1;
         let answers: Vec<u32> =
             queries.clone().flat_map(|name| words(gpu, name).unwrap()).collect();
-        assert_eq!(answers, [7, 0, 1024, 32, 1, 0, 0, 3, 0x42, 5 << 3, 2]);
+        assert_eq!(answers, [6, 1, 1024, 32, 1, 0, 0, 3, 0x42, 5 << 3, 2]);
+        assert_eq!(words(gpu, cl::CL_DEVICE_LOCAL_MEM_SIZE), Some(vec![1024 - 128, 0]));
         assert_eq!(words(gpu, cl::CL_DEVICE_PCI_BUS_INFO_KHR), Some(vec![2, 0x42, 5, 0]));
         assert!(
             queries.chain([cl::CL_DEVICE_PCI_BUS_INFO_KHR]).all(|name| words(cpu, name).is_none())
@@ -252,7 +253,7 @@ fn every_kernel_case_becomes_ptx_that_assembles() {
             kernel_cases(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/kernels/cases"));
         cases.sort();
         assert!(!cases.is_empty());
-        for (case, sm) in cases.iter().zip([70, 90].into_iter().cycle()) {
+        for (case, sm) in cases.iter().zip([50, 70, 90, 61].into_iter().cycle()) {
             let Some(ptx) = ptx(&fs::read_to_string(case).unwrap(), sm) else { continue };
             assemble(&ptx, sm, &case.to_string_lossy());
         }
@@ -461,6 +462,29 @@ fn lanes_vote_only_where_they_may_part_before_a_collective() {
             assert!(shuffles.all(|line| line.ends_with("-1;")) && !ptx.contains("vote."), "{ptx}");
         }
         assert!(kernel("if (x) x = sub_group_broadcast_first(x)").contains("vote.sync.ballot"));
+    });
+}
+
+#[test]
+fn before_volta_each_ordering_becomes_fences() {
+    // What stands before and after the access.
+    let accesses = [
+        ("*x = atomic_load_explicit(p, memory_order_acquire)", "ld.volatile", [false, true]),
+        ("atomic_store_explicit(p, 1, memory_order_release)", "st.volatile", [true, false]),
+        ("*x = atomic_load_explicit(p, memory_order_relaxed)", "ld.volatile", [false, false]),
+        ("*x = atomic_load(p)", "ld.volatile", [true, true]),
+        ("*x = atomic_exchange(p, 1)", "atom.", [true, true]),
+        ("atomic_compare_exchange_strong(p, x, 1)", "atom.", [true, true]),
+    ];
+    compiling_child().run(|| {
+        for (body, access, fenced) in accesses {
+            let head =
+                "//! options -cl-std=CL3.0\nkernel void k(global atomic_int *p, global int *x)";
+            let ptx = ptx(&format!("{head} {{ {body}; }}"), 50).unwrap();
+            assemble(&ptx, 50, body);
+            let sides = <[_; 2]>::from(ptx.split_once(access).unwrap());
+            assert_eq!(sides.map(|side| side.contains("membar.gl")), fenced, "{ptx}");
+        }
     });
 }
 

@@ -31,7 +31,7 @@ pub const OTHERS: [(&str, Test); 10] = [
     }),
     // One work-item can wait for another. No query says so.
     ("independent_work_items", || {
-        is_cpu() || device_info::<u32>(cl::CL_DEVICE_VENDOR_ID) == NVIDIA
+        is_cpu() || (device_info::<u32>(cl::CL_DEVICE_VENDOR_ID) == NVIDIA && !is_before_volta())
     }),
 ];
 
@@ -40,6 +40,11 @@ pub const SUB_GROUPS_OF: &str = "sub_groups_of_";
 
 fn is_cpu() -> bool {
     device_info::<u64>(cl::CL_DEVICE_TYPE) & cl::CL_DEVICE_TYPE_CPU != 0
+}
+
+fn is_before_volta() -> bool {
+    device_text(cl::CL_DEVICE_EXTENSIONS).contains("cl_nv_device_attribute_query")
+        && device_info::<u32>(cl::CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) < 7
 }
 
 fn has_float_flag(flag: u64) -> bool {
