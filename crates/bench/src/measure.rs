@@ -69,7 +69,10 @@ pub fn overhead(drivers: &mut [Driver], overhead: Overhead, rounds: u32) -> Vec<
         _ => driver.ask(&Request::Overhead(overhead)),
     };
     // The first sample is dropped: it fills caches and touches new pages.
-    let starts = drivers.iter_mut().map(|driver| sample(driver).map(Some)).collect();
+    let start = |driver: &mut Driver| {
+        driver.ask::<bool>(&Request::Suits(overhead))?.then(|| sample(driver)).transpose()
+    };
+    let starts = drivers.iter_mut().map(start).collect();
     let timed = interleave(drivers, starts, rounds, sample).into_iter();
     timed.map(|timed| timed.map(|timed| timed.map(|(_, seconds)| seconds)).into()).collect()
 }

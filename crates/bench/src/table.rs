@@ -1,7 +1,7 @@
 //! Prints the figures, a row at a time as they come.
 
 use crate::cases::Case;
-use crate::overheads::{Overhead, TRANSFER_BYTES};
+use crate::overheads::{Overhead, STREAM_BYTES, TRANSFER_BYTES};
 use crate::plan::{Plan, Value};
 use crate::results::{BUILD, EARLY, Figures, Outcome, Results, STEADY, geometric_mean};
 
@@ -112,8 +112,13 @@ pub fn print_overhead_heading(results: &Results) {
 
 pub fn print_overhead(results: &Results, overhead: Overhead) {
     let (unit, convert): (_, fn(&f64) -> f64) = match overhead {
-        Overhead::Launch | Overhead::QueuedLaunch => ("µs", |seconds| seconds * 1e6),
+        Overhead::Launch | Overhead::QueuedLaunch | Overhead::Sequence => {
+            ("µs", |seconds| seconds * 1e6)
+        }
         Overhead::ColdStart | Overhead::WarmStart => ("ms", |seconds| seconds * 1e3),
+        Overhead::BufferStream | Overhead::SvmStream => {
+            ("GB/s", |seconds| 2.0 * STREAM_BYTES as f64 / seconds / 1e9)
+        }
         _ => ("GB/s", |seconds| TRANSFER_BYTES as f64 / seconds / 1e9),
     };
     let name = overhead.name();

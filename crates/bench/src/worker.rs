@@ -36,6 +36,8 @@ pub enum Request {
     Burst,
     /// Runs the case and checks its results.
     Verify,
+    /// The answer is whether the device can do what the measurement needs.
+    Suits(Overhead),
     /// The answer is in seconds.
     Overhead(Overhead),
 }
@@ -110,6 +112,7 @@ impl Worker {
                 case.run(&self.queue)?;
                 case.check(&self.queue)?.into()
             }
+            Request::Suits(overhead) => overhead.suits(self.context.device()).into(),
             Request::Overhead(overhead) => {
                 self.case = None;
                 self.fixtures.measure(overhead, &self.context, &self.queue)?.into()

@@ -11,7 +11,7 @@ mod platform;
 
 pub use error::{Error, Result};
 pub use loader::{LOADER, observe, open_loader};
-pub use objects::{Argument, Context, Kernel, Memory, Program, Queue};
+pub use objects::{Argument, Context, Kernel, Memory, Program, Queue, Svm};
 pub use platform::{Device, Platform, Query, platforms};
 
 /// The variables that say where the drivers that we know keep compiled kernels.

@@ -92,5 +92,10 @@ functions! {
     clEnqueueWriteImage(
         Handle, Handle, u32, &[usize; 3], &[usize; 3], usize, usize, *const u8, u32, In, Out
     ) -> i32;
+    clSVMAlloc(Handle, u64, usize, u32) -> Out;
+    clSVMFree(Handle, Out) -> ();
+    clSetKernelArgSVMPointer(Handle, u32, In) -> i32;
+    clEnqueueSVMMap(Handle, u32, u64, Out, usize, u32, In, Out) -> i32;
+    clEnqueueSVMUnmap(Handle, Out, u32, In, Out) -> i32;
     clFinish(Handle) -> i32;
 }

@@ -4,7 +4,7 @@ use crate::error::check;
 use crate::loader::{self, Handle};
 use crate::platform::{answer, text};
 use crate::{Device, Error, Query, Result, cl};
-use std::ffi::CString;
+use std::ffi::{CString, c_void};
 use std::ptr::{from_ref, null, null_mut};
 
 type Release = fn() -> Result<unsafe extern "C" fn(Handle) -> i32>;
@@ -53,7 +53,24 @@ pub struct Memory {
     image_region: Option<[usize; 3]>,
 }
 
+/// Coarse-grained SVM. The commands that use it must have ended before it is dropped.
+pub struct Svm<'a> {
+    context: &'a Context,
+    start: *mut c_void,
+    bytes: usize,
+}
+
+impl Drop for Svm<'_> {
+    fn drop(&mut self) {
+        if let Ok(free) = loader::clSVMFree() {
+            // SAFETY: the context is live, and gave this memory.
+            unsafe { free(self.context.0.handle, self.start) };
+        }
+    }
+}
+
 pub enum Argument<'a> {
+    Svm(&'a Svm<'a>),
     Memory(&'a Memory),
     Local(usize),
     Value(&'a [u8]),
@@ -94,6 +111,15 @@ impl Context {
             |code| unsafe { create(self.0.handle, cl::MEM_READ_WRITE, bytes, null_mut(), code) };
         let owned = Owned::new("clCreateBuffer", loader::clReleaseMemObject, create)?;
         Ok(Memory { owned, bytes, image_region: None })
+    }
+
+    pub fn svm(&self, bytes: usize) -> Result<Svm<'_>> {
+        let allocate = loader::clSVMAlloc()?;
+        // SAFETY: the context is live.
+        let start = unsafe { allocate(self.0.handle, cl::MEM_READ_WRITE, bytes, 0) };
+        // The call has no code of its own.
+        check("clSVMAlloc", if start.is_null() { cl::MEM_OBJECT_ALLOCATION_FAILURE } else { 0 })?;
+        Ok(Svm { context: self, start, bytes })
     }
 
     /// A 2D image with channel order [`cl::R`] or [`cl::RGBA`], of [`cl::UNORM_INT8`] or [`cl::FLOAT`].
@@ -192,6 +218,12 @@ impl Program {
 impl Kernel {
     pub fn set(&self, index: u32, argument: Argument) -> Result<()> {
         let (size, value) = match argument {
+            Argument::Svm(svm) => {
+                let set = loader::clSetKernelArgSVMPointer()?;
+                // SAFETY: the kernel is live.
+                let code = unsafe { set(self.0.handle, index, svm.start) };
+                return check("clSetKernelArgSVMPointer", code);
+            }
             Argument::Memory(memory) => {
                 (size_of::<Handle>(), from_ref(&memory.owned.handle).cast())
             }
@@ -273,6 +305,20 @@ impl Queue {
         check("clEnqueueReadBuffer", unsafe {
             read(queue, from, 1, 0, bytes.len(), to, 0, null(), null_mut())
         })
+    }
+
+    /// Maps all of `svm` while `access` runs.
+    pub fn map<T>(&self, svm: &mut Svm, access: impl FnOnce(&mut [u8]) -> T) -> Result<T> {
+        let (queue, Svm { start, bytes, .. }) = (self.0.handle, &*svm);
+        let map = loader::clEnqueueSVMMap()?;
+        // SAFETY: the queue is live, the map blocks, and the slice is gone before the unmap.
+        unsafe {
+            let flags = cl::MAP_READ_AND_WRITE;
+            check("clEnqueueSVMMap", map(queue, 1, flags, *start, *bytes, 0, null(), null_mut()))?;
+            let result = access(std::slice::from_raw_parts_mut(start.cast(), *bytes));
+            let code = loader::clEnqueueSVMUnmap()?(queue, *start, 0, null(), null_mut());
+            check("clEnqueueSVMUnmap", code).and_then(|()| self.finish()).map(|()| result)
+        }
     }
 
     /// Enqueues a copy of all of the buffer `from`.
