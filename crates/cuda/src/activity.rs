@@ -10,12 +10,14 @@ use sorrel_libcuda::{Handle, Status};
 use sorrel_sys::sync::Mutex;
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
 
 #[derive(Default)]
 pub struct Activity {
     /// The streams that have been given work since they were last seen idle.
     busy: Mutex<BTreeSet<Handle>>,
+    /// How many streams hold launches back.
+    holding: AtomicUsize,
     unused: Mutex<Vec<Resource>>,
     unused_bytes: AtomicU64,
 }
@@ -36,17 +38,30 @@ impl Activity {
         self.busy.lock().insert(stream);
     }
 
+    /// A stream has begun to hold launches back, or has started them. The second comes after
+    /// [`Self::note_work`], and never if they could not be started.
+    pub fn note_holding(&self, is_holding: bool) {
+        if is_holding {
+            self.holding.fetch_add(1, SeqCst)
+        } else {
+            self.holding.fetch_sub(1, SeqCst)
+        };
+    }
+
     pub fn forget(&self, stream: Handle) {
         self.busy.lock().remove(&stream);
     }
 
     /// Whether all work had ended without a fault, when the driver was last asked.
     pub fn was_idle(&self) -> bool {
-        self.busy.lock().is_empty()
+        self.holding.load(SeqCst) == 0 && self.busy.lock().is_empty()
     }
 
     /// The status of all streams together.
     fn query(&self, cuda: &Current) -> Status {
+        if self.holding.load(SeqCst) > 0 {
+            return Status::NOT_READY;
+        }
         let mut busy = self.busy.lock();
         while let Some(&stream) = busy.first() {
             // SAFETY: a stream is alive while it is in the set.

@@ -3,6 +3,7 @@
 use crate::activity::Activity;
 use crate::event::Events;
 use crate::flag::Flags;
+use crate::managed::Managed;
 use crate::pool::Pool;
 use crate::stack::StackLimit;
 use sorrel_libcuda::{CAPTURE_RELAXED, Driver, Handle, Status, fetch};
@@ -26,6 +27,7 @@ pub struct Context {
     pub events: Events,
     pub flags: Flags,
     pub pool: OnceLock<Option<Pool>>,
+    pub managed: Managed,
     pub stack_limit: StackLimit,
     pub host: Option<Arc<dyn Device>>,
 }
@@ -39,7 +41,7 @@ struct Primary {
 
 /// Why the process cannot use the GPU any more.
 enum Loss {
-    /// A kernel faulted. This names it.
+    /// A kernel faulted, or could not be started after its enqueue had succeeded. This names it.
     Fault(String),
     Reset,
     Shutdown,
@@ -83,6 +85,7 @@ impl Context {
             events: Events::default(),
             flags: Flags::default(),
             pool: OnceLock::new(),
+            managed: Managed::default(),
             stack_limit: StackLimit::default(),
             host,
         }
@@ -90,6 +93,10 @@ impl Context {
 
     pub fn is_started(&self) -> bool {
         self.primary.get().is_some()
+    }
+
+    pub fn is_lost(&self) -> bool {
+        self.loss.get().is_some()
     }
 
     pub fn is_inherited(&self) -> bool {
@@ -152,6 +159,12 @@ impl Context {
         // SAFETY: the mode is a local.
         unsafe { (self.driver.capture_mode.as_ref()?.exchange)(&mut mode) }.result().ok()?;
         Some(mode)
+    }
+
+    /// Makes every later use of the GPU fail.
+    #[cold]
+    pub fn lose(&self, cause: &Error) {
+        self.loss.get_or_init(|| Loss::Fault(cause.to_string()));
     }
 
     /// `action` is the subject of the sentence, such as "a copy".

@@ -2,7 +2,8 @@
 
 use crate::context::{Context, Current};
 use crate::tuning::{
-    LONGEST_PAUSE, LONGEST_SLEEP, ORIGIN_NANOSECONDS, SLEEP_DIVISOR, SPIN, SUBMISSION_GAP,
+    LONGEST_PAUSE, LONGEST_SLEEP, ORIGIN_NANOSECONDS, SLEEP_DIVISOR, SPIN,
+    SUBMISSION_GAP_NANOSECONDS,
 };
 use sorrel_libcuda::{EVENT_DISABLE_TIMING, Handle, STREAM_NON_BLOCKING, Status};
 use sorrel_runtime::Result;
@@ -21,8 +22,8 @@ pub struct Events {
     /// Those that are free for reuse: the untimed ones, and the timed ones.
     spare: [Mutex<Vec<Handle>>; 2],
     clock: Mutex<Clock>,
-    /// Counts the operations that have been submitted.
-    pub submissions: AtomicU64,
+    /// When an operation was last submitted.
+    pub last_submission: AtomicU64,
 }
 
 #[derive(Default)]
@@ -42,8 +43,8 @@ struct Event {
     context: Arc<Context>,
     handle: Handle,
     timed: bool,
-    /// [`Events::submissions`] when it was recorded.
-    submissions: u64,
+    /// [`Events::last_submission`] when it was recorded.
+    last_submission: u64,
 }
 
 pub struct GpuFence {
@@ -63,7 +64,7 @@ impl Event {
             context: context.clone(),
             handle: spare.map_or_else(create, Ok)?,
             timed,
-            submissions: context.events.submissions.load(Relaxed),
+            last_submission: context.events.last_submission.load(Relaxed),
         };
         // SAFETY: both handles are alive.
         cuda.check(unsafe { (cuda.record_event)(event.handle, stream) }, "recording an event")?;
@@ -71,17 +72,15 @@ impl Event {
     }
 
     fn wait(&self, cuda: &Current) -> Status {
-        let submissions = || self.context.events.submissions.load(Relaxed);
-        let mut seen = self.submissions;
+        // A query takes a lock in the driver, so it gives way to a thread that is submitting.
+        let is_submitting = || {
+            let last = self.context.events.last_submission.load(Relaxed);
+            last != self.last_submission && now().saturating_sub(last) < SUBMISSION_GAP_NANOSECONDS
+        };
         poll(|_| {
-            // A query takes a lock in the driver, so it gives way to a thread that is submitting.
             let paused = Instant::now();
-            while seen != submissions() && paused.elapsed() < LONGEST_PAUSE {
-                seen = submissions();
-                let since = Instant::now();
-                while seen == submissions() && since.elapsed() < SUBMISSION_GAP {
-                    std::hint::spin_loop();
-                }
+            while is_submitting() && paused.elapsed() < LONGEST_PAUSE {
+                std::hint::spin_loop();
             }
             // SAFETY: the event is alive.
             unsafe { (cuda.query_event)(self.handle) }

@@ -4,15 +4,16 @@ use crate::WARP;
 use crate::context::Current;
 use crate::program::Module;
 use crate::tuning::MUCH_PRIVATE_BYTES;
-use sorrel_libcuda::{FunctionAttribute, Handle, Status};
+use sorrel_libcuda::{FunctionAttribute, Handle, KernelNode, Status};
 use sorrel_protocol::abi::{CUDA_MAX_BLOCKS as MAX_BLOCKS, gpu_local_start, gpu_symbol};
 use sorrel_protocol::metadata::{self, Executable, PrintfSite};
 use sorrel_protocol::target::Generator;
 use sorrel_runtime::Result;
-use sorrel_runtime::device::gpu::{GpuCode, GpuKernel, grids};
+use sorrel_runtime::device::gpu::{GpuCode, GpuKernel, Grid, grids};
 use sorrel_runtime::device::{DeviceAddress, KernelLimits, Launch};
 use std::ffi::CString;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// The shared memory that a kernel may have without asking.
 const PLAIN_SHARED_BYTES: u64 = 48 << 10;
@@ -23,10 +24,28 @@ pub type Kernel = GpuKernel<Code>;
 pub struct Code {
     module: Arc<Module>,
     function: Handle,
+    /// No other code ever has this number, while a handle may be used again.
+    serial: u64,
     pub name: Arc<str>,
     limits: KernelLimits,
     /// Present if the kernel prints.
     pub printf_sites: Option<Vec<PrintfSite>>,
+}
+
+/// All that the driver is told about one grid.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Dispatch {
+    pub shape: Shape,
+    grid: Grid,
+    arguments: Vec<u8>,
+}
+
+/// What decides whether the driver accepts a dispatch.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Shape {
+    code: u64,
+    threads: [u32; 3],
+    shared_bytes: u32,
 }
 
 impl GpuCode for Code {
@@ -43,6 +62,8 @@ impl Code {
         kernel: &metadata::Kernel,
         index: usize,
     ) -> Result<Self> {
+        static LOADED: AtomicU64 = AtomicU64::new(0);
+        let serial = LOADED.fetch_add(1, Ordering::Relaxed);
         let symbol = CString::new(gpu_symbol(index, &kernel.name)).unwrap_or_default();
         let cuda = module.context.enter()?;
         let action = &format!("loading kernel '{}'", kernel.name);
@@ -64,62 +85,82 @@ impl Code {
         }
         drop(cuda);
         let printf_sites = kernel.uses_printf.then(|| executable.printf_sites.clone());
-        Ok(Self { module, function, name: kernel.name.as_str().into(), limits, printf_sites })
+        Ok(Self {
+            module,
+            function,
+            serial,
+            name: kernel.name.as_str().into(),
+            limits,
+            printf_sites,
+        })
+    }
+
+    /// The grids of a launch that has a local size.
+    pub fn dispatches<'a>(
+        &self,
+        launch: &'a Launch,
+        printf: Option<DeviceAddress>,
+    ) -> impl Iterator<Item = Dispatch> + use<'a> {
+        let start = if launch.local_bytes > 0 { self.local_start() } else { 0 };
+        let (code, shared_bytes) = (self.serial, (start + launch.local_bytes) as u32);
+        let grids = grids(launch.range, launch.range.local.unwrap_or([1; 3]), MAX_BLOCKS, printf);
+        grids.map(move |grid| Dispatch {
+            shape: Shape { code, threads: grid.group_size, shared_bytes },
+            grid,
+            arguments: launch.arguments.to_vec(),
+        })
+    }
+
+    fn local_start(&self) -> u64 {
+        match self.module.device.target.generator {
+            Generator::Cuda { sm } => gpu_local_start(sm),
+            _ => 0,
+        }
+    }
+
+    /// Shows `call` the dispatch as the driver takes it, with the parameters of [`GpuLaunch`].
+    ///
+    /// [`GpuLaunch`]: sorrel_protocol::abi::GpuLaunch
+    pub fn describe<T>(&self, dispatch: &Dispatch, call: impl FnOnce(&KernelNode) -> T) -> T {
+        let Dispatch { shape, grid, arguments } = dispatch;
+        let parameters = [std::ptr::from_ref(&grid.launch).cast(), arguments.as_ptr()];
+        call(&KernelNode {
+            function: self.function,
+            blocks: grid.groups,
+            threads: shape.threads,
+            shared_bytes: shape.shared_bytes,
+            parameters: parameters.as_ptr(),
+            extra: 0,
+        })
     }
 
     /// # Safety
     ///
-    /// The launch has a local size. Its addresses, and `printf` if the kernel prints, are valid
-    /// until it has run.
+    /// This code made the dispatch, whose addresses are valid until it has run.
     pub unsafe fn launch(
         &self,
         cuda: &Current,
         stream: Handle,
-        launch: &Launch,
-        printf: Option<DeviceAddress>,
+        dispatch: &Dispatch,
     ) -> Result<(), Status> {
-        let start = match self.module.device.target.generator {
-            Generator::Cuda { sm } if launch.local_bytes > 0 => gpu_local_start(sm),
-            _ => 0,
-        };
-        let shared_bytes = start + launch.local_bytes;
-        if shared_bytes > PLAIN_SHARED_BYTES {
-            let most = (start + self.module.device.local_memory_bytes) as i32;
+        if u64::from(dispatch.shape.shared_bytes) > PLAIN_SHARED_BYTES {
+            let most = (self.local_start() + self.module.device.local_memory_bytes) as i32;
+            let attribute = FunctionAttribute::MaxDynamicSharedBytes;
             // SAFETY: the function is alive.
-            unsafe {
-                (cuda.set_function_attribute)(
-                    self.function,
-                    FunctionAttribute::MaxDynamicSharedBytes,
-                    most,
-                )
-            }
-            .result()?;
+            unsafe { (cuda.set_function_attribute)(self.function, attribute, most) }.result()?;
         }
-        grids(launch.range, launch.range.local.unwrap_or([1; 3]), MAX_BLOCKS, printf).try_for_each(
-            |grid| {
-                let parameters =
-                    [std::ptr::from_ref(&grid.launch).cast(), launch.arguments.as_ptr()];
-                let ([bx, by, bz], [tx, ty, tz]) = (grid.groups, grid.group_size);
-                let (shared, parameters) = (shared_bytes as u32, parameters.as_ptr());
-                // SAFETY: these are the parameters that `GpuLaunch` describes, and they are copied.
-                unsafe {
-                    (cuda.launch)(
-                        self.function,
-                        bx,
-                        by,
-                        bz,
-                        tx,
-                        ty,
-                        tz,
-                        shared,
-                        stream,
-                        parameters,
-                        0,
-                    )
-                }
-                .result()
-            },
-        )
+        let start = || {
+            self.describe(dispatch, |node| {
+                let &KernelNode { function, blocks: [x, y, z], threads: [u, v, w], .. } = node;
+                let (shared, parameters) = (node.shared_bytes, node.parameters);
+                // SAFETY: as the caller promises, and the parameters are copied.
+                unsafe { (cuda.launch)(function, x, y, z, u, v, w, shared, stream, parameters, 0) }
+            })
+        };
+        match has_much_private_memory(self.limits) {
+            true => self.module.context.stack_limit.watch(cuda, start).result(),
+            false => start().result(),
+        }
     }
 }
 

@@ -6,9 +6,11 @@ mod event;
 mod external;
 mod flag;
 mod kernel;
+mod managed;
 mod memory;
 mod pool;
 mod program;
+mod replay;
 mod stack;
 mod staging;
 mod stream;
@@ -140,7 +142,17 @@ impl Device for Gpu {
     }
 
     fn allocate(&self, kind: MemoryKind, size: u64, alignment: u64) -> Result<Box<dyn Allocation>> {
-        Ok(Box::new(memory::Memory::new(&self.context, kind, size, alignment)?))
+        let mut memory = memory::Memory::new(&self.context, kind, size, alignment)?;
+        if memory.is_cleared_faster_on_gpu() {
+            let place = Place::start_of(&memory);
+            // SAFETY: the allocation has `size` bytes, and nobody else has it yet.
+            unsafe {
+                self.execute(&Operation::Prefetch { place, bytes: size, to_host: false })?;
+                self.execute(&Operation::Fill { to: place, bytes: size, pattern: &[0] })?;
+            }
+            memory.is_cleared = true;
+        }
+        Ok(Box::new(memory))
     }
 
     fn address_of(&self, place: Place<'_>) -> Option<DeviceAddress> {

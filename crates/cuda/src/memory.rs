@@ -1,10 +1,11 @@
-//! Device memory, and pinned host memory that the GPU reaches at the same address.
+//! Device memory, and the pinned and managed memory that the host and the GPU reach at one address.
 
 use crate::activity::Resource;
 use crate::context::{Context, Current};
 use crate::external::ImportedMemory;
 use crate::pool;
-use sorrel_libcuda::{HOST_PORTABLE_AND_MAPPED, Status, fetch};
+use crate::tuning::{CLEARED_ON_GPU_BYTES, CLEARED_ON_GPU_SHARE};
+use sorrel_libcuda::{HOST_PORTABLE_AND_MAPPED, Handle, Status, fetch};
 use sorrel_runtime::device::{Allocation, DeviceAddress, HostAddress, MemoryKind, Place};
 use sorrel_runtime::{Result, error};
 use std::sync::Arc;
@@ -20,6 +21,7 @@ pub struct Memory {
     bytes: u64,
     /// The first byte at the alignment that was asked for.
     address: u64,
+    pub is_cleared: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,12 +30,17 @@ enum Source {
     /// Device memory that the pool could not give.
     Device,
     Pinned,
+    Managed,
 }
 
 fn allocate(cuda: &Current, kind: MemoryKind, bytes: u64) -> Result<(Source, u64), Status> {
     // SAFETY: `fetch` passes a valid place.
     unsafe {
-        if kind != MemoryKind::Device {
+        if kind == MemoryKind::Shared
+            && let Some(start) = cuda.context.managed.allocate(cuda, bytes)
+        {
+            Ok((Source::Managed, start))
+        } else if kind != MemoryKind::Device {
             let start = fetch(|start| (cuda.allocate_host)(start, bytes, HOST_PORTABLE_AND_MAPPED));
             Ok((Source::Pinned, start?))
         } else if let Some(start) = pool::allocate(cuda, bytes) {
@@ -65,12 +72,22 @@ impl Memory {
             Status::OUT_OF_MEMORY => error!(OutOfHostMemory, "the system cannot pin {size} bytes"),
             _ => context.error(status, format_args!("allocating {size} bytes")),
         })?;
+        if kind == MemoryKind::Device {
+            context.managed.keep_within_room(&cuda);
+        }
         let address = start.next_multiple_of(alignment);
-        Ok(Self { context: context.clone(), source, start, bytes, address })
+        Ok(Self { context: context.clone(), source, start, bytes, address, is_cleared: false })
     }
 
-    fn is_pinned(&self) -> bool {
-        self.source == Source::Pinned
+    /// Whether the GPU should clear it, although the host could.
+    pub fn is_cleared_faster_on_gpu(&self) -> bool {
+        self.source == Source::Managed
+            && self.bytes >= CLEARED_ON_GPU_BYTES
+            && self.context.managed.bytes() <= self.context.memory_bytes / CLEARED_ON_GPU_SHARE
+    }
+
+    fn is_mapped(&self) -> bool {
+        matches!(self.source, Source::Pinned | Source::Managed)
     }
 
     pub fn address(&self) -> DeviceAddress {
@@ -80,11 +97,20 @@ impl Memory {
 
 impl Allocation for Memory {
     fn host_address(&self) -> Option<HostAddress> {
-        self.is_pinned().then(|| HostAddress::of(self.address as *const u8))
+        self.is_mapped().then(|| HostAddress::of(self.address as *const u8))
+    }
+
+    fn starts_zeroed(&self) -> bool {
+        self.is_cleared
     }
 
     fn require_mapping(&self) -> Result<()> {
-        if self.is_pinned() { self.context.require_pinned_memory() } else { Ok(()) }
+        match self.source {
+            Source::Pinned => self.context.require_pinned_memory(),
+            // Its pages may be on a GPU that has been lost.
+            Source::Managed => self.context.enter().map(drop),
+            Source::Pool | Source::Device => Ok(()),
+        }
     }
 }
 
@@ -93,8 +119,29 @@ pub fn address_of(context: &Arc<Context>, place: Place<'_>) -> Option<DeviceAddr
     let Some(memory) = place.downcast::<Memory>() else {
         return Some(place.downcast::<ImportedMemory>()?.address_in(context)?.offset(place.offset));
     };
-    let is_reached = memory.is_pinned() || Arc::ptr_eq(&memory.context, context);
+    let is_reached = memory.source == Source::Pinned || Arc::ptr_eq(&memory.context, context);
     is_reached.then(|| memory.address().offset(place.offset))
+}
+
+/// Moves managed memory of this GPU to one side. Any other stays where it is.
+///
+/// # Safety
+///
+/// The allocation has `bytes` bytes from `place` on, until the stream has passed this.
+pub unsafe fn prefetch(
+    cuda: &Current,
+    stream: Handle,
+    place: Place<'_>,
+    bytes: u64,
+    to_host: bool,
+) -> Result<(), Status> {
+    let is_own =
+        |it: &&Memory| it.source == Source::Managed && std::ptr::eq(&*it.context, cuda.context);
+    place.downcast::<Memory>().filter(is_own).map_or(Ok(()), |memory| {
+        let part = (memory.address + place.offset, bytes);
+        // SAFETY: as the caller promises.
+        unsafe { cuda.context.managed.prefetch(cuda, stream, memory.start, part, to_host) }
+    })
 }
 
 /// One side of a copy or fill. The driver takes both kinds of address in one parameter.
@@ -142,6 +189,10 @@ impl Drop for Memory {
                 match self.source {
                     Source::Pool => pool::free(&cuda, start, bytes),
                     Source::Device => activity.release(&cuda, Resource::DeviceMemory(start), bytes),
+                    Source::Managed => {
+                        self.context.managed.forget(start);
+                        activity.release(&cuda, Resource::DeviceMemory(start), bytes);
+                    }
                     Source::Pinned => activity.release(&cuda, Resource::PinnedMemory(start), bytes),
                 }
             }

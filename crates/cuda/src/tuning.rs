@@ -10,12 +10,18 @@ pub const SLEEP_DIVISOR: u32 = 128;
 /// A thousand queries a second are no load on a core.
 pub const LONGEST_SLEEP: Duration = Duration::from_millis(1);
 /// A thread that submits in a loop does so more often than this: every 4.9 µs on an H100.
-pub const SUBMISSION_GAP: Duration = Duration::from_micros(8);
+pub const SUBMISSION_GAP_NANOSECONDS: u64 = 8000;
 /// A waiting thread gives way to a submitting one for this long, which is some twenty launches.
 pub const LONGEST_PAUSE: Duration = Duration::from_micros(100);
 /// CUDA gives times as single-precision differences from an origin, which is renewed at this age.
 /// They then resolve 30 ns, and the two clocks have no time to drift apart.
 pub const ORIGIN_NANOSECONDS: u64 = 500_000_000;
+
+/// After this many launches, a kernel is started as a graph. On an H200 making one takes 60 µs, and
+/// each launch then takes 2 µs less.
+pub const PLAIN_LAUNCHES: u32 = 16;
+/// A stream counts the launches of this many shapes, and then starts afresh. It is a bound.
+pub const COUNTED_SHAPES: usize = 512;
 
 /// Each of the two staging buffers. Moving one takes 250 µs at 16 GB/s, far more than its fence.
 pub const STAGING_CHUNK_BYTES: u64 = 4 << 20;
@@ -34,6 +40,17 @@ pub const POOL_SHARE: u64 = 32;
 pub const KEPT_BYTES: u64 = 128 << 20;
 /// What a module or a small block counts for in that bound, so that their number has one too.
 pub const LEAST_KEPT_BYTES: u64 = 1 << 20;
+
+/// Less shared memory than a page is pinned. It mostly holds a result that the host reads after each
+/// kernel, which on an H200 takes 12 µs, and 130 µs if its page has to move.
+pub const LEAST_MANAGED_BYTES: u64 = 4096;
+/// From this size on, the GPU clears new managed memory: 64 MiB in 0.7 ms, where the host takes 43.
+pub const CLEARED_ON_GPU_BYTES: u64 = 1 << 20;
+/// But only while all of it is under this fraction of the GPU's memory, since pages that are on the
+/// GPU count twice against the room for more.
+pub const CLEARED_ON_GPU_SHARE: u64 = 4;
+/// Managed memory leaves this fraction of the GPU's memory free, for code and kernels' stacks.
+pub const MANAGED_MARGIN_SHARE: u64 = 16;
 
 /// How long an exit may be delayed by work that is still running. It is short enough to go
 /// unnoticed after Ctrl-C.

@@ -48,6 +48,17 @@ pub struct Copy3d {
     pub extent: [u64; 3],
 }
 
+/// `CUDA_KERNEL_NODE_PARAMS`, in the version of CUDA 11.
+#[repr(C)]
+pub struct KernelNode {
+    pub function: Handle,
+    pub blocks: [c_uint; 3],
+    pub threads: [c_uint; 3],
+    pub shared_bytes: c_uint,
+    pub parameters: *const *const u8,
+    pub extra: usize,
+}
+
 /// `CUmemPoolProps`.
 #[repr(C)]
 pub struct PoolProperties {
@@ -106,6 +117,7 @@ pub enum DeviceAttribute {
     MaxTexturePitch = 72,
     Major = 75,
     Minor = 76,
+    ConcurrentManaged = 89,
     MaxSharedBytesOptIn = 97,
 }
 
@@ -146,6 +158,11 @@ pub const STREAM_NON_BLOCKING: c_uint = 1;
 pub const EVENT_DISABLE_TIMING: c_uint = 2;
 pub const CAPTURE_RELAXED: c_uint = 2;
 pub const POOL_RELEASE_THRESHOLD: c_uint = 4;
+pub const ATTACH_GLOBAL: c_uint = 1;
+pub const ADVICE_PREFERRED_LOCATION: c_uint = 3;
+pub const ADVICE_ACCESSED_BY: c_uint = 5;
+/// `CU_DEVICE_CPU`.
+pub const HOST_DEVICE: c_int = -1;
 pub const LIMIT_STACK_BYTES: c_uint = 0;
 
 /// Defines a struct of a library's functions, each of which returns a [`Status`].
@@ -239,6 +256,23 @@ functions! {
 }
 
 functions! {
+    /// Graphs that are built node by node, and changed between their launches.
+    pub struct Graphs;
+    create = c"cuGraphCreate"(*mut Handle, c_uint);
+    add_kernel = c"cuGraphAddKernelNode"(*mut Handle, Handle, *const Handle, usize, *const KernelNode);
+    update_kernel = c"cuGraphExecKernelNodeSetParams"(Handle, Handle, *const KernelNode);
+}
+
+functions! {
+    /// Memory that moves between the host and a GPU, in the calls' versions of CUDA 11.
+    pub struct ManagedMemory;
+    free_memory = c"cuMemGetInfo_v2"(*mut u64, *mut u64);
+    allocate = c"cuMemAllocManaged"(*mut u64, u64, c_uint);
+    advise = c"cuMemAdvise"(u64, u64, c_uint, c_int);
+    prefetch = c"cuMemPrefetchAsync"(u64, u64, c_int, Handle);
+}
+
+functions! {
     /// How a thread's calls are treated while some stream is being captured.
     pub struct CaptureMode;
     exchange = c"cuThreadExchangeStreamCaptureMode"(*mut c_uint);
@@ -255,6 +289,8 @@ pub struct Driver {
     core: Core,
     version: c_int,
     pub pools: Option<Pools>,
+    pub graphs: Option<Graphs>,
+    pub managed: Option<ManagedMemory>,
     pub capture_mode: Option<CaptureMode>,
     pub context_ids: Option<ContextIds>,
     pub external: Option<external::External>,
@@ -297,6 +333,8 @@ impl Driver {
             core,
             version,
             pools: Pools::resolve(&library).ok(),
+            graphs: Graphs::resolve(&library).ok(),
+            managed: ManagedMemory::resolve(&library).ok(),
             capture_mode: CaptureMode::resolve(&library).ok(),
             context_ids: ContextIds::resolve(&library).ok(),
             external: external::External::resolve(&library).ok(),

@@ -107,7 +107,7 @@ pub struct PipeHeader {
 /// One grid of a launch on a GPU. A kernel's two parameters are this and its argument block, both
 /// by value, and its local memory is the block's dynamic shared memory.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct GpuLaunch {
     /// The global id of the grid's first work-item, and the id of its first group.
     pub first_id: [u64; 3],

@@ -9,6 +9,7 @@ use crate::{Context, Event, Header, LogicalDevice, OnDevice, Result, trace};
 use opencl_sys as cl;
 use sorrel_sys::clock::now;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct QueueSettings {
@@ -28,6 +29,8 @@ pub struct Queue {
     /// The queue's place in the scheduler.
     pub(crate) index: usize,
     pub(crate) stream: Option<Mutex<Box<dyn Stream>>>,
+    /// See [`Stream::has_put_off`].
+    has_put_off: Option<Arc<AtomicBool>>,
     /// The queue's number in the profile, if one is being written.
     pub(crate) traced: Option<u64>,
     pub context: Arc<Context>,
@@ -62,8 +65,7 @@ impl Queue {
     ) -> Result<Arc<Self>> {
         context.require_device(device)?;
         device.require_not_forked()?;
-        let stream =
-            if on_device.is_none() { device.backend().stream()?.map(Mutex::new) } else { None };
+        let stream = if on_device.is_none() { device.backend().stream()? } else { None };
         Ok(Arc::new(Self {
             header: Header::default(),
             device: device.clone(),
@@ -72,7 +74,8 @@ impl Queue {
             given_properties,
             site: context.site_of(device),
             index: context.scheduler.add_queue(),
-            stream,
+            has_put_off: stream.as_ref().and_then(|stream| stream.has_put_off()),
+            stream: stream.map(Mutex::new),
             traced: on_device.is_none().then(trace::next_queue).flatten(),
             context: context.clone(),
         }))
@@ -139,7 +142,7 @@ impl Queue {
                 "only clEnqueueAcquireGLObjects waits for the event of an OpenGL fence"
             );
         }
-        if self.context.has_foreign_memory.load(std::sync::atomic::Ordering::Relaxed) {
+        if self.context.has_foreign_memory.load(Ordering::Relaxed) {
             command.warn_of_unacquired();
         }
         if !self.settings.out_of_order {
@@ -152,6 +155,11 @@ impl Queue {
     }
 
     pub fn flush(&self) {
+        if let Some(stream) = &self.stream
+            && self.has_put_off.as_ref().is_some_and(|it| it.load(Ordering::Relaxed))
+        {
+            stream.lock().flush();
+        }
         self.context.scheduler.flush();
     }
 

@@ -50,6 +50,28 @@ pub const SEARCHED_COALESCED: usize = 4;
 /// millisecond at most.
 pub const QUICK_COMMANDS: usize = 32;
 
+// Sequences of launches on a GPU.
+
+/// A run is learnt after this many sightings. Measured on an H200: a graph of ten launches takes
+/// 300 µs to make, and each replay saves 10 to 25.
+pub const SIGHTINGS: u32 = 24;
+/// Judgement: a shorter run would save a microsecond or two.
+pub const SHORTEST_RUN: usize = 3;
+/// A run of this length ends where its first launch comes again, and one of the second at once.
+/// Measured on an H200: a launch takes 1.4 µs in a graph of 4, 1.08 in one of 20 and 1.02 in one of 100.
+pub const PERIODIC_RUN: usize = 16;
+pub const LONGEST_RUN: usize = 32;
+/// A gap in which the driver could have taken this many launches ends a run. Judgement: a page
+/// fault or a wait for a lock takes less.
+pub const PAUSE_IN_LAUNCHES: u64 = 8;
+/// A sequence is forgotten after this many wrong guesses in a row. One that has kept launches
+/// waiting through a pause counts as the second. Judgement: a rare preemption must not undo it.
+pub const MAX_CONFIDENCE: u32 = 32;
+pub const LATE_MISS_PENALTY: u32 = 8;
+/// What one stream remembers. Judgement: each launch looks through the sequences.
+pub const MAX_SEQUENCES: usize = 32;
+pub const MAX_COUNTED_RUNS: usize = 256;
+
 // Deferred kernels.
 
 /// A kernel with images is compiled for this many sets of their formats, and then once for all

@@ -136,8 +136,8 @@ pub fn hide_null_pointers(module: Module) {
 pub fn scope_atomics(module: Module, sm: u32) {
     use Ordering::{
         LLVMAtomicOrderingAcquire as Acquire, LLVMAtomicOrderingAcquireRelease as Both,
-        LLVMAtomicOrderingMonotonic as Relaxed, LLVMAtomicOrderingNotAtomic as Plain,
-        LLVMAtomicOrderingRelease as Release, LLVMAtomicOrderingSequentiallyConsistent as Total,
+        LLVMAtomicOrderingNotAtomic as Plain, LLVMAtomicOrderingRelease as Release,
+        LLVMAtomicOrderingSequentiallyConsistent as Total,
     };
     for access in instructions(module).collect::<Vec<_>>() {
         let address = match access.opcode() {

@@ -98,7 +98,7 @@ fn null_stays_null_between_local_and_generic_pointers() {
 
 #[test]
 fn atomics_get_their_scope_and_their_fences() {
-    check("cuda/atomics", memory::scope_atomics);
+    check("cuda/atomics", |module| memory::scope_atomics(module, 90));
 }
 
 #[test]

@@ -35,8 +35,7 @@ impl Target {
                     "cl_khr_external_semaphore_opaque_fd",
                 ]),
             sub_groups: SubGroups {
-                // Sub-groups must make progress independently of each other.
-                unlisted_sizes: if sm >= VOLTA { vec![1, 2, 4, 8, 16] } else { Vec::new() },
+                unlisted_sizes: vec![1, 2, 4, 8, 16],
                 ..SubGroups::only(WARP_SIZE)
             },
             max_group_size: 1024,

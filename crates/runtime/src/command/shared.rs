@@ -68,7 +68,28 @@ impl Command {
         Ok(command)
     }
 
-    /// Checks a range that needs no work: one that is mapped, unmapped or advised about.
+    /// The host reaches the bytes anyway, and they come to its side as it touches them.
+    pub fn map_shared(queue: &Queue, pointer: HostPointer, bytes: u64) -> Result<Self> {
+        let command = Self::mention_shared(queue, pointer, bytes)?;
+        if let Some(shared) = command.0.shared.first() {
+            shared.mapped.lock().insert(pointer.address(), bytes);
+        }
+        Ok(command)
+    }
+
+    /// Sends the mapped bytes back at once, if the device has a memory of its own.
+    pub fn unmap_shared(queue: &Queue, pointer: HostPointer) -> Result<Self> {
+        queue.require_shared_memory(SharedMemory::DeviceOnly)?;
+        let mut command = Self::nothing(queue);
+        let place = command.reach(queue, pointer, 0)?;
+        let mapped = place.shared().and_then(|it| it.mapped.lock().remove(&pointer.address()));
+        if let Some(bytes) = mapped.filter(|_| queue.device.allocates_its_own()) {
+            command.0.work = Work::Prefetch { parts: vec![(place, bytes)], to_host: false };
+        }
+        Ok(command)
+    }
+
+    /// Checks a range that needs no work, such as one that is advised about.
     pub fn mention_shared(queue: &Queue, pointer: HostPointer, bytes: u64) -> Result<Self> {
         queue.require_shared_memory(SharedMemory::DeviceOnly)?;
         let mut command = Self::nothing(queue);

@@ -34,6 +34,7 @@ use sorrel_protocol::options::Options;
 use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 /// One piece of hardware, or a part of one. Any method may be called from many threads at once.
 pub trait Device: Send + Sync {
@@ -168,6 +169,16 @@ pub trait Stream: Send {
     ///
     /// As for [`Device::execute`], with the memory valid until a later fence has been passed.
     unsafe fn submit(&mut self, operation: &Operation<'_>) -> Result<()>;
+
+    /// Starts what the stream has put off, in the hope of more. A fence does that too, and the
+    /// runtime asks for one within milliseconds of each operation.
+    fn flush(&mut self) {}
+
+    /// A flag that is set while [`Self::flush`] has something to do. So a flush need not wait for
+    /// the stream while another thread makes a long copy.
+    fn has_put_off(&self) -> Option<Arc<AtomicBool>> {
+        None
+    }
 
     /// Marks the end of all that was submitted so far. The runtime asks only when something needs
     /// to know, not after each operation. Only a `timed` fence is asked for its time.

@@ -40,6 +40,8 @@ pub struct SharedAllocation {
     pub flags: u64,
     pub(crate) allocator: Arc<LogicalDevice>,
     memory: Box<dyn Allocation>,
+    /// The bytes that are mapped from each address, as `clEnqueueSVMMap` was told.
+    pub(crate) mapped: Mutex<BTreeMap<ApplicationAddress, u64>>,
 }
 
 impl SharedAllocation {
@@ -177,6 +179,10 @@ impl Context {
         let (memory_kind, needed) = match kind {
             SharedKind::Device(_) => (MemoryKind::Device, SharedMemory::DeviceOnly),
             SharedKind::Host => (MemoryKind::Host, SharedMemory::Coarse),
+            // Among several memories, it stays in the one that all devices reach.
+            _ if self.devices_with_sites().nth(1).is_some() => {
+                (MemoryKind::Host, SharedMemory::Coarse)
+            }
             SharedKind::Shared(_) | SharedKind::Svm => (MemoryKind::Shared, SharedMemory::Coarse),
         };
         if let Some(device) = kind.device() {
@@ -204,7 +210,8 @@ impl Context {
         // SAFETY: the allocation has `size` bytes, and nobody else has it yet.
         unsafe { clear_new(place, size, Some(&allocator)) }?;
         self.shared.largest.fetch_max(size, Ordering::Relaxed);
-        let allocation = SharedAllocation { kind, start, size, flags, allocator, memory };
+        let mapped = Mutex::default();
+        let allocation = SharedAllocation { kind, start, size, flags, allocator, memory, mapped };
         let mut allocations = self.shared.allocations.lock();
         // Each Vulkan device has an address space of its own, and chooses the addresses itself.
         if let Some(other) = overlapping(&allocations, |it| it.size, start, size) {

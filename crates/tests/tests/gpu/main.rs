@@ -2,6 +2,7 @@
 
 mod guest;
 mod matrices;
+mod sequences;
 
 use guest::{
     a_build_gives_a_cubin_and_its_compiler_opens_no_gpu,
@@ -11,6 +12,10 @@ use libtest_mimic::{Arguments, Trial};
 use matrices::{
     each_product_of_matrices_is_exact, matrices_are_moved_and_changed_element_by_element,
     the_matrix_example_is_right,
+};
+use sequences::{
+    a_fault_in_a_sequence_names_its_kernel,
+    sequences_keep_their_results_as_arguments_sizes_and_programs_change,
 };
 use sorrel_tests::{
     Child, Local, Range, Session, check, cl, create, device_info, platform, try_create,
@@ -43,6 +48,9 @@ fn main() {
         large_copies_of_odd_sizes_arrive_whole,
         queued_launches_keep_their_released_buffers,
         a_fault_with_no_event_fails_the_finish,
+        sequences_keep_their_results_as_arguments_sizes_and_programs_change,
+        a_fault_in_a_sequence_names_its_kernel,
+        shared_memory_follows_pointers_between_the_host_and_both_devices,
         a_build_gives_a_cubin_and_its_compiler_opens_no_gpu,
         a_graph_is_captured_while_we_wait_for_a_kernel,
         the_stack_limit_ends_as_the_application_set_it,
@@ -102,6 +110,34 @@ fn a_buffer_follows_its_kernels_between_the_devices() {
     assert_eq!(pair[0].read(&out), (0..1000).map(|index| 5 * index).collect::<Vec<_>>());
 }
 
+fn shared_memory_follows_pointers_between_the_host_and_both_devices() {
+    const WORDS: usize = 1 << 20;
+    let source =
+        "kernel void k(global ulong *table) { ((global uint *)*table)[get_global_id(0)] *= 3; }";
+    let pair =
+        Session::together([cl::CL_DEVICE_TYPE_GPU, cl::CL_DEVICE_TYPE_CPU].map(first_device));
+    let [table, words] =
+        [1 << 20, 4 * WORDS].map(|it| pair[0].usm(cl::CL_MEM_TYPE_SHARED_INTEL, it, 0).unwrap());
+    let mut expected = vec![0u32; WORDS];
+    // SAFETY: the host touches the two allocations within their sizes, while no kernel runs.
+    unsafe {
+        table.cast::<u64>().write(words as u64);
+        for (step, session) in [0, 0, 1, 0].map(|index| &pair[index]).into_iter().enumerate() {
+            for place in (step..WORDS).step_by(100_003) {
+                *words.cast::<u32>().add(place) += 1;
+                expected[place] += 1;
+            }
+            let kernel = session.build(source, "").kernel("k");
+            let name = cl::CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL;
+            check(cl::clSetKernelExecInfo(kernel.raw, name, 8, (&raw const words).cast()));
+            check(kernel.set_usm(0, table));
+            session.run(&kernel, WORDS, &[]);
+            expected.iter_mut().for_each(|word| *word *= 3);
+        }
+        assert!(std::slice::from_raw_parts(words.cast::<u32>(), WORDS) == expected);
+    }
+}
+
 fn ragged_groups_and_long_dimensions_see_their_true_ids() {
     let source = "kernel void k(global uint4 *out) {
         out[get_global_linear_id()] =
@@ -142,17 +178,23 @@ fn a_pointer_argument_may_have_only_the_alignment_of_its_type() {
 
 fn all_the_local_memory_can_be_used() {
     let source = "kernel void k(global uint *out, local uint *rest, uint count) {
-        local uint own[15000];
-        for (uint i = get_local_id(0); i < 15000 + count; i += 64) *(i < 15000 ? own + i : rest + i - 15000) = i;
+        local uint own[OWN];
+        for (uint i = get_local_id(0); i < OWN + count; i += 64) *(i < OWN ? own + i : rest + i - OWN) = i;
         barrier(CLK_LOCAL_MEM_FENCE);
-        out[get_local_id(0)] = own[14999 - get_local_id(0)] + rest[count - 1];
+        out[get_local_id(0)] = own[OWN - 1 - get_local_id(0)] + rest[count - 1];
     }";
     let session = gpu();
-    let count = (device_info::<u64>(cl::CL_DEVICE_LOCAL_MEM_SIZE) as u32 - 60_032) / 4;
+    let words = device_info::<u64>(cl::CL_DEVICE_LOCAL_MEM_SIZE) as u32 / 4;
+    // More than 48 KiB, where the GPU has that.
+    let own: u32 = if words > 15_008 { 15_000 } else { 10_000 };
+    let count = words - own.next_multiple_of(32);
     let out = session.zeros::<u32>(64);
-    let kernel = session.build(source, "").kernel("k");
+    let kernel = session.build(source, &format!("-DOWN={own}")).kernel("k");
     session.run(&kernel, Range::new(&[64], &[64]), &[&out, &Local(4 * count as usize), &count]);
-    assert_eq!(session.read(&out), (0..64).map(|id| 2 * 14999 - id + count).collect::<Vec<_>>());
+    assert_eq!(
+        session.read(&out),
+        (0..64).map(|id| 2 * (own - 1) - id + count).collect::<Vec<_>>()
+    );
 }
 
 fn running_out_of_memory_is_survived() {

@@ -5,6 +5,8 @@ mod binaries;
 mod cache;
 mod compiler;
 mod cuda_guest;
+mod cuda_managed;
+mod cuda_sequences;
 mod deferred;
 mod forks;
 mod guest;

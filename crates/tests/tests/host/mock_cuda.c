@@ -32,6 +32,12 @@ volatile long private_bytes;       // of each kernel that is loaded
 volatile long stack_limit = 1024;
 volatile long held;                // the allocations and modules that have not been given back
 volatile long pool_threshold;      // the bytes that the pool may hold, used or not
+volatile long watching;            // launches are slow, and each has a number as its first argument
+volatile long launch_status;
+volatile long digest;              // of those numbers, in the order in which they were started
+volatile long digest_at_copy;
+volatile long replays, lone_replays;
+volatile long free_bytes = 1 << 30;
 
 enum { GLOBAL = 0, RELAXED = 2, DEINITIALIZED = 4, NO_BINARY = 209, NOT_READY = 600 };
 static __thread int capture_mode = GLOBAL;
@@ -83,10 +89,11 @@ int cuDeviceGetUuid_v2(char *uuid, int device) { memset(uuid, device, 16); retur
 int cuDeviceTotalMem_v2(size_t *bytes) { *bytes = 1 << 30; return 0; }
 
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
-    enum { OPT_IN = 97, TIMEOUT = 17, INTEGRATED = 18, BUS = 33, SLOT = 34, ENGINES = 40, DOMAIN = 50, MAJOR = 75, MINOR = 76 };
+    enum { CONCURRENT_MANAGED = 89, OPT_IN = 97, TIMEOUT = 17, INTEGRATED = 18, BUS = 33, SLOT = 34, ENGINES = 40, DOMAIN = 50, MAJOR = 75, MINOR = 76 };
     switch (attribute) {
     case TIMEOUT: case INTEGRATED: *value = 0; break;
     case OPT_IN: *value = gpus[device].major >= 7 ? 2048 : 0; break;
+    case CONCURRENT_MANAGED: *value = device == 0; break;
     case BUS: *value = 0x40 + device; break;
     case SLOT: *value = 5; break;
     case ENGINES: *value = 3; break;
@@ -147,6 +154,26 @@ int cuMemAlloc_v2(void **start, size_t size) { return allocate(start, size, curr
 int cuMemFree_v2(char *start) { REQUIRE(!busy && owner(start, 1) == current()); return hold(-1); }
 int cuMemFreeHost(char *start) { REQUIRE(!busy && !owner(start, 1)); return hold(-1); }
 
+int cuMemGetInfo_v2(size_t *bytes, size_t *total) { current(); *bytes = free_bytes; *total = 1 << 30; return 0; }
+
+int cuMemAllocManaged(void **start, size_t size) {
+    REQUIRE(current() == &gpus[0] && size <= free_bytes);
+    fprintf(stderr, "managed: %zu made\n", size);
+    return allocate(start, size, current());
+}
+
+int cuMemAdvise(char *start, size_t size, int advice, int device) {
+    REQUIRE(owner(start, size) == current());
+    fprintf(stderr, "managed: %zu advised %d for %d\n", size, advice, device);
+    return 0;
+}
+
+int cuMemPrefetchAsync(char *start, size_t size, int device, const Gpu *stream) {
+    REQUIRE(stream == current() && owner(start, size) == stream);
+    fprintf(stderr, "managed: %zu to %s\n", size, device < 0 ? "host" : "GPU");
+    return 0;
+}
+
 // The last GPU has no pools.
 int cuMemPoolCreate(const Gpu **pool, const int *properties) {
     REQUIRE(&gpus[properties[3]] == current());
@@ -173,6 +200,7 @@ int cuMemcpyAsync(char *to, char *from, size_t size, const Gpu *stream) {
     REQUIRE(stream == current() && (!source || source == stream) && (!target || target == stream));
     fprintf(stderr, "copy: %s > %s\n", source ? source->name : "host", target ? target->name : "host");
     memcpy(to, from, size);
+    digest_at_copy = digest;
     return 0;
 }
 
@@ -294,8 +322,47 @@ int cuModuleGetGlobal_v2() { current(); return 500; }
 int cuModuleGetFunction(long *function) { current(); *function = private_bytes; return 0; }
 int cuFuncGetAttribute(int *value, int name, long function) { *value = name ? function : 1024; return 0; }
 
-int cuLaunchKernel(long function) {
-    current();
+static void start(unsigned number) { digest = (31 * digest + number) % 1000000007; }
+
+int cuLaunchKernel(long function, int x, int y, int z, int u, int v, int w, int shared, const Gpu *stream, unsigned **parameters) {
+    REQUIRE(stream == current());
+    if (launch_status) return launch_status;
     if (function > stack_limit) stack_limit = function;
+    if (watching) usleep(100), start(*parameters[1]);
+    return 0;
+}
+
+// A graph is a chain of numbers, and its instance is a copy.
+typedef struct { int count; unsigned numbers[64]; } Graph;
+typedef struct { long function; int sizes[7]; unsigned **parameters; } KernelNode;
+
+int cuGraphCreate(Graph **graph) { *graph = calloc(1, sizeof(Graph)); return hold(1); }
+int cuGraphDestroy(Graph *graph) { free(graph); return hold(-1); }
+int cuGraphExecDestroy(Graph *instance) { return cuGraphDestroy(instance); }
+
+int cuGraphAddKernelNode(long *node, Graph *graph, const long *before, size_t count, const KernelNode *kernel) {
+    REQUIRE(graph->count < 64 && count == (graph->count > 0) && (!count || *before == graph->count - 1));
+    graph->numbers[*node = graph->count++] = watching ? *kernel->parameters[1] : 0;
+    return 0;
+}
+
+int cuGraphInstantiateWithFlags(Graph **instance, const Graph *graph) {
+    if (number("MOCK_NO_GRAPHS", 0)) return 801;
+    cuGraphCreate(instance);
+    **instance = *graph;
+    return 0;
+}
+
+int cuGraphExecKernelNodeSetParams(Graph *instance, long node, const KernelNode *kernel) {
+    instance->numbers[node] = watching ? *kernel->parameters[1] : 0;
+    return 0;
+}
+
+int cuGraphLaunch(const Graph *instance, const Gpu *stream) {
+    REQUIRE(stream == current());
+    if (launch_status) return launch_status;
+    for (int node = 0; node < instance->count; node++) start(instance->numbers[node]);
+    if (watching) usleep(100);
+    if (instance->count > 1) replays++; else lone_replays++;
     return 0;
 }

@@ -149,13 +149,13 @@ entry_points!(
         events.blocking(blocking).enqueue_svm(queue, cl::CL_COMMAND_SVM_MAP, |queue| {
             map_access(flags)?;
             ensure!(size > 0, InvalidValue, "the size is 0");
-            Command::mention_shared(queue, required(pointer)?, size)
+            Command::map_shared(queue, required(pointer)?, size)
         })
     }
 
     fn clEnqueueSVMUnmap(queue: Handle<Queue>, pointer: Pointer, events: Events) -> Status {
         events.enqueue_svm(queue, cl::CL_COMMAND_SVM_UNMAP, |queue| {
-            Command::mention_shared(queue, required(pointer)?, 0)
+            Command::unmap_shared(queue, required(pointer)?)
         })
     }
 

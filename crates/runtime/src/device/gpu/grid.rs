@@ -6,7 +6,7 @@
 use crate::device::{DeviceAddress, NdRange};
 use sorrel_protocol::abi::GpuLaunch;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Grid {
     pub groups: [u32; 3],
     pub group_size: [u32; 3],

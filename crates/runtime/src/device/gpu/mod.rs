@@ -4,8 +4,10 @@ mod grid;
 mod kernel;
 mod printf;
 mod recent;
+mod sequences;
 
 pub use grid::{Grid, grids};
 pub use kernel::{Choice, GpuCode, GpuKernel};
 pub use printf::PrintfBuffer;
 pub use recent::RecentKernels;
+pub use sequences::{Launcher, Sequences};
