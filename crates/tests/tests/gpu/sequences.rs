@@ -105,3 +105,22 @@ pub fn a_fault_in_a_sequence_names_its_kernel() {
         assert!(session.take_messages().concat().contains("kernel 'wild'"));
     });
 }
+
+pub fn a_graph_outlasts_a_fall_of_the_stack_limit() {
+    let source = "kernel void k(global uint *x) {
+        uint table[WORDS], id = get_global_id(0);
+        for (uint i = 0; i < WORDS; i++) table[(i * 7 + x[id]) % WORDS] = i + id;
+        x[id] += table[(x[id] + 7) % WORDS] - id;
+    }";
+    Child::new().run(|| {
+        let (session, items) = (gpu(), 100_000);
+        let counts = session.zeros::<u32>(items);
+        let [large, small] =
+            ["-DWORDS=3000", "-DWORDS=1000"].map(|it| session.build(source, it).kernel("k"));
+        session.run(&large, items, &[&counts]);
+        (0..20).for_each(|_| session.run(&small, items, &[&counts]));
+        drop(large);
+        (0..4).for_each(|_| session.run(&small, items, &[&counts]));
+        assert!(session.read(&counts).into_iter().all(|count| count == 25));
+    });
+}
