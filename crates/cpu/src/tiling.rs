@@ -32,15 +32,22 @@ pub fn suggest(code: &CpuCode, global: [u64; 3], units: u32, limit: u64, ragged:
 pub fn free(code: &CpuCode, global: [u64; 3], units: u32) -> [u64; 3] {
     let mut room = budget(code, global, units, INVISIBLE_GROUP);
     let steps = steps(code);
-    std::array::from_fn(|dimension| {
+    let mut order = [0, 1, 2];
+    // The lanes lie along the dimension in which accesses are contiguous, and a tile is longest there.
+    let across = (0..3).rev().max_by_key(|&dimension| steps[dimension]).unwrap_or(0);
+    if code.lanes > 1 && steps[0] < code.lanes.into() {
+        order[..=across].rotate_right(1);
+    }
+    let mut sizes = [1; 3];
+    for (index, dimension) in order.into_iter().enumerate() {
         let (size, step) = (global[dimension], steps[dimension]);
-        let most = room / steps[dimension + 1..].iter().product::<u64>();
+        let most = room / order[index + 1..].iter().map(|&later| steps[later]).product::<u64>();
         let most = (most / step).max(1) * step;
         // Equal groups, so that the last is no sliver.
-        let local = size.div_ceil(size.div_ceil(most)).next_multiple_of(step).min(size);
-        room = (room / local).max(1);
-        local
-    })
+        sizes[dimension] = size.div_ceil(size.div_ceil(most)).next_multiple_of(step).min(size);
+        room = (room / sizes[dimension]).max(1);
+    }
+    sizes
 }
 
 #[cfg(test)]
@@ -74,5 +81,12 @@ mod tests {
         assert_eq!(free(&wide, [4096, 1, 1], 16), [32, 1, 1]);
         assert_eq!(free(&wide, [1000, 1000, 1], 2), [1000, 4, 1]);
         assert_eq!(free(&wide, [5, 1, 1], 2), [5, 1, 1]);
+    }
+
+    #[test]
+    fn free_groups_are_long_where_the_lanes_lie_unless_the_tile_is_a_transpose() {
+        let groups = |step| free(&CpuCode { lanes: 8, ..code(step) }, [1000, 1000, 1], 2);
+        assert_eq!(groups([1, 8, 1]), [4, 1000, 1]);
+        assert_eq!(groups([8, 8, 1]), [504, 8, 1]);
     }
 }
