@@ -13,6 +13,12 @@ pub const MAX_SELECTED_ELEMENTS: u32 = 16;
 /// the growth of the code.
 pub const EXACT_VARIANTS: usize = 2;
 
+/// The widest vector whose gathers become a load for each lane, where gathers are slow. Eight lanes
+/// took 26 cycles as one instruction on an Ice Lake core. The limit only bounds the growth of the code.
+pub const SPELLED_OUT_LANES: u32 = 16;
+/// The most values that a function may have for that while the application waits for the build.
+pub const SPELLED_OUT_VALUES: usize = 2000;
+
 /// How far to look into an index for its terms. An estimate: deeper sums are cheaper to reuse than
 /// to take apart.
 pub const ADDRESS_DEPTH: u32 = 7;

@@ -176,7 +176,7 @@ impl Widener<'_, '_> {
         };
         let (outputs, own): (Vec<Output>, _) =
             (types.iter().map(output).collect(), Access::new(Space::Private, 4));
-        let spills: Vec<Spill> = inputs.iter().map(|&input| Spill::new(b, input)).collect();
+        let spills: Vec<Spill> = inputs.iter().map(|&input| Spill::new(b, input, None)).collect();
         let mut one = |b: &mut Builder, lane: Value| {
             let args: Vec<Value> = spills.iter().map(|spill| spill.lane(b, lane)).collect();
             for (&output, result) in outputs.iter().zip(body(b, &args)) {

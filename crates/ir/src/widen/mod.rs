@@ -146,6 +146,8 @@ struct Widener<'a, 'f> {
     returned: Vec<Vec<Value>>,
     /// Memory that inactive lanes may use in place of what they must not touch.
     dummy: Option<Value>,
+    /// Memory through which a vector of addresses is taken apart.
+    spill_slot: Option<Value>,
     /// The cache lines that each block has prefetched: root and distance, terms, and number.
     prefetched: FxHashSet<(Block, [Value; 2], Vec<Term>, i64)>,
     /// The vectors in memory order that each list of fields was loaded as.
@@ -187,6 +189,7 @@ pub fn widen<'a>(
         inputs,
         returned: Vec::new(),
         dummy: None,
+        spill_slot: None,
         transposed: FxHashMap::default(),
         prefetched: FxHashSet::default(),
     };

@@ -1,6 +1,7 @@
 //! Takes vectors apart through memory, and with that gathers and scatters lane by lane.
 
 use super::Widener;
+use crate::tuning::widening::{SPELLED_OUT_LANES, SPELLED_OUT_VALUES};
 use crate::{Access, Builder, Cast, Effort, Inst, Op, Space, Type, Value};
 
 /// A vector that is read lane by lane. Reading it from memory beats extracting from a register.
@@ -20,13 +21,14 @@ pub enum Spill {
 }
 
 impl Spill {
-    pub fn new(b: &mut Builder, value: Value) -> Self {
+    /// `slot` is memory that has room for it. Without one it gets memory of its own.
+    pub fn new(b: &mut Builder, value: Value, slot: Option<Value>) -> Self {
         let Inst { op, ty, args, .. } = b.function[value].clone();
         match op {
             _ if !ty.is_vector() => Self::Shared(value),
             Op::Splat | Op::Const(_) => Self::Shared(b.lane(value, 0)),
             Op::PtrAdd { scale } if !b.ty(args[0]).is_vector() => {
-                Self::Indexed { base: args[0], scale, index: Box::new(Self::new(b, args[1])) }
+                Self::Indexed { base: args[0], scale, index: Box::new(Self::new(b, args[1], slot)) }
             }
             _ => {
                 let stored = if ty.is_int() {
@@ -34,10 +36,9 @@ impl Spill {
                 } else {
                     ty.element()
                 };
-                let (memory, wide) = (
-                    b.alloca((stored.bytes() * u32::from(ty.lanes)).into(), 64),
-                    b.cast(Cast::ZExt, value, stored),
-                );
+                let bytes = stored.bytes() * u32::from(ty.lanes);
+                let memory = slot.unwrap_or_else(|| b.alloca(bytes.into(), 64));
+                let wide = b.cast(Cast::ZExt, value, stored);
                 b.store(Self::ACCESS, memory, wide);
                 Self::Memory { memory, stored, ty: ty.element() }
             }
@@ -66,13 +67,21 @@ impl Spill {
 impl Widener<'_, '_> {
     /// Whether gathers and scatters that run often are worth spelling out.
     pub(super) fn spells_out_gathers(&self) -> bool {
-        self.context.target.slow_gathers && self.context.facts.effort > Effort::Least
+        let is_affordable = match self.context.facts.effort {
+            Effort::Least => false,
+            Effort::Quick => self.source.values.len() <= SPELLED_OUT_VALUES,
+            Effort::Thorough => true,
+        };
+        self.context.target.slow_gathers && self.tile.lanes <= SPELLED_OUT_LANES && is_affordable
     }
 
     /// Each of a vector of pointers. Inactive lanes point at dummy memory.
     pub(super) fn spilled_pointers(&mut self, pointers: Value, mask: Option<Value>) -> Vec<Value> {
         let pointers = self.or_dummy(pointers, mask);
-        let spill = Spill::new(self.b, pointers);
+        // All lanes are read back at once, so one slot serves every access and stays in the cache.
+        let slot =
+            *self.spill_slot.get_or_insert_with(|| self.b.alloca((8 * self.tile.lanes).into(), 64));
+        let spill = Spill::new(self.b, pointers, Some(slot));
         let pointer = |lane: u32| {
             let lane = self.b.i32(lane.into());
             spill.lane(self.b, lane)
