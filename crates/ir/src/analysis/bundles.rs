@@ -27,10 +27,10 @@ impl Bundles {
             let first = &function[window[0]];
             let bytes = i64::from(first.ty.bytes()) * window.len() as i64;
             let stride = divergence.lanes(first.args[0]).likely_stride();
-            // Narrower fields travel packed into words.
             matches!(first.op, Op::Load(_))
                 && window.len().is_power_of_two()
-                && first.ty.bytes() >= 4
+                && first.ty.bits() >= 8
+                && first.ty.bits().is_power_of_two()
                 && stride
                     .is_none_or(|it| it == bytes || it.unsigned_abs() > 2 * bytes.unsigned_abs())
         };

@@ -5,15 +5,13 @@
 use super::Widener;
 use super::transpose::resize;
 use super::values::{Forms, Part};
-use crate::{Edge, Flags, Op, Value, Values, Var};
+use crate::{Edge, Flags, Op, Type, Value, Values, Var};
 
 impl Widener<'_, '_> {
     /// One field of a bundle, with a work-item in each lane.
     pub(super) fn unbundled(&mut self, members: &[Value], field: usize, part: Part) -> Value {
         let vectors = self.bundled(members, part);
-        let block = self.block_length(self.source[members[0]].ty, members.len() as u32);
-        let pieces = resize(self.b, vectors.clone(), block);
-        self.fields(&pieces, vectors)[field]
+        self.field_order(vectors)[field]
     }
 
     /// The vectors in memory order of which `values` are the fields.
@@ -48,14 +46,30 @@ impl Widener<'_, '_> {
         };
         let operand = |index: usize| members.iter().map(|&it| source[it].args[index]).collect();
         let operands: Vec<Values> = (0..inst.args.len()).map(operand).collect();
-        let parts: Vec<Vec<Vec<Value>>> = (self.parts(self.shape(members[0]).per_row))
-            .map(|part| operands.iter().map(|values| self.bundled(values, part)).collect())
-            .collect();
+        // Narrow members share a register. Masks have no such layout.
+        let types = || inst.args.iter().map(|&arg| source[arg].ty).chain([inst.ty]);
+        let (lanes, widest) = (self.tile.lanes, types().map(Type::bits).max().unwrap_or(0));
+        let room =
+            (self.context.target.vector_bits / (lanes * widest)).clamp(1, members.len() as u32);
+        let is_whole = types().all(|ty| matches!(ty.bits(), 8 | 16));
+        let length = lanes * if is_whole { room } else { 1 };
+        let parts = self.parts(self.shape(members[0]).per_row);
+        let compute = |part: Part| {
+            let operand = |values: &Values| {
+                let vectors = self.bundled(values, part);
+                resize(self.b, vectors, length)
+            };
+            let operands: Vec<Vec<Value>> = operands.iter().map(operand).collect();
+            let result = |index: usize| {
+                let args: Values = operands.iter().map(|vectors| vectors[index]).collect();
+                self.b.emit(op.clone(), inst.ty.times(length), &args)
+            };
+            let results = (0..operands[0].len()).map(result).collect();
+            resize(self.b, results, lanes)
+        };
+        let results: Vec<Vec<Value>> = parts.map(compute).collect();
         for (field, &member) in members.iter().enumerate() {
-            self.define_vectors(member, |this, part| {
-                let args: Values = parts[part.index].iter().map(|vectors| vectors[field]).collect();
-                this.b.emit(op.clone(), this.vector_type(inst.ty), &args)
-            });
+            self.define_vectors(member, |_, part| results[part.index][field]);
         }
     }
 

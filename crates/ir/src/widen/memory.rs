@@ -1,7 +1,8 @@
 //! Loads and stores: the cheapest form that the lanes' addresses allow.
 
 use super::Widener;
-use super::transpose::{block_length, deinterleave, interleave, resize};
+use super::order::packed_word;
+use super::transpose::resize;
 use super::values::Part;
 use crate::analysis::{Address, Arithmetic, Lanes};
 use crate::{Access, Binary, Cast, Compare, Flow, Op, Space, Type, Value, Values};
@@ -26,6 +27,16 @@ impl LaneAccess {
         let bytes = i64::from(self.element.bytes());
         let pitch = u32::try_from(stride / bytes).ok().filter(|_| stride % bytes == 0)?;
         (pitch >= self.count && pitch <= (2 * self.count).clamp(4, 16)).then_some(pitch)
+    }
+
+    /// The same access to the words that narrow fields are packed into.
+    fn packed(self) -> Option<Self> {
+        let word = packed_word(self.element, self.count)?;
+        Some(Self {
+            element: word,
+            count: self.element.bytes() * self.count / word.bytes(),
+            ..self
+        })
     }
 
     fn is_reversed(&self, stride: i64) -> bool {
@@ -109,18 +120,10 @@ impl Widener<'_, '_> {
         transposes.then_some(LaneAccess { count: self.tile.rows, ..request })
     }
 
-    /// Narrow fields travel best packed into words.
-    fn packed(&self, request: LaneAccess) -> Option<LaneAccess> {
-        let bytes = request.element.bytes() * request.count;
-        let word = if matches!(bytes, 2 | 8) { bytes } else { 4 };
-        let packs = request.count > 1 && request.element.bytes() < 4 && bytes.is_multiple_of(word);
-        packs.then(|| LaneAccess { element: Type::int(word * 8), count: bytes / word, ..request })
-    }
-
     fn load_part(&mut self, request: LaneAccess) -> Vec<Value> {
-        if let Some(packed) = self.packed(request) {
-            let words = self.load_part(packed).into_iter();
-            return words.flat_map(|word| self.b.split_bits(word, request.element)).collect();
+        if let Some(packed) = request.packed() {
+            let words = self.load_part(packed);
+            return self.unpack(&words, request.element);
         }
         let LaneAccess { pointer, part, shift, .. } = request;
         let usable = |stride: i64| request.pitch(stride).is_some() || request.is_reversed(stride);
@@ -225,26 +228,6 @@ impl Widener<'_, '_> {
             self.b.load(request.element.times(block), request.access, ptr)
         };
         (0..length).step_by(block as usize).map(piece).collect()
-    }
-
-    pub(super) fn block_length(&self, element: Type, count: u32) -> u32 {
-        block_length(self.context.target, element, self.tile.lanes, count)
-    }
-
-    /// Takes the same elements in memory order twice: as pieces, and as whole vectors.
-    pub(super) fn fields(&mut self, pieces: &[Value], vectors: Vec<Value>) -> Vec<Value> {
-        let fields = deinterleave(self.b, pieces, self.tile.lanes);
-        self.transposed.insert(fields.clone(), vectors);
-        fields
-    }
-
-    /// Fields that came from memory order need no shuffle to go back to it.
-    pub(super) fn memory_order(&mut self, fields: &[Value]) -> Vec<Value> {
-        self.transposed.get(fields).cloned().unwrap_or_else(|| {
-            let block = self.block_length(self.b.ty(fields[0]), fields.len() as u32);
-            let pieces = interleave(self.b, fields, block);
-            resize(self.b, pieces, self.tile.lanes)
-        })
     }
 
     fn reverse(&mut self, vector: Value) -> Value {
@@ -435,10 +418,8 @@ impl Widener<'_, '_> {
     }
 
     fn store_part(&mut self, request: LaneAccess, fields: &[Value]) {
-        if let Some(packed) = self.packed(request) {
-            let words = fields.chunks(fields.len() / packed.count as usize);
-            let words: Vec<Value> =
-                words.map(|word| self.b.join_bits(word, packed.element)).collect();
+        if let Some(packed) = request.packed() {
+            let words = self.pack(fields, packed.element);
             return self.store_part(packed, &words);
         }
         let LaneAccess { pointer, part, shift, .. } = request;

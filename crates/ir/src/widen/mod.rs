@@ -12,6 +12,7 @@ mod calls;
 mod control;
 mod lanes;
 mod memory;
+mod order;
 mod prefetch;
 mod private;
 mod spill;
@@ -152,6 +153,8 @@ struct Widener<'a, 'f> {
     prefetched: FxHashSet<(Block, [Value; 2], Vec<Term>, i64)>,
     /// The vectors in memory order that each list of fields was loaded as.
     transposed: FxHashMap<Vec<Value>, Vec<Value>>,
+    /// The words that each list of narrow fields came from.
+    packed: FxHashMap<Vec<Value>, Vec<Value>>,
 }
 
 impl<'f> Flow<'f> for Widener<'_, 'f> {
@@ -191,6 +194,7 @@ pub fn widen<'a>(
         dummy: None,
         spill_slot: None,
         transposed: FxHashMap::default(),
+        packed: FxHashMap::default(),
         prefetched: FxHashSet::default(),
     };
     widener.function()

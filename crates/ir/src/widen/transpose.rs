@@ -4,7 +4,7 @@
 //! cut into *pieces* of that size, each goes to the block of the lanes that it belongs to, and all
 //! blocks are then transposed at once. Four floats for each of eight lanes take eight shuffles so.
 
-use crate::{Builder, Target, Type, Value};
+use crate::{Builder, Inst, Op, Target, Type, Value};
 
 /// The elements in a block, for lanes that have `count` fields each.
 pub fn block_length(target: Target, element: Type, lanes: u32, count: u32) -> u32 {
@@ -112,10 +112,26 @@ pub fn resize(b: &mut Builder, vectors: Vec<Value>, lanes: u32) -> Vec<Value> {
 
 /// Joins short vectors, in order, into vectors of `lanes`.
 pub fn join(b: &mut Builder, mut pieces: Vec<Value>, lanes: u32) -> Vec<Value> {
+    let count = (lanes / u32::from(b.ty(pieces[0]).lanes)).max(1) as usize;
+    if let Some(wholes) = pieces.chunks(count).map(|pieces| whole(b, pieces, lanes)).collect() {
+        return wholes;
+    }
     while u32::from(b.ty(pieces[0]).lanes) < lanes {
         let double = 2 * u32::from(b.ty(pieces[0]).lanes);
         pieces =
             pieces.chunks(2).map(|pair| b.shuffle(pair[0], pair[1], double, |lane| lane)).collect();
     }
     pieces
+}
+
+/// The vector of `lanes` that these are the pieces of, if there is one.
+fn whole(b: &Builder, pieces: &[Value], lanes: u32) -> Option<Value> {
+    let (source, mut next) = (*b.function[pieces[0]].args.first()?, 0..);
+    let continues = |&piece: &Value| match &b.function[piece] {
+        Inst { op: Op::Shuffle(picks), args, .. } => {
+            args[0] == source && picks.iter().all(|&pick| next.next() == Some(pick))
+        }
+        _ => false,
+    };
+    (u32::from(b.ty(source).lanes) == lanes && pieces.iter().all(continues)).then_some(source)
 }
