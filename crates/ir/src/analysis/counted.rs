@@ -1,6 +1,6 @@
 //! Recognises the loops whose passes can be counted before they start.
 
-use super::increment;
+use super::{Divergence, increment};
 use crate::{Binary, Block, Builder, Compare, Function, Inst, Op, Value};
 
 /// A loop of one block that counts by one towards a bound.
@@ -44,6 +44,18 @@ impl Counted {
         let invariant = !data.values().any(|value| value == bound);
         (counts && invariant && function[bound].ty.is_int() && function[bound].ty.bits() >= 32)
             .then_some(Self { header, back, steps, counter, test, lags: lagging.is_some(), bound })
+    }
+
+    /// The passes, if the counter starts and ends at constants.
+    pub fn trips(&self, function: &Function, divergence: &Divergence) -> Option<i64> {
+        let entry = &function[divergence.cfg.dominator(self.header)?].terminator.edges()[0];
+        Some(
+            function
+                .constant(self.bound)?
+                .saturating_sub(function.constant(entry.args[self.counter])?)
+                .saturating_abs()
+                .saturating_add(self.lags.into()),
+        )
     }
 
     /// Given the counter's first value: whether the test holds for it, and if so how far off the

@@ -1,11 +1,13 @@
 //! The cost model: rough cycles per work-item, and the registers that a vector of them needs.
 //!
-//! Trip counts are unknown, so each level of loop counts as the same number of passes.
+//! Each level of loop counts as the same number of passes, unless it is known to make more.
 
-use crate::analysis::{Lanes, small_id};
+use crate::analysis::{Address, Arithmetic, Counted, Lanes, Term, small_id};
 use crate::tuning::costs::{Costs, IDLE_LANES, LOOP_PASSES, LOOP_VECTORISED, MAX_RECURRENCES};
 use crate::tuning::widening::MAX_SELECTED_ELEMENTS;
-use crate::tuning::{CACHE_WAY_BYTES, COLLIDING_ROWS, LOCKED_EXCHANGE, ONE_OF_A_ROW, RETRY_PASSES};
+use crate::tuning::{
+    CACHE_WAY_BYTES, COLLIDING_ROWS, LOCKED_EXCHANGE, MOST_LOOP_PASSES, ONE_OF_A_ROW, RETRY_PASSES,
+};
 use crate::widen::Analysed;
 use crate::{
     Atomic, Binary, Block, Cast, Compare, Function, Functions, Inst, Math, Op, Query, Space,
@@ -20,12 +22,17 @@ fn weight(code: &Analysed, block: Block) -> f64 {
         |header: Block| match (is_retry(&code.function, header), is_irregular(code, header)) {
             (true, false) => 1.0,
             (true, true) => RETRY_PASSES,
-            (false, false) => LOOP_PASSES,
+            (false, false) => known_passes(code, header).clamp(LOOP_PASSES, MOST_LOOP_PASSES),
             (false, true) => LOOP_PASSES * IDLE_LANES,
         };
     // A vector runs what one work-item of a row does as often as scalar code does.
     let share = if code.tile.lanes == 1 && is_for_one(code, block) { ONE_OF_A_ROW } else { 1.0 };
     share * code.divergence.cfg.loops(block).take(4).map(passes).product::<f64>()
+}
+
+fn known_passes(code: &Analysed, header: Block) -> f64 {
+    let counted = Counted::new(&code.function, header);
+    counted.and_then(|it| it.trips(&code.function, &code.divergence)).unwrap_or(0) as f64
 }
 
 /// Whether a loop of one block ends when its compare-and-exchange succeeds, which is mostly at once.
@@ -127,7 +134,22 @@ fn recurrence(code: &Analysed, header: Block, costs: &Costs) -> f64 {
         }
         cycle
     };
-    function[header].params.iter().take(MAX_RECURRENCES).map(around).fold(0.0, f64::max)
+    let through_memory = if steers_its_stores(function, header) { costs.load_latency } else { 0.0 };
+    function[header].params.iter().take(MAX_RECURRENCES).map(around).fold(through_memory, f64::max)
+}
+
+/// Whether a block stores to a private array at an index that it has loaded from one, as a shuffle
+/// does. The next pass's loads then have to wait for that address.
+fn steers_its_stores(function: &Function, block: Block) -> bool {
+    let mut loaded = FxHashSet::default();
+    function[block].insts.iter().any(|&value| {
+        let Inst { op, args, .. } = &function[value];
+        let is_private = op.access().is_some_and(|access| access.space == Space::Private);
+        if is_private || args.iter().any(|arg| loaded.contains(arg)) {
+            loaded.insert(value);
+        }
+        is_private && op.writes() && loaded.contains(&args[0])
+    })
 }
 
 /// The registers that one vector of `ty` takes.
@@ -245,6 +267,21 @@ fn collides(code: &Analysed, access: Value) -> bool {
         && cfg.order.iter().find(|&&block| function[block].insts.contains(&access)).is_some_and(
             |&home| cfg.depth(home) > 0 && function[home].successors().all(|next| next != home),
         )
+}
+
+/// Whether a loop loads from a place that it has worked out from the lanes' data, and not just clamped.
+pub fn looks_up(code: &Analysed) -> bool {
+    let Analysed { function, divergence, .. } = code;
+    let homes = divergence.cfg.homes(function);
+    let is_fresh = |term: &Term| {
+        divergence.lanes(term.value) == Lanes::Varying
+            && homes[term.value].is_some_and(|home| divergence.cfg.depth(home) > 0)
+            && !matches!(function[term.value].op, Op::Binary(Binary::SMin | Binary::UMin, _))
+    };
+    let mut loads = function.insts().filter(|&it| matches!(function[it].op, Op::Load(_)));
+    loads.any(|it| {
+        Address::new(function, function[it].args[0], Arithmetic::Modular).terms.iter().any(is_fresh)
+    })
 }
 
 /// What a region, analysed for one vector, would make of more of them at once.

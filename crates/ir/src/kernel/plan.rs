@@ -9,8 +9,8 @@ use crate::passes::{
 use crate::tuning::LONG_CHAIN;
 use crate::tuning::tiles::{
     ASSUMED_CORES, LATENCY_BONUS, LIKELY_1D_GROUP, LIKELY_2D_GROUP, LIKELY_FREE_GROUP, MAX_PARTS,
-    MAX_TILED_PRIVATE_BYTES, QUICK_BUDGET, SCALAR_MARGIN, SCALAR_MARGIN_WITH_BARRIERS, SHORT_BODY,
-    THOROUGH_BUDGET, TILE_MARGIN, UNKNOWN_EXTENT_PENALTY,
+    MAX_TILED_PRIVATE_BYTES, MAX_WALKED_ROWS, QUICK_BUDGET, SCALAR_MARGIN,
+    SCALAR_MARGIN_WITH_BARRIERS, SHORT_BODY, THOROUGH_BUDGET, TILE_MARGIN, UNKNOWN_EXTENT_PENALTY,
 };
 use crate::widen::{Analysed, KernelContext};
 use crate::{
@@ -246,7 +246,8 @@ impl RegionPlan {
         let stops = function.any_op(|op| *op == Op::Stop);
         let guarded = |code: &Analysed| code.function.any_op(|op| *op == Op::Require);
         let differs = |fast: &Analysed| {
-            fast.tile.parts() > 1 || !full || fast.function.any_op(|op| *op == Op::Unanimous)
+            let has_more_loops = fast.function.order().len() > masked.function.order().len();
+            fast.tile.parts() > 1 || !full || has_more_loops
         };
         let fast = fast.filter(|fast| guarded(fast) || (!stops && differs(fast)));
         if stops && fast.as_ref().is_none_or(|fast| fast.tile.rows == 1) {
@@ -294,6 +295,7 @@ fn fast_code(masked: &Analysed, layout: &LaneLayout, context: &KernelContext) ->
     if require_guards(&mut function, &masked.divergence) {
         normalise(&mut function);
     }
+    let mut walkers = u32::MAX;
     if profile.has_loop {
         let mut code = Analysed::new(function, single, &[], facts);
         if unclamp_loops(&mut code.function, &code.divergence, budget - profile.size) {
@@ -303,6 +305,8 @@ fn fast_code(masked: &Analysed, layout: &LaneLayout, context: &KernelContext) ->
         }
         let Analysed { function: mut unrolled, divergence, .. } = code;
         if unroll_row_walks(&mut unrolled, &divergence, single.lanes, budget / 4, facts.disjoint) {
+            // Look-ups wait for each other, and more vectors hide that.
+            walkers = if cost::looks_up(masked) { walkers } else { MAX_WALKED_ROWS };
             normalise(&mut unrolled);
             let code = Analysed::new(unrolled.clone(), single, &[], facts);
             profile.size = Profile::new(&code, context.source, context.target).size;
@@ -312,6 +316,7 @@ fn fast_code(masked: &Analysed, layout: &LaneLayout, context: &KernelContext) ->
     let affordable = (budget / profile.size.max(1)).max(1) as u32;
     let (parts, (max_columns, max_rows)) =
         (wanted_parts(&profile, single.lanes, context).min(affordable), tile_limits(layout, facts));
+    let max_columns = max_columns.min(walkers / single.lanes).max(1);
     let shaped = |columns: u32, parts: u32| Tile {
         columns,
         rows: 1 << (parts / columns).min(max_rows).ilog2(),

@@ -75,17 +75,6 @@ pub fn walks_rows_only(function: &Function, header: Block) -> bool {
 }
 
 impl Counted {
-    fn trips(&self, function: &Function, divergence: &Divergence) -> Option<i64> {
-        let entry = &function[divergence.cfg.dominator(self.header)?].terminator.edges()[0];
-        Some(
-            function
-                .constant(self.bound)?
-                .saturating_sub(function.constant(entry.args[self.counter])?)
-                .saturating_abs()
-                .saturating_add(self.lags.into()),
-        )
-    }
-
     /// The size of an element that is accessed one after another while the lanes are far apart.
     fn walked_bytes(&self, function: &Function, divergence: &Divergence) -> Option<u32> {
         self.accesses(function).find_map(|(pointer, bytes, step)| {

@@ -17,6 +17,9 @@ pub const CACHE_WAY_BYTES: i64 = 4096;
 /// The factor on the price of a gather or a scatter whose lanes all share one. A loop with one of each
 /// took three times as long as scalar code on an Ice Lake core, where the model had them level.
 pub const COLLIDING_ROWS: f64 = 3.0;
+/// The most passes that the cost model counts for a loop of a known length. An estimate: it outweighs
+/// what unrolling leaves of a loop over a private array, and leaves loops of an unknown length a say.
+pub const MOST_LOOP_PASSES: f64 = 256.0;
 /// The cycles of a compare-and-exchange on global memory, as timed on an Ice Lake core.
 pub const LOCKED_EXCHANGE: f64 = 20.0;
 /// The passes that a vector makes through a loop that retries one. An estimate: neighbours tend to

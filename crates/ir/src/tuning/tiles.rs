@@ -3,6 +3,9 @@
 /// The most vectors in a tile. An estimate: two multiply-add units with a latency of four cycles
 /// need eight independent sums.
 pub const MAX_PARTS: u32 = 8;
+/// The most work-items that walk along rows of their own at once. The processor's prefetcher follows
+/// only some thirty streams: a running sum along 64 rows took three times as long on an Ice Lake core.
+pub const MAX_WALKED_ROWS: u32 = 16;
 /// The cores that a launch of only a few vectors could leave idle. The compiler is not told the
 /// real number, and this is what the benchmark's machine has.
 pub const ASSUMED_CORES: u64 = 2;
