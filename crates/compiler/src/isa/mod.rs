@@ -7,16 +7,17 @@ use crate::{aarch64, x86};
 pub use aarch64::dot::instruction as own_operation;
 pub use machines::Machines;
 use sorrel_ir as ir;
-use sorrel_protocol::target::{Architecture, CpuTarget, SimdLevel};
+use sorrel_protocol::target::{Architecture, CpuTarget, CpuVendor, SimdLevel};
 
-pub fn vector_target(level: SimdLevel) -> ir::Target {
-    match level {
+pub fn vector_target(processor: CpuTarget) -> ir::Target {
+    let target = match processor.level {
         SimdLevel::Sse42 => ir::Target::SSE42,
         SimdLevel::Avx2 => ir::Target::AVX2,
         SimdLevel::Avx512 => ir::Target::AVX512,
         SimdLevel::Neon => ir::Target::NEON,
         SimdLevel::Armv82 => ir::Target::ARMV82,
-    }
+    };
+    if processor.vendor == CpuVendor::Intel { target.on_intel() } else { target }
 }
 
 /// Puts [operations of the instruction set's own](own_operation) in place of built-in functions.

@@ -40,7 +40,7 @@ const CLEAN_UP: &str = "mem2reg,early-cse,simplifycfg,instcombine<no-verify-fixp
 
 /// Adds the kernel's entry to its module, or says why its work-items must run one at a time.
 pub fn lower(kernel: &mut Kernel, request: &Request) -> Result<CpuCode, Refusal> {
-    let target = isa::vector_target(request.target.level);
+    let target = isa::vector_target(request.target);
     let program = import::import(kernel)?;
     let own_vectors = own_vectors(&program.origin.sources, target.vector_bits);
     let long = match request.specialisation {
@@ -179,7 +179,7 @@ fn generate(
     origin: &import::Origin,
     request: &Request,
 ) -> Vec<Value> {
-    let target = isa::vector_target(request.target.level);
+    let target = isa::vector_target(request.target);
     let functions = emit::emit(module, lowered, symbol, origin, request);
     for &function in &functions {
         isa::tune(function, request.target);

@@ -52,7 +52,7 @@ impl Target {
         slow_gathers: false,
         native_halves: false,
         streaming_stores: true,
-        costs: &Costs::X86_64,
+        costs: &Costs::ZEN,
     };
     pub const AVX2: Self =
         Self { vector_bits: 256, gathers: true, slow_gathers: true, ..Self::SSE42 };
@@ -67,6 +67,12 @@ impl Target {
     pub const NEON: Self =
         Self { registers: 32, streaming_stores: false, costs: &Costs::NEON, ..Self::SSE42 };
     pub const ARMV82: Self = Self { native_halves: true, ..Self::NEON };
+
+    /// The same instruction set, with the costs of Intel's cores.
+    pub fn on_intel(self) -> Self {
+        let costs = if self.vector_bits > 256 { &Costs::INTEL_512 } else { &Costs::INTEL_256 };
+        Self { costs, ..self }
+    }
 }
 
 /// How much code the passes may make for the sake of speed.

@@ -1,6 +1,6 @@
 //! The cost model's tables, in cycles of throughput unless an entry says otherwise.
 
-/// What instructions cost on one architecture, at every SIMD level and for every vendor.
+/// What instructions cost on one family of processors.
 #[derive(Debug)]
 pub struct Costs {
     /// A scalar instruction.
@@ -26,9 +26,11 @@ pub struct Costs {
 }
 
 impl Costs {
-    /// All are estimates, which were tuned together on the benchmark's kernels on a Zen 5 core. No
-    /// timing of a single entry is recorded.
-    pub const X86_64: Self = Self {
+    /// For AMD's cores, and for those of no known vendor. All are estimates, which were tuned together
+    /// on the benchmark's kernels on a Zen 5 core. No single entry has been timed there. LLVM's model
+    /// of Zen 4 gives 0.3 for `scalar`, and for 256 and 512 bits 0.5 and 1 for a multiplication and 3
+    /// and 6 for a division. It does not model gathers.
+    pub const ZEN: Self = Self {
         scalar: 0.3,
         vector: 0.4,
         access: 0.6,
@@ -40,6 +42,33 @@ impl Costs {
         branch: 0.6,
         division: 5.0,
         load_latency: 10.0,
+    };
+
+    /// What `tools/costs.c` measures with 512 bits on an Ice Lake Xeon. `access` is the mean of a load
+    /// and a store. `atomic` stays an estimate, since it also stands for the plain operations on local
+    /// memory: a locked one takes 18. `step` and `load_latency` are estimates too.
+    pub const INTEL_512: Self = Self {
+        scalar: 0.28,
+        vector: 0.5,
+        access: 0.95,
+        scalar_access: 0.5,
+        gather: 1.7,
+        scatter: 1.0,
+        branch: 0.56,
+        division: 10.0,
+        ..Self::ZEN
+    };
+
+    /// The same with 256 bits, where `vector` is the mean of an addition of integers and a
+    /// multiplication. AVX2 has no scatter, and that processor's gather is not used, as it takes 2.9
+    /// for each lane. So those two entries are the estimates for single accesses.
+    pub const INTEL_256: Self = Self {
+        vector: 0.42,
+        access: 0.8,
+        gather: Self::ZEN.gather,
+        scatter: Self::ZEN.scatter,
+        division: 5.0,
+        ..Self::INTEL_512
     };
 
     /// What `llvm-mca` gives for short loops on its model of a Neoverse N1. The last two are
