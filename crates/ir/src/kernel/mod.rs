@@ -12,8 +12,8 @@ mod thin;
 
 use crate::passes::{
     callees_first, carry_halves, compute_passes_ahead, cut_into_regions, find_positions,
-    hoist_queries, lay_out_private, merge_groups, normalise, pass_queries_down, prefetch_ahead,
-    promote_vars, remove_dead_code, tally_additions, widen_halves,
+    hoist_queries, keep_rows_abreast, lay_out_private, merge_groups, normalise, pass_queries_down,
+    prefetch_ahead, promote_vars, remove_dead_code, tally_additions, widen_halves,
 };
 use crate::tuning::costs::Costs;
 use crate::tuning::widening::{SHORT_ROW, STREAMING_WORK_PER_STORE};
@@ -215,6 +215,10 @@ pub fn lower_kernel(
         && layout.extents.is_none_or(|extents| extents[0] <= SHORT_ROW);
     if facts.effort > Effort::Least && layout.tile.lanes > 1 {
         prefetch_ahead(&mut functions[kernel]);
+        let keeps_groups = !facts.free_tiling && !sub_groups && layout.tile.across == 0;
+        if let Some(local_size) = facts.local_size.filter(|_| keeps_groups) {
+            keep_rows_abreast(&mut functions[kernel], local_size, facts.disjoint);
+        }
     }
     let private = lay_out_private(&mut functions, kernel, layout.tile.lanes, facts.generic_private);
     // From here on the regions stand for the kernel, and `functions` is needed for the helpers.

@@ -65,6 +65,14 @@ pub const AHEAD_MAX_INSTRUCTIONS: usize = 600;
 /// The instructions that must leave such a loop for each result that it has to load. An estimate.
 pub const AHEAD_WORK_PER_RESULT: usize = 4;
 
+/// The rows of a group from which keeping them abreast saves more than it costs. An estimate.
+pub const PACE_LEAST_ROWS: u64 = 4;
+/// The largest such group. An estimate that keeps the sums which wait at the barrier in the second cache.
+pub const PACE_MAX_GROUP: u64 = 1024;
+/// The passes of a tile's loop. An estimate: fewer do not pay for saving the sums, and the rows of more
+/// would not stay in the cache.
+pub const PACE_TILE_PASSES: RangeInclusive<i64> = 7..=128;
+
 /// A branch is a guard if one side has this many times the work of the other. An estimate.
 pub const GUARD_LEAST_RATIO: usize = 2;
 /// The passes that each loop is taken to have when that work is counted. An estimate.

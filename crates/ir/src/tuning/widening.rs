@@ -29,8 +29,9 @@ pub const WINDOW_MEMBERS: usize = 16;
 
 /// The most users of a value that are tried for bundles. It only bounds the search.
 pub const BUNDLE_USERS: usize = 32;
-/// How many transposes outside a loop one within it is worth. An estimate.
-pub const LOOP_CONVERSIONS: f64 = 4.0;
+/// How many transposes outside a loop one within it is worth. An estimate that lets a tile of sums
+/// stay in memory order between two barriers.
+pub const LOOP_CONVERSIONS: f64 = 6.0;
 /// The share of a transpose that it takes to repeat one value for each field. It is one shuffle for
 /// each vector, where a transpose has two or three.
 pub const SPREAD_CONVERSIONS: f64 = 0.4;

@@ -14,7 +14,7 @@ pub const TARGETS: [Target; 4] = [Target::SSE42, Target::AVX2, Target::AVX512, T
 /// copy, as it is a part of a later one, or is for some kernels or some of their code only.
 const PIPELINE: &str = "promote_vars ?simplify widen_halves hoist_queries pass_queries_down \
     find_positions remove_dead_code ?merge_groups tally_additions flatten_group prefetch_ahead \
-    ?compute_passes_ahead lay_out_private normalise ?share_counters ?place_cuts cut_into_regions normalise \
+    ?keep_rows_abreast ?compute_passes_ahead lay_out_private normalise ?share_counters ?place_cuts cut_into_regions normalise \
     split_crowded_loops normalise group_chains \
     ?stop_at_guard require_guards normalise unclamp_loops normalise unroll_row_walks";
 

@@ -73,6 +73,12 @@ pub const PASSES: &[Pass] = &[
         run: |it| passes::prefetch_ahead(it.kernel()),
     },
     Pass {
+        name: "keep_rows_abreast",
+        modules: &["pace"],
+        needs: &["prefetch_ahead"],
+        run: keep_rows_abreast,
+    },
+    Pass {
         name: "compute_passes_ahead",
         modules: &["ahead"],
         needs: SIMPLE,
@@ -163,6 +169,11 @@ fn cut_into_regions(subject: &mut Subject) {
 
 fn split_crowded_loops(subject: &mut Subject) {
     subject.each_region(|region, tile| _ = passes::split_crowded_loops(region, tile, REGISTERS));
+}
+
+fn keep_rows_abreast(subject: &mut Subject) {
+    let (size, disjoint) = (subject.facts.local_size.unwrap_or([8, 4, 1]), subject.facts.disjoint);
+    passes::keep_rows_abreast(subject.kernel(), size, disjoint);
 }
 
 fn group_chains(subject: &mut Subject) {
