@@ -2,6 +2,7 @@
 
 mod context;
 mod entry;
+mod long_blocks;
 mod scalar;
 mod waits;
 
@@ -94,13 +95,19 @@ fn generate(
     };
     scalar::lower(module, &mut scalar, &settings)?;
     finish(module, target, &job.options)?;
+    let is_provisional = request.specialisation.is_none() && request.is_specialisable();
+    let ready = |module: Module| {
+        let functions = module.definitions().filter(|_| is_provisional);
+        functions.for_each(|function| long_blocks::cut(function, long_blocks::PIECE));
+        module
+    };
     *listing = match job.listing {
         Some(Listing::Llvm) => Some(module.to_string()),
-        Some(Listing::Assembly) => Some(machine.assembly(module.duplicate())?),
+        Some(Listing::Assembly) => Some(machine.assembly(ready(module.duplicate()))?),
         Some(Listing::Ir) => request.ir_listing.map(RefCell::into_inner),
         Some(Listing::Clean) | None => listing.take(),
     };
-    Ok(program.into_executable(machine.object(module)?, &job.options))
+    Ok(program.into_executable(machine.object(ready(module))?, &job.options))
 }
 
 /// A fault in the vectoriser should cost a user speed, not the build. Tests want to hear of it.

@@ -20,6 +20,11 @@ impl Block {
         walk(ffi!(LLVMGetFirstInstruction(self.0)), LLVMGetNextInstruction).map(Value)
     }
 
+    /// Keeps the code generator from joining it to the block before, by taking its address.
+    pub fn keep_apart(self) {
+        ffi!(LLVMBlockAddress(self.function().0, self.0));
+    }
+
     pub fn first(self) -> Value {
         Value(ffi!(LLVMGetFirstInstruction(self.0)))
     }
