@@ -17,8 +17,8 @@ from programs.figures import Measured, Row
 from programs.runner import CLIENTS, Failure, Runner
 
 PROGRAMS = sorted(path.stem for path in CLIENTS.glob("[a-z]*.py"))
-# Intel's runtime does not build clFFT's kernels, and PoCL's results are wrong.
-WITH_CPU_PEERS = [name for name in PROGRAMS if name != "clfft"]
+# Neither Intel's runtime nor PoCL gives these two a right result.
+WITH_CPU_PEERS = [name for name in PROGRAMS if name not in ("clfft", "x264")]
 
 
 def pair(text: str) -> tuple[str, str]:
@@ -49,7 +49,7 @@ def parse() -> tuple[argparse.Namespace, list[Driver]]:
     add("--device", choices=["cpu", "gpu"], default="cpu", help="a GPU gets larger work")
     add("--avx2", action="store_true", help="cap Sorrel, the peers and OpenBLAS at AVX2")
     add("--clock", choices=["wall", "cpu"], default="wall", help="cpu suits a busy machine")
-    add("--timeout", type=float, default=75, help="seconds for one program on one driver")
+    add("--timeout", type=float, default=90, help="seconds for one program on one driver")
     add("--json", type=Path, metavar="FILE", help="also write all figures, after each program")
     add("--folder", type=Path, default=Path("target/programs"), help="for inputs and logs")
     add("--prepare", action="store_true", help="only make the inputs and expected results")

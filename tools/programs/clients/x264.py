@@ -11,7 +11,7 @@ TOLERANCES = {"psnr": 0.02}
 
 def encode(job: Job, rounds: int, *options: str) -> float:
     settings = ["--threads", 1, "--preset", "veryfast", "--qp", 24, "--psnr", "--no-progress"]
-    # Drivers disagree on where B-frames pay, and would then get different work.
+    # Without B-frames, the launches do not depend on the costs that a driver finds.
     settings += ["--bframes", 0]
     files = ["--frames", rounds * FRAMES, "-o", "clip.264", job.inputs / "clip.y4m"]
     printed = call("x264", *settings, *options, *files, as_gpu=True)
