@@ -7,6 +7,7 @@ use ash::prelude::VkResult;
 use ash::vk::{self, ExternalSemaphoreHandleTypeFlags as Kind};
 use sorrel_runtime::device::{Allocation, DeviceSemaphore, SemaphoreFile, Sharing};
 use sorrel_runtime::{Result, bail, ensure, error};
+use sorrel_sys::imported::Offered;
 use std::sync::Arc;
 
 pub struct Semaphore {
@@ -17,6 +18,18 @@ pub struct Semaphore {
 }
 
 impl Entered {
+    /// NVIDIA's driver exports its own device's descriptors. Once it has been handed a plain file,
+    /// it may fail the application's next allocation.
+    fn require_plausible(&self, descriptor: i32) -> Result<()> {
+        ensure!(
+            !self.gpu.adapter.has_nvidia_driver()
+                || Offered::new(descriptor).is_ok_and(Offered::is_device),
+            InvalidProperty,
+            "the descriptor is not one that NVIDIA's driver has exported"
+        );
+        Ok(())
+    }
+
     fn check_import<T>(&self, result: VkResult<T>, what: &str) -> Result<T> {
         match result {
             // Drivers differ in what they answer to a stranger's descriptor.
@@ -36,6 +49,7 @@ impl Sharing for VulkanDevice {
         let can = self.0.adapter.descriptors.imports_memory;
         ensure!(can && bytes > 0, InvalidDevice, "Vulkan's driver cannot import this memory");
         let vulkan = &self.0.enter()?;
+        vulkan.require_plausible(descriptor)?;
         // SAFETY: both conditions have just been checked.
         let buffer = unsafe { vulkan.gpu.import_memory(descriptor, bytes) };
         let buffer = vulkan.check_import(buffer, &format!("{bytes} bytes of memory"))?;
@@ -46,6 +60,7 @@ impl Sharing for VulkanDevice {
         let can = self.0.adapter.descriptors.shares_semaphores;
         ensure!(can, InvalidDevice, "Vulkan's driver cannot import a semaphore");
         let vulkan = &self.0.enter()?;
+        vulkan.require_plausible(descriptor)?;
         // SAFETY: the condition has just been checked.
         let handle = unsafe { vulkan.gpu.import_semaphore(descriptor) };
         let handle = vulkan.check_import(handle, "a binary semaphore")?;

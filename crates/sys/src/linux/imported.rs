@@ -6,6 +6,7 @@ use super::thread;
 use crate::sync::OnceLock;
 use memmap2::{MmapOptions, MmapRaw};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::FileType;
 use rustix::io::{Errno, FdFlags};
 use std::fs::File;
 use std::io::{self, ErrorKind};
@@ -37,6 +38,12 @@ impl Offered {
     fn take(self) -> OwnedFd {
         // SAFETY: the application has given it away, and each import takes it once.
         unsafe { OwnedFd::from_raw_fd(self.0) }
+    }
+
+    /// Whether it names a character device, and not a file, a pipe or the like.
+    pub fn is_device(self) -> bool {
+        let kind = rustix::fs::fstat(self.borrow()).map(|it| FileType::from_raw_mode(it.st_mode));
+        kind == Ok(FileType::CharacterDevice)
     }
 
     /// Has a driver import a copy of the descriptor, which is the driver's if that succeeds.

@@ -15,6 +15,10 @@ impl Offered {
         match self {}
     }
 
+    pub fn is_device(self) -> bool {
+        match self {}
+    }
+
     pub fn with_copy<T, E>(
         self,
         _import: impl FnOnce(i32) -> Result<T, E>,
