@@ -6,7 +6,9 @@ The first driver is compared with the better of the others. The exit status is 1
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
+import signal
 import sys
 import time
 from pathlib import Path
@@ -105,12 +107,19 @@ def main() -> int:
     is_compared = "clblast" in programs and arguments.device == "cpu"
     openblas = runner.openblas_gflops() if is_compared else None
     rows: dict[str, Row] = {}
-    for program in programs:
-        rows[program] = run_on_each(runner, program, drivers)
-        if arguments.json:
-            arguments.json.write_text(json.dumps(report.as_json(rows, openblas), indent=1) + "\n")
+    # A run that is stopped still reports the programs that it has finished.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with contextlib.suppress(KeyboardInterrupt):
+        for program in programs:
+            rows[program] = run_on_each(runner, program, drivers)
+            if arguments.json:
+                arguments.json.write_text(
+                    json.dumps(report.as_json(rows, openblas), indent=1) + "\n"
+                )
     print(report.markdown(rows, [driver.name for driver in drivers], openblas), end="")
-    return any(isinstance(row[drivers[0].name], str) for row in rows.values())
+    return not all(
+        isinstance(rows.get(name, {}).get(drivers[0].name), Measured) for name in programs
+    )
 
 
 if __name__ == "__main__":
