@@ -1,5 +1,6 @@
 //! The CPU target: an entry function for each kernel, and one object file for them all.
 
+mod any_lane;
 mod context;
 mod entry;
 mod long_blocks;

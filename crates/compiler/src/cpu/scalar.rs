@@ -5,7 +5,7 @@
 //! of its own, which the CPU device's scheduler suspends and resumes.
 
 use super::waits::{self, Marker};
-use super::{context, entry};
+use super::{any_lane, context, entry};
 use crate::error::Result;
 use crate::isa;
 use crate::llvm::{Builder, Machine, Module, Opcode, Value};
@@ -13,7 +13,7 @@ use crate::middle::calls::CallGraph;
 use crate::middle::primitives::Primitive;
 use crate::middle::{Kernel, access};
 use sorrel_protocol::metadata::CpuCode;
-use sorrel_protocol::target::{CpuTarget, SimdLevel};
+use sorrel_protocol::target::{CpuTarget, Lowering, SimdLevel};
 use std::collections::HashSet;
 
 /// Room on a stack for the C library and the scheduler of fibers.
@@ -75,6 +75,9 @@ pub fn lower(module: Module, kernels: &mut [&mut Kernel], settings: &Settings) -
             let passes = "sroa,early-cse,simplifycfg,loop-mssa(licm,loop-rotate),loop(indvars),\
                 instcombine<no-verify-fixpoint>,simplifycfg";
             caller.run_passes(passes, Some(machine));
+            if target.lowering != Lowering::Scalar {
+                any_lane::join_lane_tests(caller);
+            }
         }
     }
     Ok(())
