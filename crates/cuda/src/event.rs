@@ -5,7 +5,7 @@ use crate::tuning::{
     LONGEST_PAUSE, LONGEST_SLEEP, ORIGIN_NANOSECONDS, SLEEP_DIVISOR, SPIN,
     SUBMISSION_GAP_NANOSECONDS,
 };
-use sorrel_libcuda::{EVENT_DISABLE_TIMING, Handle, STREAM_NON_BLOCKING, Status};
+use sorrel_libcuda::{EVENT_DISABLE_TIMING, Handle, STREAM_NON_BLOCKING, Status, fetch};
 use sorrel_runtime::Result;
 use sorrel_runtime::device::Fence;
 use sorrel_runtime::device::gpu::RecentKernels;
@@ -54,12 +54,16 @@ pub struct GpuFence {
 }
 
 impl Event {
-    fn record(context: &Arc<Context>, cuda: &Current, stream: Handle, timed: bool) -> Result<Self> {
+    fn record(
+        context: &Arc<Context>,
+        cuda: &Current,
+        stream: Handle,
+        timed: bool,
+    ) -> Result<Self, Status> {
         let spare = context.events.spare[usize::from(timed)].lock().pop();
         let flags = if timed { 0 } else { EVENT_DISABLE_TIMING };
         // SAFETY: `fetch` passes a valid place.
-        let create =
-            || cuda.fetch("making an event", |event| unsafe { (cuda.create_event)(event, flags) });
+        let create = || fetch(|event| unsafe { (cuda.create_event)(event, flags) });
         let event = Self {
             context: context.clone(),
             handle: spare.map_or_else(create, Ok)?,
@@ -67,7 +71,7 @@ impl Event {
             last_submission: context.events.last_submission.load(Relaxed),
         };
         // SAFETY: both handles are alive.
-        cuda.check(unsafe { (cuda.record_event)(event.handle, stream) }, "recording an event")?;
+        unsafe { (cuda.record_event)(event.handle, stream) }.result()?;
         Ok(event)
     }
 
@@ -141,26 +145,28 @@ impl Drop for Event {
 }
 
 impl Origin {
-    fn recent(context: &Arc<Context>, cuda: &Current) -> Result<Arc<Self>> {
+    fn recent(context: &Arc<Context>, cuda: &Current) -> Result<Arc<Self>, Status> {
         let mut clock = context.events.clock.lock();
         if let Some(origin) = &clock.origin
             && now() - origin.nanoseconds < ORIGIN_NANOSECONDS
         {
             return Ok(origin.clone());
         }
-        let stream = clock.stream.map_or_else(|| new_stream(cuda), Ok)?;
+        let stream = clock.stream.map_or_else(|| create_stream(cuda), Ok)?;
         clock.stream = Some(stream);
         let event = Event::record(context, cuda, stream, true)?;
-        cuda.check(event.wait(cuda), "reading the clock")?;
+        event.wait(cuda).result()?;
         Ok(clock.origin.insert(Arc::new(Self { event, nanoseconds: now() })).clone())
     }
 }
 
 pub fn new_stream(cuda: &Current) -> Result<Handle> {
+    create_stream(cuda).map_err(|status| cuda.context.error(status, "making a stream"))
+}
+
+fn create_stream(cuda: &Current) -> Result<Handle, Status> {
     // SAFETY: `fetch` passes a valid place.
-    cuda.fetch("making a stream", |stream| unsafe {
-        (cuda.create_stream)(stream, STREAM_NON_BLOCKING)
-    })
+    fetch(|stream| unsafe { (cuda.create_stream)(stream, STREAM_NON_BLOCKING) })
 }
 
 impl GpuFence {
@@ -171,8 +177,14 @@ impl GpuFence {
         recent: RecentKernels,
     ) -> Result<Self> {
         let cuda = context.enter()?;
-        let origin = timed.then(|| Origin::recent(context, &cuda)).transpose()?;
-        Ok(Self { event: Event::record(context, &cuda, stream, timed)?, origin, recent })
+        // A kernel's fault may show here first.
+        let failure = |status: Status| match status.is_fault() {
+            true => context.error(status, &recent),
+            false => context.error(status, "recording an event"),
+        };
+        let origin = timed.then(|| Origin::recent(context, &cuda)).transpose().map_err(failure)?;
+        let event = Event::record(context, &cuda, stream, timed).map_err(failure)?;
+        Ok(Self { event, origin, recent })
     }
 
     pub fn handle(&self) -> Handle {

@@ -3,7 +3,7 @@
 use crate::WARP;
 use crate::context::Current;
 use crate::program::Module;
-use crate::tuning::MUCH_PRIVATE_BYTES;
+use crate::tuning::{GRAPH_PRIVATE_BYTES, MUCH_PRIVATE_BYTES};
 use sorrel_libcuda::{FunctionAttribute, Handle, KernelNode, Status};
 use sorrel_protocol::abi::{CUDA_MAX_BLOCKS as MAX_BLOCKS, gpu_local_start, gpu_symbol};
 use sorrel_protocol::metadata::{self, Executable, PrintfSite};
@@ -164,8 +164,12 @@ impl Code {
     }
 }
 
+pub fn suits_a_graph(limits: KernelLimits) -> bool {
+    limits.private_bytes <= GRAPH_PRIVATE_BYTES
+}
+
 /// Whether code is a user of the [`crate::stack::StackLimit`].
-pub fn has_much_private_memory(limits: KernelLimits) -> bool {
+fn has_much_private_memory(limits: KernelLimits) -> bool {
     limits.private_bytes >= MUCH_PRIVATE_BYTES
 }
 

@@ -5,7 +5,7 @@ use crate::context::Context;
 use crate::event::{GpuFence, Passed, new_stream};
 use crate::external::Semaphore;
 use crate::flag::Flag;
-use crate::kernel::{Code, Kernel, has_much_private_memory};
+use crate::kernel::{Code, Kernel, suits_a_graph};
 use crate::memory::{Memory, Side, prefetch};
 use crate::replay::{Prepared, Starter};
 use crate::staging::Staging;
@@ -90,7 +90,7 @@ impl GpuStream {
         launch: &Launch,
         printf: Option<DeviceAddress>,
     ) -> Result<()> {
-        let is_plain = printf.is_none() && !has_much_private_memory(code.limits());
+        let is_plain = printf.is_none() && suits_a_graph(code.limits());
         code.dispatches(launch, printf).try_for_each(|dispatch| {
             // SAFETY: the caller's promise is passed on.
             let launch = unsafe { Prepared::new(code.clone(), dispatch) };
@@ -148,7 +148,7 @@ fn needs_no_host(operation: &Operation<'_>) -> bool {
     let is_pinned = |place: Place| place.downcast::<Memory>().is_some();
     match *operation {
         Operation::Launch(launch) => downcast::<Kernel>(launch.kernel).is_ok_and(|kernel| {
-            !kernel.description().uses_printf && !has_much_private_memory(kernel.limits())
+            !kernel.description().uses_printf && suits_a_graph(kernel.limits())
         }),
         Operation::Copy { from, to, .. } => is_pinned(from) && is_pinned(to),
         Operation::CopyRect { from, to, .. } => is_pinned(from.start) && is_pinned(to.start),

@@ -23,6 +23,10 @@ pub const PLAIN_LAUNCHES: u32 = 16;
 /// A stream counts the launches of this many shapes, and then starts afresh. It is a bound.
 pub const COUNTED_SHAPES: usize = 512;
 
+/// A graph fails once the stack limit has fallen below what its kernels need, where a plain launch
+/// raises it again. So a kernel in a graph has at most this much private memory: half the default limit.
+pub const GRAPH_PRIVATE_BYTES: u64 = 512;
+
 /// Each of the two staging buffers. Moving one takes 250 µs at 16 GB/s, far more than its fence.
 pub const STAGING_CHUNK_BYTES: u64 = 4 << 20;
 /// For a smaller copy, waking the host's cores costs what they gain.

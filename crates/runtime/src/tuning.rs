@@ -52,24 +52,26 @@ pub const QUICK_COMMANDS: usize = 32;
 
 // Sequences of launches on a GPU.
 
-/// A run is learnt after this many sightings. Measured on an H200: a graph of ten launches takes
-/// 300 µs to make, and each replay saves 10 to 25.
+/// A run is learnt after this many sightings. Measured on an H200: a graph of five launches takes
+/// 130 µs to make, and each replay saves 7.
 pub const SIGHTINGS: u32 = 24;
 /// Judgement: a shorter run would save a microsecond or two.
 pub const SHORTEST_RUN: usize = 3;
-/// A run of this length ends where its first launch comes again, and one of the second at once.
-/// Measured on an H200: a launch takes 1.4 µs in a graph of 4, 1.08 in one of 20 and 1.02 in one of 100.
-pub const PERIODIC_RUN: usize = 16;
-pub const LONGEST_RUN: usize = 32;
+/// The GPU can start on one run while the application enqueues the next. Measured on an H200: a
+/// launch takes 1.4 µs in a graph of 4 and 1.0 in one of 100, and enqueuing it takes longer than either.
+pub const LONGEST_RUN: usize = 5;
 /// A gap in which the driver could have taken this many launches ends a run. Judgement: a page
 /// fault or a wait for a lock takes less.
-pub const PAUSE_IN_LAUNCHES: u64 = 8;
+pub const PAUSE_IN_LAUNCHES: u64 = 16;
+/// A run is quick if its mean gap is at most this many of the driver's fastest launches. Measured
+/// on an H200: such a launch takes 1.4 µs, and a program that does nothing but enqueue takes 2.
+pub const QUICK_GAP_IN_LAUNCHES: u64 = 3;
 /// A sequence is forgotten after this many wrong guesses in a row. One that has kept launches
 /// waiting through a pause counts as the second. Judgement: a rare preemption must not undo it.
 pub const MAX_CONFIDENCE: u32 = 32;
 pub const LATE_MISS_PENALTY: u32 = 8;
 /// What one stream remembers. Judgement: each launch looks through the sequences.
-pub const MAX_SEQUENCES: usize = 32;
+pub const MAX_SEQUENCES: usize = 64;
 pub const MAX_COUNTED_RUNS: usize = 256;
 
 // Deferred kernels.

@@ -14,7 +14,7 @@ use matrices::{
     the_matrix_example_is_right,
 };
 use sequences::{
-    a_fault_in_a_sequence_names_its_kernel, a_graph_outlasts_a_fall_of_the_stack_limit,
+    a_fault_in_a_sequence_names_its_kernel, repeated_launches_outlast_a_fall_of_the_stack_limit,
     sequences_keep_their_results_as_arguments_sizes_and_programs_change,
 };
 use sorrel_tests::{
@@ -50,7 +50,7 @@ fn main() {
         a_fault_with_no_event_fails_the_finish,
         sequences_keep_their_results_as_arguments_sizes_and_programs_change,
         a_fault_in_a_sequence_names_its_kernel,
-        a_graph_outlasts_a_fall_of_the_stack_limit,
+        repeated_launches_outlast_a_fall_of_the_stack_limit,
         shared_memory_follows_pointers_between_the_host_and_both_devices,
         a_build_gives_a_cubin_and_its_compiler_opens_no_gpu,
         a_graph_is_captured_while_we_wait_for_a_kernel,

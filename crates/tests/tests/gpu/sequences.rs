@@ -106,7 +106,7 @@ pub fn a_fault_in_a_sequence_names_its_kernel() {
     });
 }
 
-pub fn a_graph_outlasts_a_fall_of_the_stack_limit() {
+pub fn repeated_launches_outlast_a_fall_of_the_stack_limit() {
     let source = "kernel void k(global uint *x) {
         uint table[WORDS], id = get_global_id(0);
         for (uint i = 0; i < WORDS; i++) table[(i * 7 + x[id]) % WORDS] = i + id;

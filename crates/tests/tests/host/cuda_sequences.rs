@@ -88,6 +88,17 @@ fn a_lone_launch_becomes_a_graph_once_it_has_come_often() {
 }
 
 #[test]
+fn a_kernel_that_needs_a_larger_stack_never_becomes_a_graph() {
+    on_mock("private").run(|| {
+        variable(c"private_bytes").store(2000, SeqCst);
+        let mut steps = Steps::new();
+        (0..40).for_each(|_| steps.launch(0..5));
+        assert!(steps.all_have_started());
+        assert_eq!([c"replays", c"lone_replays"].map(|it| variable(it).load(SeqCst)), [0, 0]);
+    });
+}
+
+#[test]
 fn held_launches_start_with_a_flush_a_transfer_another_kernel_or_nothing() {
     on_mock("held").run(|| {
         let mut steps = Steps::new();

@@ -1,6 +1,6 @@
 //! Notices launches that come in the same order again and again, so that a GPU gets them as one.
 //!
-//! A *run* is some launches in quick succession, with nothing else between them. One that has been
+//! A *run* is a few launches in quick succession, with nothing else between them. One that has been
 //! seen often becomes a *sequence*. From then on, launches that follow a sequence from its start are
 //! held back, and its last launch sends them all off together:
 //!
@@ -15,7 +15,7 @@
 use crate::Result;
 use crate::tuning::{
     LATE_MISS_PENALTY, LONGEST_RUN, MAX_CONFIDENCE, MAX_COUNTED_RUNS, MAX_SEQUENCES,
-    PAUSE_IN_LAUNCHES, PERIODIC_RUN, SHORTEST_RUN, SIGHTINGS,
+    PAUSE_IN_LAUNCHES, QUICK_GAP_IN_LAUNCHES, SHORTEST_RUN, SIGHTINGS,
 };
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -50,6 +50,8 @@ pub struct Sequences<L: Launcher> {
     held: Vec<L::Launch>,
     /// The nanoseconds that the application has taken between the run's launches.
     gaps: u64,
+    /// The nanoseconds before the run's first launch, in which it may have waited for the GPU.
+    lull: u64,
     /// When the latest launch returned to the application.
     last_return: u64,
     /// The least time that a launch has taken in the driver.
@@ -71,6 +73,7 @@ impl<L: Launcher> Default for Sequences<L> {
             run: Vec::new(),
             held: Vec::new(),
             gaps: 0,
+            lull: 0,
             last_return: 0,
             launch_cost: u64::MAX,
         }
@@ -93,7 +96,8 @@ impl<L: Launcher> Sequences<L> {
         if !self.is_holding() && self.starts_run(shape) {
             self.count_run();
         }
-        self.gaps = if self.run.is_empty() { 0 } else { self.gaps + gap };
+        (self.gaps, self.lull) =
+            if self.run.is_empty() { (0, gap) } else { (self.gaps + gap, self.lull) };
         self.run.push(shape);
         if self.is_holding() || self.expects(&[], Some(shape)) {
             self.held.push(launch);
@@ -119,8 +123,7 @@ impl<L: Launcher> Sequences<L> {
     }
 
     fn starts_run(&self, shape: L::Shape) -> bool {
-        let repeats = self.run.len() >= PERIODIC_RUN && self.run[0] == shape;
-        repeats || self.run.len() >= LONGEST_RUN || self.expects(&[], Some(shape))
+        self.run.len() >= LONGEST_RUN || self.expects(&[], Some(shape))
     }
 
     fn gap(&self, launcher: &L) -> u64 {
@@ -164,8 +167,11 @@ impl<L: Launcher> Sequences<L> {
 
     /// Counts a run that has been launched one by one, and begins the next.
     fn count_run(&mut self) {
-        // Holding launches back for a slower application would only leave the GPU idle.
-        let is_quick = self.gaps <= self.launch_cost.saturating_mul(self.run.len() as u64);
+        // Holding launches back for a slow application, or in front of long kernels, would only
+        // leave the GPU idle.
+        let allowed = QUICK_GAP_IN_LAUNCHES * self.run.len() as u64;
+        let is_quick = self.gaps <= self.launch_cost.saturating_mul(allowed)
+            && self.lull <= self.launch_cost.saturating_mul(allowed + PAUSE_IN_LAUNCHES);
         if self.run.len() >= SHORTEST_RUN && is_quick {
             match self.sightings.get_mut(&self.run) {
                 Some(count) if *count + 1 < SIGHTINGS => *count += 1,
@@ -258,8 +264,8 @@ mod tests {
                         sequences.end_run(log);
                         log.text.push('|');
                     }
-                    '.' => log.time += 2 * LAUNCH_COST,
-                    ' ' => log.time += 100 * LAUNCH_COST,
+                    '.' => log.time += 6 * LAUNCH_COST,
+                    ' ' => log.time += 20 * LAUNCH_COST,
                     _ => sequences.add(log, letter).unwrap(),
                 }
             }
@@ -282,13 +288,9 @@ mod tests {
     }
 
     #[test]
-    fn launches_without_end_are_cut_at_their_period_and_find_it_again() {
-        let (mut stream, period) = (Stream::after(&"abcdefghij".repeat(2)), "abcdefghij");
-        let replay = format!("[{period}{period}]");
-        assert_eq!(
-            stream.play(&format!("abc|defghij{period}{period}")),
-            format!("abc|defghij{replay}")
-        );
+    fn a_longer_period_is_replayed_in_parts_which_are_found_again() {
+        let mut stream = Stream::after("abcdefghij");
+        assert_eq!(stream.play("abc|defghijabcdefghij"), "abc|de[fghij][abcde][fghij]");
     }
 
     #[test]
@@ -299,10 +301,11 @@ mod tests {
     }
 
     #[test]
-    fn short_slow_and_rare_runs_are_never_held() {
+    fn runs_that_are_short_slow_far_apart_or_rare_are_never_held() {
         for (mut stream, script) in [
             (Stream::after("ab|"), "a"),
             (Stream::after("a.b.c.d.e|"), "abc"),
+            (Stream::after("abcde|   "), "abc"),
             (Stream::default(), &*"abcde|".repeat(SIGHTINGS as usize)),
         ] {
             assert_eq!(stream.play(script), script);
