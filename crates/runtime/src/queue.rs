@@ -155,12 +155,14 @@ impl Queue {
     }
 
     pub fn flush(&self) {
-        if let Some(stream) = &self.stream
-            && self.has_put_off.as_ref().is_some_and(|it| it.load(Ordering::Relaxed))
-        {
+        let Some((stream, has_put_off)) = self.stream.as_ref().zip(self.has_put_off.as_ref())
+        else {
+            return self.context.scheduler.flush();
+        };
+        if has_put_off.load(Ordering::Relaxed) {
             stream.lock().flush();
         }
-        self.context.scheduler.flush();
+        self.context.scheduler.flush_beyond_streams();
     }
 
     /// Waits for every command enqueued so far. Fails if one of them has failed, and the

@@ -175,7 +175,7 @@ pub trait Stream: Send {
     fn flush(&mut self) {}
 
     /// A flag that is set while [`Self::flush`] has something to do. So a flush need not wait for
-    /// the stream while another thread makes a long copy.
+    /// the stream while another thread makes a long copy. Without one, a flush asks for a fence.
     fn has_put_off(&self) -> Option<Arc<AtomicBool>> {
         None
     }

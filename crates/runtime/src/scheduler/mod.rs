@@ -177,6 +177,14 @@ impl Scheduler {
         self.dispatch(self.lock(), Urgency::Now);
     }
 
+    /// A flush for a queue whose stream needs no fence to start its work. Waking a worker only to
+    /// end commands that nobody can see would cost more than several launches.
+    pub fn flush_beyond_streams(self: &Arc<Self>) {
+        let state = self.lock();
+        let urgency = if state.can_retire_later() { Urgency::Soon } else { Urgency::Now };
+        self.dispatch(state, urgency);
+    }
+
     pub fn finish(self: &Arc<Self>, queue: usize) -> Result<()> {
         let mut state = self.lock();
         for id in state.graph.queues[queue].frontier.clone() {

@@ -49,7 +49,7 @@ impl Workers {
 
 impl State {
     /// Whether the only ready action would end commands that have no event and that nobody waits for.
-    fn can_retire_later(&self) -> bool {
+    pub(super) fn can_retire_later(&self) -> bool {
         let (1, Some(Action::Retire(queue))) = (self.graph.ready.len(), self.graph.ready.front())
         else {
             return false;
