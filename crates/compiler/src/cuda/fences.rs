@@ -22,9 +22,6 @@ const WITHIN_GROUP: [u64; 2] = [1, 4];
 
 /// Comes before the library is linked, so a function with no body is the built-in one.
 pub fn narrow(module: Module) {
-    if super::x("fence") == Some(0) {
-        return;
-    }
     let built_in = |name, count| {
         let fits = move |call: &Value| {
             call.callee().is_some_and(Value::is_declaration)
@@ -91,13 +88,7 @@ fn may_signal(instruction: Value) -> bool {
 /// has to be held back. A barrier among the lanes that are together anyway does that, and waits for nothing.
 pub fn lower_local(function: Value) {
     let code = Assembly {
-        text: match super::x("fence") {
-            Some(1) => "membar.cta;",
-            Some(2) => "fence.acq_rel.cta;",
-            Some(3) => "fence.acquire.cta;",
-            _ => "{ .reg .b32 %lanes; activemask.b32 %lanes; bar.warp.sync %lanes; }",
-        }
-        .into(),
+        text: "{ .reg .b32 %lanes; activemask.b32 %lanes; bar.warp.sync %lanes; }".into(),
         constraints: "~{memory}".into(),
         is_volatile: true,
     };

@@ -33,13 +33,13 @@ impl Grid {
             (0..3).all(|axis| (1..=CUDA_MAX_BLOCKS[axis].into()).contains(&groups[axis]))
         };
         Self {
-            has_small_ids: !facts.large && super::x("noids").is_none(),
-            has_aligned_pointers: !facts.large && super::x("noalign").is_none(),
+            has_small_ids: !facts.large,
+            has_aligned_pointers: !facts.large,
             local_size: facts.local_size,
             max_group_size: facts.group_size,
             groups: facts.global_size.zip(facts.local_size).map(count).filter(fits),
             zero_offset: facts.zero_offset,
-            compute_units: facts.compute_units.or(super::x("units")),
+            compute_units: facts.compute_units,
             local_bytes,
         }
     }

@@ -26,10 +26,8 @@ pub fn compile(
         format!("--opt-level={}", asked.level.unwrap_or(highest).min(highest)),
     ];
     options.extend(asked.max_registers.map(|count| format!("--maxrregcount={count}")));
+    // The report also tells whether registers were spilled.
     options.push("--verbose".into());
-    options.extend(
-        std::env::var("SORREL_X_PTXAS").unwrap_or_default().split_whitespace().map(String::from),
-    );
     let roomy = registers::with_room_for_grid(ptx, grid).filter(|_| asked.max_registers.is_none());
     let roomy = roomy.and_then(|ptx| compiler.compile(&ptx, &options).ok());
     let (cubin, report) = match roomy.filter(|(_, report)| !registers::spills(report)) {

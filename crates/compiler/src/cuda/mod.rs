@@ -58,13 +58,6 @@ const INFER_SPACES: &str = "function(infer-address-spaces)";
 /// LLVM puts such values in first. At full effort its code generator does that unasked.
 const SUBSTITUTE: &str = "function(gvn<no-pre;no-load-pre;no-memdep>)";
 
-fn x(name: &str) -> Option<u32> {
-    let all = std::env::var("SORREL_X").ok()?;
-    all.split(',').find_map(|it| {
-        it.strip_prefix(name)?.trim_start_matches(':').parse().ok().or((it == name).then_some(1))
-    })
-}
-
 pub struct PtxGenerator<'a> {
     job: &'a Job,
     sm: u32,
@@ -127,39 +120,15 @@ fn generate(
         Effort::Full => LLVMCodeGenOptLevel::LLVMCodeGenLevelAggressive,
         Effort::Low => LLVMCodeGenOptLevel::LLVMCodeGenLevelLess,
     };
-    let machine = Machine::new(
-        "nvptx64-nvidia-cuda",
-        &format!("sm_{architecture}"),
-        if x("fence") == Some(3) { "+ptx87" } else { PTX_VERSION },
-        level,
-    );
-    // Where no later code can stand in for the general code, that must take every launch.
-    let facts = job.goal.facts();
-    let facts = Specialisation { large: facts.large || !shares_variables, ..facts };
-    let local_bytes = program.kernels.first().map_or(0, |it| it.metadata.local_bytes);
-    let grid = Grid::new(&facts, local_bytes);
-    match job.goal.chosen_kernels() {
-        _ if !shares_variables => {}
-        Some(_) => sharing::load_addresses(module),
-        None => sharing::list_addresses(module),
-    }
-    // SYCL's runtime lets most kernels reach all shared memory, so their launches never count as disjoint.
-    let is_from_il = job.inputs.iter().any(|it| matches!(it, Input::SpirV { .. }));
-    if job.goal.chosen_kernels().is_none()
-        && job.effort == Effort::Full
-        && shares_variables
-        && !is_from_il
-        && x("nodis").is_none()
-    {
-        disjoint::assume(&mut program.kernels)?;
-    }
+    let machine =
+        Machine::new("nvptx64-nvidia-cuda", &format!("sm_{architecture}"), PTX_VERSION, level);
+    let grid = plan_for_later_code(&mut program, job, shares_variables)?;
     let assumptions = lower(&program, &grid, job, sm, &machine)?;
     program.kernels.iter_mut().for_each(|it| it.metadata.assumptions.extend(&assumptions));
     if job.listing == Some(Listing::Llvm) {
         *listing = Some(module.to_string());
     }
     if middle::specialisation(job).is_none() && module.definitions().any(optimise::mixes_many_bits)
-        || x("noslsr").is_some()
     {
         module.context().skip_straight_line_passes();
     }
@@ -171,6 +140,27 @@ fn generate(
     }
     let cubin = if job.listing.is_none() { jit::compile(&ptx, &grid, job, sm, log)? } else { None };
     Ok(program.into_executable(cubin.unwrap_or_else(|| ptx.into_bytes()), &job.options))
+}
+
+/// Joins the general code and its variants by their variables, and decides what this code may leave
+/// to them. Where none can stand in for the general code, that must take every launch.
+fn plan_for_later_code(program: &mut Program, job: &Job, shares_variables: bool) -> Result<Grid> {
+    let facts = job.goal.facts();
+    let local_bytes = program.kernels.first().map_or(0, |it| it.metadata.local_bytes);
+    if !shares_variables {
+        return Ok(Grid::new(&Specialisation { large: true, ..facts }, local_bytes));
+    }
+    if job.goal.chosen_kernels().is_some() {
+        sharing::load_addresses(program.module);
+    } else {
+        sharing::list_addresses(program.module);
+        // SYCL's runtime lets most kernels reach all shared memory, so their launches are not disjoint.
+        let is_from_il = job.inputs.iter().any(|it| matches!(it, Input::SpirV { .. }));
+        if job.effort == Effort::Full && !is_from_il {
+            disjoint::assume(&mut program.kernels)?;
+        }
+    }
+    Ok(Grid::new(&facts, local_bytes))
 }
 
 /// Returns what the code assumes, beyond the job's facts.
@@ -206,7 +196,7 @@ fn lower(
         entry::add(index, &kernel.metadata, grid, body, shared)?;
     }
     module.run_passes("globaldce", None);
-    if job.effort == Effort::Full && x("nobyval").is_none() {
+    if job.effort == Effort::Full {
         by_value::use_registers(module);
     }
     module.flatten_address_spaces();

@@ -9,7 +9,7 @@ use crate::middle::unroll;
 const COMBINE: &str = "instcombine<no-verify-fixpoint>";
 
 /// What a loop that reads weights may become, in LLVM instructions. Each weight then has a constant
-/// offset, so four load at once, and those of a table become operands.
+/// offset, so four load at once, and those of a table become operands. A filter of 17 by 17 fits.
 const WEIGHTED_LOOP: u64 = 3000;
 /// What such loops may add to a function. Judgement: its code stays within the instruction cache.
 const WEIGHTED_LOOPS: u64 = 5000;
@@ -23,25 +23,20 @@ pub fn run(module: Module, machine: &Machine) -> bool {
         let run = |passes: &str| function.run_passes(passes, Some(machine));
         copies::align_variables(function);
         run(&format!("{COMBINE},loop-mssa(licm)"));
-        let limit = super::x("full").map_or(WEIGHTED_LOOP, u64::from);
-        let allowance = |it: &Loop| if reads_weights(it) { limit } else { 0 };
+        let allowance = |it: &Loop| if reads_weights(it) { WEIGHTED_LOOP } else { 0 };
         let mut budget = WEIGHTED_LOOPS;
         for _ in (0..ROUNDS).take_while(|_| unroll::mark_allowed(function, &mut budget, &allowance))
         {
             run(&format!("loop(unroll-marked),simplifycfg,early-cse,{COMBINE}"));
         }
         run(&format!("loop-unroll<O3;no-peeling>,sroa,early-cse<memssa>,{COMBINE},simplifycfg"));
-        if super::x("noidx").is_none()
-            && indices::split_constants(function, entry::is_ordinary_argument)
-        {
+        if indices::split_constants(function, entry::is_ordinary_argument) {
             run("early-cse,loop-mssa(licm),adce");
             assumes_small_buffers = true;
         }
         run("infer-alignment");
     }
-    if super::x("nobank").is_none() {
-        tables::use_constant_bank(module);
-    }
+    tables::use_constant_bank(module);
     module.run_passes("globaldce", None);
     assumes_small_buffers
 }

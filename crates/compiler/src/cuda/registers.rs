@@ -13,12 +13,7 @@ const UNIT_GROUPS: u64 = 16;
 /// The PTX of one kernel, with the number of groups that a compute unit needs room for, if that is few.
 pub fn with_room_for_grid(ptx: &str, grid: &Grid) -> Option<String> {
     let threads: u64 = grid.local_size?.into_iter().product();
-    let groups = match super::x("mincta") {
-        Some(0) => return None,
-        Some(1) => 1,
-        Some(n) => grid.groups_per_unit()?.min((u64::from(n) / threads).clamp(1, 16)),
-        None => grid.groups_per_unit()?,
-    };
+    let groups = grid.groups_per_unit()?;
     let (head, rest) = ptx.split_once("\n.maxntid ")?;
     (groups <= UNIT_GROUPS && groups * threads.next_multiple_of(32) < UNIT_THREADS)
         .then(|| format!("{head}\n.minnctapersm {groups}\n.maxntid {rest}"))
