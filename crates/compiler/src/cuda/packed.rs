@@ -23,6 +23,17 @@ pub fn fuse_halves(module: Module) {
             && function.value_type() == ty.function(&[ty; 3])
     };
     for call in module.functions().filter(may_fuse).flat_map(Value::calls).collect::<Vec<_>>() {
-        call.replace(Builder::before(call).intrinsic("llvm.fma", &[call.ty()], &call.arguments()));
+        // The common passes would compute LLVM's own `fma` through `float`, as C's library does.
+        let name = match call.ty().is_vector().then(|| call.ty().lanes()) {
+            None => "_Z3fmaDhDhDh".to_owned(),
+            Some(lanes @ (2 | 3 | 4 | 8 | 16)) => format!("_Z3fmaDv{lanes}_DhS_S_"),
+            Some(_) => continue,
+        };
+        if module
+            .function(&name)
+            .is_none_or(|it| it.is_declaration() && it.value_type() == call.called_type())
+        {
+            call.replace(Builder::before(call).call_named(&name, call.ty(), &call.arguments()));
+        }
     }
 }

@@ -364,6 +364,23 @@ fn only_a_loop_that_loads_behind_its_stores_assumes_disjoint_buffers() {
 }
 
 #[test]
+fn halves_and_bytes_use_the_packed_instructions() {
+    let source = "//! options -cl-std=CL3.0
+        #pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        kernel void k(global half2 *pairs, global half *single, global int *sum) {
+            pairs[0] = mad(pairs[1], pairs[2], pairs[3] * pairs[4] + pairs[5]);
+            single[0] = mad(single[1], single[2], single[3]);
+            *sum = dot(as_char4(sum[1]), as_uchar4(sum[2]));
+        }";
+    compiling_child().run(|| {
+        let ptx = ptx(source, 90).unwrap();
+        let counts =
+            ["fma.rn.f16x2", "fma.rn.f16 ", "dp4a.s32.u32"].map(|it| ptx.matches(it).count());
+        assert_eq!(counts, [2, 1, 1], "{ptx}");
+    });
+}
+
+#[test]
 fn a_filter_loads_its_weights_in_fours_and_a_fence_stays_local() {
     let source =
         "kernel void k(global const float *in, constant float *weights, global float *out) {
