@@ -87,8 +87,12 @@ impl Activity {
         if kept > KEPT_BYTES { self.free_all(cuda) } else { self.free_if_idle(cuda) }
     }
 
+    pub fn is_idle(&self, cuda: &Current) -> bool {
+        self.query(cuda) == Status::SUCCESS
+    }
+
     pub fn free_if_idle(&self, cuda: &Current) {
-        if self.unused_bytes.load(Relaxed) > 0 && self.query(cuda) == Status::SUCCESS {
+        if self.unused_bytes.load(Relaxed) > 0 && self.is_idle(cuda) {
             self.free_all(cuda);
         }
     }

@@ -79,11 +79,12 @@ impl Memory {
         Ok(Self { context: context.clone(), source, start, bytes, address, is_cleared: false })
     }
 
-    /// Whether the GPU should clear it, although the host could.
+    /// Whether the GPU should clear it, although the host could. A busy GPU might keep us waiting.
     pub fn is_cleared_faster_on_gpu(&self) -> bool {
         self.source == Source::Managed
             && self.bytes >= CLEARED_ON_GPU_BYTES
             && self.context.managed.bytes() <= self.context.memory_bytes / CLEARED_ON_GPU_SHARE
+            && self.context.enter().is_ok_and(|cuda| self.context.activity.is_idle(&cuda))
     }
 
     fn is_mapped(&self) -> bool {

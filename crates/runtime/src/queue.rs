@@ -155,14 +155,19 @@ impl Queue {
     }
 
     pub fn flush(&self) {
-        let Some((stream, has_put_off)) = self.stream.as_ref().zip(self.has_put_off.as_ref())
-        else {
-            return self.context.scheduler.flush();
-        };
-        if has_put_off.load(Ordering::Relaxed) {
+        self.start_put_off();
+        match self.has_put_off {
+            Some(_) => self.context.scheduler.flush_beyond_streams(),
+            None => self.context.scheduler.flush(),
+        }
+    }
+
+    pub(crate) fn start_put_off(&self) {
+        if let Some(stream) = &self.stream
+            && self.has_put_off.as_ref().is_some_and(|it| it.load(Ordering::Relaxed))
+        {
             stream.lock().flush();
         }
-        self.context.scheduler.flush_beyond_streams();
     }
 
     /// Waits for every command enqueued so far. Fails if one of them has failed, and the

@@ -222,6 +222,8 @@ impl Scheduler {
         goal: NodeId,
         callbacks: CallbacksOf<'_>,
     ) -> Result<()> {
+        // The GPU should not run dry while this thread waits for an earlier command.
+        queue.start_put_off();
         let state = self.lock();
         let urgency = if state.graph.node(goal).is_some() { Urgency::Now } else { Urgency::Soon };
         let mut state = self.work_towards(state, goal);

@@ -39,6 +39,20 @@ fn an_unmap_sends_its_own_bytes_back() {
 }
 
 #[test]
+fn an_allocation_waits_for_no_kernel() {
+    let output = on_mock("busy").run(|| {
+        let session = Session::new();
+        let kernel = session.build("kernel void k() {}", "").kernel("k");
+        variable(c"busy").store(1, SeqCst);
+        check(session.enqueue(&kernel, 1));
+        let start = svm(&session, MIB);
+        variable(c"busy").store(0, SeqCst);
+        map_and_unmap(&session, start, 4);
+    });
+    assert_eq!(logged(&output, "managed: "), ["1048576 made", "4 to GPU"]);
+}
+
+#[test]
 fn managed_memory_always_fits_in_what_is_free() {
     let output = on_mock("room").run(|| {
         let (session, free) = (Session::new(), variable(c"free_bytes"));

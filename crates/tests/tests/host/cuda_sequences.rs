@@ -99,13 +99,23 @@ fn a_kernel_that_needs_a_larger_stack_never_becomes_a_graph() {
 }
 
 #[test]
-fn held_launches_start_with_a_flush_a_transfer_another_kernel_or_nothing() {
+fn held_launches_start_with_a_flush_a_wait_a_transfer_another_kernel_or_nothing() {
     on_mock("held").run(|| {
         let mut steps = Steps::new();
         let buffer = steps.session.buffer(&[1u32]);
         steps.hold_two();
         // SAFETY: the queue is valid.
         check(unsafe { cl::clFlush(steps.session.queue) });
+        assert!(steps.all_have_started());
+
+        let (queue, mut earlier) = (steps.session.queue, std::ptr::null_mut());
+        // SAFETY: the queue is valid, and so is the event that it gives.
+        unsafe {
+            check(cl::clEnqueueMarkerWithWaitList(queue, 0, std::ptr::null(), &mut earlier));
+            steps.hold_two();
+            check(cl::clWaitForEvents(1, &earlier));
+            check(cl::clReleaseEvent(earlier));
+        }
         assert!(steps.all_have_started());
 
         steps.hold_two();
