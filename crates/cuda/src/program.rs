@@ -6,6 +6,7 @@ use crate::event::new_stream;
 use crate::kernel::{Code, Kernel};
 use sorrel_libcuda::{Handle, JitOption, Status};
 use sorrel_protocol::abi::CUDA_VARIABLES;
+use sorrel_protocol::assumption::Assumption;
 use sorrel_protocol::job::Product;
 use sorrel_protocol::metadata::{self, Executable};
 use sorrel_protocol::options::{AssemblerOptions, Options};
@@ -130,8 +131,8 @@ impl LoadedProgram for Program {
             module.share_variables(&base)?;
             Code::new(module, executable, kernel, 0)
         };
-        let specialisable = built.executable().global_variable_bytes == 0
-            || module.variables(&module.context.enter()?)?.is_some();
+        // The compiler leaves even this out of code whose variables no variant could share.
+        let specialisable = description.assumptions.contains(&Assumption::SmallIds);
         Ok(Arc::new(Kernel::new(&module.device, built, description, general, specialisable, load)))
     }
 }

@@ -1,7 +1,6 @@
 //! The NVIDIA target: PTX for every kernel, compiled by the driver where there is one.
 
 mod approximate;
-mod by_value;
 mod carries;
 mod copies;
 mod disjoint;
@@ -82,7 +81,6 @@ impl CodeGenerator for PtxGenerator<'_> {
         matrices::define_operations(module);
         inline_ptx::describe(module);
         approximate::use_instructions(module, &self.job.options);
-        by_value::note_structs(module);
         fences::narrow(module);
         if self.sm >= FIRST_WITH_DOT_PRODUCTS {
             packed::use_dot_products(module);
@@ -196,9 +194,6 @@ fn lower(
         entry::add(index, &kernel.metadata, grid, body, shared)?;
     }
     module.run_passes("globaldce", None);
-    if job.effort == Effort::Full {
-        by_value::use_registers(module);
-    }
     module.flatten_address_spaces();
     machine.adopt(module);
     for function in module.definitions() {

@@ -1,8 +1,8 @@
 //! Each of this target's passes alone, on its file in `tests/passes/cuda`.
 
 use super::{
-    approximate, by_value, carries, copies, fences, folding, indices, inline_ptx, lanes, memory,
-    packed, sharing, sub_group_size, symbols, tables, tiny_sums, variables,
+    approximate, carries, copies, fences, folding, indices, inline_ptx, lanes, memory, packed,
+    sharing, sub_group_size, symbols, tables, tiny_sums, variables,
 };
 use crate::middle::tests::kernels;
 use crate::middle::{self, access};
@@ -55,14 +55,6 @@ fn a_large_copy_moves_whole_words() {
 #[test]
 fn a_warp_reads_one_entry_of_a_table_from_the_constant_bank() {
     check("cuda/tables", tables::use_constant_bank);
-}
-
-#[test]
-fn small_structs_pass_in_registers() {
-    check("cuda/by_value", |module| {
-        by_value::note_structs(module);
-        by_value::use_registers(module);
-    });
 }
 
 #[test]

@@ -192,12 +192,6 @@ impl Value {
         found.map(|found| Type(ffi!(LLVMGetTypeAttributeValue(found))))
     }
 
-    /// The type of the result that a parameter marked `sret` points to.
-    pub fn result_type(self, parameter: u32) -> Option<Type> {
-        let found = self.attribute(AttributeOwner::Parameter(parameter), "sret");
-        found.map(|found| Type(ffi!(LLVMGetTypeAttributeValue(found))))
-    }
-
     pub fn set_by_value_type(self, parameter: u32, ty: Type) {
         let kind = attribute_kind("byval");
         let attribute = ffi!(LLVMCreateTypeAttribute(self.context().0, kind, ty.0));
