@@ -8,6 +8,9 @@ use std::time::Duration;
 
 /// How long a waiting thread spins before it sleeps. Judgement: waking it takes about as long.
 pub const SPIN_NANOSECONDS: u64 = if cfg!(test) { 0 } else { 30_000 };
+/// The same, for a command that a GPU has and that another thread watches. Judgement: programs that
+/// wait once in each step leave the GPU idle while they wake, and NVIDIA's driver spins too.
+pub const STREAM_SPIN_NANOSECONDS: u64 = if cfg!(test) { 0 } else { 2_000_000 };
 /// How many ready actions a waiting thread looks through for one that brings its goal nearer, and
 /// how many nodes it visits for each. Judgement: the search holds the scheduler's lock.
 pub const SCANNED_ACTIONS: usize = 16;

@@ -23,7 +23,7 @@ pub(crate) use graph::NodeId;
 use crate::command::{Command, SharedUse};
 use crate::event::Stage;
 use crate::sync::{Condvar, Mutex, MutexGuard};
-use crate::tuning::{SCANNED_ACTIONS, SPIN_NANOSECONDS};
+use crate::tuning::{SCANNED_ACTIONS, SPIN_NANOSECONDS, STREAM_SPIN_NANOSECONDS};
 use crate::{ApplicationAddress, Error, Event, Queue, Result};
 use callbacks::{Callbacks, CallbacksOf};
 use graph::{Action, Graph, Node, Phase, QueueState};
@@ -302,7 +302,7 @@ impl Scheduler {
 
     /// Returns when `goal` has ended. The caller must then call [`Self::dispatch`].
     fn work_towards<'a>(self: &'a Arc<Self>, mut state: Guard<'a>, goal: NodeId) -> Guard<'a> {
-        let mut has_spun = false;
+        let mut spin_deadline = None;
         while state.graph.node(goal).is_some() {
             let mut action = state
                 .take_action(SCANNED_ACTIONS, |state, action| state.graph.leads_to(action, goal));
@@ -314,26 +314,30 @@ impl Scheduler {
                 state = self.lock();
                 continue;
             }
+            let mut patience = SPIN_NANOSECONDS;
             if let Some(node) = state.graph.node_mut(goal) {
                 node.awaited = true;
+                patience =
+                    if node.phase == Phase::InFlight { STREAM_SPIN_NANOSECONDS } else { patience };
             }
-            if std::mem::replace(&mut has_spun, true) {
+            let has_spun = spin_deadline.is_some_and(|deadline| now() >= deadline);
+            let deadline = *spin_deadline.get_or_insert_with(|| now() + patience);
+            if has_spun {
                 state.sleeping_waiters += 1;
                 state = self.progress.wait(state);
                 state.sleeping_waiters -= 1;
             } else {
-                self.spin(state);
+                self.spin(state, deadline);
                 state = self.lock();
             }
         }
         state
     }
 
-    fn spin(&self, state: Guard<'_>) {
+    fn spin(&self, state: Guard<'_>, deadline: u64) {
         let ends = || self.awaited_ends.load(atomic::Ordering::Relaxed);
         let before = ends();
         drop(state);
-        let deadline = now() + SPIN_NANOSECONDS;
         while ends() == before && now() < deadline {
             std::hint::spin_loop();
         }
