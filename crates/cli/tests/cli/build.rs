@@ -72,6 +72,21 @@ fn a_group_s_sequential_fence_is_whole_unless_it_orders_local_memory_alone() {
 }
 
 #[test]
+fn vector_code_keeps_its_reads_volatile() {
+    let machine = machine();
+    for (index, sign) in [("i", "load volatile"), ("a[i]", "fence syncscope")] {
+        let body = format!("size_t i = get_global_id(0); b[i] = a[{index}] * 3;");
+        machine.write(
+            "k.cl",
+            format!("kernel void k(volatile global int *a, global int *b) {{ {body} }}"),
+        );
+        let listing =
+            machine.ask(&["build", "k.cl", "--target", "avx512", "--emit", "llvm"]).succeeded();
+        assert!(listing.contains(sign) && listing.contains("x i32>"), "{listing}");
+    }
+}
+
+#[test]
 fn only_armv82_has_dot_products_half_arithmetic_and_lse_atomics() {
     let machine = machine();
     let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable

@@ -346,7 +346,8 @@ impl Widener<'_, '_> {
     /// if they straddle two it ends with them, so it touches no other page.
     fn gather_narrow(&mut self, request: LaneAccess, (base, bytes): (Value, Value)) -> Vec<Value> {
         let (lanes, length) = (self.tile.lanes, request.element.bytes() * request.count);
-        let may_straddle = request.access.align < length;
+        // Programs cast pointers to bytes, so the stated alignment is not trusted.
+        let may_straddle = length > 1;
         let base = self.b.offset(base, request.shift);
         let address = self.b.reinterpret(base, Type::I64);
         let skew = self.b.with(Binary::And, address, 3);
