@@ -90,4 +90,4 @@ PURE_PRIMITIVE bool __sorrel_relaxed_math(void);
 // Whether the code is for given image formats, which become constants after inlining.
 PURE_PRIMITIVE bool __sorrel_knows_image_formats(void);
 // Whether the code is for launches that have an image of a packed format, or one that lacks a texture.
-PURE_PRIMITIVE bool __sorrel_meets_packed_pixels(void);
+PURE_PRIMITIVE bool __sorrel_meets_unusual_images(void);

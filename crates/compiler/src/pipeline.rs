@@ -57,24 +57,24 @@ impl Compiler {
             .map(|checks| Checker::new(module, checks, job.target.max_group_size, specialisation));
         let facts = job.goal.facts();
         // Where no later code can stand in for the general code, that must take every image.
-        let packed_pixels = facts.packed_pixels
+        let unusual_images = facts.unusual_images
             || !generator.shares_variables() && middle::variables::any_is_writable(module);
         let program = middle::prepare(
             module,
             job,
-            packed_pixels,
+            unusual_images,
             checker.as_mut().map(|it| it as &mut dyn Instrumentation),
         )?;
         output.listing = (job.listing == Some(Listing::Clean)).then(|| module.to_string());
         let mut executable = generator.generate(program, &mut output.listing)?;
         output.log += generator.log();
         executable.kernels.iter_mut().for_each(|it| it.assumptions.extend(facts.assumptions()));
-        if !packed_pixels {
+        if !unusual_images {
             for kernel in &mut executable.kernels {
                 // A block may have captured an image.
                 let is_block = matches!(kernel.role, Role::Block { .. });
                 if is_block || kernel.has_images() {
-                    kernel.assumptions.push(Assumption::NoPackedPixels);
+                    kernel.assumptions.push(Assumption::NoUnusualImages);
                 }
             }
         }

@@ -38,9 +38,9 @@ pub enum Assumption {
     ImageFormat(u32, u32),
     /// How a checked kernel's pointer lies in its object.
     Bounds(u32, Bounds),
-    /// No image has a format whose channels are bit fields, such as 565. On a device with texture
-    /// units, each image also has a texture.
-    NoPackedPixels,
+    /// An image is unusual if its channels are bit fields, as in 565, or if the device has texture
+    /// units and the image has no texture.
+    NoUnusualImages,
     /// Every global or constant pointer argument is a multiple of [`POINTER_ALIGNMENT`].
     AlignedPointers,
 }

@@ -140,8 +140,8 @@ pub struct Specialisation {
     pub large: bool,
     /// Rules out [`Assumption::HoistedChecks`].
     pub keeps_checks: bool,
-    /// Rules out [`Assumption::NoPackedPixels`].
-    pub packed_pixels: bool,
+    /// Rules out [`Assumption::NoUnusualImages`].
+    pub unusual_images: bool,
     /// The code must be able to run groups of this many work-items.
     pub group_size: Option<u64>,
     /// The compute units of a GPU, among which the groups are shared out. It decides only speed.
@@ -163,7 +163,7 @@ impl Specialisation {
             bounds,
             large: _,
             keeps_checks: _,
-            packed_pixels: _,
+            unusual_images: _,
             group_size: _,
             compute_units: _,
         } = self;

@@ -65,7 +65,7 @@ HELPER bool is_signed(uint format) {
 // Whether each image has a texture. Its order is then R, RG, RGBA, BGRA or DEPTH, and each pixel is
 // aligned to its size. A launch with any other image gets other code.
 HELPER bool uses_textures(void) {
-    return __sorrel_has_texture_units() && !__sorrel_meets_packed_pixels();
+    return __sorrel_has_texture_units() && !__sorrel_meets_unusual_images();
 }
 
 HELPER bool is_srgb(uint format) {
@@ -82,7 +82,7 @@ HELPER uint pixel_bytes(uint format) { return channel_bytes(format) * COLUMN(CHA
 
 // Code that meets no packed format has none of theirs. No other function here knows them.
 HELPER bool is_packed(uint format) {
-    return __sorrel_meets_packed_pixels() &&
+    return __sorrel_meets_unusual_images() &&
            (order_of(format) == CLK_RGB || type_of(format) == CLK_UNORM_INT_101010_2);
 }
 

@@ -14,7 +14,7 @@ pub fn fold_target_facts(
     kernels: &[Kernel],
     target: &Target,
     relaxed_math: bool,
-    packed_pixels: bool,
+    unusual_images: bool,
     knows_formats: bool,
 ) {
     let (floats, hardware) = (target.floats, target.hardware);
@@ -35,7 +35,7 @@ pub fn fold_target_facts(
             Fact::HasTextureUnits => hardware.texture_units,
             Fact::RelaxedMath => relaxed_math,
             Fact::KnowsImageFormats => knows_formats,
-            Fact::MeetsPackedPixels => packed_pixels,
+            Fact::MeetsUnusualImages => unusual_images,
         };
         replace_calls(function.calls(), holds.into());
     }

@@ -115,7 +115,7 @@ pub fn specialisation(job: &Job) -> Option<&Specialisation> {
 pub fn prepare(
     module: Module,
     job: &Job,
-    packed_pixels: bool,
+    unusual_images: bool,
     mut checker: Option<&mut dyn Instrumentation>,
 ) -> Result<Program> {
     let (target, options, for_debugger) =
@@ -167,7 +167,7 @@ pub fn prepare(
         &kernels,
         target,
         options.unsafe_math,
-        packed_pixels,
+        unusual_images,
         knows_formats,
     );
     primitives::describe(module, target.max_group_size);

@@ -86,7 +86,7 @@ symbols!(
     HasTextureUnits = "__sorrel_has_texture_units",
     RelaxedMath = "__sorrel_relaxed_math",
     KnowsImageFormats = "__sorrel_knows_image_formats",
-    MeetsPackedPixels = "__sorrel_meets_packed_pixels",
+    MeetsUnusualImages = "__sorrel_meets_unusual_images",
 });
 
 impl Primitive {

@@ -83,9 +83,9 @@ pub struct Launch<'a> {
     /// The largest allocation that the kernel may reach outside `pointers`, through addresses that
     /// it loads: 0 if there is none, and `u64::MAX` if it may follow a system pointer.
     pub other_memory_bytes: u64,
-    /// Whether the kernel may reach an image of a packed format, as a block may that has captured one.
-    /// An image that the device's texture units cannot read counts as one.
-    pub has_packed_pixels: bool,
+    /// Whether the kernel may reach an unusual image, as a block may that has captured one.
+    /// Such an image has a packed format, or the device's texture units cannot read it.
+    pub has_unusual_images: bool,
     /// Present if the kernel is checked.
     pub checked: Option<&'a CheckedMemory>,
 }

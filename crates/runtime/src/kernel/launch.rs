@@ -21,7 +21,7 @@ pub(crate) struct PreparedLaunch {
     pub(super) pointers: SmallVec<[PointerArgument; 4]>,
     pub(super) local_bytes: u64,
     pub other_memory_bytes: u64,
-    pub(super) has_packed_pixels: bool,
+    pub(super) has_unusual_images: bool,
     pub(super) checked: Option<Box<CheckedMemory>>,
     /// Present if the host enqueues the kernel, and it uses device queues or their events.
     pub family: Option<Box<Family>>,
@@ -93,7 +93,7 @@ impl PreparedLaunch {
             pointers: &self.pointers,
             local_bytes: self.local_bytes,
             other_memory_bytes: self.other_memory_bytes,
-            has_packed_pixels: self.has_packed_pixels,
+            has_unusual_images: self.has_unusual_images,
             checked: self.checked.as_deref(),
         }
     }
@@ -128,7 +128,7 @@ impl Binder<'_> {
             Shape::Image(image) => {
                 let (descriptor, contents) = image.descriptor(self.queue, start)?;
                 let needs_texture = self.queue.device.properties().target.hardware.texture_units;
-                self.launch.has_packed_pixels |=
+                self.launch.has_unusual_images |=
                     image.format.is_packed() || needs_texture && contents.textures.pixels == 0;
                 let copies = &self.launch.variant.metadata().descriptor_copies;
                 if let Some(&(_, offset)) = copies.iter().find(|copy| copy.0 == index) {
@@ -240,7 +240,7 @@ impl Kernel {
                 0 if !has_indirect => 0,
                 _ => queue.context.shared.largest(),
             },
-            has_packed_pixels: false,
+            has_unusual_images: false,
             family: None,
         };
         let default_queue = kernel.mailbox_offset.and_then(|_| queue.default_on_device());

@@ -62,7 +62,7 @@ impl Assumptions {
             Assumption::ImageFormat(index, format) => {
                 launch.pointers.iter().any(|it| (it.index, it.image_format) == (index, format))
             }
-            Assumption::NoPackedPixels => !launch.has_packed_pixels,
+            Assumption::NoUnusualImages => !launch.has_unusual_images,
             Assumption::Bounds(index, bounds) => launch.bounds(kernel, index) == Some(bounds),
         }
     }

@@ -14,8 +14,8 @@ pub struct Facts {
     pub large: bool,
     /// See [`Specialisation::keeps_checks`]. No launch has this: it is a last resort.
     pub keeps_checks: bool,
-    /// See [`Specialisation::packed_pixels`].
-    pub packed_pixels: bool,
+    /// See [`Specialisation::unusual_images`].
+    pub unusual_images: bool,
 }
 
 impl Facts {
@@ -50,14 +50,19 @@ impl Facts {
 
     pub fn serve(&self, launch: &Self) -> bool {
         (self.large, self.keeps_checks) == (launch.large, launch.keeps_checks)
-            && self.packed_pixels == launch.packed_pixels
+            && self.unusual_images == launch.unusual_images
             && self.list.iter().all(|fact| launch.list.contains(fact))
     }
 
     /// The facts that hold of both, at the size of `launch`.
     pub fn shared_with(&self, launch: &Self) -> Self {
         let list = self.list.iter().copied().filter(|fact| launch.list.contains(fact)).collect();
-        Self { list, large: launch.large, keeps_checks: false, packed_pixels: launch.packed_pixels }
+        Self {
+            list,
+            large: launch.large,
+            keeps_checks: false,
+            unusual_images: launch.unusual_images,
+        }
     }
 
     pub fn specialisation(&self, kernel: &str) -> Specialisation {
@@ -65,7 +70,7 @@ impl Facts {
             kernel: kernel.to_owned(),
             large: self.large,
             keeps_checks: self.keeps_checks,
-            packed_pixels: self.packed_pixels,
+            unusual_images: self.unusual_images,
             ..Default::default()
         };
         for fact in &self.list {
@@ -84,7 +89,7 @@ impl Facts {
                 | Assumption::SmallIds
                 | Assumption::WholeRows
                 | Assumption::AlignedPointers
-                | Assumption::NoPackedPixels
+                | Assumption::NoUnusualImages
                 | Assumption::HoistedChecks => {}
             }
         }

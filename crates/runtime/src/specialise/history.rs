@@ -8,7 +8,7 @@ use super::policy::MAX_VARIANTS;
 use sorrel_protocol::assumption::Assumption;
 use sorrel_toolchain::ProgramJobs;
 
-/// Each variant's facts, its [`Facts::large`] and its [`Facts::packed_pixels`], oldest first.
+/// Each variant's facts, its [`Facts::large`] and its [`Facts::unusual_images`], oldest first.
 type Note = Vec<(Vec<Assumption>, bool, bool)>;
 
 pub struct History {
@@ -22,10 +22,10 @@ pub struct History {
 
 impl History {
     pub fn read(jobs: &ProgramJobs, kernel: &str) -> Self {
-        let facts = |(list, large, packed_pixels): (Vec<_>, _, _)| Facts {
+        let facts = |(list, large, unusual_images): (Vec<_>, _, _)| Facts {
             list: list.into(),
             large,
-            packed_pixels,
+            unusual_images,
             keeps_checks: false,
         };
         Self::new(jobs.note::<Note>(kernel).into_iter().flatten().map(facts).collect())
@@ -39,7 +39,7 @@ impl History {
     pub fn record(jobs: &ProgramJobs, kernel: &str, facts: &Facts) {
         let (mut note, new) = (
             jobs.note::<Note>(kernel).unwrap_or_default(),
-            (facts.list.to_vec(), facts.large, facts.packed_pixels),
+            (facts.list.to_vec(), facts.large, facts.unusual_images),
         );
         if !note.contains(&new) {
             note.drain(..note.len().saturating_sub(MAX_VARIANTS - 1));

@@ -125,7 +125,7 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
     /// `facts` are those of the launch that are worth a variant. This sets the two that are not in the list.
     pub fn choose(&self, facts: &mut Facts, planned: &PlannedLaunch) -> Result<Option<Arc<Code>>> {
         facts.large = self.is_large(planned);
-        facts.packed_pixels = planned.launch.has_packed_pixels;
+        facts.unusual_images = planned.launch.has_unusual_images;
         let variant = match self.mode {
             Mode::Off => None,
             Mode::Background => self.ready_variant(facts, planned),
@@ -139,12 +139,12 @@ impl<Code: Send + Sync + 'static> Specialiser<Code> {
         if self.general.are_met(planned) {
             return Ok(None);
         }
-        let (large, packed_pixels) = (self.is_large(planned), planned.launch.has_packed_pixels);
+        let (large, unusual_images) = (self.is_large(planned), planned.launch.has_unusual_images);
         // Each of these assumes less than the one before, and the last assumes nothing.
         let keeps_checks = self.general.is_broken(Assumption::HoistedChecks, planned);
         for (large, keeps_checks) in [(large, keeps_checks), (large, true), (true, true)] {
             let compiled =
-                self.wait_for(&Facts { large, keeps_checks, packed_pixels, ..Facts::default() })?;
+                self.wait_for(&Facts { large, keeps_checks, unusual_images, ..Facts::default() })?;
             if let Some(code) = compiled.code_for(planned) {
                 return Ok(Some(code));
             }

@@ -287,7 +287,7 @@ fn code_that_stands_in_for_the_general_code_takes_its_largest_group() {
 #[test]
 fn a_program_with_an_over_aligned_variable_needs_no_other_code() {
     compiling_child().run(|| {
-        let usual = [Assumption::SmallIds, Assumption::AlignedPointers, Assumption::NoPackedPixels];
+        let usual = [Assumption::SmallIds, Assumption::AlignedPointers, Assumption::NoUnusualImages];
         for (alignment, assumed) in [(512, &[][..]), (256, &usual)] {
             let source = format!(
                 "//! options -cl-std=CL2.0

@@ -340,7 +340,7 @@ impl<'a> Run<'a> {
             other_memory_bytes: sizes
                 .fold(root.other_memory_bytes.max(self.mailbox.bytes), u64::max),
             checked: root.checked.as_deref().map(inherit),
-            has_packed_pixels: root.has_packed_pixels,
+            has_unusual_images: root.has_unusual_images,
             family: None,
         }
     }
