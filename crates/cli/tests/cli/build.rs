@@ -87,6 +87,16 @@ fn vector_code_keeps_its_reads_volatile() {
 }
 
 #[test]
+fn a_table_of_triples_keeps_its_padding_in_ptx() {
+    let machine = machine();
+    let source = "constant uchar3 table[2] = {(uchar3)(1, 2, 3), (uchar3)(4, 5, 6)};
+        kernel void k(global int *out) { out[get_global_id(0)] = table[get_global_id(0)].y; }";
+    machine.write("k.cl", source);
+    let listing = machine.ask(&["build", "k.cl", "--target", "sm_90", "--emit", "asm"]).succeeded();
+    assert!(listing.contains("[8] = {1, 2, 3, 0, 4, 5, 6"), "{listing}");
+}
+
+#[test]
 fn only_armv82_has_dot_products_half_arithmetic_and_lse_atomics() {
     let machine = machine();
     let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable

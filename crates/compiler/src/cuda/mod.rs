@@ -18,6 +18,7 @@ mod memory;
 mod narrow_stores;
 mod optimise;
 mod packed;
+mod padding;
 mod primitives;
 mod reductions;
 mod registers;
@@ -227,6 +228,7 @@ fn lower(
     memory::keep_null_pointers(module);
     memory::hide_null_pointers(module);
     memory::place_locals(module, sm, &locals);
+    padding::spell_out(module);
     symbols::rename(module);
     symbols::break_cycles(module);
     if cfg!(debug_assertions) {

@@ -44,6 +44,10 @@ impl Context {
         Value(ffi!(LLVMConstStructInContext(self.0, fields.as_ptr() as _, fields.len() as u32, 0)))
     }
 
+    pub fn packed_struct(self, fields: &[Value]) -> Value {
+        Value(ffi!(LLVMConstStructInContext(self.0, fields.as_ptr() as _, fields.len() as u32, 1)))
+    }
+
     pub fn i32(self, value: u32) -> Value {
         self.int(32).constant(value.into())
     }
