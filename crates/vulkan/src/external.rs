@@ -31,6 +31,8 @@ impl Entered {
     }
 
     fn check_import<T>(&self, result: VkResult<T>, what: &str) -> Result<T> {
+        // The application has made an instance, and its layers have registered their exit handlers.
+        crate::exit::watch();
         match result {
             // Drivers differ in what they answer to a stranger's descriptor.
             Err(code) if code != vk::Result::ERROR_DEVICE_LOST => {

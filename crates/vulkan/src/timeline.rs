@@ -268,8 +268,12 @@ impl Timeline {
 
     /// Waits for all the work, but not past `deadline`. Whoever waits for it later hears any error.
     pub fn finish_by(&self, deadline: Instant) {
-        let Ok(vulkan) = &self.context.enter() else { return };
         let submitted = || self.submitted.load(Ordering::Acquire);
+        // An application that has made an instance of its own may have put a layer's handler first.
+        if self.has_passed(submitted()) && self.open.lock().batch.is_none() {
+            return;
+        }
+        let Ok(vulkan) = &self.context.enter() else { return };
         let left = || deadline.saturating_duration_since(Instant::now());
         // A thread that holds the open batch may be waiting for the earlier ones.
         if self.retire_after(vulkan, submitted(), left()).is_ok() && !left().is_zero() {
