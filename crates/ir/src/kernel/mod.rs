@@ -5,6 +5,7 @@ mod entry;
 mod key_arguments;
 mod lock_step;
 mod plan;
+mod profile;
 mod reach;
 mod region;
 mod roots;

@@ -1,6 +1,7 @@
 //! Chooses how work-items fill vectors, and how many vectors each region runs at once.
 
-use super::cost::{self, Profile};
+use super::cost;
+use super::profile::{self, Profile};
 use crate::analysis::Tile;
 use crate::passes::{
     flatten_group, group_chains, has_item_effect, normalise, require_guards, split_crowded_loops,
@@ -306,7 +307,7 @@ fn fast_code(masked: &Analysed, layout: &LaneLayout, context: &KernelContext) ->
         let Analysed { function: mut unrolled, divergence, .. } = code;
         if unroll_row_walks(&mut unrolled, &divergence, single.lanes, budget / 4, facts.disjoint) {
             // Look-ups wait for each other, and more vectors hide that.
-            walkers = if cost::looks_up(masked) { walkers } else { MAX_WALKED_ROWS };
+            walkers = if profile::looks_up(masked) { walkers } else { MAX_WALKED_ROWS };
             normalise(&mut unrolled);
             let code = Analysed::new(unrolled.clone(), single, &[], facts);
             profile.size = Profile::new(&code, context.source, context.target).size;

@@ -11,11 +11,13 @@ mod bundles;
 mod calls;
 mod control;
 mod lanes;
+mod loads;
 mod memory;
 mod order;
 mod prefetch;
 mod private;
 mod spill;
+mod stores;
 mod transpose;
 mod values;
 

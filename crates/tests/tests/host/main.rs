@@ -13,6 +13,7 @@ mod guest;
 mod launches;
 mod matrices;
 mod nvidia;
+mod ptx;
 mod surroundings;
 mod textures;
 

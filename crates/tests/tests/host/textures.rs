@@ -1,7 +1,7 @@
 //! What can be known of NVIDIA's texture units without a GPU.
 
 use crate::cuda_guest::{logged, on_mock, variable};
-use crate::nvidia::{assemble, compiling_child, ptx};
+use crate::ptx::{assemble, compiling_child, ptx};
 use sorrel_protocol::job::{Goal, Input, Job, Listing, SourceFile, Specialisation};
 use sorrel_protocol::target::Target;
 use sorrel_tests::{Buffer, Child, Session, cl, create};
