@@ -32,8 +32,22 @@ pub struct Kernel {
     product: Arc<Product>,
     /// What one work-item costs one core, or 0 before the first launch.
     picoseconds: AtomicU64,
-    /// How many more short launches earn no variant.
-    uncounted: AtomicU32,
+    uncounted: Uncounted,
+}
+
+/// How many more short launches earn no variant.
+struct Uncounted(AtomicU32);
+
+impl Uncounted {
+    fn new(is_cold_run: bool) -> Self {
+        Self(AtomicU32::new(if is_cold_run { UNCOUNTED_LAUNCHES } else { 0 }))
+    }
+
+    /// Takes in a launch, and says whether its time counts towards a variant.
+    fn counts(&self, nanoseconds: u64) -> bool {
+        let is_early = self.0.fetch_update(Relaxed, Relaxed, |it| it.checked_sub(1)).is_ok();
+        !is_early || nanoseconds >= LONG_LAUNCH_NANOSECONDS
+    }
 }
 
 impl Kernel {
@@ -50,7 +64,7 @@ impl Kernel {
             description,
             general,
             picoseconds: AtomicU64::new(0),
-            uncounted: AtomicU32::new(if is_cold_run() { UNCOUNTED_LAUNCHES } else { 0 }),
+            uncounted: Uncounted::new(is_cold_run()),
         }
     }
 
@@ -143,8 +157,7 @@ impl Kernel {
             // Too low an estimate costs more than too high a one, so it falls by steps.
             let each = scale(spent, 1000, product(range.global));
             self.picoseconds.store(each.max(self.picoseconds.load(Relaxed) / 4).max(1), Relaxed);
-            let is_early = self.uncounted.fetch_update(Relaxed, Relaxed, |it| it.checked_sub(1));
-            if is_early.is_err() || spent >= LONG_LAUNCH_NANOSECONDS {
+            if self.uncounted.counts(spent) {
                 self.specialiser.note(facts, spent);
             }
         }
@@ -260,5 +273,21 @@ impl PrintfBuffer {
             (used, std::slice::from_raw_parts(self.header().add(1).cast(), length))
         };
         printf::print(kernel, sites, used, records);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{LONG_LAUNCH_NANOSECONDS, Uncounted};
+
+    #[test]
+    fn only_the_first_short_launches_of_a_cold_run_earn_no_variant() {
+        let counted = |is_cold_run, times: [u64; 3]| {
+            let uncounted = Uncounted::new(is_cold_run);
+            times.map(|time| uncounted.counts(time))
+        };
+        assert_eq!(counted(true, [1000; 3]), [false, false, true]);
+        assert_eq!(counted(true, [LONG_LAUNCH_NANOSECONDS, 1000, 1000]), [true, false, true]);
+        assert_eq!(counted(false, [1000; 3]), [true; 3]);
     }
 }

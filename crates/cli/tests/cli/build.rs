@@ -87,6 +87,26 @@ fn vector_code_keeps_its_reads_volatile() {
 }
 
 #[test]
+fn specialised_scalar_code_is_unrolled_unless_it_has_loops_of_its_own() {
+    let machine = machine();
+    let stores = |work: &str, launch: &[&str]| {
+        let source = format!(
+            "kernel void k(global const uchar *table, global const uchar *in, global uchar *out) {{
+                size_t i = get_global_id(0); uchar x = 0; {work}; out[i] = x;
+            }}"
+        );
+        machine.write("k.cl", source);
+        let build = ["build", "k.cl", "--target=avx2", "--emit=llvm"];
+        machine.ask(&[&build, launch].concat()).succeeded().matches("store i8").count()
+    };
+    let straight = "x = table[in[i]]";
+    let looped = "for (int j = in[i]; j < in[i + 1]; j++) x ^= table[in[j]]";
+    assert_eq!(stores(straight, &[]), 1);
+    assert!(stores(straight, &["--global-size=100000"]) >= 4);
+    assert_eq!(stores(looped, &["--global-size=100000"]), 1);
+}
+
+#[test]
 fn a_table_of_triples_keeps_its_padding_in_ptx() {
     let machine = machine();
     let source = "constant uchar3 table[2] = {(uchar3)(1, 2, 3), (uchar3)(4, 5, 6)};

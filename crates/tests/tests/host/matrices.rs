@@ -6,7 +6,7 @@ mod assembler;
 mod modules;
 
 use crate::nvidia::{devices, with_several_gpus};
-use crate::ptx::{assemble, compiling_child};
+use crate::ptx::{self, compiling_child};
 use assembler::assemble;
 use modules::{Product, SATURATING, products};
 use sorrel_protocol::job::{Goal, Input, Job, Listing};
@@ -32,9 +32,9 @@ fn each_product_becomes_an_instruction_for_each_eight_columns() {
             let ptx = compile(&module, 80).unwrap();
             assert_eq!(ptx.matches("mma.sync.aligned").count(), count, "{ptx}");
             assert!(!ptx.contains(".local") && !ptx.contains("call"), "{ptx}");
-            assemble(&ptx, 80, &module);
+            ptx::assemble(&ptx, 80, &module);
         }
-        assemble(&compile(modules::EXAMPLE, 90).unwrap(), 90, "the example");
+        ptx::assemble(&compile(modules::EXAMPLE, 90).unwrap(), 90, "the example");
     });
 }
 
