@@ -1,8 +1,9 @@
 //! Copies and fills large structs and arrays in pieces as wide as their alignment allows.
 //!
-//! From 128 bytes on, LLVM's code generator would move one byte at a time.
+//! From 128 bytes on, LLVM's code generator would move one byte at a time. It would also drop a
+//! `memmove` between generic and other memory, and it infers address spaces itself. So it gets no long one.
 
-use crate::llvm::{AttributeOwner, Builder, IntPredicate, Opcode, Type, Value};
+use crate::llvm::{AttributeOwner, Builder, IntPredicate, Opcode, Type, Value, space};
 
 const LEAST_BYTES: u64 = 128;
 const WIDEST: u64 = 16;
@@ -28,6 +29,57 @@ pub fn expand(function: Value) {
         .collect::<Vec<_>>()
         .iter()
         .for_each(Transfer::expand);
+    let is_long = |it: &Value| it.operand(2).as_u64().is_none_or(|bytes| bytes >= LEAST_BYTES);
+    let moves = function.instructions().filter(|&it| kind(it).as_deref() == Some("memmove"));
+    moves.filter(is_long).collect::<Vec<_>>().into_iter().for_each(move_piece_by_piece);
+}
+
+/// For a call of `llvm.memcpy.p0.p1.i64`, that is `memcpy`.
+fn kind(call: Value) -> Option<String> {
+    let name = call.callee().filter(|it| it.is_intrinsic())?.name();
+    Some(name.split('.').nth(1)?.to_owned())
+}
+
+/// The widest piece that the alignment of the call's first `pointers` operands allows.
+fn widest(call: Value, pointers: u32) -> u64 {
+    let alignment = |at| call.attribute_value(AttributeOwner::Parameter(at), "align").unwrap_or(1);
+    (0..pointers).map(alignment).fold(WIDEST, u64::min)
+}
+
+fn piece(builder: &Builder, width: u32) -> Type {
+    let context = builder.context();
+    if width > 4 { context.int(32).vector(width / 4) } else { context.int(8 * width) }
+}
+
+/// Starts at the end at which no piece is overwritten before it is read.
+fn move_piece_by_piece(call: Value) {
+    let (context, to, from) = (call.context(), call.operand(0), call.operand(1));
+    let known = call.operand(2).as_u64();
+    let width = known.map_or(1, |bytes| 1 << (bytes | widest(call, 2)).trailing_zeros());
+    let (head, rest) = (call.block(), call.split_block());
+    let round = call.function().append_block();
+    head.terminator().erase();
+    let builder = Builder::at_end(head);
+    let bytes = builder.resize(call.operand(2), context.int(64), false);
+    let generic = |pointer| builder.coerce(pointer, context.pointer(space::PRIVATE));
+    let ascends = builder.compare(IntPredicate::LLVMIntULT, generic(to), generic(from));
+    let is_any = |left| builder.compare(IntPredicate::LLVMIntNE, left, context.i64(0));
+    builder.branch(is_any(bytes), round, rest);
+
+    builder.move_to_end(round);
+    let left = builder.phi(context.int(64));
+    let next = builder.sub(left, context.i64(width));
+    let offset = builder.select(ascends, builder.sub(bytes, left), next);
+    let width = width as u32;
+    let load = builder.load(piece(&builder, width), builder.offset(from, offset), width);
+    let store = builder.store(load, builder.offset(to, offset), width);
+    if call.is_volatile_copy() {
+        [load, store].into_iter().for_each(Value::set_volatile);
+    }
+    left.add_incoming(bytes, head);
+    left.add_incoming(next, round);
+    builder.branch(is_any(next), round, rest);
+    call.erase();
 }
 
 struct Transfer {
@@ -39,17 +91,14 @@ struct Transfer {
 
 impl Transfer {
     fn of(call: Value) -> Option<Self> {
-        let name = call.callee().filter(|it| it.is_intrinsic())?.name();
-        let kind = name.strip_prefix("llvm.")?.split('.').next()?;
-        let pointers = match kind {
+        let kind = kind(call)?;
+        let pointers = match kind.as_str() {
             "memcpy" | "memmove" => 2,
             "memset" => 1,
             _ => return None,
         };
         let bytes = call.operand(2).as_u64().filter(|_| !call.is_volatile_copy())?;
-        let alignment =
-            |at| call.attribute_value(AttributeOwner::Parameter(at), "align").unwrap_or(1);
-        let width = (0..pointers).map(alignment).fold(WIDEST, u64::min);
+        let width = widest(call, pointers);
         // Ranges that overlap must be loaded whole before any part is stored.
         let fits = kind != "memmove" || bytes / width <= MAX_STRAIGHT;
         (bytes >= LEAST_BYTES && width > 1 && fits).then_some(Self { call, bytes, width })
@@ -82,8 +131,7 @@ impl Transfer {
         let (mut pieces, mut done) = (Vec::new(), 0);
         while done < bytes {
             let width = self.width.min(1 << (bytes - done).ilog2()) as u32;
-            let ty =
-                if width > 4 { context.int(32).vector(width / 4) } else { context.int(8 * width) };
+            let ty = piece(builder, width);
             let at = |base| builder.offset(builder.offset(base, start), context.i64(done));
             let value = match source.ty().is_pointer() {
                 true => builder.load(ty, at(source), width),

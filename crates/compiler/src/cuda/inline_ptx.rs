@@ -6,8 +6,8 @@ use crate::middle::calls::source_line;
 use crate::middle::{lock_step, primitives};
 
 /// LLVM writes these lines around each statement.
-pub const BEGIN: &str = "// begin inline asm";
-pub const END: &str = "// end inline asm";
+const BEGIN: &str = "// begin inline asm";
+const END: &str = "// end inline asm";
 
 /// Parts of the names of the instructions that involve other threads.
 const COLLECTIVE: [&str; 5] = ["bar", "sync", "vote", "shfl", "activemask"];
@@ -87,6 +87,15 @@ pub fn replace_markers(module: Module) {
         statement.add_attribute(AttributeOwner::Function, "willreturn");
         marker.erase();
     }
+}
+
+/// The lines of finished PTX with their ends, and whether each belongs to a statement. Those must stay
+/// as they were written, and may hold any text.
+pub fn lines(ptx: &str) -> impl Iterator<Item = (&str, bool)> {
+    ptx.split_inclusive('\n').scan(false, |is_inline, line| {
+        *is_inline = line.trim() == BEGIN || *is_inline && line.trim() != END;
+        Some((line, *is_inline))
+    })
 }
 
 /// Takes the statements with no text out of finished PTX.

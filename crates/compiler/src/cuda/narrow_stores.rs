@@ -5,16 +5,14 @@
 //! for a float, and stores its value as an integer. It keeps the bits of an integer instruction's
 //! result, so each narrow store gets one.
 
-use super::inline_ptx::{BEGIN, END};
+use super::inline_ptx;
 
-/// The program's inline PTX stays as it was written.
 pub fn keep_bits(ptx: &str) -> String {
-    let mut is_inline = false;
-    let edit = |line: &str| {
-        is_inline = line.trim() == BEGIN || is_inline && line.trim() != END;
-        with_masks(line).filter(|_| !is_inline).unwrap_or_else(|| line.to_owned()) + "\n"
+    let edit = |(line, is_inline): (&str, bool)| match with_masks(line.trim_end()) {
+        Some(masked) if !is_inline => masked + "\n",
+        _ => line.to_owned(),
     };
-    ptx.lines().map(edit).collect()
+    inline_ptx::lines(ptx).map(edit).collect()
 }
 
 /// For a line such as `st.global.v2.b8 [%rd1+4], {%rs1, %rs2};`, if it stores part of a register.

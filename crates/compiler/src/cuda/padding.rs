@@ -1,13 +1,14 @@
-//! Spells out the padding of 3-vectors in variables.
+//! Spells out the padding in variables.
 //!
-//! LLVM's printer of PTX leaves it out, so all that follows one in an initialiser would move up.
+//! LLVM's printer of PTX leaves it out after a 3-vector or an address, so all that follows in an
+//! initialiser would move up.
 
 use crate::llvm::{DataLayout, Module, Type, Value};
 
 pub fn spell_out(module: Module) {
     let (context, layout) = (module.context(), module.layout());
-    for variable in module.variables().filter(|it| has_triple(it.value_type())).collect::<Vec<_>>()
-    {
+    let padded = module.variables().filter(|it| has_padding(it.value_type(), layout));
+    for variable in padded.collect::<Vec<_>>() {
         let Some(contents) = variable.initializer() else { continue };
         let (mut leaves, mut fields, mut end) = (Vec::new(), Vec::new(), 0);
         collect(contents, 0, layout, &mut leaves);
@@ -31,20 +32,25 @@ pub fn spell_out(module: Module) {
     }
 }
 
-fn has_triple(ty: Type) -> bool {
+fn has_padding(ty: Type, layout: DataLayout) -> bool {
     match ty {
         _ if ty.is_vector() => !ty.lanes().is_power_of_two(),
-        _ if ty.is_array() => has_triple(ty.element()),
-        _ => ty.is_struct() && ty.fields().into_iter().any(has_triple),
+        _ if ty.is_array() => has_padding(ty.element(), layout),
+        _ if ty.is_struct() => {
+            let fields = ty.fields();
+            fields.iter().map(|&it| layout.size(it)).sum::<u64>() < layout.size(ty)
+                || fields.iter().any(|&it| has_padding(it, layout))
+        }
+        _ => false,
     }
 }
 
-/// Lists the parts of a constant that are not zero and hold no 3-vector, each with its offset.
+/// Lists the parts of a constant that are not zero and have no padding, each with its offset.
 fn collect(constant: Value, offset: u64, layout: DataLayout, leaves: &mut Vec<(u64, Value)>) {
     let ty = constant.ty();
     if constant.is_zero() || constant.is_undef() {
         return;
-    } else if !has_triple(ty) {
+    } else if !has_padding(ty, layout) {
         return leaves.push((offset, constant));
     }
     for (index, part) in (0..).map_while(|index| Some((index, constant.element(index)?))) {

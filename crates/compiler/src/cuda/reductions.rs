@@ -3,6 +3,7 @@
 //! NVIDIA's compiler does that by itself, except for code that is to be linked, and only its linker
 //! gives a cubin to cache.
 
+use super::inline_ptx;
 use std::collections::HashMap;
 
 const OPERATIONS: [&str; 6] = ["add", "min", "max", "and", "or", "xor"];
@@ -13,12 +14,14 @@ pub fn drop_unused_results(ptx: &str) -> String {
     if fences.iter().any(|fence| ptx.contains(fence)) || !ptx.contains("\tatom.") {
         return ptx.to_owned();
     }
-    ptx.split_inclusive("\n}\n").map(in_function).collect()
+    let lines: Vec<_> = inline_ptx::lines(ptx).collect();
+    lines.split_inclusive(|&line| line == ("}\n", false)).map(in_function).collect()
 }
 
-fn in_function(text: &str) -> String {
+fn in_function(lines: &[(&str, bool)]) -> String {
     let mut mentions = HashMap::<&str, u32>::new();
-    for word in text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '%') {
+    let parts_words = |letter: char| !letter.is_ascii_alphanumeric() && letter != '%';
+    for word in lines.iter().flat_map(|(line, _)| line.split(parts_words)) {
         *mentions.entry(word).or_default() += 1;
     }
     let reduced = |line: &str| {
@@ -27,7 +30,10 @@ fn in_function(text: &str) -> String {
         let has_form = name.split('.').any(|part| OPERATIONS.contains(&part));
         (has_form && mentions.get(result) == Some(&1)).then(|| format!("\tred.{name} {rest}"))
     };
-    text.split_inclusive('\n').map(|line| reduced(line).unwrap_or_else(|| line.into())).collect()
+    let edit = |&(line, is_inline): &(&str, bool)| {
+        reduced(line).filter(|_| !is_inline).unwrap_or_else(|| line.into())
+    };
+    lines.iter().map(edit).collect()
 }
 
 #[cfg(test)]
@@ -46,6 +52,10 @@ mod tests {
             add.replace("add.u32", "exch.b32"),
             format!("{add}\tfence.acq_rel.gpu;\n"),
             format!("\t// begin inline asm\n{{ membar.gl; }}\n{add}"),
+            format!("\t// begin inline asm\n{add}\t// end inline asm\n"),
+            format!(
+                "{add}\t// begin inline asm\n{{\n}}\n\t// end inline asm\n\tst.b32 [%rd3], %r1;\n"
+            ),
         ] {
             assert_eq!(drop_unused_results(&kept), kept);
         }

@@ -4,6 +4,7 @@
 //! cycle such as `node head = {&head}`. So one variable of each cycle gets a stand-in that is only
 //! declared, and [`join_stand_ins`] makes that a forward declaration in the text.
 
+use super::inline_ptx;
 use crate::llvm::{Linkage, Module, Value};
 use std::collections::HashSet;
 
@@ -47,13 +48,14 @@ pub fn join_stand_ins(ptx: String) -> String {
         let declarator = line.strip_prefix(".visible .global ")?.split(" = ").next()?;
         Some(format!(".extern .global {declarator};\n"))
     };
-    let mut declarations: String = ptx.lines().filter_map(declaration).collect();
+    let own = inline_ptx::lines(&ptx).filter(|(_, is_inline)| !is_inline);
+    let mut declarations: String = own.filter_map(|(it, _)| declaration(it.trim_end())).collect();
     let mut joined = String::new();
-    for line in ptx.split_inclusive('\n') {
+    for (line, is_inline) in inline_ptx::lines(&ptx) {
         if line.split(' ').take(2).any(|word| word == ".global") {
             joined += &std::mem::take(&mut declarations);
         }
-        if !line.starts_with(".extern .global ") {
+        if is_inline || !line.starts_with(".extern .global ") {
             joined += &line.replace(STAND_IN, "");
         }
     }
