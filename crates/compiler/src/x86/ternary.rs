@@ -3,40 +3,68 @@
 //! `select(mask, bitselect(a, b, c), b)` becomes one masked `vpternlog`. When `a` or `c` comes from
 //! memory, as a constant does, two of LLVM's patterns permute the truth table the wrong way and the
 //! result is wrong. A fence between the logic and the select keeps them apart, for one more move.
+//! A shuffle of two vectors, or a lane that moves from one to another, is a select by a constant mask.
 
 use crate::llvm::{Builder, Opcode, Value};
 
-/// How far to look through casts for the logic.
-const DEPTH: u32 = 3;
+/// How far to look through casts and shuffles for the logic.
+const DEPTH: u32 = 6;
 
 pub fn separate_logic_from_masks(function: Value) {
-    let is_masked = |it: &Value| it.is(Opcode::LLVMSelect) && it.operand(0).ty().is_vector();
-    for select in function.instructions().filter(is_masked).collect::<Vec<_>>() {
-        let (ty, builder) = (select.ty(), Builder::before(select));
-        if ty.element().is_pointer() || !matches!(ty.element().bits(), 32 | 64) {
-            continue;
-        }
-        let floats = ty.context().float(ty.element().bits()).vector(ty.lanes());
-        for arm in [1, 2].into_iter().filter(|&arm| may_be_ternary(select.operand(arm), DEPTH)) {
-            let bits = builder.bitcast(select.operand(arm), floats);
-            let fenced = builder.intrinsic("llvm.arithmetic.fence", &[floats], &[bits]);
-            select.set_operand(arm, builder.bitcast(fenced, ty));
+    for value in function.instructions().collect::<Vec<_>>() {
+        let is_wide = || matches!(value.ty().scalar().bits(), 32 | 64);
+        let (arms, narrow_counts): (&[u32], _) = match value.opcode() {
+            Some(Opcode::LLVMSelect) if value.operand(0).ty().is_vector() && is_wide() => {
+                (&[1, 2], true)
+            }
+            Some(Opcode::LLVMShuffleVector) if !value.operand(1).is_undef() => (&[0, 1], false),
+            Some(Opcode::LLVMInsertElement) => (&[0], false),
+            Some(Opcode::LLVMExtractElement)
+                if value.users().iter().any(|it| it.is(Opcode::LLVMInsertElement)) =>
+            {
+                (&[0], false)
+            }
+            _ => continue,
+        };
+        for &arm in arms {
+            let operand = value.operand(arm);
+            if may_be_ternary(operand, narrow_counts, DEPTH) {
+                value.set_operand(arm, fenced(&Builder::before(value), operand));
+            }
         }
     }
 }
 
-/// Whether the code generator may compute a value by merging the bits of three others.
-fn may_be_ternary(value: Value, depth: u32) -> bool {
+/// Masks, pointers and vectors that fill no whole words stay as they are.
+fn fenced(builder: &Builder, vector: Value) -> Value {
+    let (ty, element) = (vector.ty(), vector.ty().element());
+    if element.is_pointer()
+        || element.bits() < 8
+        || !(element.bits() * ty.lanes()).is_multiple_of(32)
+    {
+        return vector;
+    }
+    let bits = if element.bits() == 64 { 64 } else { 32 };
+    let floats = ty.context().float(bits).vector(element.bits() * ty.lanes() / bits);
+    let fence =
+        builder.intrinsic("llvm.arithmetic.fence", &[floats], &[builder.bitcast(vector, floats)]);
+    builder.bitcast(fence, ty)
+}
+
+/// Whether the code generator may compute a value by merging the bits of three others. With
+/// `narrow_counts`, so may any operation on bytes or shorts.
+fn may_be_ternary(value: Value, narrow_counts: bool, depth: u32) -> bool {
     let Some(depth) = depth.checked_sub(1).filter(|_| value.is_instruction()) else { return false };
-    let narrow = value.ty().scalar().bits() < 32;
+    let narrow = narrow_counts && value.ty().scalar().bits() < 32;
+    let is_first = || may_be_ternary(value.operand(0), narrow_counts, depth);
+    let calls = |name| value.callee().is_some_and(|it| it.name().starts_with(name));
     match value.opcode() {
         Some(Opcode::LLVMOr | Opcode::LLVMXor | Opcode::LLVMAnd) => true,
         Some(Opcode::LLVMAdd) => value.operands().any(|operand| operand.is(Opcode::LLVMAnd)),
-        Some(Opcode::LLVMBitCast | Opcode::LLVMFreeze | Opcode::LLVMFNeg) => {
-            may_be_ternary(value.operand(0), depth)
-        }
+        Some(Opcode::LLVMBitCast | Opcode::LLVMFreeze | Opcode::LLVMFNeg) => is_first(),
+        Some(Opcode::LLVMShuffleVector) => narrow || is_first(),
         Some(Opcode::LLVMCall) => {
-            narrow || value.callee().is_some_and(|it| it.name().starts_with("llvm.copysign"))
+            narrow || calls("llvm.copysign") || calls("llvm.fabs") && is_first()
         }
         _ => narrow,
     }
