@@ -86,7 +86,8 @@ fn fill_arrays(
     let enter = std::mem::take(&mut b.function[ahead.before].terminator);
     let [zero, end] = [0, ahead.passes].map(|it| b.int(b.ty(ahead.counter), it));
     b.count(zero, end, lanes.into(), |b, first| {
-        let mut passes = Passes { ahead, first, lanes, vectors: FxHashMap::default() };
+        let (vectors, firsts) = Default::default();
+        let mut passes = Passes { ahead, first, lanes, vectors, firsts, is_rare: false };
         for result in results {
             let (vector, ty) = (passes.vector(b, *result), stored_type(b.ty(*result)));
             // A pass that would not have computed this may have poison.
@@ -126,6 +127,9 @@ struct Passes<'a> {
     first: Value,
     lanes: u32,
     vectors: FxHashMap<Value, Value>,
+    firsts: FxHashMap<Value, Value>,
+    /// What a rare side computes is forgotten after it. Nested ones would repeat it ever more often.
+    is_rare: bool,
 }
 
 impl Passes<'_> {
@@ -162,13 +166,15 @@ impl Passes<'_> {
             let [yes, no] = values.map(|value| this.vector(b, value));
             b.select(condition, yes, no)
         };
-        let Some(expect) = expect else { return select(self, b) };
+        let Some(expect) = expect.filter(|_| !self.is_rare) else { return select(self, b) };
         let usual = self.vector(b, values[usize::from(!expect)]);
         let rare = if expect { b.not(condition) } else { condition };
         let rare = b.math(Math::Freeze, &[rare]);
         let any = b.any(rare);
-        let side =
-            |b: &mut Builder, any| vec![if any { select(&mut self.clone(), b) } else { usual }];
+        let side = |b: &mut Builder, any| match any {
+            true => vec![select(&mut Self { is_rare: true, ..self.clone() }, b)],
+            false => vec![usual],
+        };
         b.either(any, Some(false), side)[0]
     }
 
@@ -208,15 +214,20 @@ impl Passes<'_> {
     }
 
     /// A value that depends on nothing in the loop but the counter.
-    fn in_first_pass(&self, b: &mut Builder, value: Value) -> Value {
+    fn in_first_pass(&mut self, b: &mut Builder, value: Value) -> Value {
         if value == self.ahead.counter {
             return self.first;
         }
         if !self.ahead.contains(value) {
             return value;
         }
+        if let Some(&known) = self.firsts.get(&value) {
+            return known;
+        }
         let Inst { op, ty, args, .. } = b.function[value].clone();
         let args: Values = args.iter().map(|&arg| self.in_first_pass(b, arg)).collect();
-        b.emit(op, ty, &args)
+        let first = b.emit(op, ty, &args);
+        self.firsts.insert(value, first);
+        first
     }
 }

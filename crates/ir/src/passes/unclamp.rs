@@ -108,22 +108,23 @@ impl Loop {
     }
 
     /// What a value with a slope is in the first pass. That makes no promise about overflow.
-    fn first(&self, b: &mut Builder, starts: &[Value], value: Value) -> Value {
-        if let Some(clamp) = self.clamp(value) {
-            return self.first(b, starts, clamp.index);
-        }
-        let Inst { op, ty, args, .. } = b.function[value].clone();
-        let params = &b.function[self.counted.header].params;
-        if let Some(index) = params.iter().position(|&param| param == value) {
-            return starts[index];
+    /// `known` has those of the loop's parameters, and gains the others.
+    fn first(&self, b: &mut Builder, known: &mut FxHashMap<Value, Value>, value: Value) -> Value {
+        if let Some(&first) = known.get(&value) {
+            return first;
+        } else if let Some(clamp) = self.clamp(value) {
+            return self.first(b, known, clamp.index);
         } else if !self.inside.contains(&value) {
             return value;
         }
-        let args: Values = args.iter().map(|&arg| self.first(b, starts, arg)).collect();
-        match op {
+        let Inst { op, ty, args, .. } = b.function[value].clone();
+        let args: Values = args.iter().map(|&arg| self.first(b, known, arg)).collect();
+        let first = match op {
             Op::Binary(op, _) => b.binary(op, args[0], args[1]),
             _ => b.emit(op, ty, &args),
-        }
+        };
+        known.insert(value, first);
+        first
     }
 
     /// What must hold for no pass to be clamped, and for no index to wrap.
@@ -131,8 +132,10 @@ impl Loop {
         let (started, left) = self.counted.distance(b, starts[self.counted.counter]);
         let steps = b.with(Binary::Sub, left, (!self.counted.lags).into());
         let mut conditions = vec![started];
+        let params = b.function[self.counted.header].params.iter().copied();
+        let mut known = params.zip(starts.iter().copied()).collect();
         for &Clamp { op, index, bound, rises, .. } in &self.clamps {
-            let first = self.first(b, starts, index);
+            let first = self.first(b, &mut known, index);
             let [first, bound] = [first, bound].map(|it| b.math(Math::Freeze, &[it]));
             let (is_signed, is_upper) = (
                 matches!(op, Binary::SMin | Binary::SMax),

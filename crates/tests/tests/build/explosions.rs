@@ -89,6 +89,25 @@ fn index_that_passes_through_a_chain_of_switches_builds() {
 }
 
 #[test]
+fn chain_of_clamps_in_a_loop_builds() {
+    let clamp = |k| format!("int c{k} = min(c{} - c{} + c{}, n + {k});\n", k - 1, k - 2, k - 3);
+    let source = format!(
+        "constant int table[] = {{0, 1, 2, 3, 4}};
+        kernel void k(global uint *o) {{
+            int x = get_global_id(0), n = get_global_size(0) * 250, sum = 0;
+            for (int i = 0; i < n / 500; i++) {{
+                int c0 = min(x + i, n), c1 = min(c0 + 1, n + 1), c2 = min(c1 + 2, n + 2);
+                {}
+                sum += table[c44];
+            }}
+            o[x] = sum;
+        }}",
+        (3..45).map(clamp).collect::<String>()
+    );
+    small_build_gives(&source, |x| 2 * x + 1);
+}
+
+#[test]
 fn run_of_comparisons_with_one_value_stays_small() {
     let lines: String =
         (0..150).map(|at| format!("if (code == {at}) o[i] += {at} + 5;\n")).collect();
