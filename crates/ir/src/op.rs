@@ -220,6 +220,8 @@ pub struct Access {
     pub volatile: bool,
     /// The store bypasses the caches.
     pub streaming: bool,
+    /// The load reads a record of the driver's, such as an image's descriptor.
+    pub descriptor: bool,
     /// Only an [`Op::Atomic`] has another order than `Relaxed`, or a use for its scope.
     pub order: MemoryOrder,
     pub scope: MemoryScope,
@@ -230,7 +232,8 @@ pub struct Access {
 impl Access {
     pub const fn new(space: Space, align: u32) -> Self {
         let (order, scope) = (MemoryOrder::Relaxed, MemoryScope::System);
-        Self { space, align, volatile: false, streaming: false, order, scope, array: None }
+        let [volatile, streaming, descriptor] = [false; 3];
+        Self { space, align, volatile, streaming, descriptor, order, scope, array: None }
     }
 
     /// The access `offset` bytes further on.

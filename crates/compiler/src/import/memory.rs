@@ -90,7 +90,7 @@ impl Importer<'_, '_> {
         let mut access = access(source, value.alignment());
         // Nothing writes what such a load reads, which is the case for an image's descriptor.
         if access.space == Space::Global && value.metadata("invariant.load").is_some() {
-            access.space = Space::Constant;
+            access = Access { space: Space::Constant, descriptor: true, ..access };
         }
         let access = marked(access, value.is_volatile());
         let (pointer, mut loaded) = (self.scalar(source)?, Values::new());

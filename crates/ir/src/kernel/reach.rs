@@ -24,11 +24,13 @@ pub fn is_shared_access(function: &Function, value: Value) -> bool {
     function[value].op.access().is_some_and(|it| it.space != Space::Private)
 }
 
-/// Whether a struct may be copied to a variable, which moves the pointers in it as integers.
+/// Whether a variable may get a pointer in the form of numbers, as by the copy of a struct or a union.
 fn copies_to_private_memory(function: &Function) -> bool {
     function.insts().any(|value| match (&function[value].op, &function[value].args[..]) {
-        (Op::Store(access), &[_, stored]) if access.space == Space::Private => {
-            function[stored].ty.is_int() && is_shared_access(function, stored)
+        (Op::Store(access), &[_, stored]) => {
+            matches!(access.space, Space::Private | Space::Generic)
+                && !function[stored].ty.is_ptr()
+                && function.constant(stored).is_none()
         }
         _ => false,
     })
@@ -51,7 +53,8 @@ fn uses_checked_pointers(function: &Function, copies: bool) -> bool {
     };
     let address = |pointer: Value| Address::new(function, pointer, EXACT);
     let accesses = function.insts().filter(is_shared).map(|it| address(function[it].args[0]));
-    accesses.filter(|it| !it.terms.is_empty()).all(|it| starts_well(&it))
+    let is_near = |it: &Address| it.terms.is_empty() && (1 - FAR..FAR).contains(&it.constant);
+    accesses.filter(|it| !is_near(it)).all(|it| starts_well(&it))
         && new_roots(function).map(address).all(|it| starts_well(&it) && !is_biased(function, &it))
 }
 
@@ -67,11 +70,7 @@ fn address_in(function: &Function, integer: Value, depth: u32) -> Option<Origin>
     let operand = |index: usize| address_in(function, args[index], depth.checked_sub(1)?);
     match op {
         Op::Cast(Cast::PtrToInt) => Some(Origin::Pointer),
-        // An image is an integer that stands for the address of its descriptor.
-        Op::Load(access) => (access.space == Space::Constant
-            && function[Address::new(function, args[0], EXACT).root].op
-                == Op::Cast(Cast::IntToPtr))
-        .then_some(Origin::Image),
+        Op::Load(access) => access.descriptor.then_some(Origin::Image),
         Op::Binary(Binary::And, _) => operand(0).filter(|_| {
             function.constant(args[1]).is_some_and(|mask| (1 - FAR..0).contains(&mask))
         }),
@@ -97,6 +96,10 @@ fn is_offset(function: &Function, integer: Value, depth: u32) -> bool {
             if function.constant(args[1]).is_some_and(|mask| (0..1 << 32).contains(&mask)) =>
         {
             true
+        }
+        // A long shift joins two halves to a distance of any size.
+        Op::Binary(Binary::Shl, _) if function.constant(args[1]).is_some_and(|it| it >= 32) => {
+            false
         }
         Op::Binary(Binary::Add | Binary::Mul | Binary::Shl | Binary::And | Binary::Or, _) => {
             args.iter().all(operand)

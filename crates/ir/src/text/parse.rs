@@ -222,6 +222,7 @@ fn parse_access(words: &[&str]) -> Option<Access> {
         match (mark, MemoryOrder::parse(mark)) {
             ("volatile", _) => access.volatile = true,
             ("streaming", _) => access.streaming = true,
+            ("descriptor", _) => access.descriptor = true,
             ("array", _) => {
                 access.array = Some((marks.next()?.parse().ok()?, marks.next()?.parse().ok()?))
             }

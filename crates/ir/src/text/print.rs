@@ -32,7 +32,8 @@ impl Display for Access {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         let (volatile, streaming) =
             (flag(self.volatile, ".volatile"), flag(self.streaming, ".streaming"));
-        write!(out, "{}.{}{volatile}{streaming}", self.space.name(), self.align)?;
+        let descriptor = flag(self.descriptor, ".descriptor");
+        write!(out, "{}.{}{volatile}{streaming}{descriptor}", self.space.name(), self.align)?;
         if let Some((start, bytes)) = self.array {
             write!(out, ".array.{start}.{bytes}")?;
         }
