@@ -1,7 +1,8 @@
 //! Copies and fills large structs and arrays in pieces as wide as their alignment allows.
 //!
-//! From 128 bytes on, LLVM's code generator would move one byte at a time. It would also drop a
-//! `memmove` between generic and other memory, and it infers address spaces itself. So it gets no long one.
+//! From 128 bytes on, LLVM's code generator would move one byte at a time. It also gets two
+//! things of that size wrong, and so is given neither. It drops a `memmove` between generic and other
+//! memory, and it delays a load whose value is only stored until that store.
 
 use crate::llvm::{AttributeOwner, Builder, IntPredicate, Opcode, Type, Value, space};
 
@@ -32,6 +33,47 @@ pub fn expand(function: Value) {
     let is_long = |it: &Value| it.operand(2).as_u64().is_none_or(|bytes| bytes >= LEAST_BYTES);
     let moves = function.instructions().filter(|&it| kind(it).as_deref() == Some("memmove"));
     moves.filter(is_long).collect::<Vec<_>>().into_iter().for_each(move_piece_by_piece);
+    let layout = function.module().layout();
+    let is_large =
+        |it: &Value| it.is(Opcode::LLVMLoad) && layout.store_size(it.ty()) >= LEAST_BYTES;
+    for load in function.instructions().filter(is_large).collect::<Vec<_>>() {
+        load.replace(load_in_parts(&Builder::before(load), load, load.ty(), 0));
+    }
+}
+
+/// The part of type `ty` that lies `offset` bytes into what `load` reads.
+fn load_in_parts(builder: &Builder, load: Value, ty: Type, offset: u64) -> Value {
+    let layout = builder.module().layout();
+    let part = |ty, within| load_in_parts(builder, load, ty, offset + within);
+    if layout.store_size(ty) < LEAST_BYTES {
+        let address = builder.offset(load.operand(0), builder.context().i64(offset));
+        let alignment = 1 << (offset | u64::from(load.alignment())).trailing_zeros();
+        let small = builder.load(ty, address, alignment);
+        if let Some(mark) = load.metadata("invariant.load") {
+            small.set_metadata("invariant.load", mark);
+        }
+        if load.is_volatile() {
+            small.set_volatile();
+        }
+        small
+    } else if ty.is_struct() || ty.is_array() {
+        let members = match ty.is_struct() {
+            true => ty.fields(),
+            false => vec![ty.element(); ty.array_length() as usize],
+        };
+        (0..).zip(members).fold(ty.poison(), |whole, (index, member)| {
+            builder.insert_value(whole, part(member, layout.member_offset(ty, index)), index)
+        })
+    } else {
+        let bytes = layout.store_size(ty);
+        let width = 1 << (bytes | 8).trailing_zeros();
+        let (word, count) = (builder.context().int(8 * width as u32), (bytes / width) as u32);
+        let words = (0..count).fold(word.vector(count).poison(), |words, index| {
+            let place = builder.context().i32(index);
+            builder.insert_element(words, part(word, u64::from(index) * width), place)
+        });
+        builder.bitcast(words, ty)
+    }
 }
 
 /// For a call of `llvm.memcpy.p0.p1.i64`, that is `memcpy`.

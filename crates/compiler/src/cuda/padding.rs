@@ -54,10 +54,6 @@ fn collect(constant: Value, offset: u64, layout: DataLayout, leaves: &mut Vec<(u
         return leaves.push((offset, constant));
     }
     for (index, part) in (0..).map_while(|index| Some((index, constant.element(index)?))) {
-        let within = match ty.is_struct() {
-            true => layout.field_offset(ty, index),
-            false => u64::from(index) * layout.size(part.ty()),
-        };
-        collect(part, offset + within, layout, leaves);
+        collect(part, offset + layout.member_offset(ty, index), layout, leaves);
     }
 }

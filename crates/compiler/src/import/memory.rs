@@ -60,11 +60,7 @@ impl Importer<'_, '_> {
         }
         let (layout, mut placed) = (self.shared.layout, Vec::new());
         for (index, member) in (0..).zip(members) {
-            let start = match ty {
-                _ if ty.is_struct() => layout.field_offset(ty, index),
-                _ if ty.is_vector() => u64::from(index) * layout.store_size(member),
-                _ => u64::from(index) * layout.size(member),
-            };
+            let start = layout.member_offset(ty, index);
             placed.extend(
                 self.placed_scalars(member)?.into_iter().map(|(offset, ty)| (start + offset, ty)),
             );

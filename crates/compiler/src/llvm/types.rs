@@ -217,6 +217,15 @@ impl DataLayout {
         ffi!(target::LLVMABIAlignmentOfType(self.0, ty.0))
     }
 
+    /// Where a member of a struct, an array or a vector starts.
+    pub fn member_offset(self, ty: Type, index: u32) -> u64 {
+        match ty {
+            _ if ty.is_struct() => self.field_offset(ty, index),
+            _ if ty.is_vector() => u64::from(index) * self.store_size(ty.element()),
+            _ => u64::from(index) * self.size(ty.element()),
+        }
+    }
+
     pub fn field_offset(self, structure: Type, index: u32) -> u64 {
         ffi!(target::LLVMOffsetOfElement(self.0, structure.0, index))
     }

@@ -208,6 +208,11 @@ impl Value {
         ffi!(LLVMSetInitializer(self.0, value.map_or(ptr::null_mut(), |value| value.0)));
     }
 
+    /// LLVM raises a variable's alignment to suit an access, unless it has a section.
+    pub fn keep_alignment(self) {
+        ffi!(LLVMSetSection(self.0, c"sorrel.placed".as_ptr()))
+    }
+
     pub fn set_read_only(self) {
         ffi!(LLVMSetGlobalConstant(self.0, 1))
     }

@@ -47,6 +47,7 @@ pub fn lay_out(module: Module, graph: &CallGraph, kernels: &mut [Kernel]) -> Off
         let ty = variable.value_type();
         let free = 1 << (layout.size(ty) | CACHE_LINE).trailing_zeros();
         variable.set_alignment(variable.alignment().max(layout.alignment(ty)).max(free));
+        variable.keep_alignment();
     }
     variables.sort_by_key(|variable| Reverse(variable.alignment()));
 

@@ -221,7 +221,11 @@ fn local_variables_overlap_only_if_no_kernel_has_both() {
         let mut kernels = kernels(module);
         let offsets = locals::lay_out(module, &call_graph(module), &mut kernels);
         assert_eq!(["wide", "narrow", "apart"].map(|name| offsets[name]), [0, 64, 0]);
-        assert_eq!(kernels.iter().map(|it| it.metadata.local_bytes).collect::<Vec<_>>(), [68, 16]);
+        assert_eq!(kernels.iter().map(|it| it.metadata.local_bytes).collect::<Vec<_>>(), [84, 16]);
+        let alignments = || module.variables().map(|it| it.alignment()).collect::<Vec<_>>();
+        let placed = alignments();
+        module.run_passes("function(infer-alignment)", None);
+        assert_eq!(alignments(), placed);
     });
 }
 

@@ -14,7 +14,15 @@ define void @fires_on_any_long_move(ptr addrspace(1) %to, ptr %from, i32 %bytes)
   ret void
 }
 
+define void @fires_on_a_large_load(ptr %to, ptr %from) {
+  %value = load volatile { i8, [2 x <8 x double>] }, ptr %from, align 8
+  store { i8, [2 x <8 x double>] } %value, ptr %to
+  ret void
+}
+
 define void @keeps_the_others(ptr %to, ptr %from, i64 %bytes) {
+  %value = load <8 x double>, ptr %from
+  store <8 x double> %value, ptr %to
   call void @llvm.memcpy.p0.p0.i64(ptr align 4 %to, ptr align 4 %from, i64 64, i1 false)
   call void @llvm.memcpy.p0.p0.i64(ptr align 4 %to, ptr align 4 %from, i64 %bytes, i1 false)
   call void @llvm.memcpy.p0.p0.i64(ptr align 4 %to, ptr align 4 %from, i64 400, i1 true)
