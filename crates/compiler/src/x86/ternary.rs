@@ -5,14 +5,14 @@
 //! result is wrong. A fence between the logic and the select keeps them apart, for one more move.
 //! A shuffle of two vectors, or a lane that moves from one to another, is a select by a constant mask.
 
-use crate::llvm::{Builder, Opcode, Value};
+use crate::llvm::{Builder, Opcode, Type, Value};
 
 /// How far to look through casts and shuffles for the logic.
 const DEPTH: u32 = 6;
 
 pub fn separate_logic_from_masks(function: Value) {
     for value in function.instructions().collect::<Vec<_>>() {
-        let is_wide = || matches!(value.ty().scalar().bits(), 32 | 64);
+        let is_wide = || matches!(lane_bits(value.ty()), 32 | 64);
         let (arms, narrow_counts): (&[u32], _) = match value.opcode() {
             Some(Opcode::LLVMSelect) if value.operand(0).ty().is_vector() && is_wide() => {
                 (&[1, 2], true)
@@ -35,17 +35,22 @@ pub fn separate_logic_from_masks(function: Value) {
     }
 }
 
-/// Masks, pointers and vectors that fill no whole words stay as they are.
+fn lane_bits(ty: Type) -> u32 {
+    if ty.scalar().is_pointer() { 64 } else { ty.scalar().bits() }
+}
+
+/// Masks, and vectors that fill no whole words, stay as they are.
 fn fenced(builder: &Builder, vector: Value) -> Value {
-    let (ty, element) = (vector.ty(), vector.ty().element());
-    if element.is_pointer()
-        || element.bits() < 8
-        || !(element.bits() * ty.lanes()).is_multiple_of(32)
-    {
+    let (ty, bits) = (vector.ty(), lane_bits(vector.ty()));
+    if bits < 8 || !(bits * ty.lanes()).is_multiple_of(32) {
         return vector;
+    } else if ty.element().is_pointer() {
+        let numbers =
+            builder.cast(Opcode::LLVMPtrToInt, vector, ty.context().int(64).vector(ty.lanes()));
+        return builder.cast(Opcode::LLVMIntToPtr, fenced(builder, numbers), ty);
     }
-    let bits = if element.bits() == 64 { 64 } else { 32 };
-    let floats = ty.context().float(bits).vector(element.bits() * ty.lanes() / bits);
+    let word = if bits == 64 { 64 } else { 32 };
+    let floats = ty.context().float(word).vector(bits * ty.lanes() / word);
     let fence =
         builder.intrinsic("llvm.arithmetic.fence", &[floats], &[builder.bitcast(vector, floats)]);
     builder.bitcast(fence, ty)
@@ -55,13 +60,15 @@ fn fenced(builder: &Builder, vector: Value) -> Value {
 /// `narrow_counts`, so may any operation on bytes or shorts.
 fn may_be_ternary(value: Value, narrow_counts: bool, depth: u32) -> bool {
     let Some(depth) = depth.checked_sub(1).filter(|_| value.is_instruction()) else { return false };
-    let narrow = narrow_counts && value.ty().scalar().bits() < 32;
+    let narrow = narrow_counts && lane_bits(value.ty()) < 32;
     let is_first = || may_be_ternary(value.operand(0), narrow_counts, depth);
     let calls = |name| value.callee().is_some_and(|it| it.name().starts_with(name));
     match value.opcode() {
         Some(Opcode::LLVMOr | Opcode::LLVMXor | Opcode::LLVMAnd) => true,
         Some(Opcode::LLVMAdd) => value.operands().any(|operand| operand.is(Opcode::LLVMAnd)),
         Some(Opcode::LLVMBitCast | Opcode::LLVMFreeze | Opcode::LLVMFNeg) => is_first(),
+        Some(Opcode::LLVMIntToPtr | Opcode::LLVMPtrToInt) => is_first(),
+        Some(Opcode::LLVMAddrSpaceCast | Opcode::LLVMGetElementPtr) => is_first(),
         Some(Opcode::LLVMShuffleVector) => narrow || is_first(),
         Some(Opcode::LLVMCall) => {
             narrow || calls("llvm.copysign") || calls("llvm.fabs") && is_first()
