@@ -9,7 +9,7 @@ use super::{Address, Arithmetic, Cfg};
 use crate::passes::callees_first;
 use crate::{
     Access, Atomic, Binary, Block, Function, FunctionId, Functions, Inst, Location, Op, Space,
-    Terminator, Value,
+    Terminator, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -249,31 +249,54 @@ impl Loop<'_> {
     }
 
     /// Whether the loop adds to one address only to see what it holds, as the lock
-    /// `while (atomic_inc(p) != 0);` does. Counting towards a bound by a constant ends by itself.
+    /// `while (atomic_inc(p) != 0);` does. A ticket picks an address or goes to a helper, or else it
+    /// counts towards a bound: by a constant, or into a value that the next pass gets.
     fn awaits_value(&self, addition: Value) -> bool {
         let function = self.function;
         let [pointer, amount] = [0, 1].map(|index| function[addition].args[index]);
         let is_result = |&arg: &Value| self.lock_free.without_casts(arg) == addition;
         let is_bound = |&arg: &Value| function.constant(arg).is_none_or(|it| it.unsigned_abs() > 1);
-        let (mut derived, mut awaits) = (FxHashSet::from_iter([addition]), false);
+        let exit_tests = self.exit_tests();
+        let (mut derived, mut counts, mut awaits) =
+            (FxHashSet::from_iter([addition]), false, false);
         for &value in &self.insts {
             let Inst { op, args, .. } = &function[value];
             match op {
                 _ if !args.iter().any(|arg| derived.contains(arg)) => {}
                 Op::Compare(op) => {
                     let is_count = op.is_order() && args.iter().all(is_bound);
-                    awaits |= function.constant(amount).is_none()
-                        || (args.iter().any(is_result) && !is_count);
+                    awaits |=
+                        !is_count && (args.iter().any(is_result) || exit_tests.contains(&value));
+                    counts = true;
                 }
+                Op::Hold(_) => {}
+                Op::Store(_) if !derived.contains(&args[0]) => {}
                 _ if op.is_pure() => _ = derived.insert(value),
                 _ => return false,
             }
         }
-        let moves_on = |&block: &Block| {
-            function[block].values().any(|it| it == pointer)
-                || function[block].terminator.operands().any(|it| derived.contains(&it))
-        };
-        awaits && !self.blocks.iter().any(moves_on)
+        let passes_on =
+            |&block: &Block| function[block].terminator.operands().any(|it| derived.contains(&it));
+        let may_stand_still =
+            function.constant(amount).is_none() && !self.blocks.iter().any(passes_on);
+        let moves = |&block: &Block| function[block].values().any(|it| it == pointer);
+        (awaits || counts && may_stand_still) && !self.blocks.iter().any(moves)
+    }
+
+    /// The conditions of the loop's exits, and the truth values that they are made from.
+    fn exit_tests(&self) -> FxHashSet<Value> {
+        let function = self.function;
+        let exits = self.blocks.iter().filter(|&&block| self.exits(block));
+        let mut tests: FxHashSet<Value> =
+            exits.filter_map(|&block| function[block].terminator.condition()).collect();
+        for value in self.insts.iter().rev() {
+            if tests.contains(value) {
+                tests.extend(
+                    function[*value].args.iter().filter(|&&it| function[it].ty == Type::BOOL),
+                );
+            }
+        }
+        tests
     }
 }
 

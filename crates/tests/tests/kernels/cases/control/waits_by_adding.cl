@@ -4,11 +4,20 @@
 //! sequential lock_while_positive
 //! sequential adds_nothing
 //! sequential flag_in_a_buffer
+//! sequential lock_by_some_bits
+//! sequential keeps_what_it_saw
 //! buffer int state[2]
 //! run lock_by_increment(state) global 32 local 32
 //! expect state = 0 32
 //! run lock_while_positive(state) global 32 local 32
 //! expect state = 0 64
+//! buffer int lock[3]
+//! run lock_by_some_bits(lock) global 32 local 32
+//! expect lock = 0 32 0
+//! buffer int next[1]
+//! buffer int seen[32]
+//! run keeps_what_it_saw(next, seen, int 0) global 32 local 32
+//! expect seen = 0..32
 //! buffer int arrived[1]
 //! run adds_nothing(arrived, int 0) global 256 local 256
 //! expect arrived = 256
@@ -26,6 +35,21 @@ kernel void lock_while_positive(volatile global int *state) {
     while (atomic_add(state, 1) > 0) {}
     state[1] += 1;
     atomic_xchg(state, 0);
+}
+
+kernel void lock_by_some_bits(volatile global int *state) {
+    int found, least = 0;
+    while ((found = atomic_inc(state) & 0x7fffffff) != 0) least = min(least, found - 1);
+    state[1] += 1;
+    state[2] += least;
+    atomic_xchg(state, 0);
+}
+
+kernel void keeps_what_it_saw(volatile global int *next, global int *seen, int zero) {
+    int own = get_local_id(0), found;
+    do seen[own] = found = atomic_add(next, zero);
+    while (found < own);
+    atomic_add(next, found - own + 1);
 }
 
 kernel void adds_nothing(volatile global int *arrived, int zero) {
