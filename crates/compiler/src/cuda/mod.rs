@@ -4,6 +4,7 @@ mod approximate;
 mod carries;
 mod copies;
 mod disjoint;
+mod elements;
 mod entry;
 mod error;
 mod fences;

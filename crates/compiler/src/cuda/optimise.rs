@@ -2,9 +2,10 @@
 //!
 //! The common clean-up leaves most loops rolled.
 
-use super::{copies, entry, indices, tables};
+use super::{copies, elements, entry, indices, memory, tables};
 use crate::llvm::{Loop, Machine, Module, Opcode, Value};
 use crate::middle::unroll;
+use std::collections::HashSet;
 
 const COMBINE: &str = "instcombine<no-verify-fixpoint>";
 
@@ -23,13 +24,14 @@ pub fn run(module: Module, machine: &Machine) -> bool {
         let run = |passes: &str| function.run_passes(passes, Some(machine));
         copies::align_variables(function);
         run(&format!("{COMBINE},loop-mssa(licm)"));
-        let allowance = |it: &Loop| if reads_weights(it) { WEIGHTED_LOOP } else { 0 };
         let mut budget = WEIGHTED_LOOPS;
-        for _ in (0..ROUNDS).take_while(|_| unroll::mark_allowed(function, &mut budget, &allowance))
-        {
+        for _ in (0..ROUNDS).take_while(|_| mark_weighted_loops(function, &mut budget)) {
             run(&format!("loop(unroll-marked),simplifycfg,early-cse,{COMBINE}"));
         }
         run(&format!("loop-unroll<O3;no-peeling>,sroa,early-cse<memssa>,{COMBINE},simplifycfg"));
+        if elements::select(function) {
+            run(&format!("early-cse,{COMBINE}"));
+        }
         if indices::split_constants(function, entry::is_ordinary_argument) {
             run("early-cse,loop-mssa(licm),adce");
             assumes_small_buffers = true;
@@ -41,8 +43,25 @@ pub fn run(module: Module, machine: &Machine) -> bool {
     assumes_small_buffers
 }
 
-/// Whether a loop reads memory that nobody writes, at addresses that only loops' counters decide.
-fn reads_weights(candidate: &Loop) -> bool {
+/// A loop with branches stays if another one reads the same table. Unrolled, the first would keep every
+/// weight in a register for the second, and branches keep NVIDIA's compiler from undoing that.
+fn mark_weighted_loops(function: Value, budget: &mut u64) -> bool {
+    let loops = function.loops();
+    let outermost = loops.iter().filter(|it| it.parent.is_none());
+    let readers: Vec<_> = outermost.map(|it| (it, weights(it))).collect();
+    let allowance = |candidate: &Loop| {
+        let own = weights(candidate);
+        let shares = |(other, tables): &(&Loop, HashSet<Value>)| {
+            !other.blocks.contains(&candidate.blocks[0]) && !tables.is_disjoint(&own)
+        };
+        let stays = own.is_empty() || candidate.blocks.len() > 1 && readers.iter().any(shares);
+        if stays { 0 } else { WEIGHTED_LOOP }
+    };
+    unroll::mark_allowed(function, budget, &allowance)
+}
+
+/// The tables that nobody writes and that a loop reads, at addresses that only loops' counters decide.
+fn weights(candidate: &Loop) -> HashSet<Value> {
     fn is_counted(value: Value, depth: u32) -> bool {
         match value.opcode().filter(|_| value.is_instruction()) {
             None => value.is_constant(),
@@ -57,12 +76,13 @@ fn reads_weights(candidate: &Loop) -> bool {
     }
     /// It only bounds the search.
     const DEPTH: u32 = 8;
-    let mut instructions = candidate.blocks.iter().flat_map(|block| block.instructions());
-    instructions.any(|it| {
+    let instructions = candidate.blocks.iter().flat_map(|block| block.instructions());
+    let loads = instructions.filter(|it| {
         it.is(Opcode::LLVMLoad)
             && it.metadata("invariant.load").is_some()
             && is_counted(it.operand(0), DEPTH)
-    })
+    });
+    loads.map(|it| memory::base(it.operand(0))).collect()
 }
 
 /// Whether a function is like an unrolled hash. The code generator's searches for sums and products to

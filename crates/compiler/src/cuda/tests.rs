@@ -1,8 +1,8 @@
 //! Each of this target's passes alone, on its file in `tests/passes/cuda`.
 
 use super::{
-    approximate, carries, copies, fences, folding, indices, inline_ptx, lanes, memory, packed,
-    sharing, sub_group_size, symbols, tables, tiny_sums, variables,
+    approximate, carries, copies, elements, fences, folding, indices, inline_ptx, lanes, memory,
+    packed, sharing, sub_group_size, symbols, tables, tiny_sums, variables,
 };
 use crate::middle::tests::kernels;
 use crate::middle::{self, access};
@@ -50,6 +50,11 @@ fn halves_are_fused_where_the_source_allows_and_bytes_are_multiplied_in_fours() 
 #[test]
 fn a_large_copy_moves_whole_words() {
     check_each("cuda/copies", copies::expand);
+}
+
+#[test]
+fn an_element_with_a_variable_index_is_picked_by_selects() {
+    check_each("cuda/elements", |it| _ = elements::select(it));
 }
 
 #[test]

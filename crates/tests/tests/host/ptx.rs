@@ -187,6 +187,20 @@ fn a_filter_loads_its_weights_in_fours_and_a_fence_stays_local() {
 }
 
 #[test]
+fn two_loops_with_branches_over_one_table_stay_loops() {
+    let source = "kernel void k(constant float *table, global float *out) {
+            float x = out[get_global_id(0)];
+            for (int i = 0; i < 100; i++) if (x < table[i]) out[i + 100] = x;
+            for (int i = 0; i < 100; i++) if (x * table[i] > 9) out[i] = x;
+        }";
+    compiling_child().run(|| {
+        let stores = |source: &str| ptx(source, 90).unwrap().matches("st.global").count();
+        assert!(stores(source) < 100);
+        assert!(stores(&source.replace("x * table[i]", "x * i")) >= 100);
+    });
+}
+
+#[test]
 fn kernels_in_nvidias_dialect_become_the_ptx_that_they_count_on() {
     compiling_child().run(|| {
         let source =
