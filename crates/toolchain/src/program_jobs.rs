@@ -31,8 +31,18 @@ enum Subject<'a> {
 
 impl ProgramJobs {
     pub fn new(product: &Arc<Product>, options: &Options, target: &Target) -> Self {
-        let (product, options, target) = (product.clone(), options.clone(), target.clone());
-        Self { product, options, target, key: OnceLock::new() }
+        // These are for the front end. Without them, a program and its binary share their code.
+        let options = Options {
+            macros: Vec::new(),
+            include_folders: Vec::new(),
+            silenced_warnings: Vec::new(),
+            no_warnings: false,
+            warnings_are_errors: false,
+            single_precision_constant: false,
+            spir: false,
+            ..options.clone()
+        };
+        Self { product: product.clone(), options, target: target.clone(), key: OnceLock::new() }
     }
 
     pub fn product(&self) -> &Arc<Product> {

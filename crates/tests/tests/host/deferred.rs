@@ -166,6 +166,22 @@ fn a_binary_with_deferred_kernels_runs_under_any_setting() {
 }
 
 #[test]
+fn a_binary_finds_the_code_that_its_source_left_in_the_cache() {
+    let file = tree().cache.with_file_name("shared.bin");
+    child("always").run(|| {
+        let session = Session::new();
+        let program = session.build(COUNTER, "-cl-std=CL3.0 -w -DUNUSED -I . -cl-mad-enable");
+        count(&session, &program);
+        fs::write(&file, program.binary()).unwrap();
+    });
+    let loaded = child("always").run(|| {
+        let session = Session::new();
+        count(&session, &session.program_from_binary(&fs::read(&file).unwrap()).unwrap().build(""));
+    });
+    assert_made(&loaded.stderr, &[]);
+}
+
+#[test]
 fn a_compiler_that_crashes_fails_one_launch_with_the_reason() {
     let [script, trigger] = ["crashing", "crashing.now"].map(|it| tree().cache.with_file_name(it));
     if Child::is_parent() {
