@@ -13,8 +13,9 @@ mod thin;
 
 use crate::passes::{
     callees_first, carry_halves, compute_passes_ahead, cut_into_regions, find_positions,
-    hoist_queries, keep_rows_abreast, lay_out_private, merge_groups, normalise, pass_queries_down,
-    prefetch_ahead, promote_vars, remove_dead_code, tally_additions, widen_halves,
+    hoist_queries, keep_rows_abreast, lay_out_private, make_reducible, merge_groups, normalise,
+    pass_queries_down, prefetch_ahead, promote_vars, remove_dead_code, tally_additions,
+    widen_halves,
 };
 use crate::tuning::costs::Costs;
 use crate::tuning::widening::{SHORT_ROW, STREAMING_WORK_PER_STORE};
@@ -181,6 +182,8 @@ pub fn lower_kernel(
         }
         hoist_queries(&mut functions[id]);
         refuse_waiting(&functions, id, id == kernel)?;
+        // Which pointers pass through a loop, or outlive one, shows only once each cycle is a loop.
+        make_reducible(&mut functions[id]);
     }
     facts.small &= reach::keeps_to_its_buffers(reached.iter().map(|&id| &functions[id]));
     if facts.small {

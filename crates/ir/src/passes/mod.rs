@@ -35,6 +35,7 @@ pub use normalise::normalise;
 pub use pace::keep_rows_abreast;
 pub use prefetch::prefetch_ahead;
 pub use private::{FRAME_ALIGN, PrivateLayout, lay_out_private};
+pub use reducible::make_reducible;
 pub use regions::{NEXT_REGION, Regions, cut_into_regions};
 pub use simplify::{remove_dead_code, rewrite, simplify};
 pub use ssa::{demote, promote_vars};

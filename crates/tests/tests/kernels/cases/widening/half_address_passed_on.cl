@@ -15,6 +15,8 @@
 //! expect out = 101..133
 //! run constant_after_halves(deltas, starts, first, second, out, int 0) global 32 local 32
 //! expect out = 202..234
+//! run half_leaves_a_cycle(deltas, starts, first, second, out, int 1) global 32 local 32
+//! expect out = 205 207 209 211 213 215 217 219
 #define KERNEL(name)                                                                         \
     kernel void name(global const long *deltas, global const uint *starts,                   \
                      global const int *first, global const int *second, global int *out, int n)
@@ -59,4 +61,17 @@ KERNEL(halves_start_a_walk) {
 
 KERNEL(constant_after_halves) {
     out[ID] = n ? first[STAMP(0) - 1700000000] : second[STAMP(1) - 1700000000];
+}
+
+KERNEL(half_leaves_a_cycle) {
+    long delta = -(long)starts[0], early = starts[0] + ID % 8, late = starts[1] + ID % 8;
+    int found = 0, pass = 0;
+    if (n & 1) goto middle;
+start:
+    out[ID] = found;
+    delta += first[pass] - 100;
+middle:
+    found = first[delta + early];
+    if (first[++pass] < 102) goto start;
+    out[ID] = found + first[delta + late] + 1;
 }
