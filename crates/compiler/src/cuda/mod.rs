@@ -135,6 +135,7 @@ fn generate(
     let ptx =
         inline_ptx::drop_empty_statements(&symbols::join_stand_ins(machine.assembly(module)?));
     let ptx = reductions::drop_unused_results(&narrow_stores::keep_bits(&ptx));
+    let ptx = symbols::add_negative_offsets(&ptx);
     if job.listing == Some(Listing::Assembly) {
         *listing = Some(registers::with_room_for_grid(&ptx, &grid).unwrap_or_else(|| ptx.clone()));
     }

@@ -23,7 +23,7 @@ pub fn fuse_halves(module: Module) {
             && function.value_type() == ty.function(&[ty; 3])
     };
     for call in module.functions().filter(may_fuse).flat_map(Value::calls).collect::<Vec<_>>() {
-        // The common passes would compute LLVM's own `fma` through `float`, as C's library does.
+        // The common passes would take LLVM's own `fma` apart into lanes.
         let name = match call.ty().is_vector().then(|| call.ty().lanes()) {
             None => "_Z3fmaDhDhDh".to_owned(),
             Some(lanes @ (2 | 3 | 4 | 8 | 16)) => format!("_Z3fmaDv{lanes}_DhS_S_"),

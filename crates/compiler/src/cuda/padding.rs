@@ -1,14 +1,16 @@
 //! Spells out the padding in variables.
 //!
 //! LLVM's printer of PTX leaves it out after a 3-vector or an address, so all that follows in an
-//! initialiser would move up.
+//! initialiser would move up. It also prints a lone `half` as a `double`, which NVIDIA's compiler takes for 0.
 
 use crate::llvm::{DataLayout, Module, Type, Value};
 
 pub fn spell_out(module: Module) {
     let (context, layout) = (module.context(), module.layout());
-    let padded = module.variables().filter(|it| has_padding(it.value_type(), layout));
-    for variable in padded.collect::<Vec<_>>() {
+    let is_misprinted = |ty: Type| has_padding(ty, layout) || ty.is_float() && ty.bits() == 16;
+    for variable in
+        module.variables().filter(|it| is_misprinted(it.value_type())).collect::<Vec<_>>()
+    {
         let Some(contents) = variable.initializer() else { continue };
         let (mut leaves, mut fields, mut end) = (Vec::new(), Vec::new(), 0);
         collect(contents, 0, layout, &mut leaves);

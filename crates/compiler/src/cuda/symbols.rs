@@ -61,3 +61,20 @@ pub fn join_stand_ins(ptx: String) -> String {
     }
     joined
 }
+
+/// LLVM writes an address before a variable as `name-4` in an initialiser, where PTX has only `name+-4`.
+pub fn add_negative_offsets(ptx: &str) -> String {
+    let edit = |(line, is_inline): (&str, bool)| match !is_inline && line.starts_with('.') {
+        true => line.split_inclusive('-').map(with_plus).collect(),
+        false => line.to_owned(),
+    };
+    inline_ptx::lines(ptx).map(edit).collect()
+}
+
+fn with_plus(piece: &str) -> String {
+    let ends_address = |letter: char| letter == ')' || letter.is_ascii_alphanumeric();
+    match piece.strip_suffix('-').filter(|before| before.ends_with(ends_address)) {
+        Some(address) => format!("{address}+-"),
+        None => piece.to_owned(),
+    }
+}

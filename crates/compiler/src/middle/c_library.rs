@@ -58,8 +58,11 @@ fn replace(operation: Value, functions: &[&str], operands: &[Value]) {
     });
 }
 
-/// C has no functions for `half`, so those for `float` serve.
+/// C has no functions for `half`, so those for `float` serve. Only `fma` must not round twice.
 fn call(builder: &Builder, name: &str, ty: Type, operands: &[Value]) -> Value {
+    if name == "fma" && ty.bits() == 16 {
+        return builder.call_named("_Z3fmaDhDhDh", ty, operands);
+    }
     let (context, is_double) = (builder.context(), operands[0].ty().bits() == 64);
     let real = context.float(if is_double { 64 } else { 32 });
     let argument = |&it: &Value| match it.ty().is_int() {
