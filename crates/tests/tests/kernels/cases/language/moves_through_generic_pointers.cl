@@ -23,9 +23,7 @@ __attribute__((noinline)) void shift(global uchar *to, const uchar *from, int by
 }
 
 kernel void test(global Block *in, global int *up, global int *down, global Block *out, global uchar *text, int zero) {
-    local Block tile;
-    tile = *in;
-    put(out, zero ? (Block *)in : (Block *)&tile);
+    put(out, in);
     put((global Block *)(up + 1), (Block *)up);
     put((global Block *)down, (Block *)(down + 1));
     shift(text + 1, text, zero + 3);
