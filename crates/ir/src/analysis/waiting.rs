@@ -197,13 +197,20 @@ impl Loop<'_> {
     /// write and read all of a buffer that it is given.
     fn read_back(&self) -> Vec<(Vec<Value>, Vec<Value>)> {
         let mut places = FxHashMap::<_, (Vec<Value>, Vec<Value>)>::default();
+        let moving = self.moving();
+        let reloaded: FxHashSet<_> = self.insts.iter().filter(|it| !moving.contains(it)).collect();
         let mut helpers = FxHashMap::<_, Vec<Value>>::default();
         let address =
             |it: Value| Address::new(self.function, it, Arithmetic::Exact { small: false });
         for &value in &self.insts {
             let Inst { op, args, .. } = &self.function[value];
             if matches!(op, Op::Store(_) | Op::Load(Access { volatile: false, .. })) {
-                let Address { root, terms, constant } = address(args[0]);
+                let Address { root, mut terms, mut constant } = address(args[0]);
+                // An index that is loaded anew in each pass may be the same as any other such.
+                if !moving.contains(&args[0]) && terms.iter().any(|it| reloaded.contains(&it.value))
+                {
+                    (terms, constant) = (Default::default(), i64::MIN);
+                }
                 let (stores, loads) = places.entry((root, terms, constant)).or_default();
                 if op.writes() { stores } else { loads }.push(value);
             } else if matches!(op, Op::Call(_)) {
@@ -218,6 +225,23 @@ impl Loop<'_> {
                 ([&stores, calls].concat(), [&loads, calls].concat())
             };
         places.into_iter().map(with_helpers).collect()
+    }
+
+    /// The values that come from the loop's variables, its atomics or its calls. Any other is the same
+    /// in each pass, even if it is loaded each time.
+    fn moving(&self) -> FxHashSet<Value> {
+        let params = self.blocks.iter().flat_map(|&block| &self.function[block].params);
+        let mut moving: FxHashSet<Value> = params.copied().collect();
+        for &value in &self.insts {
+            let Inst { op, args, .. } = &self.function[value];
+            if matches!(op, Op::Atomic(..) | Op::Call(_))
+                || may_read_variable(self.function, value)
+                || args.iter().any(|arg| moving.contains(arg))
+            {
+                moving.insert(value);
+            }
+        }
+        moving
     }
 
     /// Whether an instruction can see another work-item's progress.
@@ -240,10 +264,22 @@ impl Loop<'_> {
     fn draws_ticket(&self, value: Value) -> bool {
         let function = self.function;
         let Some(amount) = amount_added(function, value) else { return false };
-        let takes_back = |&other: &Value| {
-            matches!(function[other].op, Op::Atomic(op, _) if op != Atomic::Load)
-                && function[other].args[0] == function[value].args[0]
-                && amount_added(function, other) != Some(amount)
+        let address =
+            |pointer: Value| Address::new(function, pointer, Arithmetic::Exact { small: false });
+        let counter = address(function[value].args[0]);
+        let may_be_counter = |pointer: Value| {
+            let other = address(pointer);
+            other.root == counter.root
+                && (other.terms != counter.terms || other.constant == counter.constant)
+        };
+        let takes_back = |&other: &Value| match &function[other] {
+            Inst { op: Op::Atomic(op, _), args, .. } => {
+                *op != Atomic::Load
+                    && may_be_counter(args[0])
+                    && amount_added(function, other) != Some(amount)
+            }
+            Inst { op: Op::Call(_), .. } => self.polls(other),
+            _ => false,
         };
         function.constant(amount) != Some(0) && !self.insts.iter().any(takes_back)
     }
@@ -270,17 +306,16 @@ impl Loop<'_> {
                     counts = true;
                 }
                 Op::Hold(_) => {}
-                Op::Store(_) if !derived.contains(&args[0]) => {}
-                _ if op.is_pure() => _ = derived.insert(value),
-                _ => return false,
+                Op::Call(_) => return false,
+                _ if op.access().is_some() && derived.contains(&args[0]) => return false,
+                _ => _ = derived.insert(value),
             }
         }
         let passes_on =
             |&block: &Block| function[block].terminator.operands().any(|it| derived.contains(&it));
         let may_stand_still =
             function.constant(amount).is_none() && !self.blocks.iter().any(passes_on);
-        let moves = |&block: &Block| function[block].values().any(|it| it == pointer);
-        (awaits || counts && may_stand_still) && !self.blocks.iter().any(moves)
+        (awaits || counts && may_stand_still) && !self.moving().contains(&pointer)
     }
 
     /// The conditions of the loop's exits, and the truth values that they are made from.
