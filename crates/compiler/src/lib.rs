@@ -25,6 +25,7 @@ mod pipeline;
 mod vector;
 mod vulkan;
 mod x86;
+mod zero_signs;
 
 pub use pipeline::Compiler;
 use std::sync::OnceLock;

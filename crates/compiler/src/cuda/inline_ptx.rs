@@ -98,6 +98,17 @@ pub fn lines(ptx: &str) -> impl Iterator<Item = (&str, bool)> {
     })
 }
 
+/// Hands `edit` the [`lines`] of one function at a time.
+pub fn edit_functions(ptx: &str, edit: impl Fn(&[(&str, bool)]) -> String) -> String {
+    let lines: Vec<_> = lines(ptx).collect();
+    lines.split_inclusive(|&line| line == ("}\n", false)).map(edit).collect()
+}
+
+/// The registers that a piece of PTX names, among its other words.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '%')
+}
+
 /// Takes the statements with no text out of finished PTX.
 pub fn drop_empty_statements(ptx: &str) -> String {
     ptx.replace(&format!("\t{BEGIN}\n\t{END}\n"), "")

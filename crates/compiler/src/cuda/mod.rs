@@ -24,6 +24,7 @@ mod primitives;
 mod reductions;
 mod registers;
 mod sharing;
+mod sign_bits;
 mod sub_group_size;
 mod symbols;
 mod tables;
@@ -135,7 +136,7 @@ fn generate(
     let ptx =
         inline_ptx::drop_empty_statements(&symbols::join_stand_ins(machine.assembly(module)?));
     let ptx = reductions::drop_unused_results(&narrow_stores::keep_bits(&ptx));
-    let ptx = symbols::add_negative_offsets(&ptx);
+    let ptx = symbols::add_negative_offsets(&sign_bits::keep_other_bits(&ptx));
     if job.listing == Some(Listing::Assembly) {
         *listing = Some(registers::with_room_for_grid(&ptx, &grid).unwrap_or_else(|| ptx.clone()));
     }
@@ -220,6 +221,7 @@ fn lower(
     }
     module.definitions().for_each(copies::expand);
     module.definitions().for_each(folding::hide_operands);
+    module.definitions().for_each(crate::zero_signs::keep_selects);
     module.definitions().for_each(fences::lower_local);
     inline_ptx::replace_markers(module);
     module.definitions().for_each(carries::chain);

@@ -14,14 +14,12 @@ pub fn drop_unused_results(ptx: &str) -> String {
     if fences.iter().any(|fence| ptx.contains(fence)) || !ptx.contains("\tatom.") {
         return ptx.to_owned();
     }
-    let lines: Vec<_> = inline_ptx::lines(ptx).collect();
-    lines.split_inclusive(|&line| line == ("}\n", false)).map(in_function).collect()
+    inline_ptx::edit_functions(ptx, in_function)
 }
 
 fn in_function(lines: &[(&str, bool)]) -> String {
     let mut mentions = HashMap::<&str, u32>::new();
-    let parts_words = |letter: char| !letter.is_ascii_alphanumeric() && letter != '%';
-    for word in lines.iter().flat_map(|(line, _)| line.split(parts_words)) {
+    for word in lines.iter().flat_map(|(line, _)| inline_ptx::words(line)) {
         *mentions.entry(word).or_default() += 1;
     }
     let reduced = |line: &str| {

@@ -13,4 +13,8 @@
 #pragma OPENCL EXTENSION __cl_clang_bitfields : enable
 #undef __cl_clang_bitfields
 
+// Clang's own is no constant expression. This one has the same bits.
+#undef NAN
+#define NAN (__builtin_nanf("0x3fffff"))
+
 #include "khronos.h"

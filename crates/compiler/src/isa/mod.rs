@@ -34,6 +34,8 @@ pub fn tune(function: Value, target: CpuTarget) {
         Architecture::AArch64 => aarch64::tune(function, target.level),
     }
     function.add_attribute(AttributeOwner::Function, "nounwind");
+    // A launch may flush denormals, so a test of a float's bits must not become a comparison.
+    function.set_property("denormal-fp-math", "dynamic,dynamic");
 }
 
 /// The last change to a function before its code is generated.

@@ -4,7 +4,7 @@
 //! run for one lane at a time, and a program's `const` function often reads memory all the same.
 
 use super::rounding;
-use crate::llvm::{Linkage, Module, Opcode, Value};
+use crate::llvm::{AttributeOwner, Linkage, Module, Opcode, Value};
 
 const HONOURED: [&str; 3] = ["noinline", "convergent", rounding::MAY_FUSE];
 
@@ -19,6 +19,16 @@ pub fn forget(module: Module) {
     instructions
         .filter(|it| it.is(Opcode::LLVMStore))
         .for_each(|it| it.remove_metadata("nontemporal"));
+}
+
+/// Runs passes that leave integer operations on a float's bits as they are. LLVM would turn them into
+/// operations on floats, which may flush a denormal or change a NaN.
+pub fn keeping_bit_operations<T>(module: Module, passes: impl FnOnce() -> T) -> T {
+    let (owner, name) = (AttributeOwner::Function, "noimplicitfloat");
+    module.definitions().for_each(|it| it.add_attribute(owner, name));
+    let result = passes();
+    module.definitions().for_each(|it| it.remove_attribute(owner, name));
+    result
 }
 
 /// A call through an `alias` would be missing from the call graph.

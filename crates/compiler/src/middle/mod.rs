@@ -145,7 +145,7 @@ pub fn prepare(
     conversions::clear_folded(module);
     conversions::freeze(module);
     let roots: Vec<Value> = kernels.iter().map(|kernel| kernel.function).collect();
-    let graph = recursion::remove(&roots)?;
+    let graph = attributes::keeping_bit_operations(module, || recursion::remove(&roots))?;
     matrices::check(&graph, &kernels, target.features.has(matrices::FEATURE))?;
     normalise::forget_tail_calls(module);
     locals::clear_initialised(module, &graph);
@@ -201,7 +201,9 @@ pub fn prepare(
         lock_step::keep_order(&graph.bottom_up);
     }
     if !for_debugger {
-        cleanup::optimise(module, &graph, job.effort);
+        attributes::keeping_bit_operations(module, || {
+            cleanup::optimise(module, &graph, job.effort)
+        });
     }
     if target.hardware.group_on_one_thread {
         lock_step::remove_markers(module);
