@@ -22,10 +22,10 @@ mod opcodes;
 #[cfg(test)]
 mod pass_tests;
 mod pipeline;
+mod selects;
 mod vector;
 mod vulkan;
 mod x86;
-mod zero_signs;
 
 pub use pipeline::Compiler;
 use std::sync::OnceLock;

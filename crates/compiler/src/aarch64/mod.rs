@@ -32,6 +32,6 @@ pub fn finish(function: Value) {
     dot::lower(function);
     masks::spread_as_words(function);
     min_max::pass_over_all_nans(function);
-    crate::zero_signs::keep_selects(function);
+    crate::selects::pick_bits(function);
     ordering::strengthen_atomics(function);
 }

@@ -137,6 +137,7 @@ fn generate(
         inline_ptx::drop_empty_statements(&symbols::join_stand_ins(machine.assembly(module)?));
     let ptx = reductions::drop_unused_results(&narrow_stores::keep_bits(&ptx));
     let ptx = symbols::add_negative_offsets(&sign_bits::keep_other_bits(&ptx));
+    let ptx = if job.options.denorms_are_zero { packed::keep_denormals(&ptx) } else { ptx };
     if job.listing == Some(Listing::Assembly) {
         *listing = Some(registers::with_room_for_grid(&ptx, &grid).unwrap_or_else(|| ptx.clone()));
     }
@@ -215,13 +216,14 @@ fn lower(
     assumptions.extend(grid.has_small_ids.then_some(Assumption::SmallIds));
     assumptions.extend(grid.has_aligned_pointers.then_some(Assumption::AlignedPointers));
     if job.effort == Effort::Full {
-        assumptions.extend(optimise::run(module, machine).then_some(Assumption::SmallBuffers));
+        let is_small = middle::keeping_bit_operations(module, || optimise::run(module, machine));
+        assumptions.extend(is_small.then_some(Assumption::SmallBuffers));
     } else {
         module.run_passes(SUBSTITUTE, Some(machine));
     }
     module.definitions().for_each(copies::expand);
     module.definitions().for_each(folding::hide_operands);
-    module.definitions().for_each(crate::zero_signs::keep_selects);
+    module.definitions().for_each(crate::selects::pick_bits);
     module.definitions().for_each(fences::lower_local);
     inline_ptx::replace_markers(module);
     module.definitions().for_each(carries::chain);

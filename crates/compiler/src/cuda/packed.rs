@@ -1,5 +1,6 @@
 //! The instructions that work on several small numbers in one register.
 
+use super::inline_ptx;
 use crate::dot_products;
 use crate::llvm::{Builder, Module, Value};
 
@@ -36,4 +37,14 @@ pub fn fuse_halves(module: Module) {
             call.replace(Builder::before(call).call_named(&name, call.ty(), &call.arguments()));
         }
     }
+}
+
+/// `-cl-denorms-are-zero` is for `float` and `double`, but LLVM flushes `half` along with `float`.
+pub fn keep_denormals(ptx: &str) -> String {
+    let edit = |(line, is_inline): (&str, bool)| {
+        let name = line.split_whitespace().next().unwrap_or_default();
+        let is_on_halves = name.ends_with(".f16") || name.ends_with(".f16x2");
+        if is_on_halves && !is_inline { line.replacen(".ftz", "", 1) } else { line.to_owned() }
+    };
+    inline_ptx::lines(ptx).map(edit).collect()
 }

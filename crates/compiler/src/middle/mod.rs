@@ -44,6 +44,7 @@ mod wide_members;
 
 use crate::error::Result;
 use crate::llvm::{Linkage, Module, Value};
+pub use attributes::keeping_bit_operations;
 use calls::CallGraph;
 pub use instrumentation::Instrumentation;
 use sorrel_protocol::check::Table;
@@ -145,7 +146,7 @@ pub fn prepare(
     conversions::clear_folded(module);
     conversions::freeze(module);
     let roots: Vec<Value> = kernels.iter().map(|kernel| kernel.function).collect();
-    let graph = attributes::keeping_bit_operations(module, || recursion::remove(&roots))?;
+    let graph = keeping_bit_operations(module, || recursion::remove(&roots))?;
     matrices::check(&graph, &kernels, target.features.has(matrices::FEATURE))?;
     normalise::forget_tail_calls(module);
     locals::clear_initialised(module, &graph);
@@ -201,9 +202,7 @@ pub fn prepare(
         lock_step::keep_order(&graph.bottom_up);
     }
     if !for_debugger {
-        attributes::keeping_bit_operations(module, || {
-            cleanup::optimise(module, &graph, job.effort)
-        });
+        keeping_bit_operations(module, || cleanup::optimise(module, &graph, job.effort));
     }
     if target.hardware.group_on_one_thread {
         lock_step::remove_markers(module);

@@ -316,6 +316,26 @@ fn local_memory_starts_past_address_zero_before_sm_90() {
 }
 
 #[test]
+fn no_instruction_loses_bits_that_the_source_keeps() {
+    let masked = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        kernel void k(global half *p, global ushort *bits) {
+            half x = *p; *p = x + x; *bits = as_ushort(x) & 0x7fff;
+        }";
+    let signs = include_str!("../kernels/cases/language/signs_of_floats.cl");
+    let halves = include_str!("../kernels/cases/language/denormals_of_half.cl");
+    compiling_child().run(|| {
+        for (source, sm, lossy) in [
+            (signs, 90, &["min.f32", "neg.f32", "abs.f32"][..]),
+            (halves, 90, &["ftz.f16"]),
+            (masked, 50, &["abs.", "0x7fffffff"]),
+        ] {
+            let ptx = ptx(source, sm).unwrap();
+            assert!(!lossy.iter().any(|it| ptx.contains(it)), "{ptx}");
+        }
+    });
+}
+
+#[test]
 fn odd_kernels_assemble() {
     let source = r#"typedef struct {} Empty;
         __attribute__((noinline)) void helper(global int *p) __asm__("2 odd");

@@ -1,4 +1,4 @@
-// Only arithmetic may flush a denormal. A test of its bits sees them all.
+// A test of a denormal's bits sees them all, even where arithmetic may flush it.
 //! options -cl-denorms-are-zero
 //! buffer float in[8] = 0 0x80000000 0x00000001 0x80000100
 //! buffer uint zeros[8]

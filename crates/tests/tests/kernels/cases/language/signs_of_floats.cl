@@ -8,6 +8,10 @@
 //! expect least = 0
 //! expect flipped = 0 0x80000000 0xffc12345 0x7f812345
 //! expect cleared = 0 0 0x7fc12345 0x7f812345
+//! buffer float wholes[8]
+//! run bounded(wholes, least, flipped, float 0x7f800001) global 8
+//! expect least = 0
+//! expect flipped = 0x3f800000
 //! buffer uint nan[1]
 //! run initialised(nan) global 1
 //! expect nan = 0x7fffffff
@@ -19,6 +23,13 @@ kernel void test(global float *in, global uint *least, global uint *flipped, glo
     least[i] = as_uint(x < 0.0f ? x : 0.0f);
     flipped[i] = as_uint(x) ^ 0x80000000;
     cleared[i] = as_uint(x) & 0x7fffffff;
+}
+
+kernel void bounded(global float *wholes, global uint *least, global uint *bound, float signalling) {
+    size_t i = get_global_id(0);
+    float x = (int)wholes[i] * -0.5f;
+    least[i] = as_uint(x < 0.0f ? x : 0.0f);
+    bound[i] = as_uint(signalling < 1.0f ? signalling : 1.0f);
 }
 
 constant float missing[] = {NAN, 1};

@@ -10,15 +10,15 @@ define <2 x double> @fires_without_nans(<2 x double> %x, <2 x double> %y) {
   ret <2 x double> %greatest
 }
 
-define float @keeps_a_bound_that_is_not_zero(float %x) {
+define float @fires_on_a_bound_that_is_not_zero(float %x) {
   %is_less = fcmp olt float %x, 1.0
   %least = select i1 %is_less, float %x, float 1.0
   ret float %least
 }
 
-define float @keeps_one_that_may_lose_the_sign(float %x) {
+define float @keeps_a_relaxed_one(float %x) {
   %is_less = fcmp olt float %x, 0.0
-  %least = select nsz i1 %is_less, float %x, float 0.0
+  %least = select nnan nsz i1 %is_less, float %x, float 0.0
   ret float %least
 }
 
