@@ -26,21 +26,23 @@ pub struct Costs {
 }
 
 impl Costs {
-    /// For AMD's cores, and for those of no known vendor. All are estimates, which were tuned together
-    /// on the benchmark's kernels on a Zen 5 core. No single entry has been timed there. LLVM's model
-    /// of Zen 4 gives 0.3 for `scalar`, and for 256 and 512 bits 0.5 and 1 for a multiplication and 3
-    /// and 6 for a division. It does not model gathers.
+    /// For AMD's cores, and for those of no known vendor. It is what `tools/costs.c` measures with 256
+    /// bits on Zen 4, the width of that core's units. `vector` is the mean of an addition of integers
+    /// and a multiplication, and `access` that of a load and a store. `atomic` is an estimate, since it
+    /// also stands for the plain operations on local memory: a locked one takes 8.5. `step` and
+    /// `load_latency` are estimates too. Zen 5 takes 0.8 for a gather and 1.1 for a scatter, but its
+    /// own figures make the benchmark no faster there.
     pub const ZEN: Self = Self {
-        scalar: 0.3,
-        vector: 0.4,
-        access: 0.6,
-        scalar_access: 0.35,
+        scalar: 0.28,
+        vector: 0.38,
+        access: 0.76,
+        scalar_access: 0.4,
         step: 0.3,
-        gather: 1.3,
-        scatter: 2.0,
+        gather: 1.4,
+        scatter: 1.75,
         atomic: 4.0,
-        branch: 0.6,
-        division: 5.0,
+        branch: 0.56,
+        division: 3.0,
         load_latency: 10.0,
     };
 
@@ -65,8 +67,8 @@ impl Costs {
     pub const INTEL_256: Self = Self {
         vector: 0.42,
         access: 0.8,
-        gather: Self::ZEN.gather,
-        scatter: Self::ZEN.scatter,
+        gather: 1.3,
+        scatter: 2.0,
         division: 5.0,
         ..Self::INTEL_512
     };
