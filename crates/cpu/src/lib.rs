@@ -38,8 +38,10 @@ use program::Program;
 use sorrel_protocol::job::Product;
 use sorrel_protocol::options::Options;
 use sorrel_runtime::device::{
-    BuiltProgram, Device, DeviceKind, Launch, LoadedProgram, Operation, Properties, Provider,
+    Allocation, BuiltProgram, Device, DeviceKind, Launch, LoadedProgram, MemoryKind, Operation,
+    Properties, Provider,
 };
+use sorrel_runtime::host_memory::HostMemory;
 use sorrel_runtime::{Result, error};
 use std::any::Any;
 use std::ops::Range;
@@ -82,6 +84,11 @@ fn kernel_of<'a>(launch: &Launch<'a>) -> Option<&'a Kernel> {
 impl Device for Cpu {
     fn properties(&self) -> &Properties {
         &self.properties
+    }
+
+    fn allocate(&self, _: MemoryKind, size: u64, alignment: u64) -> Result<Box<dyn Allocation>> {
+        let memory = HostMemory::cleared_by(size, alignment, |used| transfer::clear(used, self))?;
+        Ok(Box::new(memory))
     }
 
     fn load(&self, product: &Arc<Product>, options: &Options) -> Result<Arc<dyn LoadedProgram>> {

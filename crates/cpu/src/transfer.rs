@@ -91,6 +91,13 @@ impl<'a> Transfer<'a> {
     }
 }
 
+pub fn clear(memory: &mut [u8], cpu: &Cpu) {
+    let (to, extent) =
+        (Strided::row(HostAddress::of(memory.as_mut_ptr())), [memory.len() as u64, 1, 1]);
+    // SAFETY: the one row is `memory`.
+    unsafe { Transfer { source: Source::Pattern(&[0]), to, extent }.run(cpu) }
+}
+
 /// The bytes before the first whole cache line of the destination, and those in whole lines.
 fn lines(to: *mut u8, bytes: usize) -> (usize, usize) {
     let head = to.align_offset(CACHE_LINE).min(bytes);

@@ -4,9 +4,7 @@
 //! touched, so only memory that is used again is cleared.
 
 use crate::device::{Allocation, HostAddress};
-use crate::tuning::{
-    SMALLEST_MAPPED_BYTES, SPARE_BYTES, SPARE_BYTES_EACH, SPARE_BYTES_EACH_WITH_HUGE_PAGES,
-};
+use crate::tuning::{SMALLEST_MAPPED_BYTES, SPARE_BYTES, SPARE_BYTES_EACH};
 use crate::{Result, ensure, error};
 use sorrel_protocol::abi::ALIGNMENT;
 use sorrel_sys::memory::{Mapping, huge_page_size, page_size};
@@ -59,6 +57,11 @@ struct MappedBlock {
 impl HostMemory {
     /// `alignment` is zero or a power of two. The block is aligned to at least [`ALIGNMENT`].
     pub fn new(size: u64, alignment: u64) -> Result<Self> {
+        Self::cleared_by(size, alignment, |used| used.fill(0))
+    }
+
+    /// The same, where `clear` fills memory that has been used before with zeros.
+    pub fn cleared_by(size: u64, alignment: u64, clear: impl FnOnce(&mut [u8])) -> Result<Self> {
         let alignment = (alignment as usize).max(ALIGNMENT);
         let bytes = (size as usize).saturating_add(SLACK);
         // With a small alignment this is `calloc`, which leaves fresh pages untouched.
@@ -71,7 +74,7 @@ impl HostMemory {
             let address = start.next_multiple_of(alignment);
             return Ok(Self { address, backing: Backing::Heap { start, layout } });
         }
-        let block = MappedBlock::obtain(bytes, alignment).map_err(|cause| {
+        let block = MappedBlock::obtain(bytes, alignment, clear).map_err(|cause| {
             error!(OutOfHostMemory, "the system refused {size} bytes of memory: {cause}")
         })?;
         Ok(Self { address: block.address, backing: Backing::Mapped(Some(block)) })
@@ -105,7 +108,7 @@ fn largest_footprint(bytes: usize) -> usize {
 }
 
 impl MappedBlock {
-    fn obtain(bytes: usize, alignment: usize) -> io::Result<Self> {
+    fn obtain(bytes: usize, alignment: usize, clear: impl FnOnce(&mut [u8])) -> io::Result<Self> {
         let fits = |spare: &Self| {
             spare.capacity >= bytes
                 && spare.footprint <= largest_footprint(bytes)
@@ -116,7 +119,7 @@ impl MappedBlock {
         drop(spares);
         if let Some(spare) = spare {
             // SAFETY: the block is ours alone, and holds `bytes`.
-            unsafe { (spare.address as *mut u8).write_bytes(0, bytes) };
+            clear(unsafe { std::slice::from_raw_parts_mut(spare.address as *mut u8, bytes) });
             return Ok(spare);
         }
         Self::new(bytes, alignment).or_else(|_| {
@@ -154,9 +157,7 @@ impl MappedBlock {
     }
 
     fn spare(self) {
-        let largest =
-            huge_page_size().map_or(SPARE_BYTES_EACH, |_| SPARE_BYTES_EACH_WITH_HUGE_PAGES);
-        if self.footprint > largest {
+        if self.footprint > SPARE_BYTES_EACH {
             return;
         }
         let mut spares = SPARES.lock();

@@ -90,15 +90,12 @@ pub const KEPT_NODES: usize = 1024;
 /// Blocks from this size on are mapped, and smaller ones come from the heap. Judgement: from about
 /// here the C library would map and unmap them itself.
 pub const SMALLEST_MAPPED_BYTES: usize = 1 << 20;
-/// Array libraries make and release a buffer for each intermediate result, and faults on small pages
-/// cost more than the kernel that fills it. So freed blocks wait for reuse, up to these sizes.
+/// Array libraries make and release a buffer for each intermediate result, and faults cost more than
+/// the kernel that fills it. So do those on huge pages, in a virtual machine that gives free pages back:
+/// 5 ms were measured for 8 MiB. So freed blocks wait for reuse, up to these sizes.
 /// Judgement: the first is about the largest that the C library keeps in its heap.
 pub const SPARE_BYTES_EACH: usize = 34 << 20;
 pub const SPARE_BYTES: usize = 128 << 20;
-/// The largest block that is kept where there are huge pages. Measured on one core, at 2 and 8 MiB:
-/// filling fresh huge pages takes a sixth longer than clearing and filling old ones. But one thread
-/// clears, while a kernel's threads share the faults, so fresh pages win once there are a few.
-pub const SPARE_BYTES_EACH_WITH_HUGE_PAGES: usize = 5 << 20;
 
 // Device-side enqueue.
 

@@ -94,7 +94,8 @@ impl Storage {
                 reaching.map(|(site, _)| site.bit()).sum()
             }
             None if devices.is_empty() => {
-                return HeldPlace::on_host(size).map(Self::Single).map_err(refused);
+                let memory = context.devices()[0].backend().allocate(MemoryKind::Host, size, 0);
+                return memory.map(HeldPlace::start_of).map(Self::Single).map_err(refused);
             }
             None => sites
                 .filter(|(_, device)| device.properties().memory_model == MemoryModel::Integrated)

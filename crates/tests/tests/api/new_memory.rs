@@ -8,8 +8,8 @@ use sorrel_tests::cl::{
 use sorrel_tests::{Buffer, Session};
 use std::ptr::null_mut;
 
-/// A few words, and more than the least that gets pages of its own.
-const LENGTHS: [usize; 2] = [96, 300_000];
+/// A few words, more than the least that gets pages of its own, and several huge pages.
+const LENGTHS: [usize; 3] = [96, 300_000, 2_100_001];
 
 /// A buffer with no contents given, where a used one has just been released.
 fn recycled(session: &Session, flags: u64, length: usize) -> Buffer<u32> {
