@@ -157,8 +157,10 @@ impl Kernel {
             // Too low an estimate costs more than too high a one, so it falls by steps.
             let each = scale(spent, 1000, product(range.global));
             self.picoseconds.store(each.max(self.picoseconds.load(Relaxed) / 4).max(1), Relaxed);
-            if self.uncounted.counts(spent) {
-                self.specialiser.note(facts, spent);
+            // A variant knows the group's size, so it gains most where lanes are idle now.
+            let worth = scale(spent, product(padded), product(local_size));
+            if self.uncounted.counts(worth) {
+                self.specialiser.note(facts, worth);
             }
         }
         Ok(())
