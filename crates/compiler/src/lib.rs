@@ -45,6 +45,8 @@ const LLVM_OPTIONS: &[&str] = &[
     // The search for a region in which a value keeps its register is repeated for each value. At a
     // tenth of LLVM's own bound, it takes less than half as long in 1,200 blocks, for no more code.
     "-grow-region-complexity-budget=1000",
+    // That last tidying would make selects after `selects` has seen the code.
+    "-aarch64-enable-atomic-cfg-tidy=false",
     // A GPU has no library that converts between 128-bit integers and floats.
     "-expand-fp-convert-bits=64",
     // Otherwise LLVM aborts while it reads an invalid module that has line tables.

@@ -33,5 +33,6 @@ pub fn finish(function: Value) {
     masks::spread_as_words(function);
     min_max::pass_over_all_nans(function);
     crate::selects::pick_bits(function);
+    min_max::quieten_compared(function);
     ordering::strengthen_atomics(function);
 }
