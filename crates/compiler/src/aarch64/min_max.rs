@@ -23,16 +23,16 @@ pub fn pass_over_all_nans(function: Value) {
 }
 
 /// LLVM makes `min(x, y) < 0` of `x < 0 || y < 0`, where a signalling `x` would hide `y`. So
-/// comparisons that share an operand get quiet ones.
+/// comparisons that share an operand get quiet ones. That holds for the lanes of one comparison too.
 pub fn quieten_compared(function: Value) {
     let may_see_nan =
         |it: &Value| it.is(Opcode::LLVMFCmp) && it.fast_math() & LLVMFastMathNoNaNs == 0;
     let comparisons: Vec<Value> = function.instructions().filter(may_see_nan).collect();
     let mut counts = HashMap::<Value, u32>::new();
-    comparisons
-        .iter()
-        .flat_map(|it| it.operands())
-        .for_each(|it| *counts.entry(it).or_default() += 1);
+    for comparison in &comparisons {
+        let lanes = comparison.ty().lanes();
+        comparison.operands().for_each(|it| *counts.entry(it).or_default() += lanes);
+    }
     for comparison in comparisons {
         let operands = [comparison.operand(0), comparison.operand(1)];
         for (place, &operand) in (0..).zip(&operands) {

@@ -20,3 +20,8 @@ define i1 @keeps_results_of_arithmetic(float %x, float %y) {
   %either = or i1 %first, %second
   ret i1 %either
 }
+
+define <8 x i1> @fires_on_one_that_is_split(<8 x float> %x) {
+  %halves = fcmp olt <8 x float> %x, zeroinitializer
+  ret <8 x i1> %halves
+}
