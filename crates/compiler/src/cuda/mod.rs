@@ -221,6 +221,9 @@ fn lower(
     } else {
         module.run_passes(SUBSTITUTE, Some(machine));
     }
+    // In a cycle with two entries, the PTX compiler of CUDA 13.0 lets a warp's lanes part for good, and
+    // still keeps an outer loop's counter in a register that they all share.
+    module.definitions().for_each(middle::flow::make_reducible);
     module.definitions().for_each(copies::expand);
     module.definitions().for_each(folding::hide_operands);
     module.definitions().for_each(crate::selects::pick_bits);

@@ -26,6 +26,10 @@ pub fn ptx(source: &str, sm: u32) -> Option<String> {
 
 /// `None` if the source needs what the GPU lacks.
 fn compile(source: &str, sm: u32) -> Option<Output> {
+    compile_to(Listing::Assembly, source, sm)
+}
+
+fn compile_to(listing: Listing, source: &str, sm: u32) -> Option<Output> {
     let setting =
         |name: &str| source.lines().find_map(|line| line.strip_prefix(name)).unwrap_or("");
     let target = Target::cuda(sm, String::new());
@@ -40,7 +44,7 @@ fn compile(source: &str, sm: u32) -> Option<Output> {
         target,
         Goal::Executable,
     );
-    Some(sorrel_toolchain::build(&Job { listing: Some(Listing::Assembly), ..job }))
+    Some(sorrel_toolchain::build(&Job { listing: Some(listing), ..job }))
 }
 
 pub fn assemble(ptx: &str, sm: u32, name: &str) {
@@ -332,6 +336,18 @@ fn no_instruction_loses_bits_that_the_source_keeps() {
             let ptx = ptx(source, sm).unwrap();
             assert!(!lossy.iter().any(|it| ptx.contains(it)), "{ptx}");
         }
+    });
+}
+
+#[test]
+fn a_cycle_with_two_entries_becomes_a_loop() {
+    let source = include_str!("../kernels/cases/control/counter_around_two_entries.cl");
+    compiling_child().run(|| {
+        let has_guard = |source: &str| {
+            compile_to(Listing::Llvm, source, 90).unwrap().listing.unwrap().contains("irr.guard")
+        };
+        assert!(has_guard(source));
+        assert!(!has_guard(&source.replace("goto second", "continue")));
     });
 }
 

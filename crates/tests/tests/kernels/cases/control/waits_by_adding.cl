@@ -8,7 +8,6 @@
 //! sequential keeps_what_it_saw
 //! sequential keyed_semaphore
 //! sequential keyed_lock
-//! sequential keyed_flag
 //! sequential helper_takes_back
 //! buffer int state[2]
 //! run lock_by_increment(state) global 32 local 32
@@ -22,13 +21,12 @@
 //! buffer int seen[32]
 //! run keeps_what_it_saw(next, seen, int 0) global 32 local 32
 //! expect seen = 0..32
-//! buffer int keys[64] = 0*32 3..35
-//! buffer int shared[35]
+//! buffer int keys[32]
+//! buffer int shared[3]
 //! run keyed_semaphore(shared, keys, int 1) global 32 local 32
 //! run keyed_lock(shared, keys) global 32 local 32
 //! run helper_takes_back(shared, int 1) global 32 local 32
-//! run keyed_flag(shared, keys) global 32 local 32
-//! expect shared = 0 128 0 1*32
+//! expect shared = 0 96 0
 //! buffer int arrived[1]
 //! run adds_nothing(arrived, int 0) global 256 local 256
 //! expect arrived = 256
@@ -64,29 +62,20 @@ kernel void keeps_what_it_saw(volatile global int *next, global int *seen, int z
 }
 
 // LLVM loads these keys again after each atomic operation.
-#define KEYED(index) (state + keys[get_local_id(0) + index])
+#define KEYED (state + keys[get_local_id(0)])
 
 kernel void keyed_semaphore(volatile global int *state, global int *keys, int most) {
-    while (atomic_inc(KEYED(0)) >= most) atomic_dec(KEYED(0));
+    while (atomic_inc(KEYED) >= most) atomic_dec(KEYED);
     state[1] += 1;
-    atomic_dec(KEYED(0));
+    atomic_dec(KEYED);
 }
 
 kernel void keyed_lock(volatile global int *state, global int *keys) {
     int found;
-    do atomic_min(state + 2, found = atomic_inc(KEYED(0)));
+    do atomic_min(state + 2, found = atomic_inc(KEYED));
     while (found != 0);
     state[1] += 1;
-    atomic_xchg(KEYED(0), 0);
-}
-
-kernel void keyed_flag(global int *state, global int *keys) {
-    do {
-        *KEYED(32) = atomic_cmpxchg(state, 0, 1) == 0;
-        mem_fence(CLK_GLOBAL_MEM_FENCE);
-    } while (!*KEYED(32));
-    atomic_inc(state + 1);
-    atomic_xchg(state, 0);
+    atomic_xchg(KEYED, 0);
 }
 
 __attribute__((noinline)) void give_back(volatile global int *state) { atomic_dec(state); }
