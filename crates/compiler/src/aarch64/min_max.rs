@@ -45,9 +45,11 @@ pub fn quieten_compared(function: Value) {
     }
 }
 
+/// Arithmetic quietens, but LLVM may drop it from a part of a vector, as in `x * (double4)(1, 1, 2, 2)`.
 fn may_signal(value: Value) -> bool {
     let arithmetic = [Opcode::LLVMFAdd, Opcode::LLVMFSub, Opcode::LLVMFMul, Opcode::LLVMFDiv];
-    !value.is_constant() && !arithmetic.into_iter().any(|it| value.is(it))
+    !value.is_constant()
+        && (value.ty().is_vector() || !arithmetic.into_iter().any(|it| value.is(it)))
 }
 
 #[cfg(test)]

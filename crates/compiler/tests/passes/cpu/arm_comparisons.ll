@@ -25,3 +25,9 @@ define <8 x i1> @fires_on_one_that_is_split(<8 x float> %x) {
   %halves = fcmp olt <8 x float> %x, zeroinitializer
   ret <8 x i1> %halves
 }
+
+define <4 x i1> @fires_on_a_product_that_may_go(<4 x double> %x) {
+  %product = fmul <4 x double> %x, <double 1.0, double 1.0, double 2.0, double 2.0>
+  %halves = fcmp olt <4 x double> %product, zeroinitializer
+  ret <4 x i1> %halves
+}

@@ -7,6 +7,8 @@
 //! buffer float wide[16] = 0x7f800001*4 -1*4
 //! run halves(wide, out) global 2
 //! expect out = -1
+//! run products(wide, out) global 2
+//! expect out = -1
 //! buffer uint stored[6]
 //! run branches(x, stored, int 3) global 2 local 1
 //! expect stored = 0
@@ -18,6 +20,11 @@ kernel void either(global float *x, global float *y, global int *out) {
 
 kernel void halves(global float8 *wide, global int4 *out) {
     int8 is_negative = wide[get_global_id(0)] < 0;
+    out[get_global_id(0)] = is_negative.lo | is_negative.hi;
+}
+
+kernel void products(global float8 *wide, global int4 *out) {
+    int8 is_negative = wide[get_global_id(0)] * (float8)(1, 1, 1, 1, 2, 2, 2, 2) < 0;
     out[get_global_id(0)] = is_negative.lo | is_negative.hi;
 }
 
