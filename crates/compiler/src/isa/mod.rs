@@ -46,6 +46,7 @@ pub fn finish(function: Value, target: CpuTarget) {
         SimdLevel::Avx512 => {
             x86::ternary::separate_logic_from_masks(function);
             x86::logic::merge_logic(function);
+            x86::masked_loads::keep_apart(function);
         }
         SimdLevel::Neon | SimdLevel::Armv82 => aarch64::finish(function),
     }

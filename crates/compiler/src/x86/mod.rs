@@ -2,6 +2,7 @@
 
 mod intrinsics;
 pub mod logic;
+pub mod masked_loads;
 pub mod ternary;
 
 use crate::llvm::{Machine, Value};
