@@ -157,8 +157,12 @@ impl Kernel {
             // Too low an estimate costs more than too high a one, so it falls by steps.
             let each = scale(spent, 1000, product(range.global));
             self.picoseconds.store(each.max(self.picoseconds.load(Relaxed) / 4).max(1), Relaxed);
-            // A variant knows the group's size, so it gains most where lanes are idle now.
-            let worth = scale(spent, product(padded), product(local_size));
+            // A variant knows the group's size, so it gains most where lanes are idle now. A small
+            // launch is mostly overhead, which stays.
+            let worth = match Pool::is_small(spent) {
+                true => spent,
+                false => scale(spent, product(padded), product(local_size)),
+            };
             if self.uncounted.counts(worth) {
                 self.specialiser.note(facts, worth);
             }
