@@ -98,6 +98,17 @@ pub fn lines(ptx: &str) -> impl Iterator<Item = (&str, bool)> {
     })
 }
 
+/// Joins [`lines`], with those of the compiler's own replaced for which `edit` has another.
+pub fn edit_lines<'a>(
+    lines: impl IntoIterator<Item = (&'a str, bool)>,
+    edit: impl Fn(&str) -> Option<String>,
+) -> String {
+    let edited = |(line, is_inline): (&str, bool)| {
+        if is_inline { None } else { edit(line) }.unwrap_or_else(|| line.to_owned())
+    };
+    lines.into_iter().map(edited).collect()
+}
+
 /// Hands `edit` the [`lines`] of one function at a time.
 pub fn edit_functions(ptx: &str, edit: impl Fn(&[(&str, bool)]) -> String) -> String {
     let lines: Vec<_> = lines(ptx).collect();

@@ -8,11 +8,7 @@
 use super::inline_ptx;
 
 pub fn keep_bits(ptx: &str) -> String {
-    let edit = |(line, is_inline): (&str, bool)| match with_masks(line.trim_end()) {
-        Some(masked) if !is_inline => masked + "\n",
-        _ => line.to_owned(),
-    };
-    inline_ptx::lines(ptx).map(edit).collect()
+    inline_ptx::edit_lines(inline_ptx::lines(ptx), |line| Some(with_masks(line.trim_end())? + "\n"))
 }
 
 /// For a line such as `st.global.v2.b8 [%rd1+4], {%rs1, %rs2};`, if it stores part of a register.

@@ -41,10 +41,8 @@ pub fn fuse_halves(module: Module) {
 
 /// `-cl-denorms-are-zero` is for `float` and `double`, but LLVM flushes `half` along with `float`.
 pub fn keep_denormals(ptx: &str) -> String {
-    let edit = |(line, is_inline): (&str, bool)| {
-        let name = line.split_whitespace().next().unwrap_or_default();
-        let is_on_halves = name.ends_with(".f16") || name.ends_with(".f16x2");
-        if is_on_halves && !is_inline { line.replacen(".ftz", "", 1) } else { line.to_owned() }
-    };
-    inline_ptx::lines(ptx).map(edit).collect()
+    inline_ptx::edit_lines(inline_ptx::lines(ptx), |line| {
+        let name = line.split_whitespace().next()?;
+        (name.ends_with(".f16") || name.ends_with(".f16x2")).then(|| line.replacen(".ftz", "", 1))
+    })
 }

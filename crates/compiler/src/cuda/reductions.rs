@@ -28,10 +28,7 @@ fn in_function(lines: &[(&str, bool)]) -> String {
         let has_form = name.split('.').any(|part| OPERATIONS.contains(&part));
         (has_form && mentions.get(result) == Some(&1)).then(|| format!("\tred.{name} {rest}"))
     };
-    let edit = |&(line, is_inline): &(&str, bool)| {
-        reduced(line).filter(|_| !is_inline).unwrap_or_else(|| line.into())
-    };
-    lines.iter().map(edit).collect()
+    inline_ptx::edit_lines(lines.iter().copied(), reduced)
 }
 
 #[cfg(test)]

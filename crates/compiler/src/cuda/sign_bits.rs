@@ -44,10 +44,7 @@ fn in_function(lines: &[(&str, bool)]) -> String {
         let (result, source) = operands.strip_suffix(';')?.split_once(", ")?;
         shown.contains(result).then(|| format!("\t{name}.b{bits} {result}, {source}, {mask:#x};\n"))
     };
-    let edit = |&(line, is_inline): &(&str, bool)| {
-        bitwise(line).filter(|_| !is_inline).unwrap_or_else(|| line.into())
-    };
-    lines.iter().map(edit).collect()
+    inline_ptx::edit_lines(lines.iter().copied(), bitwise)
 }
 
 #[cfg(test)]

@@ -64,11 +64,9 @@ pub fn join_stand_ins(ptx: String) -> String {
 
 /// LLVM writes an address before a variable as `name-4` in an initialiser, where PTX has only `name+-4`.
 pub fn add_negative_offsets(ptx: &str) -> String {
-    let edit = |(line, is_inline): (&str, bool)| match !is_inline && line.starts_with('.') {
-        true => line.split_inclusive('-').map(with_plus).collect(),
-        false => line.to_owned(),
-    };
-    inline_ptx::lines(ptx).map(edit).collect()
+    inline_ptx::edit_lines(inline_ptx::lines(ptx), |line| {
+        line.starts_with('.').then(|| line.split_inclusive('-').map(with_plus).collect())
+    })
 }
 
 fn with_plus(piece: &str) -> String {
