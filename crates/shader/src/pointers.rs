@@ -13,6 +13,8 @@ pub const PRIVATE_TAG: i64 = 0x4000_0002;
 
 /// How far to look into the arithmetic of an address. It bounds the work for each access.
 const DEPTH: u32 = 6;
+/// More bytes than any local or private memory has. [`DEPTH`] such offsets add up within a word.
+const NEAR: u64 = 1 << 24;
 
 pub fn tagged(b: &mut Builder, tag: i64, offset: u64) -> Value {
     b.int(Type::PTR, (tag << 32) + offset as i64)
@@ -73,11 +75,12 @@ fn low_word_within(b: &mut Builder, value: Value, depth: u32) -> Value {
 
 /// The index of the element of `bytes` that holds the byte at a local or private address.
 pub fn element_index(b: &mut Builder, mut pointer: Value, bytes: u32) -> Value {
+    let is_near = |offset: i64| offset.unsigned_abs() < NEAR;
     let (mut steps, mut constant) = (Vec::new(), 0i64);
     for _ in 0..DEPTH {
         let Inst { op: Op::PtrAdd { scale }, args, .. } = &b.function[pointer] else { break };
         match b.constant(args[1]).map(|index| index.wrapping_mul((*scale).into())) {
-            Some(offset) if offset % i64::from(bytes) == 0 => {
+            Some(offset) if is_near(offset) && offset % i64::from(bytes) == 0 => {
                 constant = constant.wrapping_add(offset / i64::from(bytes));
             }
             None if scale.is_multiple_of(bytes) => steps.push((args[1], scale / bytes)),
@@ -86,12 +89,18 @@ pub fn element_index(b: &mut Builder, mut pointer: Value, bytes: u32) -> Value {
         pointer = args[0];
     }
     // What is left may point before the start of the memory, so its offset is signed.
-    let start = low_word(b, pointer);
-    let mut index = b.with(Binary::AShr, start, bytes.trailing_zeros().into());
+    let (start, shift) = (low_word(b, pointer), bytes.trailing_zeros().into());
+    // Half of `table[stamp - first]` may be gigabytes away, and then its top bits are lost.
+    let may_wrap = !steps.is_empty() && !b.constant(start).is_some_and(is_near);
+    let mut index = b.with(Binary::AShr, start, shift);
     for (step, scale) in steps.into_iter().rev() {
         let step = low_word(b, step);
         let elements = b.with(Binary::Mul, step, scale.into());
         index = b.add(index, elements);
+    }
+    if may_wrap {
+        let offset = b.with(Binary::Shl, index, shift);
+        index = b.with(Binary::AShr, offset, shift);
     }
     b.with(Binary::Add, index, constant)
 }
