@@ -59,8 +59,14 @@ void sorrel_lower_opaque_types(Module *M) {
   ValueMapper Mapper(Map, RF_NoModuleLevelChanges | RF_IgnoreMissingLocals, &Types);
   for (GlobalVariable &Variable : M->globals()) {
     Type *New = Types.remapType(Variable.getValueType());
-    if (New != Variable.getValueType())
-      Variable.replaceInitializer(Constant::getNullValue(New));
+    if (New == Variable.getValueType())
+      continue;
+    // Only an initialiser can change a variable's type, so a declaration gets one for the moment.
+    bool IsDefined = Variable.hasInitializer();
+    Variable.replaceInitializer(IsDefined ? Mapper.mapConstant(*Variable.getInitializer())
+                                          : Constant::getNullValue(New));
+    if (!IsDefined)
+      Variable.setInitializer(nullptr);
   }
   for (Function &Old : make_early_inc_range(*M)) {
     SmallVector<Instruction *> Changed;
