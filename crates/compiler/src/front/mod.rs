@@ -7,7 +7,7 @@ mod spir;
 mod spirv;
 
 use crate::error::{Error, Result};
-use crate::llvm::{Context, Module};
+use crate::llvm::{Context, Linkage, Module, Value};
 use sorrel_protocol::job::{Goal, Input, Job, Output};
 
 /// Reads each input and links them all.
@@ -15,9 +15,19 @@ pub fn link_inputs(context: Context, job: &Job, output: &mut Output) -> Result<M
     let (first, rest) = job.inputs.split_first().ok_or(Error::NoInput)?;
     let linked = read(context, first, job, output)?;
     for input in rest {
-        linked.link(read(context, input, job, output)?)?;
+        let piece = read(context, input, job, output)?;
+        keep_own_inline_functions(piece, linked);
+        linked.link(piece)?;
     }
     Ok(linked)
+}
+
+/// The linker keeps one `inline` function of each name. But in C they need not be alike, as when two
+/// pieces read one header with different macros.
+fn keep_own_inline_functions(piece: Module, others: Module) {
+    let is_inline = |it: &Value| it.linkage() == Linkage::LLVMLinkOnceODRLinkage && !it.is_kernel();
+    let clashes = |it: &Value| others.function(&it.name()).is_some_and(|it| !it.is_declaration());
+    piece.definitions().filter(is_inline).filter(clashes).for_each(Value::internalise);
 }
 
 fn read(context: Context, input: &Input, job: &Job, output: &mut Output) -> Result<Module> {

@@ -63,6 +63,24 @@ fn pieces_share_headers_inline_functions_and_constants() {
 }
 
 #[test]
+fn pieces_keep_their_own_inline_functions() {
+    let session = Session::new();
+    let sources = [
+        "inline uint step_up(uint x) { return x + 1; }
+        uint first(uint x) { return step_up(x); }",
+        "inline float step_up(float x) { return x * 2; }
+        uint second(uint x) { return step_up(x); }",
+        "uint first(uint), second(uint);
+        inline uint step_up(uint x) { return x + 100; }
+        kernel void k(global uint *o) { uint i = get_global_id(0); o[i] = step_up(second(first(i))); }",
+    ];
+    let pieces = sources.map(|source| compile(&session, source, &[]));
+    let (status, program) = link(&session, &pieces.each_ref());
+    check(status);
+    assert_eq!(run(&session, &program, 4, 4), [102, 104, 106, 108]);
+}
+
+#[test]
 fn pieces_keep_their_own_blocks() {
     if !sorrel_tests::has_device_queues() {
         return;
