@@ -48,10 +48,11 @@ impl Item<'_> {
         self.builder.load(word, self.builder.index(word, self.field(offset), &[dimension]), 8)
     }
 
-    fn contains(&self, start: usize, bytes: usize, pointer: Value) -> Value {
+    /// Compares a pointer's distance from the field `start` with the field `bytes`.
+    fn contains(&self, start: usize, test: IntPredicate, bytes: usize, pointer: Value) -> Value {
         let address = self.builder.coerce(pointer, self.builder.context().int(64));
         let distance = self.builder.sub(address, self.get(start));
-        self.builder.compare(IntPredicate::LLVMIntULT, distance, self.get(bytes))
+        self.builder.compare(test, distance, self.get(bytes))
     }
 }
 
@@ -143,11 +144,22 @@ fn answer(item: &Item, call: Value, primitive: Primitive) -> Option<Value> {
         Primitive::PrintfBuffer => item.pointer(offset_of!(WorkItem, launch.printf), space::GLOBAL),
         Primitive::IsLocal => {
             let bytes = offset_of!(WorkItem, launch.local_bytes);
-            item.contains(offset_of!(WorkItem, local), bytes, call.operand(0))
+            // A pointer may lie just past the last object. No object ends where a stack does.
+            item.contains(
+                offset_of!(WorkItem, local),
+                IntPredicate::LLVMIntULE,
+                bytes,
+                call.operand(0),
+            )
         }
         Primitive::IsPrivate => {
             let bytes = offset_of!(WorkItem, stack_bytes);
-            item.contains(offset_of!(WorkItem, stack), bytes, call.operand(0))
+            item.contains(
+                offset_of!(WorkItem, stack),
+                IntPredicate::LLVMIntULT,
+                bytes,
+                call.operand(0),
+            )
         }
         Primitive::Barrier => wait(item, call, Wait::Barrier),
         Primitive::SubGroupBarrier => wait(item, call, Wait::Meet),

@@ -105,7 +105,8 @@ impl Importer<'_, '_> {
                 let (address, start) =
                     (b.reinterpret(args[0], Type::I64), b.reinterpret(start, Type::I64));
                 let offset = b.binary(Binary::Sub, address, start);
-                b.compare(Compare::ULt, offset, bytes)
+                // A pointer may lie just past the last object. A margin follows either area.
+                b.compare(Compare::ULe, offset, bytes)
             }
             Primitive::WorkDim => query(b, Query::WorkDim)?,
             Primitive::GlobalId => query(b, Query::GlobalId)?,
