@@ -200,7 +200,9 @@ impl Context {
             SharedKind::Device(device) => device.clone(),
             _ => self.allocator_for_all(kind.device()).clone(),
         };
-        let memory = allocator.backend().allocate(memory_kind, size, alignment)?;
+        // With a byte to spare, a pointer just past the end is never the start of the next allocation.
+        let padded = size + u64::from(size < allocator.properties().max_allocation_bytes);
+        let memory = allocator.backend().allocate(memory_kind, padded, alignment)?;
         let place = Place::start_of(&*memory);
         let start = ApplicationAddress(match place.host_address() {
             Some(address) if memory_kind != MemoryKind::Device => address.bits(),

@@ -67,6 +67,16 @@ fn each_kind_is_filled_computed_on_described_and_freed() {
 }
 
 #[test]
+fn no_allocation_starts_where_another_ends() {
+    let session = Session::new();
+    for kind in usm_kinds(&session) {
+        let starts = [(); 8].map(|()| session.usm(kind, 4096, 0).unwrap());
+        assert!(starts.iter().all(|start| !starts.contains(&start.wrapping_byte_add(4096))));
+        starts.into_iter().for_each(|start| ok!(session.free_usm(start)));
+    }
+}
+
+#[test]
 fn an_unknown_property_is_refused() {
     extension!(clHostMemAllocINTEL:
         fn(cl_context, *const u64, usize, u32, *mut i32) -> *mut c_void);
