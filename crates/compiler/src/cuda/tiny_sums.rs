@@ -44,7 +44,15 @@ fn guard(addition: Value) {
     expected.add_incoming(seen, exchange);
     let old = builder.bitcast(seen, term.ty());
     let is_unchanged = builder.compare(IntPredicate::LLVMIntEQ, sum(seen), seen);
-    builder.branch(builder.or(builder.extract_value(outcome, 1), is_unchanged), rest, exchange);
+    let mut is_done = builder.extract_value(outcome, 1);
+    // Only a write releases.
+    if matches!(
+        addition.ordering(),
+        Ordering::LLVMAtomicOrderingMonotonic | Ordering::LLVMAtomicOrderingAcquire
+    ) {
+        is_done = builder.or(is_done, is_unchanged);
+    }
+    builder.branch(is_done, rest, exchange);
     if addition.is_used() {
         let merged = Builder::before(rest.first()).phi(term.ty());
         addition.replace_uses(merged);

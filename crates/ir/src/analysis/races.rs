@@ -8,7 +8,7 @@
 //! work-item must then keep to the side that it took.
 
 use super::{Address, Arithmetic, Cfg};
-use crate::{Access, Block, Function, Inst, Op, Space, Value};
+use crate::{Access, Block, Function, Inst, MemoryOrder, Op, Space, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -30,11 +30,14 @@ impl Object {
         Self { space, root: is_distinct.then(|| root.clone()) }
     }
 
-    /// What may hold other values after an instruction. An acquire shows other threads' stores.
+    /// What may hold other values after an instruction. An acquire shows other threads' stores,
+    /// and a release lets them be made.
     fn changed_by(function: &Function, inst: &Inst, disjoint: bool) -> Option<Self> {
         match inst.op {
             Op::Call(_) | Op::Fence(..) => Some(Self::ANY),
-            Op::Atomic(_, access) if access.space != Space::Local && access.order.acquires() => {
+            Op::Atomic(_, access)
+                if access.space != Space::Local && access.order != MemoryOrder::Relaxed =>
+            {
                 Some(Self::ANY)
             }
             Op::Store(access) | Op::Atomic(_, access) if access.space != Space::Private => {

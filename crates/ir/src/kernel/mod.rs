@@ -20,7 +20,9 @@ use crate::passes::{
 use crate::tuning::costs::Costs;
 use crate::tuning::widening::{SHORT_ROW, STREAMING_WORK_PER_STORE};
 use crate::widen::KernelContext;
-use crate::{Access, Function, FunctionId, Functions, Location, Op, Query, Space, analysis};
+use crate::{
+    Access, Function, FunctionId, Functions, Location, MemoryScope, Op, Query, Space, analysis,
+};
 pub use entry::LaunchLayout;
 
 /// The processor, as far as the passes care.
@@ -193,8 +195,15 @@ pub fn lower_kernel(
     pass_queries_down(&mut functions, kernel);
     find_positions(&mut functions[kernel], facts.uniform_groups, facts.local_size);
     remove_dead_code(&mut functions[kernel]);
-    facts.free_tiling = !sub_groups && !sees_groups(&functions[kernel]);
-    if !sub_groups
+    // A fence for one group orders nothing between threads, so that group must stay on one.
+    let is_narrow_fence = |op: &Op| match *op {
+        Op::Fence(_, scope) => !matches!(scope, MemoryScope::Device | MemoryScope::System),
+        _ => false,
+    };
+    let keeps_groups =
+        sub_groups || reached.iter().any(|&id| functions[id].any_op(is_narrow_fence));
+    facts.free_tiling = !keeps_groups && !sees_groups(&functions[kernel]);
+    if !keeps_groups
         && !facts.free_tiling
         && let Some(merged) = merged_if_cheaper(&functions, kernel, target, &facts)
     {
