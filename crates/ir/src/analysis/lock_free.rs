@@ -268,7 +268,7 @@ impl<'a> LockFree<'a> {
     }
 
     /// The values among which `value` only chooses, in the loop of `header`.
-    fn sources(&self, value: Value, header: Block, extremes: bool) -> Vec<Value> {
+    pub fn sources(&self, value: Value, header: Block, extremes: bool) -> Vec<Value> {
         use Binary::{SMax, SMin, UMax, UMin};
         let Self { function, cfg, .. } = *self;
         let Some(home) = self.homes[value].filter(|&home| cfg.in_loop(header, home)) else {

@@ -8,8 +8,8 @@ use super::lock_free::LockFree;
 use super::{Address, Arithmetic, Cfg};
 use crate::passes::callees_first;
 use crate::{
-    Access, Atomic, Binary, Block, Function, FunctionId, Functions, Inst, Location, Op, Space,
-    Terminator, Type, Value,
+    Access, Atomic, Binary, Block, Compare, Function, FunctionId, Functions, Inst, Location, Op,
+    Space, Terminator, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -193,38 +193,40 @@ impl Loop<'_> {
         }
     }
 
-    /// The plain stores and loads of each address, such as a `done` flag in a buffer. A helper may
-    /// write and read all of a buffer that it is given.
+    /// The plain stores and loads that may meet, such as those of a `done` flag in a buffer. A helper may
+    /// write and read all of a buffer that it is given, and one that polls any variable of the program too.
     fn read_back(&self) -> Vec<(Vec<Value>, Vec<Value>)> {
-        let mut places = FxHashMap::<_, (Vec<Value>, Vec<Value>)>::default();
-        let moving = self.moving();
-        let reloaded: FxHashSet<_> = self.insts.iter().filter(|it| !moving.contains(it)).collect();
-        let mut helpers = FxHashMap::<_, Vec<Value>>::default();
-        let address =
-            |it: Value| Address::new(self.function, it, Arithmetic::Exact { small: false });
+        let function = self.function;
+        let mut objects = FxHashMap::<_, Vec<(Value, Place)>>::default();
         for &value in &self.insts {
-            let Inst { op, args, .. } = &self.function[value];
-            if matches!(op, Op::Store(_) | Op::Load(Access { volatile: false, .. })) {
-                let Address { root, mut terms, mut constant } = address(args[0]);
-                // An index that is loaded anew in each pass may be the same as any other such.
-                if !moving.contains(&args[0]) && terms.iter().any(|it| reloaded.contains(&it.value))
-                {
-                    (terms, constant) = (Default::default(), i64::MIN);
-                }
-                let (stores, loads) = places.entry((root, terms, constant)).or_default();
-                if op.writes() { stores } else { loads }.push(value);
-            } else if matches!(op, Op::Call(_)) {
-                for &pointer in args.iter().filter(|&&arg| self.function[arg].ty.is_ptr()) {
-                    helpers.entry(address(pointer).root).or_default().push(value);
-                }
+            if let Op::Store(_) | Op::Load(Access { volatile: false, .. }) = function[value].op {
+                let place = Place::new(function, function[value].args[0]);
+                objects.entry(place.object).or_default().push((value, place));
             }
         }
-        let with_helpers =
-            |((root, ..), (stores, loads)): ((_, _, _), (Vec<Value>, Vec<Value>))| {
-                let calls = helpers.get(&root).map_or(&[][..], Vec::as_slice);
-                ([&stores, calls].concat(), [&loads, calls].concat())
+        let is_call = |&it: &Value| matches!(function[it].op, Op::Call(_));
+        let helpers: Vec<_> =
+            self.insts.iter().copied().filter(is_call).map(|it| (it, self.polls(it))).collect();
+        let mut meetings = Vec::new();
+        for (object, accesses) in objects {
+            let is_argument = object.is_some_and(|it| matches!(function[it].op, Op::Argument(_)));
+            let is_given = |&arg: &Value| {
+                function[arg].ty.is_ptr() && Place::new(function, arg).object == object
             };
-        places.into_iter().map(with_helpers).collect()
+            let reaches = |&&(call, polls): &&(Value, bool)| {
+                polls && !is_argument || function[call].args.iter().any(is_given)
+            };
+            let calls: Vec<Value> = helpers.iter().filter(reaches).map(|it| it.0).collect();
+            let are_neighbours = accesses.iter().all(|it| it.1.is_beside(&accesses[0].1));
+            let mut places = FxHashMap::<_, (Vec<Value>, Vec<Value>)>::default();
+            for (value, place) in accesses {
+                let entry = places.entry(are_neighbours.then_some(place.address.constant));
+                let (stores, loads) = entry.or_insert_with(|| (calls.clone(), calls.clone()));
+                if function[value].op.writes() { stores } else { loads }.push(value);
+            }
+            meetings.extend(places.into_values());
+        }
+        meetings
     }
 
     /// The values that come from the loop's variables, its atomics or its calls. Any other is the same
@@ -264,18 +266,11 @@ impl Loop<'_> {
     fn draws_ticket(&self, value: Value) -> bool {
         let function = self.function;
         let Some(amount) = amount_added(function, value) else { return false };
-        let address =
-            |pointer: Value| Address::new(function, pointer, Arithmetic::Exact { small: false });
-        let counter = address(function[value].args[0]);
-        let may_be_counter = |pointer: Value| {
-            let other = address(pointer);
-            other.root == counter.root
-                && (other.terms != counter.terms || other.constant == counter.constant)
-        };
+        let counter = Place::new(function, function[value].args[0]);
         let takes_back = |&other: &Value| match &function[other] {
             Inst { op: Op::Atomic(op, _), args, .. } => {
                 *op != Atomic::Load
-                    && may_be_counter(args[0])
+                    && Place::new(function, args[0]).may_be(&counter)
                     && amount_added(function, other) != Some(amount)
             }
             Inst { op: Op::Call(_), .. } => self.polls(other),
@@ -300,7 +295,9 @@ impl Loop<'_> {
             match op {
                 _ if !args.iter().any(|arg| derived.contains(arg)) => {}
                 Op::Compare(op) => {
-                    let is_count = op.is_order() && args.iter().all(is_bound);
+                    let is_count = op.is_order()
+                        && args.iter().all(is_bound)
+                        && !self.counts_away_from_exit(addition, value);
                     awaits |=
                         !is_count && (args.iter().any(is_result) || exit_tests.contains(&value));
                     counts = true;
@@ -315,7 +312,54 @@ impl Loop<'_> {
             |&block: &Block| function[block].terminator.operands().any(|it| derived.contains(&it));
         let may_stand_still =
             function.constant(amount).is_none() && !self.blocks.iter().any(passes_on);
-        (awaits || counts && may_stand_still) && !self.moving().contains(&pointer)
+        // A search through many addresses ends by itself if it has a bound, or never comes back.
+        let is_own_bound =
+            |&test: &Value| !function[test].args.iter().any(|arg| derived.contains(arg));
+        let is_search = self.moving().contains(&pointer)
+            && (exit_tests.iter().any(is_own_bound) || !self.may_cycle(pointer));
+        (awaits || counts && may_stand_still) && !is_search
+    }
+
+    /// Whether an address moves otherwise than by steps, by halving or along links, as `slot ^= 1` does.
+    fn may_cycle(&self, pointer: Value) -> bool {
+        use Binary::{AShr, Add, LShr, Mul, SDiv, Shl, Sub, UDiv};
+        let (mut moving, mut pending) = (self.moving(), vec![pointer]);
+        while let Some(value) = pending.pop() {
+            if !moving.remove(&value) {
+                continue;
+            }
+            let Inst { op, args, .. } = &self.function[value];
+            match op {
+                Op::Load(_) => {}
+                Op::Binary(Sub, _) if self.function.constant(args[1]).is_none() => return true,
+                Op::Binary(Add | Sub | Mul | Shl | LShr | AShr | UDiv | SDiv, _)
+                | Op::PtrAdd { .. }
+                | Op::Cast(_) => pending.extend(args),
+                _ if self.function[self.header].params.contains(&value) => {
+                    pending.extend(self.lock_free.sources(value, self.header, false));
+                }
+                _ => return true,
+            }
+        }
+        false
+    }
+
+    /// Whether each addition makes an exit's `test` less true, as in `while (atomic_inc(p) >= n);`.
+    fn counts_away_from_exit(&self, addition: Value, test: Value) -> bool {
+        let function = self.function;
+        let Inst { op: Op::Compare(op), args, .. } = &function[test] else { return false };
+        let side = args.iter().position(|&arg| self.lock_free.without_casts(arg) == addition);
+        let Some((side, amount)) = side.zip(function.constant(function[addition].args[1])) else {
+            return false;
+        };
+        let is_greater = matches!(op, Compare::SGt | Compare::SGe | Compare::UGt | Compare::UGe);
+        let comes_true = (is_greater == (side == 0)) == (amount > 0);
+        self.blocks.iter().any(|&block| match &function[block].terminator {
+            Terminator::Branch { condition, edges, .. } if *condition == test => {
+                !self.cfg.in_loop(self.header, edges[usize::from(comes_true)].block)
+            }
+            _ => false,
+        })
     }
 
     /// The conditions of the loop's exits, and the truth values that they are made from.
@@ -332,6 +376,31 @@ impl Loop<'_> {
             }
         }
         tests
+    }
+}
+
+/// An address, for telling whether two may be the same.
+struct Place {
+    /// The root. Pointers that are loaded have none, since two loads may give the same.
+    object: Option<Value>,
+    address: Address,
+}
+
+impl Place {
+    fn new(function: &Function, pointer: Value) -> Self {
+        let address = Address::new(function, pointer, Arithmetic::Exact { small: false });
+        let is_loaded = matches!(function[address.root].op, Op::Load(_));
+        Self { object: (!is_loaded).then_some(address.root), address }
+    }
+
+    /// Whether the two are a constant apart.
+    fn is_beside(&self, other: &Self) -> bool {
+        self.address.root == other.address.root && self.address.terms == other.address.terms
+    }
+
+    fn may_be(&self, other: &Self) -> bool {
+        self.object == other.object
+            && (!self.is_beside(other) || self.address.constant == other.address.constant)
     }
 }
 
