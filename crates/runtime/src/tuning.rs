@@ -42,7 +42,7 @@ pub const CALLBACK_WAIT: Duration = Duration::from_millis(250);
 
 // Streams.
 
-/// Commands whose end nobody can see are retired no more often than this. Judgement: a fence costs
+/// Commands that nothing waits for are retired no more often than this. Judgement: a fence costs
 /// a stream as much as a small launch, and so does a wait for one beside a thread that submits.
 pub const RETIRE_INTERVAL: Duration = Duration::from_millis(4);
 /// How many of the latest coalesced commands are searched for one that holds all that a new one

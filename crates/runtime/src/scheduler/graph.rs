@@ -109,6 +109,8 @@ pub(super) struct Graph {
     users: BTreeMap<(SharedUse, u64), NodeId>,
     /// Counts the nodes ever added.
     pub serial: u64,
+    /// Workers retire the commands up to this serial number, and leave later ones in flight for now.
+    due_serial: u64,
 }
 
 impl QueueState {
@@ -134,11 +136,6 @@ impl Node {
             Reason::QueueOrder | Reason::OrderOnly => &mut self.queue_blockers,
             Reason::WaitList => &mut self.listed_blockers,
         }
-    }
-
-    /// Whether nothing would follow from the command's end, but that its objects are let go.
-    pub fn is_unobserved(&self) -> bool {
-        self.event.is_none() && self.dependents.is_empty() && !self.awaited
     }
 
     fn is_free(&self) -> bool {
@@ -178,6 +175,21 @@ impl Graph {
 
     pub fn node_mut(&mut self, id: NodeId) -> Option<&mut Node> {
         self.nodes.get_mut(id.slot).filter(|node| node.serial == id.serial)
+    }
+
+    pub fn make_due(&mut self, serial: u64) {
+        self.due_serial = self.due_serial.max(serial);
+    }
+
+    /// Something may wait for the end of any command so far.
+    pub fn make_all_due(&mut self) {
+        self.due_serial = self.serial;
+    }
+
+    /// Whether a worker should take a ready action now.
+    pub fn is_due(&self, action: &Action) -> bool {
+        let Action::Retire(queue) = action else { return true };
+        self.queues[queue.index].in_flight.front().is_none_or(|it| it.id.serial <= self.due_serial)
     }
 
     pub fn ids(&self, wanted: impl Fn(&Node) -> bool) -> Vec<NodeId> {
@@ -291,6 +303,9 @@ impl Graph {
         if !node.follows_on_device(earlier, blocker) {
             blocker.dependents.push((id, reason));
             *node.blockers(reason) += 1;
+            if blocker.streamed {
+                self.make_all_due();
+            }
         }
         true
     }
@@ -327,6 +342,10 @@ impl Graph {
     /// Notes that a stream has the command, and frees the dependents that the device can hold back.
     pub fn mark_in_flight(&mut self, queue: &Arc<Queue>, entry: InFlight) {
         let id = entry.id;
+        // In an out-of-order queue, later commands may be in front of it.
+        if id.serial <= self.due_serial {
+            self.make_all_due();
+        }
         let node = &mut self.nodes[id.slot];
         node.phase = Phase::InFlight;
         node.fence.clone_from(&entry.end);

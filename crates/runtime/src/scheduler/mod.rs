@@ -174,15 +174,14 @@ impl Scheduler {
     }
 
     pub fn flush(self: &Arc<Self>) {
-        self.dispatch(self.lock(), Urgency::Now);
+        let mut state = self.lock();
+        state.graph.make_all_due();
+        self.dispatch(state, Urgency::Now);
     }
 
-    /// A flush for a queue whose stream needs no fence to start its work. Waking a worker only to
-    /// end commands that nobody can see would cost more than several launches.
+    /// A flush for a queue whose stream needs no fence to start its work.
     pub fn flush_beyond_streams(self: &Arc<Self>) {
-        let state = self.lock();
-        let urgency = if state.can_retire_later() { Urgency::Soon } else { Urgency::Now };
-        self.dispatch(state, urgency);
+        self.dispatch(self.lock(), Urgency::Now);
     }
 
     pub fn finish(self: &Arc<Self>, queue: usize) -> Result<()> {
@@ -306,6 +305,9 @@ impl Scheduler {
         while state.graph.node(goal).is_some() {
             let mut action = state
                 .take_action(SCANNED_ACTIONS, |state, action| state.graph.leads_to(action, goal));
+            if action.is_none() {
+                state.graph.make_all_due();
+            }
             if !self.wake_worker(&mut state, Urgency::Now) && action.is_none() {
                 action = state.graph.ready.pop_front();
             }

@@ -3,8 +3,11 @@
 //! Most programs enqueue and then wait, and so run their commands themselves. Waking a worker for
 //! each enqueue would only slow them down. So while commands keep coming, one idle worker polls:
 //! it looks at the ready actions once per tick, and needs no waking.
+//!
+//! Nor does a worker follow a stream closely, which would keep the driver's locks from the thread that
+//! submits. It retires a command only once that is *due*: a tick old, or with something waiting for it.
 
-use super::graph::{Action, Node};
+use super::graph::Action;
 use super::{Guard, Scheduler, State};
 use crate::sync::spawn_thread;
 use crate::tuning::{
@@ -47,21 +50,6 @@ impl Workers {
     }
 }
 
-impl State {
-    /// Whether the only ready action would end commands that have no event and that nobody waits for.
-    pub(super) fn can_retire_later(&self) -> bool {
-        let (1, Some(Action::Retire(queue))) = (self.graph.ready.len(), self.graph.ready.front())
-        else {
-            return false;
-        };
-        let mut in_flight = self.graph.queues[queue.index].in_flight.iter();
-        self.sleeping_waiters == 0
-            && in_flight.all(|it| {
-                it.end.is_none() && self.graph.node(it.id).is_none_or(Node::is_unobserved)
-            })
-    }
-}
-
 impl Scheduler {
     /// Sees to it that a worker will look at the ready actions. False if the system grants no thread.
     pub(super) fn wake_worker(self: &Arc<Self>, state: &mut State, urgency: Urgency) -> bool {
@@ -69,8 +57,8 @@ impl Scheduler {
         if state.graph.ready.is_empty() {
             return true;
         }
-        let workers = &mut state.workers;
-        if urgency == Urgency::Soon {
+        let State { workers, graph, .. } = state;
+        if urgency == Urgency::Soon || !graph.ready.iter().any(|it| graph.is_due(it)) {
             workers.ticks_left = POLLING_TICKS;
             if workers.polling > 0 {
                 return true;
@@ -122,16 +110,26 @@ impl Scheduler {
         let (mut tick, mut has_slept_long, mut has_retired) = (SHORTEST_TICK, false, false);
         // If a native kernel forks, the child's scheduler does not count this thread.
         while born == generation() {
-            if std::mem::take(&mut has_retired) && state.can_retire_later() {
-                state.workers.polling += 1;
-                (state, _) = self.work.wait_for(state, RETIRE_INTERVAL);
-                state.workers.polling -= 1;
-            } else if let Some(action) = state.graph.ready.pop_front() {
+            let serial = state.graph.serial;
+            if let Some(action) =
+                state.take_action(usize::MAX, |it, action| it.graph.is_due(action))
+            {
                 has_retired = matches!(action, Action::Retire(_));
                 self.wake_worker(&mut state, Urgency::Now);
                 self.run(state, action);
                 state = self.lock();
                 (tick, has_slept_long) = (SHORTEST_TICK, false);
+                // The only worker may be too busy ever to poll.
+                if !has_retired {
+                    state.graph.make_due(serial);
+                }
+            } else if !state.graph.ready.is_empty() && state.workers.polling == 0 {
+                let pause = if has_retired { RETIRE_INTERVAL } else { SHORTEST_TICK };
+                state.workers.polling += 1;
+                (state, _) = self.work.wait_for(state, pause);
+                state.workers.polling -= 1;
+                state.graph.make_due(serial);
+                (has_retired, has_slept_long) = (false, false);
             } else if state.is_closed || has_slept_long {
                 state.workers.count -= 1;
                 return;
