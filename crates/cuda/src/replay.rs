@@ -5,7 +5,7 @@
 
 use crate::context::{Context, Current};
 use crate::kernel::{Code, Dispatch, Shape};
-use crate::tuning::{COUNTED_SHAPES, PLAIN_LAUNCHES};
+use crate::tuning::{COLD_GAP_NANOSECONDS, COUNTED_SHAPES, PLAIN_LAUNCHES};
 use sorrel_libcuda::{Handle, Status, fetch};
 use sorrel_runtime::Result;
 use sorrel_runtime::device::gpu::{Launcher, RecentKernels};
@@ -122,9 +122,12 @@ impl Launcher for Starter {
         launch.dispatch.shape
     }
 
-    fn launch(&mut self, launch: &Prepared) -> Result<()> {
+    fn launch(&mut self, launch: &Prepared, gap: u64) -> Result<()> {
         let context = self.context.clone();
-        self.launch_alone(&context.enter()?, launch)
+        match gap < COLD_GAP_NANOSECONDS {
+            true => self.launch_alone(&context.enter()?, launch),
+            false => self.launch_plainly(&context.enter()?, launch),
+        }
     }
 
     /// Launches of these shapes have often succeeded. If one fails now, no command can take the

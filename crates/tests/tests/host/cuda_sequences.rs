@@ -73,17 +73,22 @@ fn a_sequence_is_replayed_with_its_new_arguments_or_launched_if_the_driver_refus
 }
 
 #[test]
-fn a_lone_launch_becomes_a_graph_once_it_has_come_often() {
+fn a_lone_launch_becomes_a_graph_once_it_has_come_often_but_not_after_a_pause() {
     on_mock("lone").run(|| {
         let mut steps = Steps::new();
-        for expected in [0, 16] {
-            for _ in 0..16 {
+        let mut replays_after = |launches: usize| {
+            for _ in 0..launches {
                 steps.launch([0]);
                 assert!(steps.all_have_started());
                 steps.session.finish();
             }
-            assert_eq!(variable(c"lone_replays").load(SeqCst), expected);
-        }
+            variable(c"lone_replays").load(SeqCst)
+        };
+        assert_eq!(replays_after(16), 0);
+        let replays = replays_after(1000);
+        assert!(replays > 0);
+        std::thread::sleep(std::time::Duration::from_millis(2));
+        assert_eq!(replays_after(1), replays);
     });
 }
 
