@@ -26,6 +26,7 @@ mod registers;
 mod sharing;
 mod sign_bits;
 mod sub_group_size;
+mod sweeps;
 mod symbols;
 mod tables;
 #[cfg(test)]

@@ -2,7 +2,7 @@
 //!
 //! The common clean-up leaves most loops rolled.
 
-use super::{copies, elements, entry, indices, memory, tables};
+use super::{copies, elements, entry, indices, memory, sweeps, tables};
 use crate::llvm::{Loop, Machine, Module, Opcode, Value};
 use crate::middle::unroll;
 use std::collections::HashSet;
@@ -28,6 +28,7 @@ pub fn run(module: Module, machine: &Machine) -> bool {
         for _ in (0..ROUNDS).take_while(|_| mark_weighted_loops(function, &mut budget)) {
             run(&format!("loop(unroll-marked),simplifycfg,early-cse,{COMBINE}"));
         }
+        sweeps::mark(function);
         run(&format!("loop-unroll<O3;no-peeling>,sroa,early-cse<memssa>,{COMBINE},simplifycfg"));
         if elements::select(function) {
             run(&format!("early-cse,{COMBINE}"));

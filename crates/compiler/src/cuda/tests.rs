@@ -2,7 +2,7 @@
 
 use super::{
     approximate, carries, copies, elements, fences, folding, indices, inline_ptx, lanes, memory,
-    packed, sharing, sub_group_size, symbols, tables, tiny_sums, variables,
+    packed, sharing, sub_group_size, sweeps, symbols, tables, tiny_sums, variables,
 };
 use crate::middle::tests::kernels;
 use crate::middle::{self, access};
@@ -55,6 +55,11 @@ fn a_large_copy_moves_whole_words() {
 #[test]
 fn an_element_with_a_variable_index_is_picked_by_selects() {
     check_each("cuda/elements", |it| _ = elements::select(it));
+}
+
+#[test]
+fn a_loop_that_only_reads_is_marked_for_unrolling() {
+    check_each("cuda/sweeps", sweeps::mark);
 }
 
 #[test]

@@ -70,6 +70,18 @@ pub fn restore_factors(function: Value) {
     }
 }
 
+/// Asks LLVM to unroll a loop by `factor`, unless the source has a hint. The loop is taken to end, so it
+/// must have no effect that a program could watch while it hangs.
+pub fn ask_for(candidate: &Loop, factor: u32) {
+    let (latch, context) = (candidate.latch, candidate.latch.context());
+    if hint(latch).is_none() {
+        let count = [context.metadata_text("llvm.loop.unroll.count"), context.i32(factor)];
+        let ends = [context.metadata_text("llvm.loop.mustprogress")];
+        let properties = [context.metadata_node(&count), context.metadata_node(&ends)];
+        latch.set_metadata("llvm.loop", context.loop_node(&properties));
+    }
+}
+
 fn set_property(latch: Value, name: &str, number: Option<u32>) {
     let context = latch.context();
     let items: Vec<_> =
