@@ -3,7 +3,6 @@
 use super::fences::GROUP_SCOPE;
 use crate::error::Result;
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Ordering, Value, space};
-use crate::middle::calls::CallGraph;
 use crate::middle::{Kernel, Program, ordering};
 use sorrel_protocol::abi::{ALIGNMENT, gpu_local_start};
 use sorrel_protocol::assumption::Assumption;
@@ -17,8 +16,7 @@ const SHARED: &str = "sorrel_shared";
 /// acquires may see what the host or another kernel writes meanwhile, so its buffers are left out.
 pub fn mark_read_only_loads(module: Module, kernels: &[Kernel], disjoint: bool) -> Result<()> {
     let roots: Vec<Value> = kernels.iter().map(|kernel| kernel.function).collect();
-    let acquiring =
-        CallGraph::new(&roots)?.reaching(|it| it.instructions().any(ordering::acquires));
+    let acquiring = ordering::acquiring(&roots)?;
     let mut read_only = Vec::new();
     for kernel in kernels.iter().filter(|it| !acquiring.contains(&it.function)) {
         let pairs = kernel.metadata.arguments.iter().zip(kernel.function.parameters());

@@ -7,13 +7,15 @@
 
 use super::calls::CallGraph;
 use super::{assembly, primitives};
+use crate::error::Result;
 use crate::llvm::{AtomicOperation, AttributeOwner, Opcode, Ordering, Value, space};
+use std::collections::HashSet;
 
 /// The scope of a fence that orders local memory alone.
 pub const LOCAL_SCOPE: &str = "sorrel.local";
 
 /// Whether other work-items' writes to global memory must be seen after this instruction.
-pub fn acquires(instruction: Value) -> bool {
+fn acquires(instruction: Value) -> bool {
     let (usual, failing) = match instruction.opcode() {
         Some(Opcode::LLVMFence) if instruction.has_scope(LOCAL_SCOPE) => return false,
         Some(Opcode::LLVMLoad | Opcode::LLVMAtomicRMW | Opcode::LLVMFence) => {
@@ -28,6 +30,11 @@ pub fn acquires(instruction: Value) -> bool {
         Ordering::LLVMAtomicOrderingSequentiallyConsistent,
     ];
     acquiring.contains(&usual) || acquiring.contains(&failing)
+}
+
+/// The functions that reach such an instruction, from these roots on.
+pub fn acquiring(roots: &[Value]) -> Result<HashSet<Value>> {
+    Ok(CallGraph::new(roots)?.reaching(|it| it.instructions().any(acquires)))
 }
 
 /// Programs also build locks and flags from relaxed atomics and `volatile`. Only a relaxed update

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::generator::CodeGenerator;
 use crate::import;
 use crate::llvm::Module;
-use crate::middle::{self, Kernel, Program, primitives};
+use crate::middle::{self, Kernel, Program, ordering, primitives};
 use data::Layout;
 use error::VulkanError;
 use sorrel_protocol::job::{Job, Listing};
@@ -33,13 +33,20 @@ impl<'a> ShaderGenerator<'a> {
         Self { job, target }
     }
 
-    fn compile(&self, kernel: &Kernel, layout: &Layout) -> Result<Compiled, VulkanError> {
+    fn compile(
+        &self,
+        kernel: &Kernel,
+        acquires: bool,
+        layout: &Layout,
+    ) -> Result<Compiled, VulkanError> {
         let metadata = &kernel.metadata;
         let refusal = |cause| VulkanError::Kernel { name: metadata.name.clone(), cause };
         let program = import::import(kernel).map_err(|cause| refusal(cause.to_string()))?;
         let symbols: Vec<_> = program.origin.symbols.iter().map(|&it| layout.symbol(it)).collect();
         let disjoint = middle::specialisation(self.job).is_some_and(|facts| facts.disjoint_buffers);
-        let read_only = metadata.arguments.iter().filter(|it| it.is_constant(disjoint));
+        // A kernel that acquires may see what the host or another kernel writes meanwhile.
+        let read_only =
+            metadata.arguments.iter().filter(|it| !acquires && it.is_constant(disjoint));
         let request = Request {
             target: self.target,
             symbols: &symbols,
@@ -82,6 +89,8 @@ impl CodeGenerator for ShaderGenerator<'_> {
         approximate::note_uses(&mut program, |it| primitives::generator_operation(it).is_some())?;
         assembly::remove(program.module);
         traps::remove(program.module);
+        let roots: Vec<_> = program.kernels.iter().map(|kernel| kernel.function).collect();
+        let acquiring = ordering::acquiring(&roots)?;
         fences::order_totally(program.module);
         program.module.run_passes(PREPARE, None);
         if self.job.listing == Some(Listing::Llvm) {
@@ -90,7 +99,7 @@ impl CodeGenerator for ShaderGenerator<'_> {
         let layout = Layout::new(program.module)?;
         let mut kernels = Vec::new();
         for kernel in &mut program.kernels {
-            let compiled = self.compile(kernel, &layout)?;
+            let compiled = self.compile(kernel, acquiring.contains(&kernel.function), &layout)?;
             let text = match self.job.listing {
                 Some(Listing::Ir) => Some(compiled.function.to_string()),
                 Some(Listing::Assembly) => {
