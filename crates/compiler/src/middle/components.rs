@@ -45,12 +45,16 @@ fn narrow(store: Value) {
     };
     if changed.is(Opcode::LLVMInsertElement) {
         let (index, last) = (b.resize(changed.operand(2), wide, false), u64::from(ty.lanes()) - 1);
-        // An index past the end spoils only this vector, as it did before.
-        let index = match index.as_u64() {
-            Some(index) => wide.constant(index.min(last)),
-            None => b.intrinsic("llvm.umin", &[wide], &[index, wide.constant(last)]),
-        };
-        put(changed.operand(1), index);
+        match index.as_u64() {
+            // It is the fourth component of a 3-vector.
+            Some(index) if index > last => {}
+            Some(_) => put(changed.operand(1), index),
+            // An index past the end spoils only this vector, as it did before.
+            None => {
+                let index = b.intrinsic("llvm.umin", &[wide], &[index, wide.constant(last)]);
+                put(changed.operand(1), index);
+            }
+        }
     } else {
         let picks =
             (0..).zip(changed.shuffle_mask()).filter_map(|(lane, pick)| Some((lane, pick?)));

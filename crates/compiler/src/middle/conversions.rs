@@ -22,32 +22,6 @@ fn may_overflow(function: Value) -> bool {
         || name.starts_with("convert_") && !name.contains("_sat")
 }
 
-/// Clang has made poison of `(int)1e20f` and `64 / 0` by itself. They become zero.
-pub fn clear_folded(module: Module) {
-    let may_be_filler =
-        |it: Value| it.is(Opcode::LLVMShuffleVector) || it.is(Opcode::LLVMInsertElement);
-    for user in module.definitions().flat_map(Value::instructions) {
-        for (index, operand) in (0..).zip(user.operands()).filter(|(_, it)| it.is_constant()) {
-            let cleared = |it: Value| if it.is_undef() { it.ty().zero() } else { it };
-            let ty = operand.ty();
-            if !ty.is_vector() {
-                if operand.is_undef() && (ty.is_int() || ty.is_float()) {
-                    user.set_operand(index, cleared(operand));
-                }
-            } else if !may_be_filler(user)
-                && let Some(lanes) =
-                    (0..ty.lanes()).map(|it| operand.element(it)).collect::<Option<Vec<_>>>()
-                && lanes.iter().any(|it| it.is_undef())
-            {
-                user.set_operand(
-                    index,
-                    Value::vector(&lanes.into_iter().map(cleared).collect::<Vec<_>>()),
-                );
-            }
-        }
-    }
-}
-
 /// Comes before any of LLVM's passes, and again for the library once that is linked.
 pub fn freeze(module: Module) {
     let is_frozen = |it: Value| matches!(it.users()[..], [user] if user.is(Opcode::LLVMFreeze));

@@ -37,6 +37,7 @@ mod signature;
 #[cfg(test)]
 pub mod tests;
 mod tuning;
+mod undefined;
 pub mod unroll;
 pub mod variables;
 mod walks;
@@ -143,7 +144,8 @@ pub fn prepare(
     checker.iter_mut().for_each(|checker| checker.before_library());
     normalise::guard_divisions(module);
     components::narrow_stores(module);
-    conversions::clear_folded(module);
+    undefined::clear_folded(module);
+    undefined::fill_components(module);
     conversions::freeze(module);
     let roots: Vec<Value> = kernels.iter().map(|kernel| kernel.function).collect();
     let graph = keeping_bit_operations(module, || recursion::remove(&roots))?;
@@ -188,6 +190,7 @@ pub fn prepare(
     rounding::decide(module, &target.floats);
     facts::specialise_arguments(&kernels, &launch);
     let graph = CallGraph::new(&roots)?;
+    undefined::freeze_arguments(&graph);
     if for_debugger {
         inline::inline_built_ins(&graph);
     } else {

@@ -3,7 +3,7 @@
 use super::{
     Kernel, access, alignment, assembly, attributes, bound, c_library, choices, components, facts,
     inline, locals, lock_step, normalise, ordering, primitives, printf, recursion, rounding,
-    signature, unroll, variables, walks,
+    signature, undefined, unroll, variables, walks,
 };
 use crate::llvm::Module;
 use crate::pass_tests::{call_graph, check, check_each, with_module};
@@ -87,6 +87,14 @@ fn a_division_that_may_trap_gets_a_guard() {
 #[test]
 fn a_store_of_some_components_leaves_the_others_alone() {
     check("middle/components", components::narrow_stores);
+}
+
+#[test]
+fn a_component_that_is_undefined_spoils_no_other() {
+    check("middle/undefined", |module| {
+        undefined::fill_components(module);
+        undefined::freeze_arguments(&call_graph(module));
+    });
 }
 
 #[test]
