@@ -2,7 +2,7 @@
 
 use super::Widener;
 use super::values::Part;
-use crate::{Binary, Builder, Cast, Form, Math, Op, Type, Value};
+use crate::{Binary, Builder, Cast, Compare, Form, Math, Op, Type, Value};
 
 impl Widener<'_, '_> {
     pub(super) fn lane_operation(&mut self, value: Value) {
@@ -72,30 +72,39 @@ impl Widener<'_, '_> {
             return sum;
         }
         let sum = shift(self.b, sum, neutral, 1);
-        if op != Binary::FAdd {
-            return sum;
+        // An exclusive scan of floats does not start from the neutral element.
+        let start = match op {
+            Binary::FAdd => 0.0,
+            Binary::FMin => f64::INFINITY,
+            Binary::FMax => f64::NEG_INFINITY,
+            _ => return sum,
+        };
+        let start = self.b.function.floating(Op::Const(float_bits(start, ty)), ty);
+        if op == Binary::FAdd {
+            return self.b.binary(op, sum, start);
         }
-        // An exclusive sum starts from +0, where the neutral element is -0.
-        let zero = self.b.function.floating(Op::Const(0), ty);
-        self.b.binary(op, sum, zero)
+        let ones = self.b.function.floating(Op::Const(1), ty.as_int());
+        let has_earlier = self.fold(Binary::Or, form, ones, mask);
+        let is_first = self.b.compare_with(Compare::Eq, has_earlier, 0);
+        self.b.select(is_first, start, sum)
     }
+}
+
+fn float_bits(value: f64, ty: Type) -> u64 {
+    if ty.bits() == 32 { (value as f32).to_bits().into() } else { value.to_bits() }
 }
 
 /// The bits of the value that `op` leaves others unchanged with.
 fn neutral(op: Binary, ty: Type) -> u64 {
-    let float = |value: f64| {
-        if ty.bits() == 32 { (value as f32).to_bits().into() } else { value.to_bits() }
-    };
     let ones = ty.truncate(u64::MAX);
     match op {
         Binary::Mul => 1,
         Binary::And | Binary::UMin => ones,
         Binary::SMin => ones >> 1,
         Binary::SMax => ones ^ ones >> 1,
-        Binary::FAdd => float(-0.0),
-        Binary::FMul => float(1.0),
-        Binary::FMin => float(f64::INFINITY),
-        Binary::FMax => float(f64::NEG_INFINITY),
+        Binary::FAdd => float_bits(-0.0, ty),
+        Binary::FMul => float_bits(1.0, ty),
+        Binary::FMin | Binary::FMax => float_bits(f64::NAN, ty),
         _ => 0,
     }
 }
