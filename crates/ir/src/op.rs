@@ -71,6 +71,17 @@ impl Compare {
             .unwrap_or(self)
     }
 
+    /// The same comparison of signed integers.
+    pub fn signed(self) -> Self {
+        match self {
+            Self::ULt => Self::SLt,
+            Self::ULe => Self::SLe,
+            Self::UGt => Self::SGt,
+            Self::UGe => Self::SGe,
+            other => other,
+        }
+    }
+
     pub fn is_signed(self) -> bool {
         matches!(self, Self::SLt | Self::SLe | Self::SGt | Self::SGe)
     }
