@@ -55,7 +55,12 @@ fn uses_checked_pointers(function: &Function, copies: bool) -> bool {
     let accesses = function.insts().filter(is_shared).map(|it| address(function[it].args[0]));
     let is_near = |it: &Address| it.terms.is_empty() && (1 - FAR..FAR).contains(&it.constant);
     accesses.filter(|it| !is_near(it)).all(|it| starts_well(&it))
-        && new_roots(function).map(address).all(|it| starts_well(&it) && !is_biased(function, &it))
+        && new_roots(function).map(address).all(|it| {
+            // A constant address is in no buffer that a launch has checked.
+            starts_well(&it)
+                && function.constant(it.root).is_none_or(|address| address == 0)
+                && !is_biased(function, &it)
+        })
 }
 
 #[derive(Clone, Copy, PartialEq)]
