@@ -1,4 +1,4 @@
-// One sub-group waits for another, and its lanes pass what they saw through local memory.
+// One sub-group waits for another, by way of local memory or in a loop that looks lock-free.
 //! needs cpu
 //! options -cl-std=CL3.0
 //! sequential all_look
@@ -9,6 +9,20 @@
 //! run all_look(ready, out) global 64 local 64
 //! run leader_looks(flag, out) global 64 local 64
 //! expect out = 2
+//! sequential follows_links
+//! sequential draws_tickets
+//! sequential chooses_a_buffer
+//! buffer int parents[8] = 0 1 1 2 4 4 5 6
+//! run follows_links(parents, int 3, int 7) global 128 local 128
+//! expect parents = 0 1 1 2 1 4 5 6
+//! buffer int word[1]
+//! buffer int go[2] = 0 1
+//! run draws_tickets(word, go) global 128 local 128
+//! buffer int one[1]
+//! buffer int other[1]
+//! buffer int signal[1]
+//! run chooses_a_buffer(signal, one, other, int 1) global 128 local 128
+//! expect one = 1
 kernel void all_look(global atomic_int *ready, global int *out) {
     local int seen[64];
     uint own = get_local_id(0), lane = get_sub_group_local_id();
@@ -40,4 +54,32 @@ kernel void leader_looks(global atomic_int *flag, global int *out) {
         }
     }
     out[own]++;
+}
+
+#define IS_FIRST (get_sub_group_id() == 0)
+#define IS_LAST (get_sub_group_id() == get_num_sub_groups() - 1)
+
+int root(volatile global int *parents, int node) {
+    for (int next; (next = parents[node]) != node;) node = next;
+    return node;
+}
+
+kernel void follows_links(volatile global int *parents, int a, int b) {
+    if (IS_FIRST) while (root(parents, a) != root(parents, b)) {}
+    else if (IS_LAST) atomic_xchg(parents + 4, 1);
+}
+
+kernel void draws_tickets(volatile global int *word, global const int *go) {
+    if (IS_FIRST) while (!go[atomic_add(word, 2) & 1]) {}
+    else if (IS_LAST) atomic_or(word, 1);
+}
+
+kernel void chooses_a_buffer(volatile global int *signal, global int *one, global int *other, int which) {
+    if (get_sub_group_local_id() != 0) return;
+    if (IS_FIRST) {
+        do *(which ? one : other) = atomic_or(signal, 0);
+        while (!(*one | *other));
+    } else if (IS_LAST) {
+        atomic_or(signal, 1);
+    }
 }

@@ -3,13 +3,18 @@
 //! A loop may wait if its way out depends on an atomic or `volatile` read of shared memory. The
 //! exceptions are [lock-free loops](super::lock_free), loops that draw tickets from a counter, and
 //! loops with a barrier in every pass, which lets all the others run.
+//!
+//! Tickets and links are known by their shapes, which a wait can imitate. OpenCL promises progress only
+//! between sub-groups, so a program that gives those different roles gets neither exception.
+
+mod tickets;
 
 use super::lock_free::LockFree;
 use super::{Address, Arithmetic, Cfg};
 use crate::passes::callees_first;
 use crate::{
-    Access, Atomic, Binary, Block, Compare, Function, FunctionId, Functions, Inst, Location, Op,
-    Space, Terminator, Type, Value,
+    Access, Atomic, Block, Function, FunctionId, Functions, Inst, Location, Op, Query, Space,
+    Terminator, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -22,13 +27,27 @@ pub fn waiting_loop(functions: &Functions, function: &Function) -> Option<Locati
 pub fn waiting_loops(functions: &Functions, function: &Function) -> Vec<(Block, Location)> {
     let cfg = &Cfg::new(function);
     let lock_free = &LockFree::new(function, cfg);
+    let has_roles = functions.values().chain([function]).any(tells_sub_groups_apart);
     let waits = |&header: &Block| {
         let blocks: Vec<Block> =
             cfg.order.iter().copied().filter(|&block| cfg.in_loop(header, block)).collect();
         let insts = blocks.iter().flat_map(|&block| &function[block].insts).copied().collect();
-        Some((header, Loop { functions, function, cfg, lock_free, header, blocks, insts }.waits()?))
+        let candidate =
+            Loop { functions, function, cfg, lock_free, has_roles, header, blocks, insts };
+        Some((header, candidate.waits()?))
     };
     cfg.order.iter().filter(|&&block| cfg.is_header(block)).filter_map(waits).collect()
+}
+
+/// Whether a function compares the id of its sub-group with anything.
+fn tells_sub_groups_apart(function: &Function) -> bool {
+    let is_id = |value: Value| matches!(function[value].op, Op::Query(Query::SubGroupId, _));
+    let is_from_id = |&value: &Value| match &function[value] {
+        Inst { op: Op::Cast(_) | Op::Binary(..), args, .. } => args.iter().copied().any(is_id),
+        _ => is_id(value),
+    };
+    let compares = |it: &Inst| matches!(it.op, Op::Compare(_)) && it.args.iter().any(is_from_id);
+    function.insts().any(|value| compares(&function[value]))
 }
 
 struct Loop<'a> {
@@ -36,6 +55,8 @@ struct Loop<'a> {
     function: &'a Function,
     cfg: &'a Cfg,
     lock_free: &'a LockFree<'a>,
+    /// See [`tells_sub_groups_apart`].
+    has_roles: bool,
     header: Block,
     blocks: Vec<Block>,
     insts: Vec<Value>,
@@ -54,7 +75,9 @@ impl Loop<'_> {
         let retries = self.inner_retries();
         let mut harmless: FxHashSet<Value> =
             retries.iter().flat_map(|&inner| self.ticket_values(inner)).collect();
-        harmless.extend(self.lock_free.links(self.header, &polls, &self.insts));
+        if !self.has_roles {
+            harmless.extend(self.lock_free.links(self.header, &polls, &self.insts));
+        }
         harmless.extend(self.insts.iter().filter(|&&it| self.lock_free.on_success(it).is_some()));
         polls.retain(|poll| !harmless.contains(poll));
         let location = self.function[*polls.first()?].location;
@@ -89,24 +112,6 @@ impl Loop<'_> {
 
     fn blocks_of(&self, inner: Block) -> impl Iterator<Item = Block> {
         self.blocks.iter().copied().filter(move |&it| self.cfg.in_loop(inner, it))
-    }
-
-    /// If an inner retry loop draws a ticket, its reads of the counter and the one that it starts from.
-    fn ticket_values(&self, inner: Block) -> Vec<Value> {
-        let Self { function, cfg, lock_free, .. } = *self;
-        let mut values: Vec<Value> =
-            self.blocks_of(inner).flat_map(|block| function[block].values()).collect();
-        // An amount that depends on the value seen may be zero, as in `old - (old > 0)`.
-        let is_fixed = |amount: Value| !values.contains(&amount);
-        let draws = |&&it: &&Value| {
-            amount_added(function, it).is_some_and(is_fixed) && self.draws_ticket(it)
-        };
-        let Some(&draw) = values.iter().find(draws) else { return Vec::new() };
-        let entries = cfg.predecessors[inner].iter().filter(|&&it| !cfg.in_loop(inner, it));
-        let starts = entries.flat_map(|&from| function[from].terminator.operands());
-        values.extend(starts.map(|start| lock_free.without_casts(start)));
-        values.retain(|&value| lock_free.reads_same_address(value, draw));
-        values
     }
 
     fn exits(&self, block: Block) -> bool {
@@ -201,7 +206,10 @@ impl Loop<'_> {
         for &value in &self.insts {
             if let Op::Store(_) | Op::Load(Access { volatile: false, .. }) = function[value].op {
                 let place = Place::new(function, function[value].args[0]);
-                objects.entry(place.object).or_default().push((value, place));
+                objects
+                    .entry(place.object.filter(|_| !self.has_roles))
+                    .or_default()
+                    .push((value, place));
             }
         }
         let is_call = |&it: &Value| matches!(function[it].op, Op::Call(_));
@@ -211,7 +219,8 @@ impl Loop<'_> {
         for (object, accesses) in objects {
             let is_argument = object.is_some_and(|it| matches!(function[it].op, Op::Argument(_)));
             let is_given = |&arg: &Value| {
-                function[arg].ty.is_ptr() && Place::new(function, arg).object == object
+                function[arg].ty.is_ptr()
+                    && (self.has_roles || Place::new(function, arg).object == object)
             };
             let reaches = |&&(call, polls): &&(Value, bool)| {
                 polls && !is_argument || function[call].args.iter().any(is_given)
@@ -260,123 +269,6 @@ impl Loop<'_> {
             ref op => reads_shared(op),
         }
     }
-
-    /// Whether an instruction draws a ticket. An addition that the loop takes back again tries for
-    /// a semaphore.
-    fn draws_ticket(&self, value: Value) -> bool {
-        let function = self.function;
-        let Some(amount) = amount_added(function, value) else { return false };
-        let counter = Place::new(function, function[value].args[0]);
-        let takes_back = |&other: &Value| match &function[other] {
-            Inst { op: Op::Atomic(op, _), args, .. } => {
-                *op != Atomic::Load
-                    && Place::new(function, args[0]).may_be(&counter)
-                    && amount_added(function, other) != Some(amount)
-            }
-            Inst { op: Op::Call(_), .. } => self.polls(other),
-            _ => false,
-        };
-        function.constant(amount) != Some(0) && !self.insts.iter().any(takes_back)
-    }
-
-    /// Whether the loop adds to one address only to see what it holds, as the lock
-    /// `while (atomic_inc(p) != 0);` does. A ticket picks an address or goes to a helper, or else it
-    /// counts towards a bound: by a constant, or into a value that the next pass gets.
-    fn awaits_value(&self, addition: Value) -> bool {
-        let function = self.function;
-        let [pointer, amount] = [0, 1].map(|index| function[addition].args[index]);
-        let is_result = |&arg: &Value| self.lock_free.without_casts(arg) == addition;
-        let is_bound = |&arg: &Value| function.constant(arg).is_none_or(|it| it.unsigned_abs() > 1);
-        let exit_tests = self.exit_tests();
-        let (mut derived, mut counts, mut awaits) =
-            (FxHashSet::from_iter([addition]), false, false);
-        for &value in &self.insts {
-            let Inst { op, args, .. } = &function[value];
-            match op {
-                _ if !args.iter().any(|arg| derived.contains(arg)) => {}
-                Op::Compare(op) => {
-                    let is_count = op.is_order()
-                        && args.iter().all(is_bound)
-                        && !self.counts_away_from_exit(addition, value);
-                    awaits |=
-                        !is_count && (args.iter().any(is_result) || exit_tests.contains(&value));
-                    counts = true;
-                }
-                Op::Hold(_) => {}
-                Op::Call(_) => return false,
-                _ if op.access().is_some() && derived.contains(&args[0]) => return false,
-                _ => _ = derived.insert(value),
-            }
-        }
-        let passes_on =
-            |&block: &Block| function[block].terminator.operands().any(|it| derived.contains(&it));
-        let may_stand_still =
-            function.constant(amount).is_none() && !self.blocks.iter().any(passes_on);
-        // A search through many addresses ends by itself if it has a bound, or never comes back.
-        let is_own_bound =
-            |&test: &Value| !function[test].args.iter().any(|arg| derived.contains(arg));
-        let is_search = self.moving().contains(&pointer)
-            && (exit_tests.iter().any(is_own_bound) || !self.may_cycle(pointer));
-        (awaits || counts && may_stand_still) && !is_search
-    }
-
-    /// Whether an address moves otherwise than by steps, by halving or along links, as `slot ^= 1` does.
-    fn may_cycle(&self, pointer: Value) -> bool {
-        use Binary::{AShr, Add, LShr, Mul, SDiv, Shl, Sub, UDiv};
-        let (mut moving, mut pending) = (self.moving(), vec![pointer]);
-        while let Some(value) = pending.pop() {
-            if !moving.remove(&value) {
-                continue;
-            }
-            let Inst { op, args, .. } = &self.function[value];
-            match op {
-                Op::Load(_) => {}
-                Op::Binary(Sub, _) if self.function.constant(args[1]).is_none() => return true,
-                Op::Binary(Add | Sub | Mul | Shl | LShr | AShr | UDiv | SDiv, _)
-                | Op::PtrAdd { .. }
-                | Op::Cast(_) => pending.extend(args),
-                _ if self.function[self.header].params.contains(&value) => {
-                    pending.extend(self.lock_free.sources(value, self.header, false));
-                }
-                _ => return true,
-            }
-        }
-        false
-    }
-
-    /// Whether each addition makes an exit's `test` less true, as in `while (atomic_inc(p) >= n);`.
-    fn counts_away_from_exit(&self, addition: Value, test: Value) -> bool {
-        let function = self.function;
-        let Inst { op: Op::Compare(op), args, .. } = &function[test] else { return false };
-        let side = args.iter().position(|&arg| self.lock_free.without_casts(arg) == addition);
-        let Some((side, amount)) = side.zip(function.constant(function[addition].args[1])) else {
-            return false;
-        };
-        let is_greater = matches!(op, Compare::SGt | Compare::SGe | Compare::UGt | Compare::UGe);
-        let comes_true = (is_greater == (side == 0)) == (amount > 0);
-        self.blocks.iter().any(|&block| match &function[block].terminator {
-            Terminator::Branch { condition, edges, .. } if *condition == test => {
-                !self.cfg.in_loop(self.header, edges[usize::from(comes_true)].block)
-            }
-            _ => false,
-        })
-    }
-
-    /// The conditions of the loop's exits, and the truth values that they are made from.
-    fn exit_tests(&self) -> FxHashSet<Value> {
-        let function = self.function;
-        let exits = self.blocks.iter().filter(|&&block| self.exits(block));
-        let mut tests: FxHashSet<Value> =
-            exits.filter_map(|&block| function[block].terminator.condition()).collect();
-        for value in self.insts.iter().rev() {
-            if tests.contains(value) {
-                tests.extend(
-                    function[*value].args.iter().filter(|&&it| function[it].ty == Type::BOOL),
-                );
-            }
-        }
-        tests
-    }
 }
 
 /// An address, for telling whether two may be the same.
@@ -401,21 +293,6 @@ impl Place {
     fn may_be(&self, other: &Self) -> bool {
         self.object == other.object
             && (!self.is_beside(other) || self.address.constant == other.address.constant)
-    }
-}
-
-/// What an atomic addition adds, or a compare-and-exchange that stands for one.
-fn amount_added(function: &Function, value: Value) -> Option<Value> {
-    match (&function[value].op, &function[value].args[..]) {
-        (Op::Atomic(Atomic::Add, _), &[_, amount]) => Some(amount),
-        (Op::Atomic(Atomic::CompareExchange, _), &[_, old, new]) => {
-            match (&function[new].op, &function[new].args[..]) {
-                (Op::Binary(Binary::Add, _), &[a, b]) if a == old => Some(b),
-                (Op::Binary(Binary::Add, _), &[a, b]) if b == old => Some(a),
-                _ => None,
-            }
-        }
-        _ => None,
     }
 }
 
