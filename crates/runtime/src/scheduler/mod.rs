@@ -410,8 +410,8 @@ impl Scheduler {
     fn unlock_after_action(self: &Arc<Self>, state: Guard<'_>, backlog: usize, then: Afterwards) {
         if then == Afterwards::Return {
             let mut fresh = state.graph.ready.iter().skip(backlog);
-            let has_freed = fresh.any(|action| matches!(action, Action::Start(_)));
-            self.dispatch(state, if has_freed { Urgency::Now } else { Urgency::Soon });
+            let is_urgent = fresh.any(|action| state.graph.is_due(action));
+            self.dispatch(state, if is_urgent { Urgency::Now } else { Urgency::Soon });
         }
     }
 

@@ -106,6 +106,25 @@ fn threads_that_share_a_queue_see_their_commands_run_once_and_in_order() {
     });
 }
 
+/// The model's timers never run out, so a wait that is left to one is a deadlock.
+#[test]
+fn a_finish_needs_no_timer_while_another_thread_submits() {
+    explore(|| {
+        let context = context_of(&[Gpu]);
+        let (queue, buffer) = (queue_on(&context, 0, false), buffer_in(&context, 1));
+        let submit = {
+            let (queue, buffer) = (queue.clone(), buffer.clone());
+            move || drop(enqueue(&queue, fill(&queue, &buffer, 0, 7), &[]))
+        };
+        submit();
+        queue.finish().unwrap();
+        let other = thread::spawn(submit);
+        queue.finish().unwrap();
+        other.join().unwrap();
+        assert_eq!(read(&queue, &buffer, 0, &[]), 7);
+    });
+}
+
 #[test]
 fn a_chain_across_queues_and_devices_carries_its_bytes() {
     explore(|| {
