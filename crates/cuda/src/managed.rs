@@ -35,7 +35,8 @@ fn room(cuda: &Current) -> Option<u64> {
 impl Managed {
     /// The start of a new block, or `None` if it must be pinned instead.
     pub fn allocate(&self, cuda: &Current, bytes: u64) -> Option<u64> {
-        let managed = cuda.managed.as_ref().filter(|_| bytes >= LEAST_MANAGED_BYTES)?;
+        // One of the bytes is the runtime's spare one.
+        let managed = cuda.managed.as_ref().filter(|_| bytes > LEAST_MANAGED_BYTES)?;
         // Without this, as on Windows, WSL and Maxwell, the host crashes if it touches any block
         // while any kernel runs.
         let concurrent = cuda.attribute(cuda.context.device, DeviceAttribute::ConcurrentManaged);

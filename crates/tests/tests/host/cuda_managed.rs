@@ -1,4 +1,6 @@
 //! When SVM and shared USM are managed memory, on the mock of NVIDIA's driver.
+//!
+//! Each allocation has one byte more than was asked for.
 
 use crate::cuda_guest::{logged, on_mock, variable};
 use crate::nvidia::devices;
@@ -35,7 +37,7 @@ fn an_unmap_sends_its_own_bytes_back() {
         let session = Session::new();
         map_and_unmap(&session, svm(&session, 4 * MIB).wrapping_byte_add(MIB), 2 * MIB);
     });
-    assert_eq!(logged(&output, "managed: "), ["4194304 made", "4194304 to GPU", "2097152 to GPU"]);
+    assert_eq!(logged(&output, "managed: "), ["4194305 made", "4194305 to GPU", "2097152 to GPU"]);
 }
 
 #[test]
@@ -49,7 +51,7 @@ fn an_allocation_waits_for_no_kernel() {
         variable(c"busy").store(0, SeqCst);
         map_and_unmap(&session, start, 4);
     });
-    assert_eq!(logged(&output, "managed: "), ["1048576 made", "4 to GPU"]);
+    assert_eq!(logged(&output, "managed: "), ["1048577 made", "4 to GPU"]);
 }
 
 #[test]
@@ -59,7 +61,7 @@ fn managed_memory_always_fits_in_what_is_free() {
         free.store((MARGIN + 6 * MIB) as i64, SeqCst);
         let [large, _, pinned] = [4, 1, 2].map(|size| svm(&session, size * MIB));
         map_and_unmap(&session, pinned, MIB);
-        free.store((MARGIN + 2 * MIB) as i64, SeqCst);
+        free.store((MARGIN + 2 * MIB + 2) as i64, SeqCst);
         session.buffer(&[1u32]);
         map_and_unmap(&session, large, MIB);
         let last = svm(&session, MIB);
@@ -68,16 +70,16 @@ fn managed_memory_always_fits_in_what_is_free() {
         svm(&session, MIB);
     });
     let expected = [
-        "4194304 made",
-        "4194304 to GPU",
-        "1048576 made",
-        "1048576 to GPU",
-        "4194304 advised 3 for -1",
-        "4194304 advised 5 for 0",
-        "1048576 made",
-        "1048576 to GPU",
-        "1048576 made",
-        "1048576 to GPU",
+        "4194305 made",
+        "4194305 to GPU",
+        "1048577 made",
+        "1048577 to GPU",
+        "4194305 advised 3 for -1",
+        "4194305 advised 5 for 0",
+        "1048577 made",
+        "1048577 to GPU",
+        "1048577 made",
+        "1048577 to GPU",
     ];
     assert_eq!(logged(&output, "managed: "), expected);
 }
