@@ -122,12 +122,12 @@ void sorrel_set_switch(const char *Name, bool Value) {
   *static_cast<cl::opt<bool> *>(cl::getRegisteredOptions().lookup(Name)) = Value;
 }
 
-// These two passes have no switch.
+// These two passes have no switch. The gate is given their names on the command line.
 void sorrel_skip_straight_line_passes(LLVMContext *Context) {
   static struct : OptPassGate {
     bool isEnabled() const override { return true; }
     bool shouldRunPass(StringRef Name, StringRef) const override {
-      return Name != "Straight line strength reduction" && Name != "Nary reassociation";
+      return Name != "slsr" && Name != "nary-reassociate";
     }
   } Gate;
   Context->setOptPassGate(Gate);

@@ -191,6 +191,22 @@ fn a_filter_loads_its_weights_in_fours_and_a_fence_stays_local() {
 }
 
 #[test]
+fn products_are_shared_but_not_sought_in_a_hash() {
+    let products = |rounds: usize| {
+        let mixing = "h = (h ^ h >> 7) + n;".repeat(rounds);
+        let source = format!(
+            "kernel void k(global uint *out, uint h, uint n, uint step) {{
+                out[0] = n * step, out[1] = (n + 1) * step, out[2] = (n + 2) * step;
+                {mixing} out[3] = h;
+            }}"
+        );
+        let ptx = ptx(&source, 90).unwrap();
+        ptx.matches("mul.lo.s32").count() + ptx.matches("mad.lo.s32").count()
+    };
+    compiling_child().run(|| assert!(products(1) < products(200)));
+}
+
+#[test]
 fn two_loops_with_branches_over_one_table_stay_loops() {
     let source = "kernel void k(constant float *table, global float *out) {
             float x = out[get_global_id(0)];
