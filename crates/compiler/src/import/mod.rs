@@ -209,9 +209,14 @@ impl Importer<'_, '_> {
             return Ok([self.b.offset(block, argument.offset.into())][..].into());
         }
         let scalars = self.placed_scalars(ty)?.into_iter();
-        Ok(scalars
-            .map(|(offset, ty)| self.b.emit(Op::Argument(argument.offset + offset as u32), ty, &[]))
-            .collect())
+        let field = |(offset, ty): (u64, ir::Type)| {
+            // No launch checks a pointer inside a struct, so it must not pass for a buffer.
+            let is_unchecked = ty.is_ptr() && argument.kind == ArgumentKind::Value;
+            let read = if is_unchecked { ir::Type::I64 } else { ty };
+            let value = self.b.emit(Op::Argument(argument.offset + offset as u32), read, &[]);
+            self.b.reinterpret(value, ty)
+        };
+        Ok(scalars.map(field).collect())
     }
 
     fn terminator(&mut self, terminator: Value) -> Result<()> {

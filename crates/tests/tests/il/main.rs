@@ -4,6 +4,7 @@
 mod cases;
 mod checked;
 mod compiled;
+mod far;
 mod linking;
 mod malformed;
 mod sketch;
