@@ -63,6 +63,10 @@ impl Value {
         ffi!(LLVMIsUndef(self.0)) != 0
     }
 
+    pub fn is_poison(self) -> bool {
+        ffi!(LLVMIsPoison(self.0)) != 0
+    }
+
     pub fn is_zero(self) -> bool {
         ffi!(LLVMIsNull(self.0)) != 0
     }

@@ -152,6 +152,8 @@ pub fn guard_divisions(module: Module) {
             continue;
         }
         let (builder, one) = (Builder::before(division), ty.constant(1));
+        // A component that was never set must be one value to the guard and to the division.
+        let divisor = if ty.is_vector() { builder.freeze(divisor) } else { divisor };
         if !signed {
             division.set_operand(1, builder.intrinsic("llvm.umax", &[ty], &[divisor, one]));
             continue;

@@ -43,10 +43,6 @@ pub fn clear_folded(module: Module) {
 /// the first. As poison, it would take all of `as_uint(uchar3)` with it. Comes before the library is linked.
 pub fn fill_components(module: Module) {
     let instructions: Vec<_> = module.definitions().flat_map(Value::instructions).collect();
-    // A store to a buffer may as well leave any bits there.
-    let only_pads = |user: &Value| {
-        user.is(Opcode::LLVMStore) && user.operand(1).ty().address_space() == space::GLOBAL
-    };
     for instruction in instructions {
         let is_past_end = |place: u32| {
             let lanes = instruction.operand(0).ty().lanes();
@@ -59,9 +55,7 @@ pub fn fill_components(module: Module) {
             Some(Opcode::LLVMExtractElement) if is_past_end(1) => {
                 instruction.replace(instruction.ty().zero());
             }
-            Some(Opcode::LLVMShuffleVector) if !instruction.users().iter().all(only_pads) => {
-                fill_shuffle(instruction);
-            }
+            Some(Opcode::LLVMShuffleVector) => fill_shuffle(instruction),
             _ => {}
         }
     }
@@ -69,7 +63,8 @@ pub fn fill_components(module: Module) {
 
 fn fill_shuffle(shuffle: Value) {
     let (first, second) = (shuffle.operand(0), shuffle.operand(1));
-    let is_defined = |&pick: &u32| pick < first.ty().lanes() || !second.is_undef();
+    // Clang pads a 3-vector that it stores with `undef`, which spoils nothing.
+    let is_defined = |&pick: &u32| pick < first.ty().lanes() || !second.is_poison();
     let picks: Vec<_> =
         shuffle.shuffle_mask().into_iter().map(|it| it.filter(is_defined)).collect();
     if picks.contains(&None) {
@@ -79,19 +74,25 @@ fn fill_shuffle(shuffle: Value) {
 }
 
 /// Freezes the floats and vectors that a program passes to a built-in function with branches or tables.
-/// Comes before inlining. An image's function looks only at the coordinates that the image has.
+/// Comes before inlining. An image's function looks only at the coordinates that the image has, but may
+/// pack all of a colour.
 pub fn freeze_arguments(graph: &CallGraph) {
     let is_built_in = |function: Value| function.property(library::MARK).is_some();
     let decides = |it: Value| it.blocks().nth(1).is_some() || it.instructions().any(is_lookup);
     let deciding = graph.reaching(|it| !it.is_declaration() && decides(it));
-    let is_at_risk = |callee: Value| {
-        deciding.contains(&callee) && is_built_in(callee) && !source_name(callee).contains("_image")
-    };
+    let is_at_risk = |callee: Value| deciding.contains(&callee) && is_built_in(callee);
     let own = graph.bottom_up.iter().filter(|&&function| !is_built_in(function));
     let calls =
         own.flat_map(|it| it.instructions()).filter(|it| it.callee().is_some_and(is_at_risk));
     for call in calls.collect::<Vec<_>>() {
-        for (index, argument) in (0..).zip(call.arguments()) {
+        let (name, arguments) =
+            (call.callee().map(source_name).unwrap_or_default(), call.arguments());
+        let skipped = match name.split_once("_image") {
+            Some(("write", _)) => arguments.len() - 1,
+            Some(_) => arguments.len(),
+            None => 0,
+        };
+        for (index, argument) in (0..).zip(arguments).skip(skipped) {
             if argument.ty().is_float() || argument.ty().is_vector() {
                 call.set_operand(index, Builder::before(call).freeze(argument));
             }

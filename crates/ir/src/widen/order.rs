@@ -5,7 +5,7 @@
 
 use super::Widener;
 use super::transpose::{block_length, deinterleave, interleave, resize};
-use crate::{Cast, Op, Type, Value};
+use crate::{Cast, Math, Op, Type, Value};
 
 /// Narrow fields travel best packed into words of this type.
 pub fn packed_word(element: Type, count: u32) -> Option<Type> {
@@ -72,7 +72,10 @@ impl Widener<'_, '_> {
     pub(super) fn pack(&mut self, fields: &[Value], word: Type) -> Vec<Value> {
         let each = word.bytes() / self.b.ty(fields[0]).bytes();
         self.packed.get(fields).cloned().unwrap_or_else(|| {
-            fields.chunks(each as usize).map(|fields| self.b.join_bits(fields, word)).collect()
+            // One field that is poison would spoil its whole word.
+            let frozen: Vec<_> =
+                fields.iter().map(|&it| self.b.math(Math::Freeze, &[it])).collect();
+            frozen.chunks(each as usize).map(|fields| self.b.join_bits(fields, word)).collect()
         })
     }
 

@@ -17,7 +17,7 @@ define <3 x i32> @fires_on_a_fourth_component(<3 x i32> %vector) {
 }
 
 define void @keeps_the_padding_of_a_store(<3 x i32> %vector, ptr addrspace(1) %buffer) {
-  %wide = shufflevector <3 x i32> %vector, <3 x i32> poison, <4 x i32> <i32 0, i32 1, i32 2, i32 poison>
+  %wide = shufflevector <3 x i32> %vector, <3 x i32> undef, <4 x i32> <i32 0, i32 1, i32 2, i32 3>
   store <4 x i32> %wide, ptr addrspace(1) %buffer
   ret void
 }

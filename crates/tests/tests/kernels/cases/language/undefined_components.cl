@@ -6,6 +6,12 @@
 //! buffer int shared[4] = 1 2 3 4
 //! run fourth(shared) global 1
 //! expect shared = 1 2 3 4
+//! buffer short pairs[256] = 31 62 3 3
+//! buffer short quotients[256]
+//! buffer int both[64]
+//! run divide(pairs, quotients) global 64
+//! run look(quotients, both) global 64
+//! expect both = 1020
 kernel void test(global const float3 *in, global int *all) {
     global int *out = all + 8 * get_global_id(0);
     float3 three = in[get_global_id(0)];
@@ -28,3 +34,15 @@ kernel void test(global const float3 *in, global int *all) {
 }
 
 kernel void fourth(global int3 *shared) { shared->hi.y = 9; }
+
+kernel void divide(global const short4 *pairs, global short4 *quotients) {
+    short4 dividend, divisor;
+    dividend.xy = pairs[get_global_id(0)].xy;
+    divisor.xy = pairs[get_global_id(0)].zw;
+    quotients[get_global_id(0)] = dividend / divisor;
+}
+
+kernel void look(global const short4 *quotients, global int *both) {
+    size_t i = get_global_id(0);
+    both[i] = 100 * quotients[i].x + quotients[i].y;
+}
