@@ -70,7 +70,8 @@ fn answer(b: &mut Builder, query: Query, dimension: usize, sub_group_size: u32) 
         Query::GroupCount => return Some(grid(b, offset_of!(GpuLaunch, group_count), Type::I64)),
         Query::PrintfBuffer => return Some(grid(b, offset_of!(GpuLaunch, printf), Type::PTR)),
         Query::LocalMemory => return Some(tagged(b, LOCAL_TAG, 0)),
-        Query::LocalBytes | Query::PrivateBytes => return Some(b.i64(1 << 32)),
+        // The end counts as inside, and the next address has another tag.
+        Query::LocalBytes | Query::PrivateBytes => return Some(b.i64(u32::MAX.into())),
         Query::Arguments => return Some(in_record(b, ARGUMENTS)),
         // Only the vectoriser's passes ask these.
         _ => return None,
