@@ -27,7 +27,7 @@ HELPER int depth_of(Image i) { return __sorrel_image_field(i, 32, 4); }
 HELPER int layers_of(Image i) { return __sorrel_image_field(i, 36, 4); }
 HELPER uint format_of(Image i) { return __sorrel_image_field(i, 40, 4); }
 HELPER int levels_of(Image i) { return __sorrel_image_field(i, 48, 4); }
-HELPER ulong level_start_of(Image i, int level) { return __sorrel_image_field(i + 8 * level, 96, 8); }
+HELPER ulong level_start_of(Image i, int level) { return __sorrel_image_field(i, 96 + 8 * level, 8); }
 HELPER uint order_of(uint format) { return format >> 16; }
 HELPER uint type_of(uint format) { return format & 0xffff; }
 

@@ -1,6 +1,7 @@
 //! The functions of the library's `primitives.h`, and what LLVM may assume of them.
 
 use crate::llvm::{AttributeOwner, Builder, Module, Value, space};
+use sorrel_protocol::abi::ImageDescriptor;
 
 /// Declares an enum of functions that have no body, each with its symbol.
 macro_rules! symbols {
@@ -207,12 +208,20 @@ pub fn describe(module: Module, max_group_size: u64) {
 
 /// Runs after the clean-up, which can hoist and merge these more freely as calls than as loads.
 pub fn load_image_fields(module: Module) {
+    const LAST_IMAGE_FIELD: u64 = (size_of::<ImageDescriptor>() - size_of::<u64>()) as u64;
     let context = module.context();
     for call in Primitive::ImageField.calls(module) {
         let builder = Builder::before(call);
         let descriptor = builder.coerce(call.operand(0), context.pointer(space::GLOBAL));
         let bytes = if call.operand(2).as_u64() == Some(8) { 8 } else { 4 };
-        let address = builder.offset(descriptor, builder.coerce(call.operand(1), context.int(64)));
+        let (word, mut offset) = (context.int(32), call.operand(1));
+        // A call for a mipmap level may have been hoisted above the test that keeps it in range.
+        if offset.as_u64().is_none_or(|it| it > LAST_IMAGE_FIELD) {
+            let last = word.constant(LAST_IMAGE_FIELD);
+            offset = builder.intrinsic("llvm.umin", &[word], &[builder.freeze(offset), last]);
+            offset = builder.and(offset, context.i32(!(bytes - 1)));
+        }
+        let address = builder.offset(descriptor, builder.coerce(offset, context.int(64)));
         call.replace(
             builder
                 .coerce(builder.load_invariant(context.int(bytes * 8), address, bytes), call.ty()),
