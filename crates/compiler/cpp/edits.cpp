@@ -117,6 +117,8 @@ void sorrel_fix_rounding(Instruction *I) {
   I->setHasApproxFunc(false);
 }
 
+void sorrel_allow_nans(Instruction *I) { I->setHasNoNaNs(false); }
+
 // Changes one of LLVM's boolean command-line options.
 void sorrel_set_switch(const char *Name, bool Value) {
   *static_cast<cl::opt<bool> *>(cl::getRegisteredOptions().lookup(Name)) = Value;

@@ -8,12 +8,23 @@ use llvm_sys::{LLVMFastMathNoNaNs, LLVMFastMathNoSignedZeros};
 
 /// Comes after LLVM's last clean-up.
 pub fn pick_bits(function: Value) {
+    function.instructions().filter(|it| it.is(Opcode::LLVMSelect)).for_each(inherit_no_nans);
     for select in function.instructions().filter(|&it| is_near_minimum(it)).collect::<Vec<_>>() {
         let (builder, ty) = (Builder::before(select), select.ty());
         let int = select.context().int(ty.scalar().bits());
         let bits = if ty.is_vector() { int.vector(ty.lanes()) } else { int };
         let [yes, no] = [1, 2].map(|arm| builder.bitcast(select.operand(arm), bits));
         select.replace(builder.bitcast(builder.select(select.operand(0), yes, no), ty));
+    }
+}
+
+/// A select of the two numbers that it compares meets no NaN if the comparison meets none.
+fn inherit_no_nans(select: Value) {
+    let test = select.operand(0);
+    if test.is(Opcode::LLVMFCmp)
+        && select.operands().skip(1).all(|arm| test.operands().any(|it| it == arm))
+    {
+        select.set_fast_math(test.fast_math() & LLVMFastMathNoNaNs);
     }
 }
 

@@ -28,6 +28,7 @@ unsafe extern "C" {
         roots: *mut LLVMValueRef,
         count: usize,
     ) -> *mut c_char;
+    pub fn sorrel_allow_nans(instruction: LLVMValueRef);
     pub fn sorrel_fix_rounding(operation: LLVMValueRef);
     pub fn sorrel_skip_straight_line_passes(context: llvm_sys::prelude::LLVMContextRef);
     pub fn sorrel_set_switch(name: *const c_char, value: bool);

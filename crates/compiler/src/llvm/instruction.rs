@@ -111,6 +111,13 @@ impl Value {
         }
     }
 
+    /// Removes the promise that no operand or result is a NaN.
+    pub fn allow_nans(self) {
+        if self.takes_fast_math() {
+            ffi!(glue::sorrel_allow_nans(self.0));
+        }
+    }
+
     /// Removes the flags that let LLVM change how the result is rounded.
     pub fn fix_rounding(self) {
         if self.takes_fast_math() {

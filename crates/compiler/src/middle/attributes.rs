@@ -21,6 +21,27 @@ pub fn forget(module: Module) {
         .for_each(|it| it.remove_metadata("nontemporal"));
 }
 
+/// `-cl-finite-math-only` speaks of arithmetic. A value that is only passed, returned or chosen may
+/// still be a NaN, as `as_float(-1)` is. Comes while the module holds the program's own code alone.
+pub fn let_nans_move(module: Module) {
+    let forget_classes = |owner: Value, parameters: usize| {
+        let places = (0..parameters as u32).map(AttributeOwner::Parameter);
+        places
+            .chain([AttributeOwner::Return])
+            .for_each(|it| owner.remove_attribute(it, "nofpclass"));
+    };
+    for function in module.functions().filter(|it| !it.is_intrinsic()) {
+        forget_classes(function, function.parameters().len());
+        for call in function.calls() {
+            forget_classes(call, call.arguments().len());
+            call.allow_nans();
+        }
+    }
+    let instructions = module.definitions().flat_map(Value::instructions);
+    let is_choice = |it: &Value| it.is(Opcode::LLVMPHI) || it.is(Opcode::LLVMSelect);
+    instructions.filter(is_choice).for_each(Value::allow_nans);
+}
+
 /// Runs passes that leave integer operations on a float's bits as they are. LLVM would turn them into
 /// operations on floats, which may flush a denormal or change a NaN.
 pub fn keeping_bit_operations<T>(module: Module, passes: impl FnOnce() -> T) -> T {

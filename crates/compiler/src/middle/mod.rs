@@ -138,6 +138,7 @@ pub fn prepare(
     let mut kernels = normalise::isolate_kernels(module, described);
     module.run_passes("globaldce", None);
     attributes::forget(module);
+    attributes::let_nans_move(module);
     // A debugger looks for its lines when the program is built, and the checker keeps one table.
     let may_defer = matches!(job.goal, Goal::Deferring(_)) && !options.debug && checker.is_none();
     library::reserve_names(module)?;
