@@ -30,8 +30,9 @@ struct Member {
 impl Member {
     /// For a neighbour's `bytes` at `constant`.
     fn overlaps(&self, (constant, bytes): (i64, u32)) -> bool {
-        (1 - i64::from(self.bytes)..bytes.into())
-            .contains(&self.address.constant.wrapping_sub(constant))
+        // Modular addresses wrap at 32 bits. For exact ones, that only finds more overlaps.
+        let distance = self.address.constant.wrapping_sub(constant) as i32;
+        (1 - i64::from(self.bytes)..bytes.into()).contains(&distance.into())
     }
 }
 
