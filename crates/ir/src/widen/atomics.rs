@@ -65,6 +65,7 @@ impl Widener<'_, '_> {
         let mut later = source[self.block].insts.iter().skip_while(|&&it| it != value).skip(1);
         matches!(op, Atomic::Add | Atomic::Sub | Atomic::Or | Atomic::Xor)
             && source.constant(args[1]) == Some(0)
+            && source[value].op.access().is_some_and(|access| !access.order.releases())
             && later.find(|&&it| !source[it].op.is_pure()).is_some_and(|&next| {
                 matches!(source[next].op, Op::Atomic(Atomic::CompareExchange, _))
                     && source[next].args[..2] == [args[0], value]
