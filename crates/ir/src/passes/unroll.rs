@@ -5,7 +5,7 @@
 //! work-item's arithmetic does not change.
 
 use super::ssa::{demote, promote_vars};
-use crate::analysis::{Counted, Divergence, Step, is_convergent};
+use crate::analysis::{Counted, Divergence, Step, increment, is_convergent};
 use crate::tuning::{CACHE_LINE_BYTES, UNROLL_LEAST_BYTES, UNROLL_NEAR_ELEMENTS, UNROLL_PASSES};
 use crate::{Binary, Block, Builder, Compare, Edge, Flags, Function, Inst, Op, Space, Type, Value};
 use rustc_hash::FxHashMap;
@@ -129,13 +129,15 @@ impl Counted {
                 // Counting from the start keeps each address a constant away from the first.
                 let stepped =
                     data.terminator.edges()[self.back].args.iter().position(|&next| next == value);
-                if let Some((index, step)) = stepped.and_then(|it| Some((it, self.steps[it]?))) {
+                if let Some((index, step)) = stepped.and_then(|it| Some((it, self.steps[it]?)))
+                    && let Some((amount, _)) = increment(b.function, data.params[index], value)
+                {
                     let fits =
                         step.checked_mul(pass).is_some_and(|all| ty.signed(all as u64) == all);
                     if let (Op::Binary(_, flags), false) = (&mut op, fits) {
                         *flags = Flags::default();
                     }
-                    (args[0], args[1]) = (starts[index], b.with(Binary::Mul, args[1], pass));
+                    (args[0], args[1]) = (starts[index], b.with(Binary::Mul, amount, pass));
                 }
                 b.location = location;
                 copies.insert(value, b.emit(op, ty, &args));
