@@ -19,6 +19,7 @@
 #include "leniency.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/VirtualFileSystem.h"
+#include "vectors.h"
 
 using namespace clang;
 namespace vfs = llvm::vfs;
@@ -205,44 +206,6 @@ struct MendEnqueues : ASTConsumer, DynamicRecursiveASTVisitor {
   }
 };
 
-// Where Clang folds `&&` or `||` of vectors, it gives 1 for true instead of -1. So `a && b` becomes
-// `(a != 0) & (b != 0)`.
-struct MendVectorLogic : ASTConsumer, DynamicRecursiveASTVisitor {
-  ASTContext *Context = nullptr;
-  bool HasMended = false;
-  MendVectorLogic() { ShouldVisitTemplateInstantiations = true; }
-
-  void Initialize(ASTContext &Given) override { Context = &Given; }
-
-  bool HandleTopLevelDecl(DeclGroupRef Group) override {
-    for (Decl *Declared : Group)
-      TraverseDecl(Declared);
-    return true;
-  }
-
-  // A value that is known already may have come from such an operator, or from an earlier variable's.
-  bool TraverseVarDecl(VarDecl *Variable) override {
-    DynamicRecursiveASTVisitor::TraverseVarDecl(Variable);
-    if (EvaluatedStmt *Known = Variable->getEvaluatedStmt(); Known && HasMended)
-      Known->WasEvaluated = false;
-    return true;
-  }
-
-  bool VisitBinaryOperator(BinaryOperator *Logic) override {
-    if (!Logic->isLogicalOp() || !Logic->getType()->isVectorType() || Logic->isInstantiationDependent())
-      return true;
-    auto Test = [&](Expr *Operand) {
-      Expr *Zero = new (*Context) ImplicitValueInitExpr(Operand->getType());
-      return BinaryOperator::Create(*Context, Operand, Zero, BO_NE, Logic->getType(), VK_PRValue,
-                                    OK_Ordinary, Logic->getOperatorLoc(), FPOptionsOverride());
-    };
-    Logic->setLHS(Test(Logic->getLHS()));
-    Logic->setRHS(Test(Logic->getRHS()));
-    Logic->setOpcode(Logic->getOpcode() == BO_LAnd ? BO_And : BO_Or);
-    return HasMended = true;
-  }
-};
-
 struct EndDefinitions : ASTConsumer {
   leniency::Reading &Lenient;
   EndDefinitions(leniency::Reading &Lenient) : Lenient(Lenient) {}
@@ -293,7 +256,7 @@ struct Translate : ASTFrontendAction {
     std::vector<std::unique_ptr<ASTConsumer>> Steps;
     Steps.push_back(std::make_unique<KeepDefinitions>());
     Steps.push_back(std::make_unique<MendEnqueues>());
-    Steps.push_back(std::make_unique<MendVectorLogic>());
+    Steps.push_back(std::make_unique<sorrel::MendVectors>());
     Steps.push_back(std::make_unique<EndDefinitions>(Lenient));
     Steps.push_back(std::move(Consumer));
     return std::make_unique<MultiplexConsumer>(std::move(Steps));

@@ -67,6 +67,15 @@ fn utf16_source_is_refused_by_name() {
 }
 
 #[test]
+fn a_store_to_a_swizzle_that_clang_would_misplace_is_refused() {
+    let kernel = |statement| format!("kernel void k(global uint4 *o) {{ {statement}; }}");
+    for store in ["o->wy[1] = 9", "o->xyz.hi = 9", "(o->zyx).odd.x += 9"] {
+        assert_mentions(&refusal(kernel(store), ""), "can only be read");
+    }
+    assert_eq!(results(kernel("o->yz[1] = 9; o->x = o->wz[1]"), ""), [9, 0, 9, 0]);
+}
+
+#[test]
 fn inline_ptx_gets_one_sentence_unless_it_never_runs() {
     let helper = "ulong clock(void) { ulong now;\n asm(\"mov.u64 %0, %%clock64;\" : \"=l\"(now)); return now; }";
     let log = refusal(format!("{helper} kernel void k(global uint *o) {{ o[0] = clock(); }}"), "");

@@ -27,7 +27,7 @@ kernel void test(global const float3 *in, global int *all) {
     whole.hi.y = 100;
     out[4] = whole.x + whole.y + whole.z;
     out[5] = as_uint(convert_uchar3(three)) & 255;
-    out[6] = whole.hi.x;
+    out[6] = whole.hi.x + whole.zyx.hi.x - whole.yxz.odd.x;
     float never;
     float masked = pow(never, never);
     out[7] = three.x > 9 ? masked : 5;
