@@ -189,7 +189,9 @@ pub fn lower_kernel(
     }
     facts.small &= reach::keeps_to_its_buffers(reached.iter().map(|&id| &functions[id]));
     if facts.small {
-        reached.iter().for_each(|&id| roots::keep_addresses_whole(&mut functions[id]));
+        for &id in &reached {
+            roots::keep_addresses_whole(&mut functions[id], facts.generic_private);
+        }
     }
     let sub_groups = reached.iter().any(|&id| functions[id].any_op(Op::uses_sub_group));
     pass_queries_down(&mut functions, kernel);

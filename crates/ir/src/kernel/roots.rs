@@ -10,14 +10,15 @@ use crate::passes::simplify;
 use crate::{Binary, Block, Flags, Function, Inst, Math, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub fn keep_addresses_whole(function: &mut Function) {
+/// With `generic_private`, a private access may get a real address too.
+pub fn keep_addresses_whole(function: &mut Function, generic_private: bool) {
     let cfg = Cfg::new(function);
-    let choices = indexed_choices(function, &cfg);
+    let choices = indexed_choices(function, &cfg, generic_private);
     if !choices.is_empty() {
         split_choices(function, &cfg, &choices);
         simplify(function);
     }
-    repeat_after_loops(function);
+    repeat_after_loops(function, generic_private);
 }
 
 /// The additions that make a pointer, the last one first, and the pointer that they start from.
@@ -39,9 +40,13 @@ fn may_go_far(function: &Function, links: &[Value]) -> bool {
     })
 }
 
-/// [`additions`] for the address of an access to shared memory, if those may go far.
-fn indexed_access(function: &Function, inst: Value) -> Option<(Vec<Value>, Value)> {
-    is_shared_access(function, inst)
+/// [`additions`] for the address of an access that may get a 32-bit offset, if those may go far.
+fn indexed_access(
+    function: &Function,
+    inst: Value,
+    generic_private: bool,
+) -> Option<(Vec<Value>, Value)> {
+    (is_shared_access(function, inst) || generic_private && function[inst].op.access().is_some())
         .then(|| additions(function, function[inst].args[0]))
         .filter(|(links, _)| may_go_far(function, links))
 }
@@ -59,7 +64,7 @@ fn passed_pointers(function: &Function, cfg: &Cfg) -> impl Iterator<Item = Value
 
 /// The block parameters, selects and freezes through which a moved pointer gets to a further
 /// addition, each with its block.
-fn indexed_choices(function: &Function, cfg: &Cfg) -> Vec<(Block, Value)> {
+fn indexed_choices(function: &Function, cfg: &Cfg, generic_private: bool) -> Vec<(Block, Value)> {
     let homes = cfg.homes(function);
     let options = |choice: Value, home: Block| -> Vec<Value> {
         match function[choice].op {
@@ -75,8 +80,10 @@ fn indexed_choices(function: &Function, cfg: &Cfg) -> Vec<(Block, Value)> {
         }
     };
     let (mut choices, mut seen, mut is_moved) = (Vec::new(), FxHashSet::default(), false);
-    let mut pending: Vec<Value> =
-        function.insts().filter_map(|inst| Some(indexed_access(function, inst)?.1)).collect();
+    let mut pending: Vec<Value> = function
+        .insts()
+        .filter_map(|inst| Some(indexed_access(function, inst, generic_private)?.1))
+        .collect();
     for pointer in passed_pointers(function, cfg) {
         let (links, root) = additions(function, pointer);
         // A pointer that steps through a loop is whole in every pass.
@@ -173,7 +180,7 @@ fn take_apart(function: &mut Function, pointer: Value) -> (Value, Value, Vec<Val
 
 /// Adds an address up again beside its access or its next addition, if a part of it was added in a
 /// loop that has ended.
-fn repeat_after_loops(function: &mut Function) {
+fn repeat_after_loops(function: &mut Function, generic_private: bool) {
     let cfg = Cfg::new(function);
     let homes = cfg.homes(function);
     for &block in &cfg.order {
@@ -183,7 +190,7 @@ fn repeat_after_loops(function: &mut Function) {
         for inst in std::mem::take(&mut function[block].insts) {
             let address = match may_go_far(function, &[inst]) {
                 true => Some(additions(function, function[inst].args[0])),
-                false => indexed_access(function, inst),
+                false => indexed_access(function, inst, generic_private),
             };
             if let Some((links, mut pointer)) = address
                 && links.iter().any(outlives)
