@@ -7,7 +7,8 @@ use super::Widener;
 use super::spill::Spill;
 use super::values::Part;
 use crate::{
-    Access, Atomic, Binary, Builder, Cast, Compare, Flow, Form, Math, Op, Space, Type, Value, Var,
+    Access, Atomic, Binary, Builder, Cast, Compare, Flow, Form, Math, MemoryOrder, Op, Space, Type,
+    Value, Var,
 };
 
 impl Widener<'_, '_> {
@@ -59,13 +60,17 @@ impl Widener<'_, '_> {
     }
 
     /// Whether an update changes nothing, and the next effect is a compare-and-exchange that expects
-    /// its result. OpenCL 1 has no other way to load a word atomically.
+    /// its result. OpenCL 1 has no other way to load a word atomically. A load would not keep the
+    /// order of a sequentially consistent update.
     fn only_guesses(&self, value: Value, op: Atomic) -> bool {
         let (source, args) = (self.source, &self.source[value].args);
         let mut later = source[self.block].insts.iter().skip_while(|&&it| it != value).skip(1);
         matches!(op, Atomic::Add | Atomic::Sub | Atomic::Or | Atomic::Xor)
             && source.constant(args[1]) == Some(0)
-            && source[value].op.access().is_some_and(|access| !access.order.releases())
+            && source[value]
+                .op
+                .access()
+                .is_some_and(|access| access.order != MemoryOrder::Sequential)
             && later.find(|&&it| !source[it].op.is_pure()).is_some_and(|&next| {
                 matches!(source[next].op, Op::Atomic(Atomic::CompareExchange, _))
                     && source[next].args[..2] == [args[0], value]
