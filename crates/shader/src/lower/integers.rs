@@ -199,8 +199,8 @@ fn divide(b: &mut Builder, op: Binary, x: Value, y: Value, target: &VulkanTarget
     let (x, y) = (negate_if(b, x_is_negative, x), negate_if(b, y_is_negative, y));
     let (quotient, remainder) = match b.constant(y) {
         _ if is_native => (b.binary(Binary::UDiv, x, y), b.binary(Binary::URem, x, y)),
+        _ if bits > 64 => divide_by_bits(b, x, y),
         Some(divisor) => divide_by_constant(b, x, b.ty(y).truncate(divisor as u64)),
-        None if bits > 64 => divide_by_bits(b, x, y),
         None => divide_by_doubles(b, x, y, target),
     };
     Some(match op {
