@@ -15,8 +15,8 @@ using namespace clang;
 struct MendVectors : ASTConsumer, DynamicRecursiveASTVisitor {
   ASTContext *Context = nullptr;
   bool HasMendedLogic = false;
-  // The subscripts and swizzles whose values are only read. A cast is visited before its operand.
-  llvm::SmallPtrSet<Expr *, 8> Reads;
+  // The subscripts and swizzles that are assigned. An operator is visited before its operands.
+  llvm::SmallPtrSet<Expr *, 8> Writes;
 
   MendVectors() { ShouldVisitTemplateInstantiations = true; }
 
@@ -50,35 +50,37 @@ struct MendVectors : ASTConsumer, DynamicRecursiveASTVisitor {
   }
 
   // Where Clang folds `a && b`, it gives 1 for true instead of -1. So that becomes `(a != 0) & (b != 0)`.
-  bool VisitBinaryOperator(BinaryOperator *Logic) override {
-    if (Logic->isLogicalOp() && isOnVectors(Logic)) {
-      Logic->setLHS(notZero(Logic->getLHS(), Logic));
-      Logic->setRHS(notZero(Logic->getRHS(), Logic));
-      Logic->setOpcode(Logic->getOpcode() == BO_LAnd ? BO_And : BO_Or);
+  bool VisitBinaryOperator(BinaryOperator *Operator) override {
+    if (Operator->isAssignmentOp())
+      noteWrite(Operator->getLHS());
+    if (Operator->isLogicalOp() && isOnVectors(Operator)) {
+      Operator->setLHS(notZero(Operator->getLHS(), Operator));
+      Operator->setRHS(notZero(Operator->getRHS(), Operator));
+      Operator->setOpcode(Operator->getOpcode() == BO_LAnd ? BO_And : BO_Or);
     }
     return true;
   }
 
   // Where it folds `!a`, the result is unsigned if `a` is. So that becomes `~(a != 0)`.
-  bool VisitUnaryOperator(UnaryOperator *Logic) override {
-    if (Logic->getOpcode() == UO_LNot && isOnVectors(Logic)) {
-      Logic->setSubExpr(notZero(Logic->getSubExpr(), Logic));
-      Logic->setOpcode(UO_Not);
+  bool VisitUnaryOperator(UnaryOperator *Operator) override {
+    if (Operator->isIncrementDecrementOp())
+      noteWrite(Operator->getSubExpr());
+    if (Operator->getOpcode() == UO_LNot && isOnVectors(Operator)) {
+      Operator->setSubExpr(notZero(Operator->getSubExpr(), Operator));
+      Operator->setOpcode(UO_Not);
     }
     return true;
   }
 
-  bool VisitImplicitCastExpr(ImplicitCastExpr *Cast) override {
-    Expr *Part = Cast->getCastKind() == CK_LValueToRValue ? Cast->getSubExpr() : nullptr;
+  void noteWrite(Expr *Part) {
     while (Part) {
       Part = Part->IgnoreParens();
       auto *Swizzle = dyn_cast<ExtVectorElementExpr>(Part);
       auto *Subscript = dyn_cast<ArraySubscriptExpr>(Part);
       if (Swizzle || Subscript)
-        Reads.insert(Part);
+        Writes.insert(Part);
       Part = Swizzle ? Swizzle->getBase() : Subscript ? Subscript->getLHS() : nullptr;
     }
-    return true;
   }
 
   // Its components, or none if it is no swizzle that names a place.
@@ -103,7 +105,7 @@ struct MendVectors : ASTConsumer, DynamicRecursiveASTVisitor {
     StringRef Name = Half->getAccessor().getName();
     if ((Name != "hi" && Name != "odd") || placesOf(Base).size() != 3)
       return true;
-    if (!Reads.contains(Half))
+    if (Writes.contains(Half))
       refuse(Half, "'.hi' or '.odd' of a swizzle with three components");
     Half->setBase(ImplicitCastExpr::Create(*Context, Base->getType().getUnqualifiedType(),
                                            CK_LValueToRValue, Base, nullptr, VK_PRValue,
@@ -111,11 +113,13 @@ struct MendVectors : ASTConsumer, DynamicRecursiveASTVisitor {
     return true;
   }
 
-  // For `v.wy[1] = 0`, it stores behind `w`.
+  // For `v.wy[1] = 0`, it stores behind `w`. In parentheses, it overlooks the swizzle.
   bool VisitArraySubscriptExpr(ArraySubscriptExpr *Subscript) override {
     auto Places = placesOf(Subscript->getLHS());
+    if (!Places.empty())
+      Subscript->setLHS(Subscript->getLHS()->IgnoreParens());
     auto HasGap = [](uint32_t First, uint32_t Second) { return Second != First + 1; };
-    if (!Reads.contains(Subscript) &&
+    if (Writes.contains(Subscript) &&
         std::adjacent_find(Places.begin(), Places.end(), HasGap) != Places.end())
       refuse(Subscript, "a subscript of a swizzle whose components are not in a row");
     return true;
