@@ -40,7 +40,15 @@ impl Importer<'_, '_> {
             Opcode::LLVMFNeg => Op::Math(Math::FNeg),
             Opcode::LLVMFreeze => Op::Math(Math::Freeze),
             Opcode::LLVMICmp => {
-                Op::Compare(INT_COMPARES.ours(value.int_predicate()).ok_or_else(unknown)?)
+                let op = INT_COMPARES.ours(value.int_predicate()).ok_or_else(unknown)?;
+                // A private pointer becomes a small offset, and `for (p = last; p >= first; p--)`
+                // may end below 0.
+                let is_offset = |it: &Value| {
+                    it.ty().is_pointer()
+                        && it.ty().address_space() == space::PRIVATE
+                        && !it.is_constant()
+                };
+                Op::Compare(if operands.iter().all(is_offset) { op.signed() } else { op })
             }
             Opcode::LLVMFCmp => match FLOAT_COMPARES.ours(value.float_predicate()) {
                 Some(op) => Op::Compare(op),

@@ -47,8 +47,6 @@ pub fn lay_out_private(
 ) -> PrivateLayout {
     let mut layout = PrivateLayout::default();
     let order = callees_first(functions, kernel);
-    let has_variables =
-        order.iter().any(|&id| functions[id].any_op(|op| matches!(op, Op::Alloca { .. })));
     for &id in order.iter().rev() {
         let function = &mut functions[id];
         let (usages, roots) = find_usages(function);
@@ -80,14 +78,6 @@ pub fn lay_out_private(
                 }
                 let own = b.with(Binary::Mul, lane, bytes as i64);
                 return Some(b.index(copies, own, 1));
-            }
-            // `for (p = last; p >= first; p--)` may end below offset 0. Two real addresses in one
-            // object have the same sign, so they compare as before.
-            if let Op::Compare(op) = inst.op
-                && has_variables
-                && b.ty(inst.args[0]).is_ptr()
-            {
-                return Some(b.compare(op.signed(), inst.args[0], inst.args[1]));
             }
             let access = inst.op.access().filter(|access| access.space == Space::Private)?;
             match roots.get(&old).map_or(Usage::Escapes, |&root| usage(root)) {

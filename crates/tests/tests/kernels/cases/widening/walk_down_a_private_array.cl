@@ -10,5 +10,6 @@ kernel void test(global const int *in, global int *out, int count) {
     for (int i = 0; i < count; i++) entries[i] = (Entry){in[i], 10, get_global_id(0)};
     int number = 0;
     for (Entry *at = entries + count - 1; at >= entries; at--) number = number * at->factor + at->digit;
-    out[get_global_id(0)] = number;
+    // Any other address still compares as an unsigned number.
+    out[get_global_id(0)] = (ulong)(in + number % 2) >= (ulong)-4095 ? -1 : number;
 }
