@@ -118,6 +118,10 @@ struct MendVectors : ASTConsumer, DynamicRecursiveASTVisitor {
     auto Places = placesOf(Subscript->getLHS());
     if (!Places.empty())
       Subscript->setLHS(Subscript->getLHS()->IgnoreParens());
+    // Only the components up to a constant index need lie in a row.
+    if (Expr *Index = Subscript->getRHS(); !Places.empty() && !Index->isValueDependent())
+      if (auto Known = Index->getIntegerConstantExpr(*Context))
+        Places.truncate(Known->getLimitedValue(Places.size() - 1) + 1);
     auto HasGap = [](uint32_t First, uint32_t Second) { return Second != First + 1; };
     if (Writes.contains(Subscript) &&
         std::adjacent_find(Places.begin(), Places.end(), HasGap) != Places.end())

@@ -73,6 +73,7 @@ fn a_store_to_a_swizzle_that_clang_would_misplace_is_refused() {
         assert_mentions(&refusal(kernel(store), ""), "can only be read");
     }
     assert_eq!(results(kernel("(o->yz)[1] = 9; o->x = as_uint(o->wz[1])"), ""), [9, 0, 9, 0]);
+    assert_eq!(results(kernel("o->wy[0] = 9"), ""), [0, 0, 0, 9]);
     let halves = "o->z = 5; *o = (uint4)(o->xyz.hi, vec_step(o->xyz.odd), 1).xxzw";
     assert_eq!(results(kernel(halves), ""), [5, 5, 2, 1]);
 }
