@@ -5,7 +5,7 @@
 //! loops with a barrier in every pass, which lets all the others run.
 //!
 //! Tickets and links are known by their shapes, which a wait can imitate. OpenCL promises progress only
-//! between sub-groups, so a program that gives those different roles gets neither exception.
+//! between sub-groups, so a loop that only some of those run gets neither exception.
 
 mod tickets;
 
@@ -18,6 +18,9 @@ use crate::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+/// How far to look into a chain of `&&` and `||`. It bounds the work.
+const CONDITION_DEPTH: u32 = 3;
+
 /// Where a normalised function reads something that a loop may wait for, if it does.
 pub fn waiting_loop(functions: &Functions, function: &Function) -> Option<Location> {
     waiting_loops(functions, function).first().map(|&(_, location)| location)
@@ -27,27 +30,40 @@ pub fn waiting_loop(functions: &Functions, function: &Function) -> Option<Locati
 pub fn waiting_loops(functions: &Functions, function: &Function) -> Vec<(Block, Location)> {
     let cfg = &Cfg::new(function);
     let lock_free = &LockFree::new(function, cfg);
-    let has_roles = functions.values().chain([function]).any(tells_sub_groups_apart);
+    let picks = |it: Value| picks_sub_groups(function, it, CONDITION_DEPTH);
+    let is_choice = |&block: &Block| function[block].terminator.condition().is_some_and(picks);
+    let choices: Vec<Block> = cfg.order.iter().copied().filter(is_choice).collect();
     let waits = |&header: &Block| {
         let blocks: Vec<Block> =
             cfg.order.iter().copied().filter(|&block| cfg.in_loop(header, block)).collect();
         let insts = blocks.iter().flat_map(|&block| &function[block].insts).copied().collect();
+        let leads_here =
+            |side: Block| cfg.predecessors[side].len() == 1 && cfg.dominates(side, header);
+        let decides =
+            |&it: &Block| cfg.in_loop(header, it) || function[it].successors().any(leads_here);
+        let has_role = choices.iter().any(decides);
         let candidate =
-            Loop { functions, function, cfg, lock_free, has_roles, header, blocks, insts };
+            Loop { functions, function, cfg, lock_free, has_role, header, blocks, insts };
         Some((header, candidate.waits()?))
     };
     cfg.order.iter().filter(|&&block| cfg.is_header(block)).filter_map(waits).collect()
 }
 
-/// Whether a function compares the id of its sub-group with anything.
-fn tells_sub_groups_apart(function: &Function) -> bool {
+/// Whether a condition tests the id of the sub-group for equality.
+fn picks_sub_groups(function: &Function, condition: Value, depth: u32) -> bool {
     let is_id = |value: Value| matches!(function[value].op, Op::Query(Query::SubGroupId, _));
     let is_from_id = |&value: &Value| match &function[value] {
         Inst { op: Op::Cast(_) | Op::Binary(..), args, .. } => args.iter().copied().any(is_id),
         _ => is_id(value),
     };
-    let compares = |it: &Inst| matches!(it.op, Op::Compare(_)) && it.args.iter().any(is_from_id);
-    function.insts().any(|value| compares(&function[value]))
+    let Inst { op, args, .. } = &function[condition];
+    match op {
+        Op::Compare(op) => !op.is_order() && args.iter().any(is_from_id),
+        Op::Binary(..) | Op::Select if depth > 0 => {
+            args.iter().any(|&it| picks_sub_groups(function, it, depth - 1))
+        }
+        _ => false,
+    }
 }
 
 struct Loop<'a> {
@@ -55,8 +71,8 @@ struct Loop<'a> {
     function: &'a Function,
     cfg: &'a Cfg,
     lock_free: &'a LockFree<'a>,
-    /// See [`tells_sub_groups_apart`].
-    has_roles: bool,
+    /// Whether only some sub-groups run the loop, or some part of it.
+    has_role: bool,
     header: Block,
     blocks: Vec<Block>,
     insts: Vec<Value>,
@@ -75,7 +91,7 @@ impl Loop<'_> {
         let retries = self.inner_retries();
         let mut harmless: FxHashSet<Value> =
             retries.iter().flat_map(|&inner| self.ticket_values(inner)).collect();
-        if !self.has_roles {
+        if !self.has_role {
             harmless.extend(self.lock_free.links(self.header, &polls, &self.insts));
         }
         harmless.extend(self.insts.iter().filter(|&&it| self.lock_free.on_success(it).is_some()));
@@ -198,44 +214,44 @@ impl Loop<'_> {
         }
     }
 
-    /// The plain stores and loads that may meet, such as those of a `done` flag in a buffer. A helper may
-    /// write and read all of a buffer that it is given, and one that polls any variable of the program too.
+    /// The plain stores and loads of each address, such as a `done` flag in a buffer. A helper may
+    /// write and read all of a buffer that it is given. In a loop with a role, any two may meet.
     fn read_back(&self) -> Vec<(Vec<Value>, Vec<Value>)> {
-        let function = self.function;
-        let mut objects = FxHashMap::<_, Vec<(Value, Place)>>::default();
+        let mut places = FxHashMap::<_, (Vec<Value>, Vec<Value>)>::default();
+        let moving = self.moving();
+        let reloaded: FxHashSet<_> = self.insts.iter().filter(|it| !moving.contains(it)).collect();
+        let mut helpers = FxHashMap::<_, Vec<Value>>::default();
         for &value in &self.insts {
-            if let Op::Store(_) | Op::Load(Access { volatile: false, .. }) = function[value].op {
-                let place = Place::new(function, function[value].args[0]);
-                objects
-                    .entry(place.object.filter(|_| !self.has_roles))
-                    .or_default()
-                    .push((value, place));
+            let Inst { op, args, .. } = &self.function[value];
+            if matches!(op, Op::Store(_) | Op::Load(Access { volatile: false, .. })) {
+                let Place { object, address: Address { mut terms, mut constant, .. } } =
+                    Place::new(self.function, args[0]);
+                // An index that is loaded anew in each pass may be the same as any other such.
+                let is_reloaded = !moving.contains(&args[0])
+                    && terms.iter().any(|it| reloaded.contains(&it.value));
+                if is_reloaded || self.has_role {
+                    (terms, constant) = (Default::default(), i64::MIN);
+                }
+                let key = (object.filter(|_| !self.has_role), terms, constant);
+                let (stores, loads) = places.entry(key).or_default();
+                if op.writes() { stores } else { loads }.push(value);
+            } else if matches!(op, Op::Call(_)) && self.has_role {
+                helpers.entry(None).or_default().push(value);
+            } else if matches!(op, Op::Call(_)) {
+                for &pointer in args.iter().filter(|&&arg| self.function[arg].ty.is_ptr()) {
+                    helpers
+                        .entry(Place::new(self.function, pointer).object)
+                        .or_default()
+                        .push(value);
+                }
             }
         }
-        let is_call = |&it: &Value| matches!(function[it].op, Op::Call(_));
-        let helpers: Vec<_> =
-            self.insts.iter().copied().filter(is_call).map(|it| (it, self.polls(it))).collect();
-        let mut meetings = Vec::new();
-        for (object, accesses) in objects {
-            let is_argument = object.is_some_and(|it| matches!(function[it].op, Op::Argument(_)));
-            let is_given = |&arg: &Value| {
-                function[arg].ty.is_ptr()
-                    && (self.has_roles || Place::new(function, arg).object == object)
+        let with_helpers =
+            |((object, ..), (stores, loads)): ((_, _, _), (Vec<Value>, Vec<Value>))| {
+                let calls = helpers.get(&object).map_or(&[][..], Vec::as_slice);
+                ([&stores, calls].concat(), [&loads, calls].concat())
             };
-            let reaches = |&&(call, polls): &&(Value, bool)| {
-                polls && !is_argument || function[call].args.iter().any(is_given)
-            };
-            let calls: Vec<Value> = helpers.iter().filter(reaches).map(|it| it.0).collect();
-            let are_neighbours = accesses.iter().all(|it| it.1.is_beside(&accesses[0].1));
-            let mut places = FxHashMap::<_, (Vec<Value>, Vec<Value>)>::default();
-            for (value, place) in accesses {
-                let entry = places.entry(are_neighbours.then_some(place.address.constant));
-                let (stores, loads) = entry.or_insert_with(|| (calls.clone(), calls.clone()));
-                if function[value].op.writes() { stores } else { loads }.push(value);
-            }
-            meetings.extend(places.into_values());
-        }
-        meetings
+        places.into_iter().map(with_helpers).collect()
     }
 
     /// The values that come from the loop's variables, its atomics or its calls. Any other is the same

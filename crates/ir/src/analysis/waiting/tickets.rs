@@ -1,7 +1,9 @@
 //! Tells a loop that draws tickets from a counter from one that waits for the counter to change.
 
 use super::{Loop, Place};
-use crate::{Atomic, Binary, Block, Compare, Function, Inst, Op, Terminator, Type, Value};
+use crate::{
+    Access, Atomic, Binary, Block, Compare, Function, Inst, Op, Space, Terminator, Type, Value,
+};
 use rustc_hash::FxHashSet;
 
 impl Loop<'_> {
@@ -27,7 +29,7 @@ impl Loop<'_> {
     /// a semaphore.
     pub(super) fn draws_ticket(&self, value: Value) -> bool {
         let function = self.function;
-        let Some(amount) = amount_added(function, value).filter(|_| !self.has_roles) else {
+        let Some(amount) = amount_added(function, value).filter(|_| !self.has_role) else {
             return false;
         };
         let counter = Place::new(function, function[value].args[0]);
@@ -76,12 +78,36 @@ impl Loop<'_> {
             |&block: &Block| function[block].terminator.operands().any(|it| derived.contains(&it));
         let may_stand_still =
             function.constant(amount).is_none() && !self.blocks.iter().any(passes_on);
-        // A search through many addresses ends by itself if it has a bound, or never comes back.
+        // A search through many addresses ends by itself if it has a bound or never comes back. If
+        // nothing gives an address back, there is nothing to wait for.
         let is_own_bound =
             |&test: &Value| !function[test].args.iter().any(|arg| derived.contains(arg));
         let is_search = self.moving().contains(&pointer)
-            && (exit_tests.iter().any(is_own_bound) || !self.may_cycle(pointer));
+            && (exit_tests.iter().any(is_own_bound)
+                || !self.may_cycle(pointer)
+                || !self.may_give_back(addition));
         (awaits || counts && may_stand_still) && !is_search
+    }
+
+    /// Whether the function may undo an addition, as it does when it unlocks.
+    fn may_give_back(&self, addition: Value) -> bool {
+        let function = self.function;
+        // A pointer that a loop or a branch has chosen may lead to any buffer.
+        let buffer = |pointer: Value| {
+            let is_known = |&it: &Value| matches!(function[it].op, Op::Argument(_) | Op::Symbol(_));
+            Place::new(function, pointer).object.filter(is_known)
+        };
+        let own = buffer(function[addition].args[0]);
+        function.insts().any(|other| match &function[other] {
+            Inst { op: Op::Call(_), .. } => self.polls(other),
+            Inst { op: Op::Atomic(Atomic::Load, _), .. }
+            | Inst { op: Op::Store(Access { space: Space::Private, .. }), .. } => false,
+            Inst { op: Op::Atomic(..) | Op::Store(_), args, .. } => {
+                own.zip(buffer(args[0])).is_none_or(|(own, other)| own == other)
+                    && amount_added(function, other) != amount_added(function, addition)
+            }
+            _ => false,
+        })
     }
 
     /// Whether an address moves otherwise than by steps, by halving or along links, as `slot ^= 1` does.

@@ -23,6 +23,9 @@
 //! buffer int signal[1]
 //! run chooses_a_buffer(signal, one, other, int 1) global 128 local 128
 //! expect one = 1
+//! buffer int next[2]
+//! run picks_one_afterwards(next) global 128 local 128
+//! expect next = 628 1
 kernel void all_look(global atomic_int *ready, global int *out) {
     local int seen[64];
     uint own = get_local_id(0), lane = get_sub_group_local_id();
@@ -82,4 +85,11 @@ kernel void chooses_a_buffer(volatile global int *signal, global int *one, globa
     } else if (IS_LAST) {
         atomic_or(signal, 1);
     }
+}
+
+// All sub-groups run this loop, so it stays one of tickets.
+kernel void picks_one_afterwards(global int *next) {
+    while (atomic_inc(next) < 500) {}
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    if (IS_FIRST && get_sub_group_local_id() == 0) next[1] = 1;
 }

@@ -17,6 +17,13 @@
 //! buffer int found[1]
 //! run bounded_search(slots, found, int 32) global 32 local 32
 //! expect found = 32
+//! buffer int table[32]
+//! buffer int keys[32]
+//! run probes_a_table(table, keys, int 31) global 32 local 32
+//! expect keys = 1
+//! buffer int lists[64] = 1 0
+//! run fills_its_list(lists, table) global 32 local 32
+//! expect lists = 1
 global int *global semaphore;
 
 kernel void remember(global int *state) { semaphore = state; }
@@ -48,4 +55,15 @@ kernel void bounded_search(global int *slots, global int *found, int count) {
     int slot = 0;
     while (slot < count && atomic_inc(slots + slot) != 0) slot++;
     if (slot < count) atomic_inc(found);
+}
+
+kernel void probes_a_table(global int *table, global int *keys, int mask) {
+    int slot = get_local_id(0) / 4;
+    while (atomic_inc(table + slot) != 0) slot = (slot + 1) & mask;
+    keys[slot] = 1;
+}
+
+kernel void fills_its_list(global int *lists, global int *table) {
+    global int *list = lists + 2 * get_local_id(0);
+    for (int i = 0; i < list[0]; i++) list[1 + i] = atomic_max(table + i, i) > 0;
 }
