@@ -35,6 +35,7 @@ mod textures;
 mod tiny_sums;
 mod variables;
 mod warp;
+mod wrapping;
 
 use crate::error::{Error, Result};
 use crate::generator::CodeGenerator;
@@ -228,6 +229,7 @@ fn lower(
     module.definitions().for_each(copies::expand);
     module.definitions().for_each(folding::hide_operands);
     module.definitions().for_each(crate::selects::pick_bits);
+    module.definitions().for_each(wrapping::hide);
     module.definitions().for_each(fences::lower_local);
     inline_ptx::replace_markers(module);
     module.definitions().for_each(carries::chain);

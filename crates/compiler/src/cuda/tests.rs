@@ -2,7 +2,7 @@
 
 use super::{
     approximate, carries, copies, elements, fences, folding, indices, inline_ptx, lanes, memory,
-    packed, sharing, sub_group_size, sweeps, symbols, tables, tiny_sums, variables,
+    packed, sharing, sub_group_size, sweeps, symbols, tables, tiny_sums, variables, wrapping,
 };
 use crate::middle::tests::kernels;
 use crate::middle::{self, access};
@@ -60,6 +60,11 @@ fn an_element_with_a_variable_index_is_picked_by_selects() {
 #[test]
 fn a_loop_that_only_reads_is_marked_for_unrolling() {
     check_each("cuda/sweeps", sweeps::mark);
+}
+
+#[test]
+fn a_signed_index_that_may_wrap_is_frozen() {
+    check_each("cuda/wrapping", wrapping::hide);
 }
 
 #[test]

@@ -207,6 +207,12 @@ fn products_are_shared_but_not_sought_in_a_hash() {
 }
 
 #[test]
+fn an_index_that_may_wrap_gets_an_address_of_its_own() {
+    let source = "kernel void k(global int *t, char x) { t += 200; *t = t[x] - t[(char)(x + 1)]; }";
+    compiling_child().run(|| assert!(!ptx(source, 90).unwrap().contains("+804]")));
+}
+
+#[test]
 fn two_loops_with_branches_over_one_table_stay_loops() {
     let source = "kernel void k(constant float *table, global float *out) {
             float x = out[get_global_id(0)];
