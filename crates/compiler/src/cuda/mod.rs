@@ -33,6 +33,7 @@ mod tables;
 mod tests;
 mod textures;
 mod tiny_sums;
+mod unlocking;
 mod variables;
 mod warp;
 mod wrapping;
@@ -48,6 +49,7 @@ use sorrel_protocol::abi::CUDA_VARIABLES;
 use sorrel_protocol::assumption::Assumption;
 use sorrel_protocol::job::{Effort, Input, Job, Listing, Specialisation};
 use sorrel_protocol::metadata::Executable;
+use sorrel_protocol::target::VOLTA;
 
 /// PTX runs on every later GPU too, so one newer than these gets the last.
 const ARCHITECTURES: [u32; 13] = [50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 89, 90];
@@ -226,6 +228,9 @@ fn lower(
     // In a cycle with two entries, the PTX compiler of CUDA 13.0 lets a warp's lanes part for good, and
     // still keeps an outer loop's counter in a register that they all share.
     module.definitions().for_each(middle::flow::make_reducible);
+    if sm >= VOLTA {
+        unlocking::meet_before_barriers(module);
+    }
     module.definitions().for_each(copies::expand);
     module.definitions().for_each(folding::hide_operands);
     module.definitions().for_each(crate::selects::pick_bits);

@@ -2,7 +2,8 @@
 
 use super::{
     approximate, carries, copies, elements, fences, folding, indices, inline_ptx, lanes, memory,
-    packed, sharing, sub_group_size, sweeps, symbols, tables, tiny_sums, variables, wrapping,
+    packed, sharing, sub_group_size, sweeps, symbols, tables, tiny_sums, unlocking, variables,
+    wrapping,
 };
 use crate::middle::tests::kernels;
 use crate::middle::{self, access};
@@ -65,6 +66,11 @@ fn a_loop_that_only_reads_is_marked_for_unrolling() {
 #[test]
 fn a_signed_index_that_may_wrap_is_frozen() {
     check_each("cuda/wrapping", wrapping::hide);
+}
+
+#[test]
+fn a_warp_meets_just_before_a_barrier_if_its_lanes_may_wait() {
+    check("cuda/unlocking", unlocking::meet_before_barriers);
 }
 
 #[test]
