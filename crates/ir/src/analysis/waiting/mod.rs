@@ -66,6 +66,9 @@ fn picks_sub_groups(function: &Function, condition: Value, depth: u32) -> bool {
     }
 }
 
+/// Stores, and the loads that may read them.
+type Accesses = (Vec<Value>, Vec<Value>);
+
 struct Loop<'a> {
     functions: &'a Functions,
     function: &'a Function,
@@ -215,12 +218,18 @@ impl Loop<'_> {
     }
 
     /// The plain stores and loads of each address, such as a `done` flag in a buffer. A helper may
-    /// write and read all of a buffer that it is given. In a loop with a role, any two may meet.
-    fn read_back(&self) -> Vec<(Vec<Value>, Vec<Value>)> {
-        let mut places = FxHashMap::<_, (Vec<Value>, Vec<Value>)>::default();
+    /// write and read all of a buffer that it is given, and one that polls any variable of the program
+    /// too. In a loop with a role, any two may meet.
+    fn read_back(&self) -> Vec<Accesses> {
+        let mut places = FxHashMap::<_, Accesses>::default();
         let moving = self.moving();
         let reloaded: FxHashSet<_> = self.insts.iter().filter(|it| !moving.contains(it)).collect();
         let mut helpers = FxHashMap::<_, Vec<Value>>::default();
+        // Lanes then read what their neighbours stored, at other indices.
+        let lanes_meet = self.insts.iter().any(|&it| self.function[it].op == Op::Meet);
+        let is_polling_call =
+            |&it: &Value| matches!(self.function[it].op, Op::Call(_)) && self.polls(it);
+        let polling: Vec<Value> = self.insts.iter().copied().filter(is_polling_call).collect();
         for &value in &self.insts {
             let Inst { op, args, .. } = &self.function[value];
             if matches!(op, Op::Store(_) | Op::Load(Access { volatile: false, .. })) {
@@ -229,7 +238,7 @@ impl Loop<'_> {
                 // An index that is loaded anew in each pass may be the same as any other such.
                 let is_reloaded = !moving.contains(&args[0])
                     && terms.iter().any(|it| reloaded.contains(&it.value));
-                if is_reloaded || self.has_role {
+                if is_reloaded || lanes_meet || self.has_role {
                     (terms, constant) = (Default::default(), i64::MIN);
                 }
                 let key = (object.filter(|_| !self.has_role), terms, constant);
@@ -246,11 +255,13 @@ impl Loop<'_> {
                 }
             }
         }
-        let with_helpers =
-            |((object, ..), (stores, loads)): ((_, _, _), (Vec<Value>, Vec<Value>))| {
-                let calls = helpers.get(&object).map_or(&[][..], Vec::as_slice);
-                ([&stores, calls].concat(), [&loads, calls].concat())
-            };
+        let with_helpers = |((object, ..), (stores, loads)): ((Option<Value>, _, _), Accesses)| {
+            let calls = helpers.get(&object).map_or(&[][..], Vec::as_slice);
+            let is_argument =
+                object.is_some_and(|it| matches!(self.function[it].op, Op::Argument(_)));
+            let others = if is_argument { &[][..] } else { &polling };
+            ([&stores, calls, others].concat(), [&loads, calls, others].concat())
+        };
         places.into_iter().map(with_helpers).collect()
     }
 

@@ -89,7 +89,7 @@ impl Loop<'_> {
         (awaits || counts && may_stand_still) && !is_search
     }
 
-    /// Whether the function may undo an addition, as it does when it unlocks.
+    /// Whether the program may undo an addition, as it does when it unlocks.
     fn may_give_back(&self, addition: Value) -> bool {
         let function = self.function;
         // A pointer that a loop or a branch has chosen may lead to any buffer.
@@ -98,16 +98,19 @@ impl Loop<'_> {
             Place::new(function, pointer).object.filter(is_known)
         };
         let own = buffer(function[addition].args[0]);
-        function.insts().any(|other| match &function[other] {
-            Inst { op: Op::Call(_), .. } => self.polls(other),
-            Inst { op: Op::Atomic(Atomic::Load, _), .. }
-            | Inst { op: Op::Store(Access { space: Space::Private, .. }), .. } => false,
-            Inst { op: Op::Atomic(..) | Op::Store(_), args, .. } => {
-                own.zip(buffer(args[0])).is_none_or(|(own, other)| own == other)
-                    && amount_added(function, other) != amount_added(function, addition)
-            }
-            _ => false,
-        })
+        let writes_shared =
+            |op: &Op| op.writes() && op.access().is_some_and(|it| it.space != Space::Private);
+        let mut others = self.functions.values().filter(|it| it.name != function.name);
+        others.any(|it| it.any_op(writes_shared))
+            || function.insts().any(|other| match &function[other] {
+                Inst { op: Op::Atomic(Atomic::Load, _), .. }
+                | Inst { op: Op::Store(Access { space: Space::Private, .. }), .. } => false,
+                Inst { op: Op::Atomic(..) | Op::Store(_), args, .. } => {
+                    own.zip(buffer(args[0])).is_none_or(|(own, other)| own == other)
+                        && amount_added(function, other) != amount_added(function, addition)
+                }
+                _ => false,
+            })
     }
 
     /// Whether an address moves otherwise than by steps, by halving or along links, as `slot ^= 1` does.
