@@ -5,7 +5,7 @@
 //! that would not is not made, and one that stops fitting is told to stay with the host.
 
 use crate::context::Current;
-use crate::tuning::{LEAST_MANAGED_BYTES, MANAGED_MARGIN_SHARE};
+use crate::tuning::{MANAGED_MARGIN_SHARE, MOST_PINNED_BYTES};
 use sorrel_libcuda::{
     ADVICE_ACCESSED_BY, ADVICE_PREFERRED_LOCATION, ATTACH_GLOBAL, DeviceAttribute, HOST_DEVICE,
     Handle, Status, fetch,
@@ -35,8 +35,7 @@ fn room(cuda: &Current) -> Option<u64> {
 impl Managed {
     /// The start of a new block, or `None` if it must be pinned instead.
     pub fn allocate(&self, cuda: &Current, bytes: u64) -> Option<u64> {
-        // One of the bytes is the runtime's spare one.
-        let managed = cuda.managed.as_ref().filter(|_| bytes > LEAST_MANAGED_BYTES)?;
+        let managed = cuda.managed.as_ref().filter(|_| bytes > MOST_PINNED_BYTES)?;
         // Without this, as on Windows, WSL and Maxwell, the host crashes if it touches any block
         // while any kernel runs.
         let concurrent = cuda.attribute(cuda.context.device, DeviceAttribute::ConcurrentManaged);

@@ -48,9 +48,9 @@ pub const KEPT_BYTES: u64 = 128 << 20;
 /// What a module or a small block counts for in that bound, so that their number has one too.
 pub const LEAST_KEPT_BYTES: u64 = 1 << 20;
 
-/// Less shared memory than a page is pinned. It mostly holds a result that the host reads after each
+/// A shared block of up to a page is pinned. It mostly holds a result that the host reads after each
 /// kernel, which on an H200 takes 12 µs, and 130 µs if its page has to move.
-pub const LEAST_MANAGED_BYTES: u64 = 4096;
+pub const MOST_PINNED_BYTES: u64 = 4096;
 /// From this size on, the GPU clears new managed memory: 64 MiB in 0.7 ms, where the host takes 43.
 pub const CLEARED_ON_GPU_BYTES: u64 = 1 << 20;
 /// But only while all of it is under this fraction of the GPU's memory, since pages that are on the

@@ -189,6 +189,12 @@ named!(
     System = "system",
 });
 
+impl MemoryScope {
+    pub fn is_within_group(self) -> bool {
+        !matches!(self, Self::Device | Self::System)
+    }
+}
+
 named!(Form { Reduce = "reduce", Inclusive = "inclusive", Exclusive = "exclusive" });
 
 named!(

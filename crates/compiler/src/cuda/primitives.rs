@@ -9,6 +9,9 @@ use crate::middle::{Program, parameter};
 use sorrel_protocol::abi::GpuLaunch;
 use std::mem::offset_of;
 
+/// The intrinsic that a work-group's barrier becomes.
+pub const BARRIER: &str = "llvm.nvvm.barrier.cta.sync.aligned.all";
+
 /// The offset of the part of the launch that a primitive reads.
 fn launch_field(primitive: Primitive) -> Option<usize> {
     Some(match primitive {
@@ -137,7 +140,7 @@ fn answer(builder: &Builder, call: Value, primitive: Primitive, grid: &Grid) -> 
         Primitive::GroupId => along(&|axis| exact(builder.add(field(axis), wide("ctaid", axis)))),
         Primitive::LocalId => along(&|axis| wide("tid", axis)),
         Primitive::LocalSize => along(&|axis| wide("ntid", axis)),
-        Primitive::Barrier => nvvm("barrier.cta.sync.aligned.all", &[context.i32(0)]),
+        Primitive::Barrier => builder.intrinsic(BARRIER, &[], &[context.i32(0)]),
         Primitive::IsLocal => nvvm("isspacep.shared", &[flat()]),
         Primitive::IsPrivate => nvvm("isspacep.local", &[flat()]),
         Primitive::TextureFetch => super::textures::read(builder, "1d.v4u32.s32", call),

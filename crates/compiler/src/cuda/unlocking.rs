@@ -10,11 +10,10 @@
 //! The PTX compiler of CUDA 13.0 makes the lanes meet before a barrier, and may move that meeting in front of
 //! the `unlock`. One that the PTX spells out stays behind the stores.
 
+use super::primitives::BARRIER;
 use crate::llvm::{Builder, Module, Value};
 use crate::middle::{ordering, primitives};
 use std::collections::HashSet;
-
-const BARRIER: &str = "llvm.nvvm.barrier.cta.sync.aligned.all";
 
 /// Comes after inlining.
 pub fn meet_before_barriers(module: Module) {

@@ -22,7 +22,8 @@ pub fn forget(module: Module) {
 }
 
 /// `-cl-finite-math-only` speaks of arithmetic. A value that is only passed, returned or chosen may
-/// still be a NaN, as `as_float(-1)` is. Comes while the module holds the program's own code alone.
+/// still be a NaN, as `as_float(-1)` is. A linked or stored module may have been built with the option,
+/// whatever this build's are. Comes while the module holds the program's own code alone.
 pub fn let_nans_move(module: Module) {
     let forget_classes = |owner: Value, parameters: usize| {
         let places = (0..parameters as u32).map(AttributeOwner::Parameter);

@@ -34,11 +34,10 @@ pub fn mark(function: Value, budget: &mut u64) -> bool {
 /// As [`mark`], with a target's own view of the size that each loop may reach. The source's
 /// `#pragma nounroll` still holds.
 pub fn mark_allowed(function: Value, budget: &mut u64, allowance: &dyn Fn(&Loop) -> u64) -> bool {
-    let (context, loops) = (function.context(), function.loops());
+    let loops = function.loops();
     let chosen = choose(&loops, *budget, allowance);
-    let full = context.metadata_node(&[context.metadata_text("llvm.loop.unroll.full")]);
     for &(index, growth) in &chosen {
-        loops[index].latch.set_metadata("llvm.loop", context.loop_node(&[full]));
+        set_properties(loops[index].latch, &[("llvm.loop.unroll.full", None)]);
         *budget -= growth;
     }
     !chosen.is_empty()
@@ -49,8 +48,8 @@ pub fn hide_pragmas(function: Value) {
     for branch in function.blocks().map(Block::terminator) {
         let Some(hint) = hint(branch) else { continue };
         match hint {
-            Hint::Unroll { factor } => set_property(branch, WANTED, factor),
-            Hint::Keep => set_property(branch, "llvm.loop.unroll.disable", None),
+            Hint::Unroll { factor } => set_properties(branch, &[(WANTED, factor)]),
+            Hint::Keep => set_properties(branch, &[(DISABLE, None)]),
         }
     }
 }
@@ -65,7 +64,7 @@ pub fn restore_factors(function: Value) {
             candidate.blocks.iter().copied().map(block_size).sum::<u64>() * u64::from(factor);
         if unrolled <= budget && loops.iter().all(|other| other.parent != Some(index)) {
             budget -= unrolled;
-            set_property(candidate.latch, "llvm.loop.unroll.count", Some(factor));
+            set_properties(candidate.latch, &[(COUNT, Some(factor))]);
         }
     }
 }
@@ -73,22 +72,25 @@ pub fn restore_factors(function: Value) {
 /// Asks LLVM to unroll a loop by `factor`, unless the source has a hint. The loop is taken to end, so it
 /// must have no effect that a program could watch while it hangs.
 pub fn ask_for(candidate: &Loop, factor: u32) {
-    let (latch, context) = (candidate.latch, candidate.latch.context());
-    if hint(latch).is_none() {
-        let count = [context.metadata_text("llvm.loop.unroll.count"), context.i32(factor)];
-        let ends = [context.metadata_text("llvm.loop.mustprogress")];
-        let properties = [context.metadata_node(&count), context.metadata_node(&ends)];
-        latch.set_metadata("llvm.loop", context.loop_node(&properties));
+    if hint(candidate.latch).is_none() {
+        set_properties(candidate.latch, &[(COUNT, Some(factor)), ("llvm.loop.mustprogress", None)]);
     }
 }
 
-fn set_property(latch: Value, name: &str, number: Option<u32>) {
+/// Replaces all of a loop's properties. Each is a name, with or without a number.
+fn set_properties(latch: Value, properties: &[(&str, Option<u32>)]) {
     let context = latch.context();
-    let items: Vec<_> =
-        [context.metadata_text(name)].into_iter().chain(number.map(|it| context.i32(it))).collect();
-    latch.set_metadata("llvm.loop", context.loop_node(&[context.metadata_node(&items)]));
+    let node = |&(name, number): &(&str, Option<u32>)| {
+        let items =
+            [context.metadata_text(name)].into_iter().chain(number.map(|it| context.i32(it)));
+        context.metadata_node(&Vec::from_iter(items))
+    };
+    latch
+        .set_metadata("llvm.loop", context.loop_node(&Vec::from_iter(properties.iter().map(node))));
 }
 
+const COUNT: &str = "llvm.loop.unroll.count";
+const DISABLE: &str = "llvm.loop.unroll.disable";
 const WANTED: &str = "sorrel.unroll";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -103,8 +105,8 @@ fn hint(latch: Value) -> Option<Hint> {
         let items = property.items();
         let factor = items.get(1).and_then(|it| it.as_u64()).map(|it| it as u32);
         match items.first()?.as_text()?.as_str() {
-            "llvm.loop.unroll.disable" => Some(Hint::Keep),
-            "llvm.loop.unroll.count" if factor == Some(1) => Some(Hint::Keep),
+            DISABLE => Some(Hint::Keep),
+            COUNT if factor == Some(1) => Some(Hint::Keep),
             WANTED => Some(Hint::Unroll { factor }),
             name => name.starts_with("llvm.loop.unroll.").then_some(Hint::Unroll { factor }),
         }

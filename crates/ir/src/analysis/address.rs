@@ -33,6 +33,14 @@ pub enum Arithmetic {
 }
 
 impl Address {
+    /// The symbol or the argument that the address lies in. A pointer that was loaded, or that a loop
+    /// or a branch has chosen, may lead to any. So may an argument, unless they are `disjoint`.
+    pub fn object<'a>(&self, function: &'a Function, disjoint: bool) -> Option<&'a Op> {
+        let root = &function[self.root].op;
+        (matches!(root, Op::Symbol(_)) || disjoint && matches!(root, Op::Argument(_)))
+            .then_some(root)
+    }
+
     pub fn new(function: &Function, pointer: Value, arithmetic: Arithmetic) -> Self {
         let mut address = Self { root: pointer, terms: SmallVec::new(), constant: 0 };
         while let Inst { op: Op::PtrAdd { scale }, ref args, .. } = function[address.root] {

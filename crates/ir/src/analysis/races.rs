@@ -24,10 +24,8 @@ impl Object {
     const ANY: Self = Self { space: Space::Generic, root: None };
 
     fn new(function: &Function, pointer: Value, space: Space, disjoint: bool) -> Self {
-        let root = &function[Address::new(function, pointer, Arithmetic::Modular).root].op;
-        let is_distinct =
-            matches!(root, Op::Symbol(_)) || (disjoint && matches!(root, Op::Argument(_)));
-        Self { space, root: is_distinct.then(|| root.clone()) }
+        let address = Address::new(function, pointer, Arithmetic::Modular);
+        Self { space, root: address.object(function, disjoint).cloned() }
     }
 
     /// What may hold other values after an instruction. An acquire shows other threads' stores,

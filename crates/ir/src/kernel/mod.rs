@@ -20,9 +20,7 @@ use crate::passes::{
 use crate::tuning::costs::Costs;
 use crate::tuning::widening::{SHORT_ROW, STREAMING_WORK_PER_STORE};
 use crate::widen::KernelContext;
-use crate::{
-    Access, Function, FunctionId, Functions, Location, MemoryScope, Op, Query, Space, analysis,
-};
+use crate::{Access, Function, FunctionId, Functions, Location, Op, Query, Space, analysis};
 pub use entry::LaunchLayout;
 
 /// The processor, as far as the passes care.
@@ -198,10 +196,7 @@ pub fn lower_kernel(
     find_positions(&mut functions[kernel], facts.uniform_groups, facts.local_size);
     remove_dead_code(&mut functions[kernel]);
     // A fence for one group orders nothing between threads, so that group must stay on one.
-    let is_narrow_fence = |op: &Op| match *op {
-        Op::Fence(_, scope) => !matches!(scope, MemoryScope::Device | MemoryScope::System),
-        _ => false,
-    };
+    let is_narrow_fence = |op: &Op| matches!(op, Op::Fence(_, scope) if scope.is_within_group());
     let keeps_groups =
         sub_groups || reached.iter().any(|&id| functions[id].any_op(is_narrow_fence));
     facts.free_tiling = !keeps_groups && !sees_groups(&functions[kernel]);

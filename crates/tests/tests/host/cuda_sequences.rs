@@ -3,6 +3,7 @@
 use crate::cuda_guest::{on_mock, variable};
 use sorrel_tests::{Kernel, Session, check, cl};
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, Instant};
 
 /// Launches five kernels in turn, each with a new argument, and keeps the digest that the mock should have.
 struct Steps {
@@ -74,21 +75,27 @@ fn a_sequence_is_replayed_with_its_new_arguments_or_launched_if_the_driver_refus
 
 #[test]
 fn a_lone_launch_becomes_a_graph_once_it_has_come_often_but_not_after_a_pause() {
+    const PAUSE: Duration = Duration::from_millis(1);
     on_mock("lone").run(|| {
         let mut steps = Steps::new();
-        let mut replays_after = |launches: usize| {
-            for _ in 0..launches {
-                steps.launch([0]);
-                assert!(steps.all_have_started());
-                steps.session.finish();
-            }
-            variable(c"lone_replays").load(SeqCst)
+        let mut previous = Instant::now();
+        // Whether a launch was a graph, and whether it surely came with no pause.
+        let mut launch_after = |pause: Duration| {
+            std::thread::sleep(pause);
+            let earlier = std::mem::replace(&mut previous, Instant::now());
+            let replays = variable(c"lone_replays").load(SeqCst);
+            steps.launch([0]);
+            assert!(steps.all_have_started());
+            steps.session.finish();
+            (variable(c"lone_replays").load(SeqCst) > replays, earlier.elapsed() < PAUSE)
         };
-        assert_eq!(replays_after(16), 0);
-        let replays = replays_after(1000);
-        assert!(replays > 0);
-        std::thread::sleep(std::time::Duration::from_millis(2));
-        assert_eq!(replays_after(1), replays);
+        assert!((0..16).all(|_| !launch_after(Duration::ZERO).0));
+        let launches = std::iter::repeat_with(|| launch_after(Duration::ZERO));
+        let quick =
+            launches.take(100_000).filter_map(|(is_graph, quick)| quick.then_some(is_graph));
+        // The first sixteen may have come after pauses, and then did not count.
+        assert_eq!(Vec::from_iter(quick.skip(16).take(16)), [true; 16]);
+        assert!(!launch_after(2 * PAUSE).0);
     });
 }
 
@@ -134,7 +141,7 @@ fn held_launches_start_with_a_flush_a_wait_a_transfer_another_kernel_or_nothing(
 
         steps.hold_two();
         while !steps.all_have_started() {
-            std::thread::sleep(std::time::Duration::from_millis(1));
+            std::thread::sleep(Duration::from_millis(1));
         }
     });
 }

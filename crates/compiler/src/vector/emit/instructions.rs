@@ -5,7 +5,7 @@ use crate::isa;
 use crate::llvm::{AttributeOwner, Ordering, Type, Value};
 use crate::opcodes::{ATOMICS, BINARIES, CASTS, FLOAT_COMPARES, INT_COMPARES, ORDERS};
 use llvm_sys::LLVMFastMathNoNaNs;
-use sorrel_ir::{Access, Atomic, Inst, Math, MemoryOrder, MemoryScope, Op, Space};
+use sorrel_ir::{Access, Atomic, Inst, Math, MemoryOrder, Op, Space};
 
 const SEQUENTIAL: Ordering = Ordering::LLVMAtomicOrderingSequentiallyConsistent;
 
@@ -68,7 +68,7 @@ impl Emitter<'_> {
             Op::Fence(order, scope) => {
                 let fence = b.fence(llvm_order(order));
                 // One thread runs a whole work-group.
-                if !matches!(scope, MemoryScope::Device | MemoryScope::System) {
+                if scope.is_within_group() {
                     fence.set_scope("singlethread");
                 }
                 fence

@@ -92,11 +92,7 @@ impl Loop<'_> {
     /// Whether the program may undo an addition, as it does when it unlocks.
     fn may_give_back(&self, addition: Value) -> bool {
         let function = self.function;
-        // A pointer that a loop or a branch has chosen may lead to any buffer.
-        let buffer = |pointer: Value| {
-            let is_known = |&it: &Value| matches!(function[it].op, Op::Argument(_) | Op::Symbol(_));
-            Place::new(function, pointer).object.filter(is_known)
-        };
+        let buffer = |pointer: Value| Place::new(function, pointer).address.object(function, true);
         let own = buffer(function[addition].args[0]);
         let writes_shared =
             |op: &Op| op.writes() && op.access().is_some_and(|it| it.space != Space::Private);
