@@ -2,28 +2,26 @@
 
 use super::checked;
 use super::pipe::{Pipe, unique_name};
+use super::process::Process;
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::windows::fs::{FileExt, OpenOptionsExt};
-use std::os::windows::io::{AsHandle, AsRawHandle, OwnedHandle};
-use std::os::windows::process::CommandExt;
-use std::process::{Command, ExitStatus, Stdio};
+use std::os::windows::io::{AsRawHandle, OwnedHandle};
+use std::process::{Command, ExitStatus};
 use std::time::Duration;
 use windows_sys::Win32::Foundation::FILETIME;
 use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_DELETE_ON_CLOSE;
 use windows_sys::Win32::System::ProcessStatus::{K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS};
-use windows_sys::Win32::System::Threading::{
-    DETACHED_PROCESS, GetProcessTimes, WaitForSingleObject,
-};
+use windows_sys::Win32::System::Threading::GetProcessTimes;
 
 /// How much of the end of a child's output is kept.
 const PRINTED_BYTES: u64 = 1 << 20;
 /// How long a child that has hung up may take to end, and so to keep its own status. Judgement.
-const ENDING_MILLISECONDS: u32 = 1000;
+const ENDING: Duration = Duration::from_secs(1);
 
 /// It is killed when dropped.
 pub struct Child {
-    process: std::process::Child,
+    process: Process,
     pipe: Pipe,
     /// Takes what the child prints, which must not reach the application's console.
     console: Option<File>,
@@ -35,19 +33,15 @@ pub struct Meter(Option<OwnedHandle>);
 
 impl Child {
     /// The child's standard input is a pipe to this process, which works both ways.
-    pub fn start(mut command: Command) -> io::Result<Self> {
+    pub fn start(command: Command) -> io::Result<Self> {
         let (pipe, theirs) = Pipe::pair()?;
         // Reading moves the position that the child shares, so it may only append.
         let mut options = File::options();
         options.read(true).append(true).create_new(true).custom_flags(FILE_FLAG_DELETE_ON_CLOSE);
         let console = options.open(std::env::temp_dir().join(unique_name())).ok();
-        let output = || {
-            let copy = console.as_ref().and_then(|file| file.try_clone().ok());
-            copy.map_or_else(Stdio::null, Stdio::from)
-        };
-        command.stdin(theirs).stdout(output()).stderr(output());
-        // Without a console it opens no window, and Ctrl-C is for the application alone.
-        let process = command.creation_flags(DETACHED_PROCESS).spawn()?;
+        let nowhere = || File::options().write(true).open(r"\\.\NUL");
+        let output = console.as_ref().map_or_else(nowhere, File::try_clone)?;
+        let process = Process::start(&command, theirs, output.into())?;
         Ok(Self { process, pipe, console, console_read: 0 })
     }
 
@@ -70,16 +64,16 @@ impl Child {
     }
 
     pub fn has_ended(&mut self) -> bool {
-        !matches!(self.process.try_wait(), Ok(None))
+        self.process.wait(Some(Duration::ZERO)).is_some()
     }
 
     /// Kills the process. One that is already ending keeps its own status.
     pub fn end(&mut self) -> Option<ExitStatus> {
         if self.has_hung_up() {
-            // SAFETY: the process's handle is open.
-            unsafe { WaitForSingleObject(self.process.as_raw_handle(), ENDING_MILLISECONDS) };
+            self.process.wait(Some(ENDING));
         }
-        self.process.kill().and_then(|()| self.process.wait()).ok()
+        self.process.kill();
+        self.process.wait(None)
     }
 
     /// The last of what the child has printed since the previous call.
@@ -98,7 +92,7 @@ impl Child {
     }
 
     pub fn meter(&self) -> Meter {
-        Meter(self.process.as_handle().try_clone_to_owned().ok())
+        Meter(self.process.handle().try_clone_to_owned().ok())
     }
 }
 

@@ -16,6 +16,7 @@ pub mod memory;
 pub mod parent;
 pub mod path;
 mod pipe;
+mod process;
 pub mod thread;
 
 use std::io;

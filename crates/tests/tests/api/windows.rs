@@ -2,7 +2,11 @@
 
 use sorrel_sys::file::LockFile;
 use sorrel_tests::{Child, Session, in_child, scratch_folder, tree};
-use std::fs;
+use std::io::Write;
+use std::os::windows::io::AsRawHandle;
+use std::time::Duration;
+use std::{env, fs, io};
+use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
 
 fn result_of(source: &str, options: &str) -> u32 {
     let session = Session::new();
@@ -40,6 +44,34 @@ fn a_compiler_that_ends_fails_the_build_with_its_last_words() {
         let log = Session::new().try_build("kernel void k() {}", "").unwrap_err().log;
         assert!(log.contains("(exit code: 1)") && log.contains("RELAY is not set"), "{log}");
     });
+}
+
+#[test]
+fn a_compiler_keeps_no_pipe_of_the_application_open() {
+    in_child(&[("SORREL_CACHE_SIZE", "0")], || {
+        let (reader, mut writer) = io::pipe().unwrap();
+        // SAFETY: the handle is open.
+        unsafe {
+            SetHandleInformation(reader.as_raw_handle(), HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT)
+        };
+        assert_eq!(result_of("kernel void k(global uint *o) { *o = 3; }", ""), 3);
+        drop(reader);
+        assert_eq!(writer.write(b"x").unwrap_err().kind(), io::ErrorKind::BrokenPipe);
+    });
+}
+
+#[test]
+fn a_helper_gets_its_arguments_and_variables_as_they_are() {
+    let words = ["", "é b", r#"a"b \"c"#, r"\\host\a b\"];
+    if let Ok(value) = env::var("sorrel_test_word") {
+        let is_right = value == "x=é" && env::args().skip(5).eq(words) && env::var("TEMP").is_err();
+        std::process::exit(if is_right { 7 } else { 8 });
+    }
+    let mut command = Child::new().command;
+    command.args(words).env("SORREL_TEST_WORD", "x=é").env_remove("temp");
+    let mut helper = sorrel_sys::child::Child::start(command).unwrap();
+    assert_eq!(helper.receive(&mut [0], Duration::from_secs(100)).unwrap(), 0);
+    assert_eq!(helper.end().unwrap().code(), Some(7));
 }
 
 #[test]
