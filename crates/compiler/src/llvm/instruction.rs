@@ -111,6 +111,12 @@ impl Value {
         }
     }
 
+    /// Removes a `getelementptr`'s promise that its offset, read without a sign, does not wrap the address.
+    pub fn allow_negative_offset(self) {
+        let flags = ffi!(LLVMGEPGetNoWrapFlags(self.0));
+        ffi!(LLVMGEPSetNoWrapFlags(self.0, flags & !llvm_sys::LLVMGEPFlagNUW));
+    }
+
     /// Removes the promise that no operand or result is a NaN.
     pub fn allow_nans(self) {
         if self.takes_fast_math() {

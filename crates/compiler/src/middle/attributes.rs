@@ -14,11 +14,15 @@ pub fn forget(module: Module) {
         function.keep_only_attributes(&HONOURED);
         function.calls().into_iter().for_each(|call| call.keep_only_attributes(&[]));
     }
-    // On x86, a streaming store may pass a later release.
-    let instructions = module.definitions().flat_map(Value::instructions);
-    instructions
-        .filter(|it| it.is(Opcode::LLVMStore))
-        .for_each(|it| it.remove_metadata("nontemporal"));
+    for instruction in module.definitions().flat_map(Value::instructions) {
+        match instruction.opcode() {
+            // On x86, a streaming store may pass a later release.
+            Some(Opcode::LLVMStore) => instruction.remove_metadata("nontemporal"),
+            // Programs step back with a `size_t`, as in `p + dy * width` or `p[-step]`.
+            Some(Opcode::LLVMGetElementPtr) => instruction.allow_negative_offset(),
+            _ => {}
+        }
+    }
 }
 
 /// `-cl-finite-math-only` speaks of arithmetic. A value that is only passed, returned or chosen may
