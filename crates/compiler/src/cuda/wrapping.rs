@@ -1,12 +1,13 @@
-//! Hides from LLVM's code generator the signed indices that may have wrapped.
+//! Hides from LLVM's code generator the narrow indices that may have wrapped.
 //!
 //! ```c
 //! middle[x] + middle[(char)(x + 1)]
 //! ```
 //!
 //! The strength reduction of LLVM 22 subtracts two such indices in their own narrow type, and so takes the
-//! second address for the first plus one element. At `x == 127` it is 255 elements before it. That pass
-//! does not look through a `freeze`, and later ones remove it.
+//! second address for the first plus one element. At `x == 127` it is 255 elements before it. The pass
+//! that moves constants out of indices takes `(char)(n + 1)` for `(char)n + 1`, with or without a sign.
+//! Neither looks through a `freeze`, and later passes remove it.
 
 use crate::llvm::{Builder, Opcode, Value};
 use std::collections::{HashMap, HashSet};
@@ -14,30 +15,48 @@ use std::collections::{HashMap, HashSet};
 /// Two indices with smaller constants are less than 2^31 apart on their account.
 const LARGE_CONSTANT: u64 = 1 << 28;
 
+/// How a part of an index gets to 64 bits.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Extension {
+    None,
+    Zero,
+    Sign,
+}
+
 /// Comes after LLVM's last clean-up.
 pub fn hide(function: Value) {
     let addresses = function.instructions().filter(|it| it.is(Opcode::LLVMGetElementPtr));
-    // Each is an instruction, and the place of an operand that is a narrow index or part of one.
+    // Each is an instruction, and the place of an operand that is an index or part of one.
     let mut pending = Vec::new();
     for address in addresses {
         for (place, index) in (0..).zip(address.operands()).skip(1) {
-            if index.is_instruction() && index.is(Opcode::LLVMSExt) {
-                pending.push((index, 0));
-            } else if index.ty().is_int() && index.ty().bits() < 64 {
-                pending.push((address, place));
-            }
+            let is_narrow = index.ty().is_int() && index.ty().bits() < 64;
+            pending.push((
+                address,
+                place,
+                if is_narrow { Extension::Sign } else { Extension::None },
+            ));
         }
     }
     let (mut seen, mut frozen) = (HashSet::new(), HashMap::new());
-    while let Some((user, place)) = pending.pop() {
+    while let Some(use_of_part @ (user, place, extension)) = pending.pop() {
         let part = user.operand(place);
-        if !seen.insert((user, place)) || !part.is_instruction() || !part.ty().is_int() {
+        if !seen.insert(use_of_part) || !part.is_instruction() || !part.ty().is_int() {
             continue;
         }
-        if may_wrap(part) {
+        let misleads = match extension {
+            Extension::None => false,
+            Extension::Zero => part.is(Opcode::LLVMTrunc),
+            Extension::Sign => may_wrap(part),
+        };
+        if misleads {
             user.set_operand(place, *frozen.entry(part).or_insert_with(|| freeze(part)));
-        } else if is_arithmetic(part) {
-            pending.extend((0..part.operand_count()).map(|place| (part, place)));
+        } else if part.is(Opcode::LLVMSExt) {
+            pending.push((part, 0, Extension::Sign));
+        } else if part.is(Opcode::LLVMZExt) {
+            pending.push((part, 0, Extension::Zero));
+        } else if is_arithmetic(part) || part.is(Opcode::LLVMXor) || part.is(Opcode::LLVMTrunc) {
+            pending.extend((0..part.operand_count()).map(|place| (part, place, extension)));
         }
     }
 }
