@@ -21,8 +21,17 @@ pub struct Starter {
     pub recent: RecentKernels,
     /// The kernels before the latest fence, which may still be running.
     pub earlier: RecentKernels,
-    /// How often each shape has been launched plainly, and its graph of one node.
-    singles: HashMap<Shape, (u32, Replay)>,
+    singles: HashMap<Shape, Single>,
+}
+
+/// A shape that is launched by itself.
+#[derive(Default)]
+struct Single {
+    /// When it was last launched, in nanoseconds.
+    latest: u64,
+    /// How often it has been launched plainly, soon after the time before.
+    count: u32,
+    replay: Replay,
 }
 
 #[derive(Default)]
@@ -75,9 +84,11 @@ impl Starter {
         if self.singles.len() >= COUNTED_SHAPES && !self.singles.contains_key(&shape) {
             self.singles.clear();
         }
-        let (count, replay) = self.singles.entry(shape).or_default();
-        if *count < PLAIN_LAUNCHES {
-            *count += 1;
+        let Single { latest, count, replay } = self.singles.entry(shape).or_default();
+        let time = sorrel_sys::clock::now();
+        let is_warm = time.saturating_sub(std::mem::replace(latest, time)) < COLD_GAP_NANOSECONDS;
+        if !is_warm || *count < PLAIN_LAUNCHES {
+            *count += u32::from(is_warm);
         } else if replay.start(&self.context, cuda, self.stream, std::slice::from_ref(launch)) {
             self.recent.add(&launch.code.name);
             return Ok(());
@@ -122,12 +133,9 @@ impl Launcher for Starter {
         launch.dispatch.shape
     }
 
-    fn launch(&mut self, launch: &Prepared, gap: u64) -> Result<()> {
+    fn launch(&mut self, launch: &Prepared) -> Result<()> {
         let context = self.context.clone();
-        match gap < COLD_GAP_NANOSECONDS {
-            true => self.launch_alone(&context.enter()?, launch),
-            false => self.launch_plainly(&context.enter()?, launch),
-        }
+        self.launch_alone(&context.enter()?, launch)
     }
 
     /// Launches of these shapes have often succeeded. If one fails now, no command can take the

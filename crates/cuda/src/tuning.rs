@@ -20,9 +20,10 @@ pub const ORIGIN_NANOSECONDS: u64 = 500_000_000;
 /// After this many launches, a kernel is started as a graph. On an H200 making one takes 60 µs, and
 /// each launch then takes 2 µs less.
 pub const PLAIN_LAUNCHES: u32 = 16;
-/// After a longer gap it is launched plainly all the same. On an H200 a graph takes 15 µs longer than
+/// After a longer gap since its own last launch, it is launched plainly all the same.
+/// On an H200 a graph takes 15 µs longer than
 /// that after 10 ms of other work, and no longer after 0.1 ms.
-pub const COLD_GAP_NANOSECONDS: u64 = 1_000_000;
+pub const COLD_GAP_NANOSECONDS: u64 = 2_000_000;
 /// A stream counts the launches of this many shapes, and then starts afresh. It is a bound.
 pub const COUNTED_SHAPES: usize = 512;
 

@@ -75,7 +75,7 @@ fn a_sequence_is_replayed_with_its_new_arguments_or_launched_if_the_driver_refus
 
 #[test]
 fn a_lone_launch_becomes_a_graph_once_it_has_come_often_but_not_after_a_pause() {
-    const PAUSE: Duration = Duration::from_millis(1);
+    const PAUSE: Duration = Duration::from_millis(2);
     on_mock("lone").run(|| {
         let mut steps = Steps::new();
         let mut previous = Instant::now();
@@ -89,11 +89,11 @@ fn a_lone_launch_becomes_a_graph_once_it_has_come_often_but_not_after_a_pause() 
             steps.session.finish();
             (variable(c"lone_replays").load(SeqCst) > replays, earlier.elapsed() < PAUSE)
         };
-        assert!((0..16).all(|_| !launch_after(Duration::ZERO).0));
+        assert!((0..=16).all(|_| !launch_after(Duration::ZERO).0));
         let launches = std::iter::repeat_with(|| launch_after(Duration::ZERO));
         let quick =
             launches.take(100_000).filter_map(|(is_graph, quick)| quick.then_some(is_graph));
-        // The first sixteen may have come after pauses, and then did not count.
+        // Those may have come after pauses, and then did not count.
         assert_eq!(Vec::from_iter(quick.skip(16).take(16)), [true; 16]);
         assert!(!launch_after(2 * PAUSE).0);
     });

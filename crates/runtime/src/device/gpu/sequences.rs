@@ -34,8 +34,7 @@ pub trait Launcher {
         sorrel_sys::clock::now()
     }
 
-    /// Starts one launch, `gap` nanoseconds after the one before.
-    fn launch(&mut self, launch: &Self::Launch, gap: u64) -> Result<()>;
+    fn launch(&mut self, launch: &Self::Launch) -> Result<()>;
 
     /// Starts launches that were held back, whose enqueues have succeeded. With a `replay`, they are
     /// the whole of its sequence.
@@ -108,7 +107,7 @@ impl<L: Launcher> Sequences<L> {
             self.last_return = launcher.nanoseconds();
         } else {
             let started = launcher.nanoseconds();
-            launcher.launch(&launch, gap).inspect_err(|_| self.run.clear())?;
+            launcher.launch(&launch).inspect_err(|_| self.run.clear())?;
             self.last_return = launcher.nanoseconds();
             self.launch_cost = self.launch_cost.min(self.last_return - started);
         }
@@ -233,7 +232,7 @@ mod tests {
             self.time
         }
 
-        fn launch(&mut self, launch: &char, _: u64) -> Result<()> {
+        fn launch(&mut self, launch: &char) -> Result<()> {
             self.start_held(&[*launch], None);
             Ok(())
         }
