@@ -14,14 +14,35 @@ pub fn forget(module: Module) {
         function.keep_only_attributes(&HONOURED);
         function.calls().into_iter().for_each(|call| call.keep_only_attributes(&[]));
     }
+    // On x86, a streaming store may pass a later release.
+    let instructions = module.definitions().flat_map(Value::instructions);
+    instructions
+        .filter(|it| it.is(Opcode::LLVMStore))
+        .for_each(|it| it.remove_metadata("nontemporal"));
+}
+
+/// Allows two things that C forbids and programs do. They pass a variable that only some work-items
+/// have set, as to `sub_group_broadcast`. And they step back with a `size_t`, as in `p + dy * width`.
+pub fn tolerate_idioms(module: Module) {
+    remove_from_values(module, "noundef");
     for instruction in module.definitions().flat_map(Value::instructions) {
         match instruction.opcode() {
-            // On x86, a streaming store may pass a later release.
-            Some(Opcode::LLVMStore) => instruction.remove_metadata("nontemporal"),
-            // Programs step back with a `size_t`, as in `p + dy * width` or `p[-step]`.
+            Some(Opcode::LLVMLoad) => instruction.remove_metadata("noundef"),
             Some(Opcode::LLVMGetElementPtr) => instruction.allow_negative_offset(),
             _ => {}
         }
+    }
+}
+
+/// Takes an attribute from the parameters and the result of every function and call, but the intrinsics'.
+fn remove_from_values(module: Module, name: &str) {
+    let remove = |owner: Value, parameters: usize| {
+        let places = (0..parameters as u32).map(AttributeOwner::Parameter);
+        places.chain([AttributeOwner::Return]).for_each(|it| owner.remove_attribute(it, name));
+    };
+    for function in module.functions().filter(|it| !it.is_intrinsic()) {
+        remove(function, function.parameters().len());
+        function.calls().into_iter().for_each(|call| remove(call, call.arguments().len()));
     }
 }
 
@@ -29,19 +50,9 @@ pub fn forget(module: Module) {
 /// still be a NaN, as `as_float(-1)` is. A linked or stored module may have been built with the option,
 /// whatever this build's are. Comes while the module holds the program's own code alone.
 pub fn let_nans_move(module: Module) {
-    let forget_classes = |owner: Value, parameters: usize| {
-        let places = (0..parameters as u32).map(AttributeOwner::Parameter);
-        places
-            .chain([AttributeOwner::Return])
-            .for_each(|it| owner.remove_attribute(it, "nofpclass"));
-    };
-    for function in module.functions().filter(|it| !it.is_intrinsic()) {
-        forget_classes(function, function.parameters().len());
-        for call in function.calls() {
-            forget_classes(call, call.arguments().len());
-            call.allow_nans();
-        }
-    }
+    remove_from_values(module, "nofpclass");
+    let functions = module.functions().filter(|it| !it.is_intrinsic());
+    functions.flat_map(Value::calls).for_each(Value::allow_nans);
     let instructions = module.definitions().flat_map(Value::instructions);
     let is_choice = |it: &Value| it.is(Opcode::LLVMPHI) || it.is(Opcode::LLVMSelect);
     instructions.filter(is_choice).for_each(Value::allow_nans);

@@ -138,6 +138,7 @@ pub fn prepare(
     let mut kernels = normalise::isolate_kernels(module, described);
     module.run_passes("globaldce", None);
     attributes::forget(module);
+    attributes::tolerate_idioms(module);
     attributes::let_nans_move(module);
     // A debugger looks for its lines when the program is built, and the checker keeps one table.
     let may_defer = matches!(job.goal, Goal::Deferring(_)) && !options.debug && checker.is_none();
@@ -155,6 +156,7 @@ pub fn prepare(
     locals::clear_initialised(module, &graph);
     c_library::replace_intrinsics(module);
     library::link(module)?;
+    attributes::tolerate_idioms(module);
     normalise::simplify_calls(module)?;
     enqueue::pass_mailbox(module, &mut kernels, target.features.has("__opencl_c_device_enqueue"))?;
     let deferred = match job.goal {

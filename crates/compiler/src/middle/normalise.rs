@@ -96,8 +96,6 @@ pub fn simplify_calls(module: Module) -> Result<()> {
         }
         function.add_attribute(AttributeOwner::Function, "nounwind");
         for (index, parameter) in (0..).zip(function.parameters()) {
-            // Passing an uninitialised value is harmless on every other driver.
-            function.remove_attribute(AttributeOwner::Parameter(index), "noundef");
             let Some(ty) = function.by_value_type(index) else { continue };
             let builder = Builder::before(function.entry().first());
             let alignment = by_value_alignment(function, index, ty);

@@ -243,6 +243,11 @@ fn only_the_attributes_that_sorrel_honours_stay() {
 }
 
 #[test]
+fn a_value_may_be_unset_and_an_unsigned_offset_negative() {
+    check("middle/idioms", attributes::tolerate_idioms);
+}
+
+#[test]
 fn what_the_target_says_of_itself_becomes_constants() {
     check("middle/target_facts", |module| {
         let mut target = Target::cuda(90, String::new());

@@ -11,8 +11,3 @@ define void @fires_on_a_streaming_store(ptr addrspace(1) %data) {
 define void @keeps_noinline() noinline {
   ret void
 }
-
-define ptr addrspace(1) @fires_on_an_unsigned_offset(ptr addrspace(1) %data, i64 %step) {
-  %next = getelementptr inbounds nuw i32, ptr addrspace(1) %data, i64 %step
-  ret ptr addrspace(1) %next
-}
