@@ -14,7 +14,9 @@ impl Widener<'_, '_> {
             Op::Lane => this.b.table(inst.ty.times(lanes), |lane| lane),
             Op::Frames => this.inputs.frames[part.index],
             Op::Ballot => {
+                // A lane that never set its value must not spoil the others' bits.
                 let holds = this.vector(inst.args[0], part);
+                let holds = this.b.math(Math::Freeze, &[holds]);
                 let holds = this.part_mask(part).map_or(holds, |mask| this.b.both(mask, holds));
                 let bits = this.b.mask_bits(holds);
                 this.b.cast(Cast::ZExt, bits, Type::I64)
