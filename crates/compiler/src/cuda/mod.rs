@@ -1,6 +1,7 @@
 //! The NVIDIA target: PTX for every kernel, compiled by the driver where there is one.
 
 mod approximate;
+mod backoff;
 mod carries;
 mod copies;
 mod disjoint;
@@ -238,6 +239,9 @@ fn lower(
     module.definitions().for_each(fences::lower_local);
     inline_ptx::replace_markers(module);
     module.definitions().for_each(carries::chain);
+    if sm >= VOLTA {
+        module.definitions().for_each(backoff::sleep_when_crowded);
+    }
     if !job.options.denorms_are_zero {
         module.definitions().for_each(tiny_sums::keep_denormals);
     }

@@ -1,9 +1,9 @@
 //! Each of this target's passes alone, on its file in `tests/passes/cuda`.
 
 use super::{
-    approximate, carries, copies, elements, fences, folding, indices, inline_ptx, lanes, memory,
-    packed, sharing, sub_group_size, sweeps, symbols, tables, tiny_sums, unlocking, variables,
-    wrapping,
+    approximate, backoff, carries, copies, elements, fences, folding, indices, inline_ptx, lanes,
+    memory, packed, sharing, sub_group_size, sweeps, symbols, tables, tiny_sums, unlocking,
+    variables, wrapping,
 };
 use crate::middle::tests::kernels;
 use crate::middle::{self, access};
@@ -61,6 +61,11 @@ fn an_element_with_a_variable_index_is_picked_by_selects() {
 #[test]
 fn a_loop_that_only_reads_is_marked_for_unrolling() {
     check_each("cuda/sweeps", sweeps::mark);
+}
+
+#[test]
+fn an_exchange_that_a_loop_retries_is_repeated_after_a_sleep() {
+    check_each("cuda/backoff", backoff::sleep_when_crowded);
 }
 
 #[test]
