@@ -38,7 +38,7 @@ pub fn hide(function: Value) {
             ));
         }
     }
-    let (mut seen, mut frozen) = (HashSet::new(), HashMap::new());
+    let (mut seen, mut frozen, mut constants) = (HashSet::new(), HashMap::new(), HashMap::new());
     while let Some(use_of_part @ (user, place, extension)) = pending.pop() {
         let part = user.operand(place);
         if !seen.insert(use_of_part) || !part.is_instruction() || !part.ty().is_int() {
@@ -47,7 +47,9 @@ pub fn hide(function: Value) {
         let misleads = match extension {
             Extension::None => false,
             Extension::Zero => part.is(Opcode::LLVMTrunc),
-            Extension::Sign => may_wrap(part),
+            Extension::Sign => {
+                may_wrap(part) || constant_part(part, &mut constants) >= LARGE_CONSTANT
+            }
         };
         if misleads {
             user.set_operand(place, *frozen.entry(part).or_insert_with(|| freeze(part)));
@@ -77,6 +79,27 @@ fn may_wrap(value: Value) -> bool {
         Some(LLVMTrunc | LLVMXor) => true,
         _ => is_arithmetic(value) && value.operands().any(is_large),
     }
+}
+
+/// A bound on the constant that is left when an index is multiplied out, as `(y + 3) * 1024` leaves 3072.
+fn constant_part(value: Value, known: &mut HashMap<Value, u64>) -> u64 {
+    if !value.is_instruction() || !is_arithmetic(value) && !value.is(Opcode::LLVMSExt) {
+        return value.as_i64().map_or(0, i64::unsigned_abs);
+    }
+    if let Some(&part) = known.get(&value) {
+        return part;
+    }
+    // A loop's variable comes back to itself.
+    known.insert(value, 0);
+    let parts: Vec<u64> = value.operands().map(|it| constant_part(it, known)).collect();
+    let part = match value.opcode() {
+        Some(Opcode::LLVMMul) => parts[0].saturating_mul(parts[1]),
+        Some(Opcode::LLVMShl) => parts[0].saturating_mul(1 << parts[1].min(63)),
+        Some(Opcode::LLVMPHI) => parts.into_iter().max().unwrap_or(0),
+        _ => parts.into_iter().fold(0, u64::saturating_add),
+    };
+    known.insert(value, part);
+    part
 }
 
 fn freeze(value: Value) -> Value {

@@ -207,6 +207,15 @@ fn products_are_shared_but_not_sought_in_a_hash() {
 }
 
 #[test]
+fn rows_that_are_over_two_gibibytes_apart_keep_their_distance() {
+    let source = "kernel void k(global char *p, global int *o, long centre, int x, int y) {
+        const int up = y - 20000, down = y + 20000;
+        vstore4((int4)((p + centre)[up * 65536 + x], (p + centre)[down * 65536 + x], up, down), 0, o);
+    }";
+    compiling_child().run(|| assert!(!ptx(source, 90).unwrap().contains("-1673527296")));
+}
+
+#[test]
 fn an_index_that_may_wrap_gets_an_address_of_its_own() {
     let source = "kernel void k(global int *t, char x) { t += 200; *t = t[x] - t[(char)(x + 1)]; }";
     compiling_child().run(|| assert!(!ptx(source, 90).unwrap().contains("+804]")));

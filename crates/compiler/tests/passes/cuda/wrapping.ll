@@ -62,3 +62,13 @@ define i32 @keeps_wide_and_unsigned_sums(ptr addrspace(1) %buffer, i32 %x, i64 %
   %value = load i32, ptr addrspace(1) %address
   ret i32 %value
 }
+
+define i8 @fires_on_a_constant_that_is_scaled_up(ptr addrspace(1) %buffer, i32 %x, i32 %y) {
+  %down = add nsw i32 %y, 20000
+  %row = shl nsw i32 %down, 16
+  %index = add nsw i32 %row, %x
+  %wide = sext i32 %index to i64
+  %address = getelementptr i8, ptr addrspace(1) %buffer, i64 %wide
+  %value = load i8, ptr addrspace(1) %address
+  ret i8 %value
+}
