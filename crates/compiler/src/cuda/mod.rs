@@ -17,6 +17,7 @@ mod jit;
 mod lanes;
 mod matrices;
 mod memory;
+mod narrow_atomics;
 mod narrow_stores;
 mod optimise;
 mod packed;
@@ -245,6 +246,7 @@ fn lower(
     if !job.options.denorms_are_zero {
         module.definitions().for_each(tiny_sums::keep_denormals);
     }
+    module.definitions().for_each(narrow_atomics::hide_addresses);
     memory::scope_atomics(module, sm);
     memory::keep_null_pointers(module);
     memory::hide_null_pointers(module);

@@ -2,8 +2,8 @@
 
 use super::{
     approximate, backoff, carries, copies, elements, fences, folding, indices, inline_ptx, lanes,
-    memory, packed, sharing, sub_group_size, sweeps, symbols, tables, tiny_sums, unlocking,
-    variables, wrapping,
+    memory, narrow_atomics, packed, sharing, sub_group_size, sweeps, symbols, tables, tiny_sums,
+    unlocking, variables, wrapping,
 };
 use crate::middle::tests::kernels;
 use crate::middle::{self, access};
@@ -66,6 +66,11 @@ fn a_loop_that_only_reads_is_marked_for_unrolling() {
 #[test]
 fn an_exchange_that_a_loop_retries_is_repeated_after_a_sleep() {
     check_each("cuda/backoff", backoff::sleep_when_crowded);
+}
+
+#[test]
+fn the_address_of_a_narrow_atomic_operation_is_hidden() {
+    check_each("cuda/narrow_atomics", narrow_atomics::hide_addresses);
 }
 
 #[test]

@@ -216,6 +216,17 @@ fn rows_that_are_over_two_gibibytes_apart_keep_their_distance() {
 }
 
 #[test]
+fn an_atomic_maximum_of_halves_is_worked_out_in_each_try() {
+    let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        kernel void k(global half *most) { __atomic_fetch_max(most, most[get_global_id(0) + 2], 0); }";
+    compiling_child().run(|| {
+        let code = ptx(source, 90).unwrap();
+        let (_, retry) = code.split_once("\n$L__BB").unwrap();
+        assert!(retry.split_once(".cas.").unwrap().0.contains("max.f16"), "{code}");
+    });
+}
+
+#[test]
 fn an_index_that_may_wrap_gets_an_address_of_its_own() {
     let source = "kernel void k(global int *t, char x) { t += 200; *t = t[x] - t[(char)(x + 1)]; }";
     compiling_child().run(|| assert!(!ptx(source, 90).unwrap().contains("+804]")));
