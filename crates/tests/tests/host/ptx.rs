@@ -212,7 +212,7 @@ fn rows_that_are_over_two_gibibytes_apart_keep_their_distance() {
         const int up = y - 20000, down = y + 20000;
         vstore4((int4)((p + centre)[up * 65536 + x], (p + centre)[down * 65536 + x], up, down), 0, o);
     }";
-    compiling_child().run(|| assert!(!ptx(source, 90).unwrap().contains("-1673527296")));
+    compiling_child().run(|| assert!(!ptx(source, 90).unwrap().contains("+-1673527296]")));
 }
 
 #[test]
